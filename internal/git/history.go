@@ -1,0 +1,55 @@
+package git
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	gogit "github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// Contains reports whether commit is tip or one of its ancestors. This and
+// MergeBase ask git, whose commit graph spares a walk of the whole history.
+func (r Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
+	return r.ask(ctx, "merge-base", "--is-ancestor", commit, tip)
+}
+
+// MergeBase returns the commit where the histories of a and b part.
+func (r Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
+	return r.run(ctx, "merge-base", a, b)
+}
+
+// Changed returns, sorted, the paths whose content, mode or kind differs
+// between two commits, given by id. A rename counts as both of its names.
+func (r Repo) Changed(ctx context.Context, from, to string) ([]string, error) {
+	if paths, ok := inProcess(r, func(repo *gogit.Repository) ([]string, error) {
+		before, err := treeOf(repo, from)
+		if err != nil {
+			return nil, err
+		}
+		after, err := treeOf(repo, to)
+		if err != nil {
+			return nil, err
+		}
+		changes, err := object.DiffTreeContext(ctx, before, after)
+		names := map[string]bool{}
+		for _, change := range changes {
+			names[change.From.Name], names[change.To.Name] = true, true
+		}
+		delete(names, "")
+		return slices.Sorted(maps.Keys(names)), err
+	}); ok {
+		return paths, nil
+	}
+	return r.list(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", from, to)
+}
+
+func treeOf(repo *gogit.Repository, sha string) (*object.Tree, error) {
+	commit, err := repo.CommitObject(plumbing.NewHash(sha))
+	if err != nil {
+		return nil, err
+	}
+	return commit.Tree()
+}

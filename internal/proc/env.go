@@ -1,0 +1,56 @@
+package proc
+
+import (
+	"slices"
+	"strings"
+)
+
+// Env is an environment, as NAME=value entries. Its methods return copies.
+type Env []string
+
+// Get returns the value of name, or "".
+func (e Env) Get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// With returns e with the NAME=value entries set.
+func (e Env) With(entries ...string) Env {
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i], _, _ = strings.Cut(entry, "=")
+	}
+	return append(e.Without(names...), entries...)
+}
+
+// Without returns e without the named variables. A name that ends in *
+// stands for all that start with it.
+func (e Env) Without(names ...string) Env {
+	return e.filter(names, false)
+}
+
+// Only returns the named variables of e. Names are read as by Without.
+func (e Env) Only(names ...string) Env {
+	return e.filter(names, true)
+}
+
+func (e Env) filter(names []string, keep bool) Env {
+	kept := Env{} // never nil, which would mean "inherit"
+	for _, entry := range e {
+		named := slices.ContainsFunc(names, func(name string) bool {
+			prefix, wild := strings.CutSuffix(name, "*")
+			if !wild {
+				prefix += "="
+			}
+			return strings.HasPrefix(entry, prefix)
+		})
+		if named == keep {
+			kept = append(kept, entry)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,72 @@
+package safefile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Lock is an exclusive lock on a path. The kernel releases it when its holder
+// dies, so it is never stale, and a held lock proves that its holder lives.
+type Lock struct{ file *flock.Flock }
+
+// Acquire waits for the lock on path, creating the file and its folder.
+func Acquire(ctx context.Context, path string) (*Lock, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return acquire(ctx, path, os.O_CREATE|os.O_RDONLY)
+}
+
+func acquire(ctx context.Context, path string, flag int) (*Lock, error) {
+	file := flock.New(path, flock.SetFlag(flag))
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		ok, err := file.TryLock()
+		if ok {
+			return &Lock{file}, nil
+		}
+		if err != nil {
+			return nil, fmt.Errorf("lock %s: %w", path, err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("lock %s: %w", path, ctx.Err())
+		case <-time.After(pause):
+		}
+	}
+}
+
+// TryAcquire takes the lock on path, or returns nil if someone holds it.
+func TryAcquire(path string) (*Lock, error) {
+	for {
+		// With a context that has ended, Acquire tries exactly once.
+		ended, cancel := context.WithCancel(context.Background())
+		cancel()
+		lock, err := Acquire(ended, path)
+		if !errors.Is(err, context.Canceled) {
+			return lock, err
+		}
+		if Held(path) {
+			return nil, nil
+		}
+		// It was only someone's look through Held that stood in the way.
+	}
+}
+
+// Release gives the lock up. It may be called twice.
+func (l *Lock) Release() {
+	_ = l.file.Unlock() // closing the file releases it even if this fails
+}
+
+// Held reports whether a process, ours included, holds the lock on path.
+func Held(path string) bool {
+	file := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	free, err := file.TryRLock()
+	_ = file.Unlock()
+	return err == nil && !free
+}

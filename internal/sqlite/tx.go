@@ -1,0 +1,110 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/overstory-go/overstory/internal/safefile"
+)
+
+// tx is an open transaction. Its context must stay in one goroutine.
+type tx struct {
+	conn    *sql.Conn
+	writes  bool
+	changed bool
+}
+
+type txKey struct{ file *file }
+
+func (f *file) transaction(ctx context.Context) *tx {
+	t, _ := ctx.Value(txKey{f}).(*tx)
+	return t
+}
+
+// Write runs fn in a transaction that holds the write lock from its start, so
+// that what fn reads stays true until it commits. If fn fails, nothing is
+// written. Inside another Write on the same file it commits with that one.
+//
+// Every other writer waits meanwhile: fn must not run git, tmux or the like.
+func (db *DB) Write(ctx context.Context, fn func(context.Context) error) error {
+	if t := db.transaction(ctx); t != nil {
+		if !t.writes {
+			return errors.New("sqlite: Write inside Read")
+		}
+		return t.run(ctx, fn, `SAVEPOINT nested`, `RELEASE nested`, `ROLLBACK TO nested; RELEASE nested`)
+	}
+	select {
+	case db.writer <- struct{}{}:
+		defer func() { <-db.writer }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	t := &tx{writes: true}
+	err := db.begin(ctx, t, `BEGIN IMMEDIATE`, fn)
+	if err == nil && t.changed {
+		db.ring()
+	}
+	return err
+}
+
+// Read runs fn on one snapshot of the database.
+func (db *DB) Read(ctx context.Context, fn func(context.Context) error) error {
+	if db.transaction(ctx) != nil {
+		return fn(ctx)
+	}
+	return db.begin(ctx, &tx{}, `BEGIN`, fn)
+}
+
+func (db *DB) begin(ctx context.Context, t *tx, begin string, fn func(context.Context) error) (err error) {
+	if t.conn, err = db.pool.Conn(ctx); err != nil {
+		return db.explain(err)
+	}
+	defer func() { _ = t.conn.Close() }() // only returns it to the pool
+	return db.explain(t.run(context.WithValue(ctx, txKey{db.file}, t), fn, begin, `COMMIT`, `ROLLBACK`))
+}
+
+func (t *tx) run(ctx context.Context, fn func(context.Context) error, begin, commit, rollback string) error {
+	steady := context.WithoutCancel(ctx) // a transaction must end, one way or the other
+	if _, err := t.conn.ExecContext(steady, begin); err != nil {
+		return err
+	}
+	committed := false
+	defer func() {
+		if committed {
+			return
+		}
+		if _, err := t.conn.ExecContext(steady, rollback); err != nil {
+			_ = t.conn.Raw(func(any) error { return driver.ErrBadConn }) // its state is unknown: discard it
+		}
+	}()
+	if err := fn(ctx); err != nil {
+		return err
+	}
+	_, err := t.conn.ExecContext(steady, commit)
+	committed = err == nil
+	return err
+}
+
+// Changes returns a channel that receives after any process commits a change,
+// until ctx ends. Call it before the first look, and treat a signal as a hint
+// to look again.
+func (db *DB) Changes(ctx context.Context) <-chan struct{} {
+	_ = os.MkdirAll(filepath.Dir(db.bell()), 0o700) // without it, Watch ticks instead
+	return safefile.Watch(ctx, db.bell())
+}
+
+// bell is a file that is written after each commit. The log itself cannot be
+// watched: it is written before the commit becomes visible. Each bell has a
+// folder to itself, because a watch reports on the whole folder.
+func (f *file) bell() string { return filepath.Join(f.path+"-changes", "bell") }
+
+func (f *file) ring() {
+	if bell, err := os.OpenFile(f.bell(), os.O_CREATE|os.O_WRONLY, 0o600); err == nil { // else nobody ever listened
+		_, _ = bell.Write([]byte{'\n'})
+		_ = bell.Close()
+	}
+}
