@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -53,4 +54,9 @@ func (c jsonColumn) Scan(src any) error {
 		return nil
 	}
 	return json.Unmarshal(fmt.Appendf(nil, "%s", src), c.v)
+}
+
+// Slots returns one placeholder for each name in a list of columns.
+func Slots(columns string) string {
+	return "?" + strings.Repeat(", ?", strings.Count(columns, ","))
 }

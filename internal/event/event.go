@@ -1,0 +1,150 @@
+// Package event is the project's log of what happened. Every timeline that a
+// person sees is a view of it.
+package event
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/sqlite"
+)
+
+// Kind says what happened.
+type Kind string
+
+// What agents do.
+const (
+	Spawn        Kind = "spawn"
+	SessionStart Kind = "session_start"
+	SessionEnd   Kind = "session_end"
+	TurnStart    Kind = "turn_start"
+	TurnEnd      Kind = "turn_end"
+	ToolStart    Kind = "tool_start"
+	ToolEnd      Kind = "tool_end"
+	Denied       Kind = "denied"
+	MailSent     Kind = "mail_sent"
+	MailReceived Kind = "mail_received"
+	Nudged       Kind = "nudged"
+)
+
+// What becomes of tasks.
+const (
+	Done     Kind = "done"     // its agent has finished, and it waits to land
+	Gating   Kind = "gating"   // the gate is running on it
+	Landed   Kind = "landed"   // it is on the target, or had nothing to land
+	Returned Kind = "returned" // it did not land, and went back to its agent
+	Parked   Kind = "parked"
+	Failure  Kind = "error" // the program could not do something
+)
+
+// Level is how much an event matters.
+type Level string
+
+// The levels, from least to most.
+const (
+	Debug Level = "debug"
+	Info  Level = "info"
+	Warn  Level = "warn"
+	Error Level = "error"
+)
+
+// Event is one line of the log.
+type Event struct {
+	ID    int64           `json:"id"`
+	At    time.Time       `json:"createdAt"`
+	Kind  Kind            `json:"eventType"`
+	Level Level           `json:"level"`
+	Agent string          `json:"agentName"`
+	Task  string          `json:"taskId"`
+	Run   string          `json:"runId"`
+	Tool  string          `json:"toolName"`
+	Text  string          `json:"text"`
+	Data  json.RawMessage `json:"data"`
+}
+
+func (e *Event) columns() []any {
+	return []any{sqlite.Time(&e.At), &e.Kind, &e.Level, &e.Agent, &e.Task, &e.Run, &e.Tool, &e.Text, sqlite.JSON(&e.Data)}
+}
+
+const columns = `at, kind, level, agent, task, run, tool, text, data`
+
+var schema = sqlite.Schema{Owner: "event", Steps: []string{`
+CREATE TABLE events (
+	id    INTEGER PRIMARY KEY AUTOINCREMENT,
+	at    TEXT NOT NULL,
+	kind  TEXT NOT NULL,
+	level TEXT NOT NULL,
+	agent TEXT NOT NULL,
+	task  TEXT NOT NULL,
+	run   TEXT NOT NULL,
+	tool  TEXT NOT NULL,
+	text  TEXT NOT NULL,
+	data  TEXT NOT NULL
+);
+CREATE INDEX events_by_agent ON events (agent);
+CREATE INDEX events_by_task ON events (task);`}}
+
+// Log is the event log.
+type Log struct {
+	db  *sqlite.DB
+	now func() time.Time
+}
+
+// Open opens the log in the database at path.
+func Open(ctx context.Context, path string, now func() time.Time) (*Log, error) {
+	db, err := sqlite.Open(ctx, path, schema)
+	return &Log{db, now}, err
+}
+
+// Close closes the log.
+func (l *Log) Close() error { return l.db.Close() }
+
+// Add appends e, as of now and at Info unless it says otherwise.
+func (l *Log) Add(ctx context.Context, e Event) error {
+	if e.At.IsZero() {
+		e.At = l.now()
+	}
+	if e.Level == "" {
+		e.Level = Info
+	}
+	_, err := l.db.Exec(ctx, `INSERT INTO events (`+columns+`) VALUES (`+sqlite.Slots(columns)+`)`, e.columns()...)
+	return err
+}
+
+// Filter narrows List. Zero fields match every event.
+type Filter struct {
+	Agent, Task string
+	Kinds       []Kind
+	After       int64 // only events with a higher id
+	Limit       int   // only the newest so many
+}
+
+// List returns the events that match f, oldest first.
+func (l *Log) List(ctx context.Context, f Filter) ([]Event, error) {
+	where, args := []string{`id > ?`}, []any{f.After}
+	narrow := func(applies bool, condition string, arg any) {
+		if applies {
+			where, args = append(where, condition), append(args, arg)
+		}
+	}
+	narrow(f.Agent != "", `agent = ?`, f.Agent)
+	narrow(f.Task != "", `task = ?`, f.Task)
+	narrow(len(f.Kinds) > 0, `kind IN (SELECT value FROM json_each(?))`, sqlite.JSON(f.Kinds))
+	if f.Limit == 0 {
+		f.Limit = -1
+	}
+	events, err := sqlite.All(ctx, l.db, func(row sqlite.Row) (e Event, err error) {
+		err = row.Scan(append([]any{&e.ID}, e.columns()...)...)
+		return e, err
+	}, `SELECT id, `+columns+` FROM events WHERE `+strings.Join(where, " AND ")+` ORDER BY id DESC LIMIT ?`, append(args, f.Limit)...)
+	slices.Reverse(events)
+	return events, err
+}
+
+// Last returns the id of the newest event, or 0.
+func (l *Log) Last(ctx context.Context) (int64, error) {
+	return sqlite.One(ctx, l.db, sqlite.Value[int64], `SELECT coalesce(max(id), 0) FROM events`)
+}
