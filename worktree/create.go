@@ -1,0 +1,161 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/layout"
+)
+
+// Spec is a worktree to make.
+type Spec struct {
+	Name   string
+	Branch string // a branch that does not exist yet
+	From   string // the commit to start from; "" is the project's HEAD
+}
+
+// Create makes a worktree on a new branch and prepares it. If that fails,
+// neither is left. A branch or folder that was there before is refused and left
+// alone.
+func (m *Manager) Create(ctx context.Context, spec Spec) (Tree, error) {
+	lock, err := m.lock(ctx, spec.Name)
+	if err != nil {
+		return Tree{}, err
+	}
+	defer lock.Release()
+	if err := m.claimFolder(spec.Name); err != nil {
+		return Tree{}, err
+	}
+	// Once begun, a step must be seen through to be undone.
+	steady := context.WithoutCancel(ctx)
+	head, err := m.claimBranch(steady, spec)
+	if err != nil {
+		return Tree{}, errors.Join(err, os.Remove(m.Path(spec.Name)))
+	}
+	if err := m.fill(ctx, spec.Name, spec.Branch); err != nil {
+		// The set-up command may have moved the branch.
+		tip, _ := m.repo.Resolve(steady, git.Branch(spec.Branch))
+		return Tree{}, errors.Join(err, m.repo.DeleteRef(steady, git.Branch(spec.Branch), cmp.Or(tip, head)))
+	}
+	return Tree{Name: spec.Name, Path: m.Path(spec.Name), Branch: spec.Branch, Head: head}, nil
+}
+
+// Restore makes a worktree whose folder is gone again, on its branch. One that
+// is still there is returned as it is.
+func (m *Manager) Restore(ctx context.Context, name, branch string) (Tree, error) {
+	lock, err := m.lock(ctx, name)
+	if err != nil {
+		return Tree{}, err
+	}
+	defer lock.Release()
+	head, err := m.repo.Resolve(ctx, git.Branch(branch))
+	if err != nil {
+		return Tree{}, err
+	}
+	if _, err := m.checkout(name); err != nil {
+		if err := m.claimFolder(name); err != nil {
+			return Tree{}, err
+		}
+		if err := m.fill(ctx, name, branch); err != nil {
+			return Tree{}, err
+		}
+	}
+	return Tree{Name: name, Path: m.Path(name), Branch: branch, Head: head}, nil
+}
+
+// claimFolder makes the worktree's empty folder, which proves that it is ours
+// to remove.
+func (m *Manager) claimFolder(name string) error {
+	// A base folder that the user chose and had already is theirs to ignore.
+	ours := !exists(m.base) || m.base == m.project.Path("worktrees")
+	if err := os.MkdirAll(m.base, 0o755); err != nil {
+		return err
+	}
+	if ignore := filepath.Join(m.base, ignoreFile); ours && !exists(ignore) {
+		if err := os.WriteFile(ignore, []byte("*\n"), 0o644); err != nil {
+			return err
+		}
+	}
+	err := os.Mkdir(m.Path(name), 0o755)
+	if errors.Is(err, fs.ErrExist) {
+		return fault.New(fault.Duplicate, "%s exists already", m.Path(name)).
+			Hint("choose another name, or remove finished worktrees with: overstory worktree clean").About(name)
+	}
+	return err
+}
+
+// claimBranch makes the branch and returns its commit. Left to git worktree
+// add, a failure would not say whether the branch is ours, and starting from a
+// remote branch would take the lock on the repository's configuration.
+func (m *Manager) claimBranch(ctx context.Context, spec Spec) (string, error) {
+	ref, from := git.Branch(spec.Branch), cmp.Or(spec.From, "HEAD")
+	err := m.repo.SetRef(ctx, ref, from+"^{commit}", "", "overstory: new worktree")
+	head, missing := m.repo.Resolve(ctx, ref)
+	if err == nil {
+		return head, missing
+	}
+	if missing == nil {
+		return "", fault.New(fault.Duplicate, "the branch %s exists already", spec.Branch).
+			Hint("choose another name, or delete it with: git branch -d %s", spec.Branch).About(spec.Branch)
+	}
+	if _, err := m.repo.Resolve(ctx, from); err != nil {
+		return "", err
+	}
+	return "", fault.New(fault.Invalid, "cannot make the branch %q: %w", spec.Branch, err)
+}
+
+// fill turns a claimed folder into a prepared worktree, or removes it.
+func (m *Manager) fill(ctx context.Context, name, branch string) error {
+	dir := m.Path(name)
+	err := m.repo.AddWorktree(ctx, dir, branch)
+	if err != nil {
+		err = fmt.Errorf("cannot check out %s: %w", branch, err)
+	} else if err = m.connect(ctx, dir, branch); err == nil {
+		err = m.Prepare(ctx, dir)
+	}
+	if err == nil {
+		return nil
+	}
+	// A checkout that fails cleans up after itself, unless it was a hook.
+	if exists(filepath.Join(dir, ".git")) {
+		return errors.Join(err, m.discard(context.WithoutCancel(ctx), dir, true))
+	}
+	return errors.Join(err, os.RemoveAll(dir))
+}
+
+// connect ties a new worktree to the project, and links the folders that
+// agents share, so that the same relative paths work in every worktree.
+func (m *Manager) connect(ctx context.Context, dir, branch string) error {
+	tree, err := checkoutAt(dir)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(m.project.Adopt(dir), os.WriteFile(filepath.Join(tree.GitDir, branchFile), []byte(branch), 0o644)); err != nil {
+		return err
+	}
+	var links []string
+	for _, shared := range []string{"specs", "agents"} {
+		rel := path.Join(layout.Folder, shared)
+		if !tree.isVacant(rel) {
+			continue // the repository tracks its own
+		}
+		err := errors.Join(
+			os.MkdirAll(m.project.Path(shared), 0o755),
+			os.MkdirAll(tree.path(layout.Folder), 0o755),
+			os.Symlink(m.project.Path(shared), tree.path(rel)),
+		)
+		if err != nil {
+			return err
+		}
+		links = append(links, rel)
+	}
+	return tree.hideIn(ctx, layout.Folder, links)
+}

@@ -1,0 +1,181 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+)
+
+// CodeHasWork is the code of the error with which Remove refuses to drop work.
+// The error's ErrorCode method returns it.
+const CodeHasWork = "has_work"
+
+// Removal is a worktree to remove, with its branch.
+type Removal struct {
+	Name   string
+	Branch string // "" is the one that the worktree was made for
+	Target string // the branch that its work is meant for; "" is the project's HEAD
+	// Landed is a commit of the branch that is known to have landed though the
+	// target's history lacks it, as after a squash.
+	Landed string
+	// Force saves uncommitted and unlanded work to a ref instead of refusing.
+	Force bool
+}
+
+// Removed says what became of a worktree's work.
+type Removed struct {
+	Branch string // the branch that was deleted, if one was
+	Saved  string // the ref that holds the work, if there was any
+	Head   string // where the branch was
+}
+
+// Remove removes a worktree and its branch, or whichever of them is left. The
+// branch stays if it is the target or is checked out elsewhere. A folder that
+// git will not remove, such as a locked one, stays too, and is an error.
+func (m *Manager) Remove(ctx context.Context, r Removal) (Removed, error) {
+	lock, err := m.lock(ctx, r.Name)
+	if err != nil {
+		return Removed{}, err
+	}
+	defer lock.Release()
+	left, err := m.survey(ctx, r)
+	if err != nil {
+		return Removed{}, err
+	}
+	removed := Removed{Head: left.branchTip}
+	if removed.Saved, err = m.rescue(ctx, r, left); err != nil {
+		return Removed{}, err
+	}
+	if left.registered {
+		// Git calls any tree with submodules unclean, but we have looked.
+		force := left.tree != nil && (r.Force || exists(filepath.Join(left.tree.GitDir, "modules")) || exists(left.tree.path(".gitmodules")))
+		if err := m.discard(ctx, m.Path(r.Name), force); err != nil {
+			return removed, fmt.Errorf("cannot remove the worktree of %s: %w", r.Name, err)
+		}
+	}
+	if left.branchTip == "" || left.branchInUse {
+		return removed, nil
+	}
+	if err := m.repo.DeleteRef(ctx, git.Branch(left.branch), left.branchTip); err != nil {
+		return removed, err
+	}
+	removed.Branch = left.branch
+	return removed, nil
+}
+
+// remains is what is left of a worktree and its branch.
+type remains struct {
+	tree        *checkout // nil if the folder is gone
+	registered  bool      // git has a record of it
+	branch      string
+	branchTip   string // "" if the branch is gone
+	branchInUse bool
+	tips        []string // the commits of HEAD and the branch
+}
+
+func (m *Manager) survey(ctx context.Context, r Removal) (remains, error) {
+	dir := m.Path(r.Name)
+	left := remains{branch: r.Branch}
+	if tree, err := m.checkout(r.Name); err == nil {
+		own, err := tree.branch(ctx)
+		if err != nil {
+			return left, err
+		}
+		left.tree, left.branch = &tree, cmp.Or(r.Branch, own)
+	} else if exists(dir) {
+		return left, fault.New(fault.Invalid, "git does not know %s as a worktree", dir).
+			Hint("take what you need from it, and delete it yourself").About(r.Name)
+	}
+	all, err := m.repo.Worktrees(ctx)
+	if err != nil {
+		return left, err
+	}
+	if i := slices.IndexFunc(all, func(tree git.Worktree) bool { return tree.Path == dir }); i >= 0 {
+		left.registered, left.branch = true, cmp.Or(left.branch, all[i].Branch)
+		if strings.Trim(all[i].Head, "0") != "" {
+			left.tips = append(left.tips, all[i].Head)
+		}
+	} else if left.tree != nil {
+		return left, fault.New(fault.Invalid, "git has lost track of %s", dir).Hint("run there: git worktree repair").About(r.Name)
+	}
+	left.branchInUse = left.branch == r.Target ||
+		slices.ContainsFunc(all, func(tree git.Worktree) bool { return tree.Branch == left.branch && tree.Path != dir })
+	tips, err := resolveAny(ctx, m.repo, git.Branch(left.branch))
+	if len(tips) > 0 {
+		left.branchTip = tips[0]
+		left.tips = slices.Compact(append(left.tips, tips...))
+	}
+	return left, err
+}
+
+// rescue refuses to drop work or, with Force, saves it and returns the ref.
+func (m *Manager) rescue(ctx context.Context, r Removal, left remains) (string, error) {
+	target := cmp.Or(r.Target, "HEAD")
+	unlanded, err := m.anyOutside(ctx, left.tips, r.Landed, target)
+	if err != nil {
+		return "", err
+	}
+	var uncommitted []string
+	if left.tree != nil {
+		if uncommitted, err = left.tree.Uncommitted(ctx); err != nil {
+			return "", err
+		}
+	}
+	switch hasWork := unlanded || len(uncommitted) > 0; {
+	case !r.Force && len(uncommitted) > 0:
+		return "", hasWorkFault(r.Name, "uncommitted changes to "+abridge(uncommitted))
+	case !r.Force && unlanded:
+		return "", hasWorkFault(r.Name, "commits that are not on "+target)
+	case left.tree == nil && unlanded:
+		return m.keepAll(ctx, r.Name, left.tips)
+	case left.tree == nil:
+		return "", nil
+	case !hasWork:
+		// Landing takes a submodule's commit id along, but not the commit.
+		if has, err := left.tree.HasNestedCommits(ctx); !has {
+			return "", err
+		}
+	}
+	return left.tree.save(ctx, r.Name, left.tips)
+}
+
+// keepAll gives each commit a ref, and returns the last.
+func (m *Manager) keepAll(ctx context.Context, name string, commits []string) (ref string, err error) {
+	for _, commit := range commits {
+		if ref, err = m.repo.Keep(ctx, savedRefs+name, commit); err != nil {
+			break
+		}
+	}
+	return ref, err
+}
+
+func hasWorkFault(name, work string) error {
+	return fault.New(CodeHasWork, "%s has %s", name, work).
+		Hint("land the work, or save it to a ref and remove the worktree with: overstory worktree clean --force").About(name)
+}
+
+func abridge(paths []string) string {
+	const shown = 5
+	if len(paths) <= shown {
+		return strings.Join(paths, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(paths[:shown], ", "), len(paths)-shown)
+}
+
+// discard has git remove a worktree, and drops the ignore rules that it needed.
+func (m *Manager) discard(ctx context.Context, dir string, force bool) error {
+	if err := m.repo.RemoveWorktree(ctx, dir, force); err != nil {
+		return err
+	}
+	home, err := git.Find(m.project.Root)
+	if err != nil {
+		return err
+	}
+	return unhide(ctx, home.CommonDir)
+}

@@ -1,0 +1,140 @@
+// Package worktree makes, prepares and removes the git worktrees that agents
+// work in.
+//
+// A worktree that cannot be made leaves nothing behind. What is put into one to
+// make it usable never shows in git status and is never committed by git add.
+// Commits and uncommitted edits are saved to a ref before anything that holds
+// them is reset or removed. Any number of processes may use one project at once.
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/layout"
+	"github.com/overstory-go/overstory/internal/safefile"
+)
+
+// Options says where worktrees go and what a new one needs. The zero value
+// works.
+type Options struct {
+	// BaseDir holds the worktrees. It is absolute or relative to the project's
+	// root, and defaults to .overstory/worktrees.
+	BaseDir string
+	// Copy names untracked files, folders and globs, such as .env, to copy from
+	// the project's checkout. One that matches nothing is skipped.
+	Copy []string
+	// Setup is a shell command to run in each new worktree.
+	Setup string
+	// Env is the whole environment of Setup. Nil means this process's.
+	Env []string
+}
+
+// Manager looks after the worktrees of one project.
+type Manager struct {
+	project layout.Layout
+	repo    git.Repo
+	base    string
+	options Options
+}
+
+// Tree is a worktree.
+type Tree struct {
+	Name    string
+	Path    string
+	Branch  string // "" on a detached HEAD
+	Head    string
+	Missing bool // git knows it, but its folder is gone
+}
+
+// Open returns the manager of the project that dir lies in. It starts no
+// process and changes nothing.
+func Open(dir string, options Options) (*Manager, error) {
+	project, err := layout.Find(dir)
+	if err != nil {
+		return nil, err
+	}
+	base := cmp.Or(options.BaseDir, project.Path("worktrees"))
+	if !filepath.IsAbs(base) {
+		base = filepath.Join(project.Root, base)
+	}
+	return &Manager{project, git.Repo{Dir: project.Root}, safefile.Resolve(base), options}, nil
+}
+
+// Path returns where the named worktree is, or would be.
+func (m *Manager) Path(name string) string { return filepath.Join(m.base, name) }
+
+// List returns the worktrees in the base folder.
+func (m *Manager) List(ctx context.Context) ([]Tree, error) {
+	all, err := m.repo.Worktrees(ctx)
+	trees := []Tree{}
+	for _, tree := range all {
+		if filepath.Dir(tree.Path) == m.base && tree.Path != m.project.Root {
+			trees = append(trees, Tree{filepath.Base(tree.Path), tree.Path, tree.Branch, tree.Head, tree.Missing})
+		}
+	}
+	return trees, err
+}
+
+// lock makes the changes to one worktree take turns.
+func (m *Manager) lock(ctx context.Context, name string) (*safefile.Lock, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	return safefile.Acquire(ctx, m.project.Lock("worktree-"+name))
+}
+
+// checkName refuses a name that is not both one folder and one part of a ref.
+func checkName(name string) error {
+	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || strings.ContainsRune("/\\~^:?*[{\x7f", r) }) ||
+		strings.HasPrefix(name, ".") || strings.Contains(name, "..") || strings.HasSuffix(name, ".lock") {
+		return fault.New(fault.Invalid, "%q cannot name a worktree", name).Hint("use letters, digits, - and _")
+	}
+	return nil
+}
+
+// checkout is a worktree whose folder is there.
+type checkout struct {
+	git.Repo
+	git.Checkout
+}
+
+// checkoutAt refuses a folder that is not the top of a linked worktree: git
+// would quietly work on the user's checkout around it.
+func checkoutAt(dir string) (checkout, error) {
+	found, err := git.Find(dir)
+	if err != nil || found.Top != safefile.Resolve(dir) || found.GitDir == found.CommonDir {
+		return checkout{}, fault.New(fault.NotFound, "there is no worktree at %s", dir).
+			Hint("see which there are with: overstory worktree list")
+	}
+	return checkout{git.Repo{Dir: found.Top}, found}, nil
+}
+
+func (m *Manager) checkout(name string) (checkout, error) {
+	if err := checkName(name); err != nil {
+		return checkout{}, err
+	}
+	return checkoutAt(m.Path(name))
+}
+
+// branchFile, in a worktree's git folder, names the branch that it was made
+// for, which HEAD does not while it is detached.
+const branchFile = "overstory-branch"
+
+// branch returns the branch that the worktree was made for.
+func (c checkout) branch(ctx context.Context) (string, error) {
+	if name, err := os.ReadFile(filepath.Join(c.GitDir, branchFile)); err == nil {
+		return string(name), nil
+	}
+	return c.CurrentBranch(ctx)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
