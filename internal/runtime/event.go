@@ -29,6 +29,7 @@ type Event struct {
 	Endpoint     string // where Wake reaches this session
 	Dir          string // where the agent stands now
 	Model        string // when the CLI says
+	Subagent     bool   // it comes from a subagent, which should not be handed mail
 
 	Source       string // SessionStart: startup, resume, clear or compact
 	Prompt       string // UserPromptSubmit

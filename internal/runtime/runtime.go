@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/proc"
 )
 
@@ -20,6 +21,10 @@ type Runtime interface {
 	// open on a dialog.
 	Check(ctx context.Context, root string, env proc.Env) error
 
+	// Version returns the installed version, to compare with Traits.Tested. It
+	// is "" for a runtime that is not one particular program.
+	Version(ctx context.Context, env proc.Env) (string, error)
+
 	// Launch writes the files that the CLI needs under spec.StateDir, and
 	// returns the command for the agent's pane.
 	Launch(spec Spec) (proc.Cmd, error)
@@ -29,9 +34,24 @@ type Runtime interface {
 	Wake(ctx context.Context, session Session, line string) error
 
 	// Usage returns the model calls that the session recorded after cursor, and
-	// the cursor for next time. The first cursor is "".
+	// the cursor for next time. The first cursor is "". A call that was still
+	// being recorded comes again, under the same ID.
 	Usage(session Session, cursor string) (calls []Call, next string, err error)
 }
+
+// Truster is a Runtime whose CLI asks the person before it works in a
+// repository. Until they agree, Check fails with CodeUntrusted.
+type Truster interface {
+	// Trust records in the CLI's own state that the person trusts the repository
+	// at root. Call it only after they have said so.
+	Trust(ctx context.Context, root string, env proc.Env) error
+}
+
+// CodeUntrusted is the fault of a CLI that would open on its trust dialog.
+const CodeUntrusted fault.Code = "untrusted"
+
+// Mark starts every prompt that overstory sends.
+const Mark = "[OVERSTORY]"
 
 // Traits is what differs between CLIs and matters to their callers.
 type Traits struct {
@@ -87,4 +107,7 @@ type Call struct {
 	Model string
 
 	Input, Output, CacheRead, CacheWrite int64
+	// CacheWriteHour is the part of CacheWrite that is kept for an hour, which
+	// costs more.
+	CacheWriteHour int64
 }

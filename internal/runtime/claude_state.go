@@ -1,0 +1,103 @@
+package runtime
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
+)
+
+// claudeState is the part of .claude.json that says which dialogs are answered.
+type claudeState struct {
+	Onboarded bool                                  `json:"hasCompletedOnboarding"`
+	Account   any                                   `json:"oauthAccount"`
+	Keys      struct{ Approved, Rejected []string } `json:"customApiKeyResponses"`
+	Projects  map[string]struct {
+		Trusted bool `json:"hasTrustDialogAccepted"`
+	} `json:"projects"`
+}
+
+func claudeStateFile(env proc.Env) string {
+	return filepath.Join(cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), env.Get("HOME")), ".claude.json")
+}
+
+func (c claude) Check(ctx context.Context, root string, env proc.Env) error {
+	if _, err := c.locate(root, env); err != nil {
+		return err
+	}
+	var state claudeState
+	data, err := os.ReadFile(claudeStateFile(env))
+	if err == nil {
+		err = json.Unmarshal(data, &state)
+	}
+	key := strings.TrimSpace(env.Get("ANTHROPIC_API_KEY"))
+	keyEnd := key[max(0, len(key)-20):] // what Claude Code remembers of it
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return damagedState(claudeStateFile(env), err)
+	case !state.Onboarded:
+		return fault.New(fault.Unavailable, "claude has not been set up yet").Hint("run it once and log in: claude")
+	case key != "" && !slices.Contains(slices.Concat(state.Keys.Approved, state.Keys.Rejected), keyEnd):
+		return fault.New(fault.Unavailable, "claude would ask whether to use ANTHROPIC_API_KEY").
+			Hint("unset it, or run claude once and answer")
+	case state.Account == nil && key == "" && env.Get("ANTHROPIC_AUTH_TOKEN") == "" && c.loggedOut(ctx, env):
+		return fault.New(fault.Unavailable, "claude is not logged in").Hint("run: claude auth login")
+	case !state.Projects[trustRoot(root)].Trusted:
+		return c.untrusted(root)
+	}
+	return nil
+}
+
+// loggedOut asks the CLI, which is slow but knows every way to log in.
+func (c claude) loggedOut(ctx context.Context, env proc.Env) bool {
+	out, _ := c.ask(ctx, env.Get("HOME"), env, "auth", "status") // it exits with 1 when the answer is no
+	var status struct{ LoggedIn *bool }
+	return json.Unmarshal(out, &status) == nil && status.LoggedIn != nil && !*status.LoggedIn
+}
+
+func (claude) Trust(ctx context.Context, root string, env proc.Env) error {
+	path := claudeStateFile(env)
+	return safefile.Update(ctx, path, 0o600, func(old []byte) ([]byte, error) {
+		changed, err := setJSON(old, []string{"projects", trustRoot(root), "hasTrustDialogAccepted"}, []byte("true"))
+		if err != nil {
+			return nil, damagedState(path, err)
+		}
+		var indented bytes.Buffer
+		err = json.Indent(&indented, changed, "", "  ")
+		return indented.Bytes(), err
+	})
+}
+
+// setJSON returns doc with value under the nested keys, and all else as it was.
+func setJSON(doc []byte, keys []string, value []byte) (_ []byte, err error) {
+	if len(keys) == 0 {
+		return value, nil
+	}
+	var fields map[string]json.RawMessage
+	if len(bytes.TrimSpace(doc)) > 0 {
+		if err := json.Unmarshal(doc, &fields); err != nil {
+			return nil, err
+		}
+	}
+	if fields == nil {
+		fields = map[string]json.RawMessage{}
+	}
+	if fields[keys[0]], err = setJSON(fields[keys[0]], keys[1:], value); err != nil {
+		return nil, err
+	}
+	return json.Marshal(fields)
+}
+
+func damagedState(path string, err error) error {
+	return fault.New(fault.Unavailable, "cannot read %s: %w", path, err).Hint("it was left as it is: repair it, then try again")
+}

@@ -1,0 +1,64 @@
+package runtime
+
+import (
+	"path/filepath"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// patched returns the files that a patch in Codex's format touches.
+func patched(patch string) (files []string) {
+	for line := range strings.Lines(patch) {
+		for _, header := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
+			if file, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok {
+				files = append(files, strings.TrimSpace(file))
+			}
+		}
+	}
+	return files
+}
+
+// patchedByCommand returns the files that a shell command changes through
+// apply_patch, which Codex offers as a program too.
+func patchedByCommand(command string) (files []string) {
+	if !strings.Contains(command, "*** Begin Patch") {
+		return nil
+	}
+	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil {
+		return patched(command)
+	}
+	dir := ""
+	for node := range syntax.Preorder(script) {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok || len(call.Args) == 0 {
+			continue
+		}
+		switch filepath.Base(literal(call.Args[0])) {
+		case "cd":
+			dir = within(dir, literal(call.Args[len(call.Args)-1]))
+		case "apply_patch", "applypatch":
+			// The patch may be an argument, a here-document or piped in, so
+			// every header in the command counts.
+			for _, file := range patched(command) {
+				files = append(files, within(dir, file))
+			}
+		}
+	}
+	return files
+}
+
+func literal(word *syntax.Word) string {
+	text, _ := expand.Literal(nil, word) // only a substitution fails, and names nothing
+	return text
+}
+
+// within is not filepath.Join, which would resolve ".." without regard to links.
+func within(dir, path string) string {
+	if dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return dir + "/" + path
+}

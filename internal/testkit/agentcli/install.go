@@ -1,0 +1,58 @@
+// Package agentcli gives tests real agent CLIs: pinned copies from npm, in a
+// home of their own, talking to a scripted model. No CLI, credential or setting
+// of the person who runs the tests is used.
+package agentcli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/testkit"
+)
+
+// packages is the npm package behind each program.
+var packages = map[string]string{
+	"claude":   "@anthropic-ai/claude-code@2.1.358",
+	"codex":    "@openai/codex@0.177.3",
+	"pi":       "@mariozechner/pi-coding-agent@0.73.1",
+	"opencode": "opencode-ai@1.19.5",
+	"gemini":   "@google/gemini-cli@0.72.0",
+}
+
+// Install returns the path of the named CLI, which is installed on first use
+// into a cache that all checkouts share. Without npm it skips the test, or fails
+// it if CI is set.
+func Install(t testing.TB, name string) string {
+	t.Helper()
+	pkg, ok := packages[name]
+	if !ok {
+		t.Fatalf("agentcli: no CLI is called %q", name)
+	}
+	if !proc.Installed("npm") {
+		if os.Getenv("CI") == "true" {
+			t.Fatalf("npm is needed to install %s", pkg)
+		}
+		t.Skipf("npm is needed to install %s", pkg)
+	}
+	cache, err := os.UserCacheDir()
+	testkit.Must(t, err)
+	dir := filepath.Join(cache, "overstory-test", strings.ReplaceAll(pkg, "/", "+"))
+
+	lock, err := safefile.Acquire(t.Context(), dir+".lock")
+	testkit.Must(t, err)
+	defer lock.Release()
+	complete := filepath.Join(dir, "complete")
+	if _, err := os.Stat(complete); err != nil {
+		testkit.Must(t, os.RemoveAll(dir)) // what an interrupted run left
+		testkit.Must(t, os.MkdirAll(dir, 0o755))
+		npm := proc.Cmd{Args: []string{"npm", "install", "--prefix", dir, "--no-audit", "--no-fund", pkg}, Dir: dir}
+		_, err := npm.Output(t.Context())
+		testkit.Must(t, err)
+		testkit.Must(t, os.WriteFile(complete, nil, 0o644))
+	}
+	return filepath.Join(dir, "node_modules", ".bin", name)
+}

@@ -1,0 +1,70 @@
+package model
+
+// Step is one answer of the model. The zero Step means that a script has
+// nothing to add, and ends the turn with "Done.".
+type Step struct {
+	action action
+	text   string // what is said, the command, or the file's content
+	name   string // the tool, or the file
+	input  map[string]any
+	status int
+	usage  *Usage
+	after  <-chan struct{}
+}
+
+type action int
+
+const (
+	nothing action = iota
+	say
+	bash
+	read
+	write
+	tool
+	fail
+)
+
+// Say ends the turn with text.
+func Say(text string) Step { return Step{action: say, text: text} }
+
+// Bash runs a shell command.
+func Bash(command string) Step { return Step{action: bash, text: command} }
+
+// Read reads a file.
+func Read(path string) Step { return Step{action: read, name: path} }
+
+// Write writes a file with the CLI's own editing tool. A relative path starts
+// where the agent stands.
+func Write(path, content string) Step { return Step{action: write, name: path, text: content} }
+
+// Tool calls a tool by the name that the CLI gives it.
+func Tool(name string, input map[string]any) Step {
+	return Step{action: tool, name: name, input: input}
+}
+
+// Fail answers with an HTTP error. A CLI that retries gets the next step.
+func Fail(status int) Step { return Step{action: fail, status: status} }
+
+// Hang never answers.
+func Hang() Step { return Say("").After(make(chan struct{})) }
+
+// After holds the answer back until release is closed.
+func (s Step) After(release <-chan struct{}) Step {
+	s.after = release
+	return s
+}
+
+// Using sets the tokens that the answer reports.
+func (s Step) Using(usage Usage) Step {
+	s.usage = &usage
+	return s
+}
+
+// Usage is tokens. Input excludes the cached ones.
+type Usage struct {
+	Input, Output, CacheRead, CacheWrite int64
+}
+
+// defaultUsage has four different figures, so that a reader that confuses two
+// of them gets a wrong total.
+var defaultUsage = Usage{Input: 1000, Output: 70, CacheRead: 3000, CacheWrite: 200}
