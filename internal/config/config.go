@@ -98,7 +98,7 @@ type Mulch struct {
 type Merge struct {
 	Auto               bool              `key:"auto"`
 	SharedFiles        scope.Scope       `key:"sharedFiles"`
-	Strategy           string            `key:"strategy" default:"squash" oneof:"squash merge"`
+	Strategy           string            `key:"strategy" default:"merge" oneof:"merge squash"`
 	AutoResolveEnabled bool              `key:"autoResolveEnabled" default:"true"`
 	AIResolveEnabled   bool              `key:"aiResolveEnabled" default:"true"`
 	ReimagineEnabled   bool              `key:"reimagineEnabled"`
