@@ -1,0 +1,130 @@
+package omo_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/omo"
+	"github.com/overstory-go/overstory/internal/testkit"
+)
+
+// home returns a home folder, and a session in its app/sub.
+func home(t *testing.T) (testkit.Repo, omo.Source) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	testkit.Must(t, err)
+	h := testkit.Repo{T: t, Dir: filepath.Join(dir, "home")}
+	h.Write("app/sub/file", "")
+	return h, omo.Source{Dir: filepath.Join(h.Dir, "app/sub"), Env: []string{"HOME=" + h.Dir}, Harness: "pi"}
+}
+
+func TestNearerFilesWin(t *testing.T) {
+	h, source := home(t)
+	h.Write("../.omo/omo.jsonc", `{"categories": {"above-home": {}}}`)
+	h.Write(".omo/omo.jsonc", `{
+		// mine
+		"models": {"big": {"model": "vendor/big-1"}},
+		"categories": {"deep": {"model": "small", "description": "kept"}, "__proto__": {}},
+		"disabled_components": ["lsp"], "codegraph": {"enabled": 3},
+	}`)
+	h.Write(".omo/omo.json", `{"categories": {"shadowed": {}}}`)
+	h.Write("app/.omo/omo.json", `{"categories": {"deep": {"model": "big"}}, "disabled_components": ["task"]}`)
+	h.Write("elsewhere/omo.jsonc", `{"categories": {"linked": {}}}`)
+	testkit.Must(t, os.Symlink(filepath.Join(h.Dir, "elsewhere"), filepath.Join(source.Dir, ".omo")))
+	source.Env = source.Env.With("OVERSTORY_DISABLE=ultrawork")
+
+	c, problems := source.Load()
+	deep := c.Categories["deep"]
+	if problems != nil || len(c.Categories) != 1 || deep.Description != "kept" || c.Resolve(deep.Model) != "vendor/big-1" {
+		t.Errorf("categories %+v, problems %q", c.Categories, problems)
+	}
+	if !c.Enabled("lsp") || c.Enabled("task") || c.Enabled("ultrawork") {
+		t.Errorf("disabled: %v", c.Disabled)
+	}
+	if c.Task.WaitFor(0) != time.Minute || c.Task.WaitFor(1) != 5*time.Second || c.Task.WaitFor(1e9) != 10*time.Minute {
+		t.Errorf("waits: %+v", c.Task.Wait)
+	}
+}
+
+func TestSectionsAndProfiles(t *testing.T) {
+	h, source := home(t)
+	h.Write(".omo/omo.jsonc", `{
+		"task": {"max_depth": 1}, "[senpi]": {"task": {"max_depth": 2}},
+		"profiles": {"a": {"task": {"max_depth": 3}}, "b": {"task": {"max_depth": 3}, "[senpi]": {"task": {"max_depth": 4}}}}}`)
+	for _, c := range []struct {
+		harness, env    string
+		depth, problems int
+	}{
+		{"claude", "", 1, 0}, {"pi", "", 2, 0}, {"pi", "OCX_PROFILE=a", 3, 0},
+		{"pi", "OCX_PROFILE=a OMO_PROFILE=b", 4, 0}, {"codex", "OMO_PROFILE=b", 3, 0}, {"pi", "OMO_PROFILE=typo", 2, 1},
+	} {
+		config, problems := omo.Source{Dir: source.Dir, Env: source.Env.With(strings.Fields(c.env)...), Harness: c.harness}.Load()
+		if config.Task.MaxDepth != c.depth || len(problems) != c.problems {
+			t.Errorf("%+v: depth %d, problems %q", c, config.Task.MaxDepth, problems)
+		}
+	}
+}
+
+func TestAFileThatCannotBeUsedIsReportedAndSkipped(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\n\"task\": }": "line 2",
+		`{"task": {"max_depth": 9}, "profiles": {"x": {"agents": {"a": {"disable": "yes"}}}}}`: "agents.disable cannot be of type string",
+		`{"[senpi]": {"telemetry": {"enabled": true}, "lsp": {"servers": {"x": {}}}}}`:         "count only in ~/.omo",
+	} {
+		h, source := home(t)
+		h.Write(".omo/omo.jsonc", `{"task": {"max_depth": 2}}`)
+		h.Write("app/.omo/omo.jsonc", text)
+		c, problems := source.Load()
+		if c.Task.MaxDepth != 2 || c.Telemetry.Enabled || len(c.LSP.Servers) > 0 ||
+			len(problems) != 1 || !strings.Contains(problems[0], "app/.omo/omo.jsonc") || !strings.Contains(problems[0], want) {
+			t.Errorf("%s: %+v, %q", text, c, problems)
+		}
+	}
+}
+
+func TestMigrationRunsOnceAndOverwritesNothing(t *testing.T) {
+	h, source := home(t)
+	const mine = "{\n  // mine\n  \"categories\": {\"deep\": {\"model\": \"new\"}}\n}\n"
+	h.Write(".omo/omo.jsonc", mine)
+	h.Write(".omo/config.jsonc", `{"[senpi]": {"task": {"max_depth": 3}}}`)
+	h.Write(".config/opencode/oh-my-opencode.json", `{"categories": {"deep": {"model": "old", "description": "d"}}, "lsp": 1}`)
+	h.Write("app/.opencode/oh-my-openagent.jsonc", `{"agents": {"explore": {"disable": true}}}`)
+
+	var racers sync.WaitGroup
+	reports := make(chan string, 64)
+	for range 8 {
+		racers.Go(func() {
+			for _, line := range source.Migrate(t.Context()) {
+				reports <- line
+			}
+		})
+	}
+	racers.Wait()
+	c, problems := source.Load()
+	if deep := c.Categories["deep"]; len(reports) != 3 || problems != nil ||
+		deep.Model != "new" || deep.Description != "d" || c.Task.MaxDepth != 3 || !c.Agents["explore"].Disable {
+		t.Errorf("%d reports, %+v, %q", len(reports), c, problems)
+	}
+	if text := h.Read(".omo/omo.jsonc"); !strings.Contains(text, "// mine") || !strings.Contains(text, `"[opencode]"`) {
+		t.Errorf("omo.jsonc is now:\n%s", text)
+	}
+	if h.Read(".omo/omo.jsonc.before-2026-07-codex-config-jsonc") != mine {
+		t.Error("the backup differs")
+	}
+}
+
+func TestAnInterruptedMigrationIsFinished(t *testing.T) {
+	for _, left := range []string{`{}`, `{"task": {"max_depth": 3}, "_migrations": ["2026-07-codex-config-jsonc"]}`} {
+		h, source := home(t)
+		h.Write(".omo/config.jsonc", `{"task": {"max_depth": 3}}`)
+		h.Write(".omo/.migration-2026-07-codex-config-jsonc.json", `{}`)
+		h.Write(".omo/omo.jsonc", left)
+		first, second := source.Migrate(t.Context()), source.Migrate(t.Context())
+		if c, _ := source.Load(); len(first) != 1 || second != nil || c.Task.MaxDepth != 3 {
+			t.Errorf("from %s: reported %q, then %q", left, first, second)
+		}
+	}
+}
