@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/overstory-go/overstory/internal/safefile"
 )
 
 const bom = "\ufeff"
@@ -47,9 +49,10 @@ func Parse(data []byte) (*Doc, error) {
 	return doc, nil
 }
 
-// Object returns the object in data, with numbers as they were written.
+// Object returns the object in data, in whatever encoding an editor saved it,
+// with numbers as they were written.
 func Object(data []byte) (map[string]any, error) {
-	doc, err := Parse(data)
+	doc, err := Parse([]byte(safefile.Decode(data)))
 	if err != nil {
 		return nil, err
 	}

@@ -132,7 +132,7 @@ func (s Store) Update(ctx context.Context, mode, session, by string, change func
 		return Status{}, err
 	}
 	err = safefile.Update(ctx, path, 0o600, func(data []byte) ([]byte, error) {
-		old := Status{Session: session, State: State{}}
+		old := Status{Mode: mode, Session: session, State: State{}}
 		_ = old.fill(data) // an unreadable state is replaced like any other
 		state := change(old)
 		delete(state, "_meta")

@@ -6,11 +6,21 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/safefile"
 )
 
 // Folder holds the configuration, plans and boulder state of a home or a project.
 const Folder = ".omo"
+
+// Root returns the folder whose Folder a session in dir keeps its work in: the
+// top of its checkout or, outside a repository, dir itself.
+func Root(dir string) string {
+	if checkout, err := git.Find(dir); err == nil {
+		return checkout.Top
+	}
+	return safefile.Resolve(dir)
+}
 
 // Reserved reports whether key is one that would reach into the prototype of
 // an object in the JavaScript programs that share these files.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/jsonc"
 	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
 )
 
 // Source says which configuration applies.
@@ -30,7 +31,7 @@ func (s Source) Load() (config Config, problems []string) {
 		path := fileIn(folder)
 		layer, notes, err := s.read(path)
 		if err != nil {
-			notes = []string{fmt.Sprintf("%v, so the file is ignored", err)}
+			notes = []string{err.Error()}
 		}
 		for _, note := range notes {
 			problems = append(problems, path+": "+note)
@@ -56,18 +57,31 @@ func (s Source) Load() (config Config, problems []string) {
 	return config, problems
 }
 
-// Files returns every path that Load looks at, to watch.
-func (s Source) Files() (paths []string) {
-	for _, folder := range s.folders() {
-		paths = append(paths, filepath.Join(folder, "omo.jsonc"), filepath.Join(folder, "omo.json"))
+// Live is the configuration of something that runs for long.
+type Live struct {
+	Config   *Config  `json:"config,omitempty"`
+	Problems []string `json:"problems,omitempty"` // those that Config was loaded with
+}
+
+// Reload takes up the configuration as it is now, unless that would bring a new
+// problem. Then it keeps the old one, and returns what is wrong.
+func (l *Live) Reload(source Source) (rejected []string) {
+	config, problems := source.Load()
+	for _, problem := range problems {
+		if l.Config != nil && !slices.Contains(l.Problems, problem) {
+			rejected = append(rejected, problem)
+		}
 	}
-	return paths
+	if rejected == nil {
+		l.Config, l.Problems = &config, problems
+	}
+	return rejected
 }
 
 // folders returns the user's folder and then the project's, the nearest last.
 func (s Source) folders() (chain []string) {
 	home := s.home()
-	for dir := resolved(s.Dir); dir != home && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := safefile.Resolve(s.Dir); dir != home && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if folder := filepath.Join(dir, Folder); !isLink(folder) {
 			chain = append(chain, folder)
 		}
@@ -81,7 +95,7 @@ func (s Source) folders() (chain []string) {
 
 func (s Source) home() string {
 	if home := s.Env.Get("HOME"); home != "" {
-		return resolved(home)
+		return safefile.Resolve(home)
 	}
 	return ""
 }
@@ -183,11 +197,4 @@ func exists(path string) bool {
 func isLink(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Mode()&fs.ModeSymlink != 0
-}
-
-func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	return filepath.Clean(path)
 }
