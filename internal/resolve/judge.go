@@ -1,0 +1,130 @@
+package resolve
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"go/parser"
+	"go/token"
+	"io"
+	"maps"
+	"path"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Sound returns what is plainly wrong with result as a new version of the file:
+// the marks of a model that answered in prose, gave up or stopped halfway. A
+// nil result is a deletion.
+func (f File) Sound(result []byte) error {
+	if result == nil || f.Binary() {
+		return nil
+	}
+	var sides [][]byte
+	for _, side := range [][]byte{f.Ours, f.Theirs} {
+		if bytes.Equal(side, result) && side != nil {
+			return nil
+		} else if side != nil {
+			sides = append(sides, side)
+		}
+	}
+	if markers(result) > markers(f.Ours)+markers(f.Theirs) {
+		return fmt.Errorf("%s still has conflict markers", f.Path)
+	}
+	if len(sides) > 0 && len(bytes.TrimSpace(result)) == 0 {
+		return fmt.Errorf("%s was left empty", f.Path)
+	}
+	// A template, or JSON with comments, did not parse before either.
+	parsed := true
+	for _, side := range sides {
+		parsed = parsed && parse(f.Path, side) == nil
+	}
+	if err := parse(f.Path, result); err != nil && parsed && len(sides) > 0 {
+		return fmt.Errorf("%s does not parse: %w", f.Path, err)
+	}
+	if shared := common(words(f.Ours), words(f.Theirs)); 2*len(common(shared, words(result))) < len(shared) {
+		return fmt.Errorf("%s lost most of what both sides agree on", f.Path)
+	}
+	return nil
+}
+
+// Keeps is Sound for the resolution of a conflict, which must also show a trace
+// of each side's change.
+func (f File) Keeps(result []byte) error {
+	if err := f.Sound(result); err != nil || f.Ours == nil || f.Theirs == nil {
+		return err
+	}
+	if result == nil {
+		return fmt.Errorf("%s was deleted, though both sides have it", f.Path)
+	}
+	if f.drops(result, f.Ours, f.Theirs) {
+		return fmt.Errorf("%s drops the target's change", f.Path)
+	}
+	if f.drops(result, f.Theirs, f.Ours) {
+		return fmt.Errorf("%s drops the branch's change", f.Path)
+	}
+	return nil
+}
+
+// drops reports whether result has none of the words that side alone brought
+// in. Of a side that brought none, it can only tell that the other was copied.
+func (f File) drops(result, side, other []byte) bool {
+	base, others, added := words(f.Base), words(other), words(side)
+	maps.DeleteFunc(added, func(word string, _ bool) bool { return base[word] })
+	own := maps.Clone(added)
+	maps.DeleteFunc(own, func(word string, _ bool) bool { return others[word] })
+	switch {
+	case len(added) == 0:
+		return bytes.Equal(result, other) && !bytes.Equal(side, other)
+	case len(own) == 0: // the other side did as much and more
+		own = added
+	}
+	return len(common(own, words(result))) == 0
+}
+
+type wordSet map[string]bool
+
+func words(data []byte) wordSet {
+	set := wordSet{}
+	for word := range bytes.FieldsFuncSeq(data, func(r rune) bool { return !isWordRune(r) }) {
+		set[string(word)] = true
+	}
+	return set
+}
+
+func common(a, b wordSet) wordSet {
+	set := maps.Clone(a)
+	maps.DeleteFunc(set, func(word string, _ bool) bool { return !b[word] })
+	return set
+}
+
+func markers(data []byte) int {
+	n := 0
+	for line := range strings.Lines(string(data)) {
+		switch word, _, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " "); word {
+		case "<<<<<<<", "|||||||", "=======", ">>>>>>>":
+			n++
+		}
+	}
+	return n
+}
+
+// parse checks the syntax of the kinds of file that it knows.
+func parse(name string, data []byte) (err error) {
+	switch path.Ext(name) {
+	case ".go":
+		_, err = parser.ParseFile(token.NewFileSet(), name, data, parser.SkipObjectResolution)
+	case ".json":
+		err = json.Unmarshal(data, new(json.RawMessage))
+	case ".yaml", ".yml":
+		for decoder := yaml.NewDecoder(bytes.NewReader(data)); err == nil; {
+			err = decoder.Decode(new(any)) // which also refuses a repeated key
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+	}
+	return err
+}
