@@ -1,0 +1,152 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// operations are the things that a person can be in the middle of, by the file
+// that each leaves in a checkout's git folder.
+var operations = []struct{ file, name string }{
+	{"rebase-merge", "rebase"},
+	{"rebase-apply", "rebase"},
+	{"MERGE_HEAD", "merge"},
+	{"CHERRY_PICK_HEAD", "cherry-pick"},
+	{"REVERT_HEAD", "revert"},
+	{"sequencer", "cherry-pick"},
+	{"BISECT_START", "bisect"},
+}
+
+func operationFiles() []string {
+	var files []string
+	for _, op := range operations {
+		files = append(files, op.file)
+	}
+	return files
+}
+
+// Holder is a checkout that has a branch checked out.
+type Holder struct {
+	Repo
+	GitDir    string
+	Operation string // what it is in the middle of, such as "rebase", or ""
+}
+
+// Holders returns the checkouts of a branch. One that is rebasing or bisecting
+// the branch counts, though its HEAD is detached.
+func (r Repo) Holders(ctx context.Context, branch string) ([]Holder, error) {
+	trees, err := r.Worktrees(ctx)
+	var holders []Holder
+	for _, tree := range trees {
+		dir := tree.Path
+		if own, err := Find(r.Dir); err == nil && dir == own.GitDir {
+			dir = own.Top // git lists a submodule's checkout by its git folder
+		}
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err != nil {
+			continue // bare or gone: there are no files to keep in step
+		}
+		found, err := Find(dir)
+		if err != nil {
+			return nil, err
+		}
+		if tree.Branch == branch || returnsTo(found.GitDir, branch) {
+			holders = append(holders, Holder{Repo{dir}, found.GitDir, operationIn(found.GitDir)})
+		}
+	}
+	return holders, err
+}
+
+func operationIn(gitDir string) string {
+	for _, op := range operations {
+		if _, err := os.Stat(filepath.Join(gitDir, op.file)); err == nil {
+			return op.name
+		}
+	}
+	return ""
+}
+
+// returnsTo reports whether an unfinished rebase or bisect counts on branch
+// staying where it is.
+func returnsTo(gitDir, branch string) bool {
+	for _, file := range []string{"rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name", "BISECT_START"} {
+		data, _ := os.ReadFile(filepath.Join(gitDir, file)) // usually there is none
+		if names := strings.Fields(string(data)); slices.Contains(names, branch) || slices.Contains(names, Branch(branch)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Loose is all in a checkout that no commit holds: staged, edited, untracked
+// and ignored paths. An ignored folder is one entry that ends in a slash.
+type Loose struct {
+	dir   string
+	paths []string
+}
+
+// Loose looks at what the checkout holds besides its commit.
+func (r Repo) Loose(ctx context.Context) (Loose, error) {
+	entries, err := r.list(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=all")
+	for i, entry := range entries {
+		entries[i] = entry[len("XY "):]
+	}
+	return Loose{r.Dir, entries}, err
+}
+
+// InTheWayOf returns the loose paths that changing files would overwrite.
+func (l Loose) InTheWayOf(files []string) []string {
+	changed, folders := map[string]bool{}, map[string]bool{}
+	for _, file := range files {
+		changed[file] = true
+		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	var found []string
+	for _, entry := range l.paths {
+		name, isFolder := strings.CutSuffix(entry, "/")
+		if isFolder && folders[name] {
+			for _, file := range files {
+				if _, err := os.Lstat(filepath.Join(l.dir, file)); err == nil && strings.HasPrefix(file, entry) {
+					found = append(found, file)
+				}
+			}
+			continue
+		}
+		hit := folders[name] // a file where a folder must go
+		for ; name != "." && !hit; name = path.Dir(name) {
+			hit = changed[name]
+		}
+		if hit {
+			found = append(found, entry)
+		}
+	}
+	return found
+}
+
+// FastForward moves branch, which is checked out here, and its files to commit,
+// or refuses and changes nothing. Killing us does not interrupt it: mark, a
+// NAME=value entry for its environment, lets our successor wait for it.
+func (r Repo) FastForward(ctx context.Context, branch, commit, mark string) error {
+	if current, err := r.CurrentBranch(ctx); err != nil || current != branch {
+		return cmp.Or(err, fmt.Errorf("%s is no longer on %s", r.Dir, branch))
+	}
+	_, err := r.output(ctx, call{
+		args: []string{"merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", commit},
+		env:  []string{mark, "GIT_REFLOG_ACTION=overstory"},
+	})
+	return err
+}
+
+// SwapBranch is FastForward for a branch that is checked out nowhere. It fails
+// unless the branch is at old.
+func (r Repo) SwapBranch(ctx context.Context, branch, old, commit, mark string) error {
+	_, err := r.output(ctx, call{args: []string{"update-ref", "-m", "overstory: land", Branch(branch), commit, old}, env: []string{mark}})
+	return err
+}

@@ -1,0 +1,209 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/fault"
+)
+
+// batch is one attempt to land entries on one tip. Each attempt settles,
+// blocks or hands over at least one entry, unless the tip moves under it.
+type batch struct {
+	*landing
+	scratch  *scratch
+	target   string
+	commands []string // the gate
+	tip      string
+}
+
+func (b *batch) land(ctx context.Context, entries []Entry) error {
+	candidates, err := b.admit(ctx, entries)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(candidates, b.untried) {
+		return b.stall(ctx, candidates)
+	}
+	stack, err := b.stack(ctx, candidates)
+	if err != nil || len(stack) == 0 {
+		return err
+	}
+	verdict, err := b.gate(ctx, stack)
+	if err != nil {
+		return err
+	}
+	if verdict.Passed {
+		_, err := b.deliver(ctx, stack)
+		return err
+	}
+	if tip, known := b.verdicts[b.tipKey()]; known && !tip.Passed {
+		return b.findCure(ctx, stack)
+	}
+	return b.bisect(ctx, stack, verdict)
+}
+
+// admit verifies entries again, and returns those that nothing stands against.
+func (b *batch) admit(ctx context.Context, entries []Entry) ([]candidate, error) {
+	way, err := b.survey(ctx, b.target)
+	if err != nil {
+		return nil, err
+	}
+	var admitted []candidate
+	for _, e := range entries {
+		c, err := b.examine(ctx, e, b.tip)
+		if err == nil {
+			err = way.obstacle(c.Files)
+		}
+		switch fault.CodeOf(err) {
+		case CodeNoCommits:
+			err = b.end(ctx, c.ends(Unchanged, ""))
+		case CodeBlocked:
+			err = b.end(ctx, c.ends(Blocked, err.Error()))
+		case "":
+			admitted = append(admitted, c)
+		default:
+			err = b.end(ctx, c.ends(Refused, err.Error()))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return admitted, nil
+}
+
+// gate gates the top of a stack.
+func (b *batch) gate(ctx context.Context, stack []candidate) (GateResult, error) {
+	verdict, err := b.scratch.gate(ctx, stack[len(stack)-1].Commit, b.commands, Progress{Target: b.target, Entries: entriesOf(stack)})
+	if verdict.Passed {
+		for i := range stack {
+			stack[i].Log = verdict.Log
+		}
+	}
+	return verdict, err
+}
+
+// bisect finds a commit of a red stack whose parent is green, lands what lies
+// under it and sends it back. What lies above is left for the next round.
+func (b *batch) bisect(ctx context.Context, stack []candidate, verdict GateResult) error {
+	green, red := 0, len(stack)
+	for red-green > 1 {
+		middle := (green + red) / 2
+		half, err := b.gate(ctx, stack[:middle])
+		if err != nil {
+			return err
+		}
+		if half.Passed {
+			green = middle
+		} else {
+			red, verdict = middle, half
+		}
+	}
+	if green > 0 {
+		if landed, err := b.deliver(ctx, stack[:green]); !landed {
+			return err
+		}
+	}
+	return b.blame(ctx, stack[green], verdict)
+}
+
+// findCure tries the entries of a red stack one by one on a tip that is red by
+// itself, until one makes it green.
+func (b *batch) findCure(ctx context.Context, stack []candidate) error {
+	for _, c := range stack {
+		if !b.untried(c) {
+			continue
+		}
+		alone, err := b.stack(ctx, []candidate{c.unmerged()})
+		if err != nil || len(alone) == 0 {
+			return err
+		}
+		verdict, err := b.gate(ctx, alone)
+		if err == nil && verdict.Passed {
+			_, err := b.deliver(ctx, alone)
+			return err
+		}
+		if err == nil {
+			err = b.blame(ctx, c, verdict)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return b.stall(ctx, stack)
+}
+
+// blame answers for a command that failed with c directly on the tip.
+func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) error {
+	tip, err := b.tipVerdict(ctx)
+	switch {
+	case err != nil:
+		return err
+	case !tip.Passed:
+		problem := fmt.Sprintf("%s fails the gate by itself: %s; mend it, or queue a branch that does", b.target, tip.problem())
+		result := c.unmerged().fails(Blocked, problem, tip)
+		b.red.Store(b.stallKey(c), result)
+		return b.end(ctx, result)
+	case c.Tier == TierAuto:
+		problem := fmt.Sprintf("%s conflicts with %s in %s, and with both sides kept %s", c.Branch, b.target, some(c.Conflicts), verdict.problem())
+		c.Tier, c.Commit, c.tip = "", "", b.tip
+		return b.escalate(ctx, c, c.fails(Conflicted, problem, verdict))
+	}
+	c.Commit = ""
+	return b.end(ctx, c.fails(GateFailed, fmt.Sprintf("merged into %s, %s", b.target, verdict.problem()), verdict))
+}
+
+// tipVerdict gates the tip, once in a call of Land. An earlier pass is not
+// trusted: what has broken since may be the machine, which is nobody's fault.
+func (b *batch) tipVerdict(ctx context.Context) (verdict GateResult, err error) {
+	verdict, known := b.verdicts[b.tipKey()]
+	if !known {
+		if verdict, err = b.scratch.run(ctx, b.tip, b.commands, Progress{Target: b.target}); err == nil {
+			b.verdicts[b.tipKey()] = verdict
+		}
+	}
+	return verdict, err
+}
+
+func (b *batch) tipKey() string { return fmt.Sprintf("%s %q", b.tip, b.commands) }
+
+func (b *batch) stallKey(c candidate) string {
+	return fmt.Sprint(b.tipKey(), c.ID, c.work.Revision, c.Head, c.work.Resolved)
+}
+
+// untried reports whether c has yet to fail on this tip for the tip's own fault.
+func (b *batch) untried(c candidate) bool {
+	_, tried := b.red.Load(b.stallKey(c))
+	return !tried
+}
+
+// stall blocks the candidates that have failed on this tip, without running
+// anything again.
+func (b *batch) stall(ctx context.Context, candidates []candidate) error {
+	for _, c := range candidates {
+		if result, tried := b.red.Load(b.stallKey(c)); tried {
+			if err := b.end(ctx, result.(Result)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// end records a result, unless its entry was withdrawn or replaced meanwhile.
+func (b *batch) end(ctx context.Context, result Result) error {
+	if result.Outcome == Blocked {
+		b.blocked[result.ID] = blockage{result, b.tip}
+		return b.block(ctx, result)
+	}
+	return ignoreStale(b.settle(ctx, result))
+}
+
+func entriesOf(candidates []candidate) []Entry {
+	entries := make([]Entry, len(candidates))
+	for i, c := range candidates {
+		entries[i] = c.Entry
+	}
+	return entries
+}

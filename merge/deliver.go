@@ -1,0 +1,98 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/scope"
+)
+
+// deliver moves the target to the top of a stack that has passed the gate:
+// announce, move, confirm. It reports whether the stack landed.
+func (b *batch) deliver(ctx context.Context, stack []candidate) (bool, error) {
+	entries := make([]Entry, len(stack))
+	for i, c := range stack {
+		entries[i] = b.withWarnings(ctx, c)
+		entries[i].Status, entries[i].Problem = StatusMerging, ""
+	}
+	top := entries[len(entries)-1].Commit
+	var announced bool
+	var refusal *Result
+	err := b.move(ctx, b.target, b.tip, top, func() (err error) {
+		if refusal, err = b.announce(ctx, entries); err == nil {
+			announced = true
+			b.progress(StageLanding, b.target, entries...)
+		}
+		return err
+	})
+	if err == nil {
+		b.tip = top
+		b.verdicts[b.tipKey()] = GateResult{Passed: true}
+		return true, b.confirm(ctx, entries)
+	}
+	if announced {
+		if err := b.retract(ctx, entries); err != nil {
+			return false, err
+		}
+	}
+	switch {
+	case refusal != nil:
+		return false, b.end(ctx, *refusal)
+	case errors.Is(err, errMoved), errors.Is(err, errStale):
+		return false, nil
+	case fault.CodeOf(err) == CodeBlocked:
+		return false, b.hold(ctx, stack, err)
+	}
+	return false, err
+}
+
+// announce records the intent to land entries, all or none. If the Ledger
+// objects to one, it returns that entry's result too.
+func (b *batch) announce(ctx context.Context, entries []Entry) (refusal *Result, err error) {
+	err = b.db.Write(ctx, func(ctx context.Context) error {
+		for _, e := range entries {
+			if err := b.save(ctx, e); err != nil {
+				return err
+			}
+			if err := b.opts.Ledger.Landing(ctx, e); err != nil {
+				refusal = new(e.unmerged().ends(Refused, err.Error()))
+				return err
+			}
+		}
+		return nil
+	})
+	return refusal, err
+}
+
+// hold blocks the entries that an obstacle concerns: those whose files it
+// names, or else all of them.
+func (b *batch) hold(ctx context.Context, stack []candidate, obstacle error) error {
+	held := slices.DeleteFunc(slices.Clone(stack), func(c candidate) bool {
+		return len(scope.Scope(fault.RefsOf(obstacle)).Inside(c.Files)) == 0
+	})
+	if len(held) == 0 {
+		held = stack
+	}
+	for _, c := range held {
+		if err := b.end(ctx, c.unmerged().ends(Blocked, obstacle.Error())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withWarnings returns c's entry with what its owner should know of its landing.
+func (b *batch) withWarnings(ctx context.Context, c candidate) Entry {
+	if len(b.commands) == 0 {
+		c.warn("no gate is configured, so this landed untested")
+	}
+	if len(c.omitted) > 0 {
+		c.warn("changes to %s were left out", some(c.omitted))
+	}
+	if head, err := b.Queue.tip(ctx, c.Branch); err == nil && head != c.Head {
+		c.warn("%s has moved since it was queued: only %.8s landed", c.Branch, c.Head)
+	}
+	return c.Entry
+}

@@ -1,0 +1,156 @@
+package merge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Status says where an entry stands.
+type Status string
+
+// An entry is open while it is pending or merging.
+const (
+	StatusPending  Status = "pending"
+	StatusMerging  Status = "merging" // with a resolver, or about to be on the target
+	StatusMerged   Status = "merged"
+	StatusConflict Status = "conflict"
+	StatusFailed   Status = "failed"
+)
+
+// Tier is a way of combining a branch with its target.
+type Tier string
+
+// The tiers, in the order in which they are tried.
+const (
+	TierClean     Tier = "clean-merge"  // git's own merge
+	TierAuto      Tier = "auto-resolve" // a resolution by rule that keeps both sides
+	TierAI        Tier = "ai-resolve"   // Resolver.Resolve
+	TierReimagine Tier = "reimagine"    // Resolver.Redo
+)
+
+// Entry is a branch that is to land.
+type Entry struct {
+	ID     int64  `json:"id"`
+	Branch string `json:"branchName"`
+	// Head is the commit that lands, even if the branch has moved on. If it is
+	// empty, it is taken from the branch.
+	Head   string `json:"head"`
+	Target string `json:"target"`
+
+	Task        string `json:"taskId"`
+	Agent       string `json:"agentName"`
+	Title       string `json:"title,omitempty"` // the subject of the commit
+	Description string `json:"description,omitempty"`
+	Request     string `json:"request,omitempty"` // the caller's own reference
+	Auto        bool   `json:"auto"`              // for the caller: nobody need ask for this landing
+
+	Files     []string `json:"filesModified"`
+	Scope     []string `json:"scope,omitzero"`      // files, folders and globs that it may change; nil is anything
+	Forbidden []string `json:"forbidden,omitempty"` // that it may not change
+	Omit      []string `json:"omit,omitempty"`      // whose changes are left out
+
+	Gate   []string `json:"gate,omitempty"`   // shell commands that the new tip must pass
+	Accept string   `json:"accept,omitempty"` // one that this entry's own commit must pass
+
+	// The queue sets the rest.
+	Status     Status    `json:"status"`
+	Tier       Tier      `json:"resolvedTier,omitempty"`
+	Commit     string    `json:"commit,omitempty"` // its commit on the target
+	Conflicts  []string  `json:"conflictFiles,omitempty"`
+	Problem    string    `json:"problem,omitempty"` // why it failed, or what it waits for
+	Log        string    `json:"log,omitempty"`     // the file with the gate's output
+	EnqueuedAt time.Time `json:"enqueuedAt"`
+	SettledAt  time.Time `json:"settledAt,omitzero"`
+
+	work work
+}
+
+// work is what the queue knows of an entry and keeps to itself.
+type work struct {
+	Revision int      // counts the times it was queued, so that work on an earlier one is discarded
+	Scratch  string   // the worktree in which a resolver has it
+	Resolved string   // a resolver's commit, which is merged in place of Head
+	Rounds   int      // how often it went to a resolver
+	Warnings []string // for its result
+}
+
+// Outcome is what became of an entry.
+type Outcome string
+
+// Every outcome but Blocked is final.
+const (
+	Landed     Outcome = "landed"
+	Unchanged  Outcome = "unchanged" // the target already has all of it
+	Conflicted Outcome = "conflicted"
+	GateFailed Outcome = "gate_failed" // or its accept command, or a commit hook
+	Refused    Outcome = "refused"
+	Blocked    Outcome = "blocked" // through no fault of its own; it stays pending
+)
+
+func (o Outcome) status() Status {
+	switch o {
+	case Landed, Unchanged:
+		return StatusMerged
+	case Conflicted:
+		return StatusConflict
+	case Blocked:
+		return StatusPending
+	}
+	return StatusFailed
+}
+
+// Result is an entry and its outcome. An entry is settled once and its ID is
+// never used again, so the ID can key a message about it.
+type Result struct {
+	Entry    `json:"entry"`
+	Outcome  Outcome  `json:"outcome"`
+	Output   string   `json:"output,omitempty"` // the end of the gate's
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// ends returns the result of e with an outcome and its reason.
+func (e Entry) ends(outcome Outcome, problem string) Result {
+	e.Status, e.Problem = outcome.status(), problem
+	return Result{Entry: e, Outcome: outcome, Warnings: e.work.Warnings}
+}
+
+// fails is ends for a command that failed.
+func (e Entry) fails(outcome Outcome, problem string, gate GateResult) Result {
+	e.Log = gate.Log
+	result := e.ends(outcome, problem)
+	result.Output = gate.Output
+	return result
+}
+
+func (e *Entry) warn(format string, args ...any) {
+	e.work.Warnings = append(slices.Clip(e.work.Warnings), fmt.Sprintf(format, args...))
+}
+
+// subject returns the first line of the entry's commit message.
+func (e Entry) subject() string { return cmp.Or(oneLine(e.Title), "Merge "+e.Branch) }
+
+// message returns the message of the entry's commit under a subject.
+func (e Entry) message(subject string) string {
+	return subject + "\n\n" + trailer("Task", e.Task) + trailer("Agent", e.Agent) + trailer("Tier", string(e.Tier))
+}
+
+func trailer(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	return "Overstory-" + name + ": " + oneLine(value) + "\n"
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// some lists names for a message, without letting it grow past a line or two.
+func some(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,138 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/proc"
+)
+
+// errMoved means that the target is no longer where the work on it began.
+var errMoved = errors.New("the target has moved")
+
+// way is how things stand where a target is checked out.
+type way struct {
+	target  string
+	holders []git.Holder
+	loose   git.Loose
+}
+
+func (q *Queue) survey(ctx context.Context, target string) (w way, err error) {
+	w.target = target
+	if w.holders, err = q.repo.Holders(ctx, target); err == nil && len(w.holders) == 1 {
+		w.loose, err = w.holders[0].Loose(ctx)
+	}
+	return w, err
+}
+
+// obstacle returns a CodeBlocked fault if a change to files cannot land now.
+func (w way) obstacle(files []string) error {
+	if len(w.holders) == 0 {
+		return nil
+	}
+	holder := w.holders[0]
+	if len(w.holders) > 1 {
+		return fault.New(CodeBlocked, "%s is checked out in both %s and %s", w.target, holder.Dir, w.holders[1].Dir).
+			Hint("switch one of them to another branch")
+	}
+	if holder.Operation != "" {
+		return fault.New(CodeBlocked, "a %s of %s is unfinished in %s", holder.Operation, w.target, holder.Dir).
+			Hint("finish or abort it")
+	}
+	if paths := w.loose.InTheWayOf(files); len(paths) > 0 {
+		return fault.New(CodeBlocked, "landing would overwrite uncommitted or ignored files in %s: %s", holder.Dir, some(paths)).
+			Hint("commit, stash or move them").About(paths...)
+	}
+	// An editor takes this lock for a moment whenever it looks at the files.
+	lock := filepath.Join(holder.GitDir, "index.lock")
+	for {
+		info, err := os.Stat(lock)
+		if err != nil {
+			return nil
+		}
+		if time.Since(info.ModTime()).Abs() > 2*time.Second {
+			return fault.New(CodeBlocked, "another git command holds %s", lock).Hint("let it finish, or remove the file if none is running")
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// move takes a target from one commit to a later one. It calls intend when
+// nothing is in the way, and stops if that fails. Once intend has succeeded,
+// any error means that the target was not moved.
+func (q *Queue) move(ctx context.Context, target, from, to string, intend func() error) error {
+	files, err := q.repo.Changed(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	w, err := q.survey(ctx, target)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(q.checkTip(ctx, target, from), w.obstacle(files)); err != nil {
+		return err
+	}
+	if err := intend(); err != nil {
+		return err
+	}
+
+	ctx = context.WithoutCancel(ctx)
+	if len(w.holders) == 0 {
+		err = q.repo.SwapBranch(ctx, target, from, to, q.mark(to))
+	} else if err = q.checkTip(ctx, target, from); err == nil {
+		err = w.holders[0].FastForward(ctx, target, to, q.mark(to))
+	}
+	if err == nil {
+		return nil
+	}
+	if arrived, _ := q.arrived(ctx, target, to); arrived {
+		return nil
+	}
+	return cmp.Or[error](q.checkTip(ctx, target, from), fault.New(CodeBlocked, "%s could not be moved: %s", target, oneLine(err.Error())))
+}
+
+func (q *Queue) checkTip(ctx context.Context, target, want string) error {
+	tip, err := q.tip(ctx, target)
+	if fault.CodeOf(err) == fault.NotFound || err == nil && tip != want {
+		return errMoved
+	}
+	return err
+}
+
+// arrived reports whether commit is on the target.
+func (q *Queue) arrived(ctx context.Context, target, commit string) (bool, error) {
+	tip, err := q.tip(ctx, target)
+	if err == nil && tip != commit {
+		if _, err = q.repo.Resolve(ctx, commit); err == nil {
+			return q.repo.Contains(ctx, tip, commit)
+		}
+	}
+	if fault.CodeOf(err) == fault.NotFound {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// awaitMove waits for a move that outlived the process that began it. What a
+// hook of that move left running is not waited for once commit has arrived.
+func (q *Queue) awaitMove(ctx context.Context, target, commit string) (bool, error) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		running, err := proc.Marked(q.mark(commit))
+		if err != nil {
+			return false, err
+		}
+		if arrived, err := q.arrived(ctx, target, commit); err != nil || arrived || len(running) == 0 {
+			return arrived, err
+		}
+		if time.Now().After(deadline) {
+			return false, fault.New(CodeBlocked, "an earlier landing on %s is still at work, as processes %v", target, running).
+				Hint("let them finish, or end them")
+		}
+	}
+}

@@ -1,0 +1,173 @@
+// Package merge lands branches on a target through one queue.
+//
+// The target only ever moves to a commit that passed the gate, and no side of a
+// conflict is dropped. Merges and gates run in scratch worktrees; a person's
+// checkout is only fast-forwarded, and not while anything of theirs is in the
+// way. Any number of processes may use a queue at once, and any may be killed:
+// the next one finishes or undoes what it left.
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/layout"
+	"github.com/overstory-go/overstory/internal/sqlite"
+)
+
+// The codes of this package's refusals.
+const (
+	CodeNoCommits  = "no_commits"   // the branch has nothing to land
+	CodeOutOfScope = "out_of_scope" // it changes files that it may not
+	CodeConflict   = "conflict"     // two changes could not be combined
+	CodeGateFailed = "gate_failed"  // the result did not pass the gate
+	CodeBlocked    = "blocked"      // something in a person's checkout is in the way
+)
+
+// The values of Options.Strategy. Either way a task is one first-parent commit.
+const (
+	StrategyMerge  = "merge"  // the branch becomes that commit's second parent
+	StrategySquash = "squash" // the branch's own commits stay out of the history
+)
+
+// Options configure a Queue. The zero value lands clean merges.
+type Options struct {
+	Env         []string      // of gates and regenerate commands; nil is our own
+	GateTimeout time.Duration // for each command of a gate; 30 minutes by default
+	Strategy    string        // StrategyMerge by default
+	SharedFiles []string      // globs that every entry may touch
+
+	AutoResolve bool              // turns tier 2 on
+	Regenerate  map[string]string // for tier 2: a glob, and the command that writes such files anew
+
+	Resolver       Resolver      // tiers 3 and 4
+	ResolveTimeout time.Duration // 15 minutes by default
+	RedoTimeout    time.Duration // an hour by default
+
+	// Prepare makes a scratch worktree able to build. It is called for a new
+	// one, and again when one of SharedFiles or a submodule has changed. What it
+	// leaves untracked is neither committed nor cleaned away.
+	Prepare func(ctx context.Context, dir string) error
+
+	Ledger   Ledger
+	Progress func(Progress) // may be called from several goroutines
+	Now      func() time.Time
+}
+
+// Ledger keeps the caller's records in step with the queue. Its methods run
+// inside the queue's write transaction, and so must be quick.
+type Ledger interface {
+	// Landing announces that the target is about to move to include
+	// Entry.Commit. An error refuses the entry, and the others land without it.
+	Landing(context.Context, Entry) error
+	// NotLanded takes that announcement back.
+	NotLanded(context.Context, Entry) error
+	// Settled reports any outcome but Blocked, once.
+	Settled(context.Context, Result) error
+}
+
+type noLedger struct{}
+
+func (noLedger) Landing(context.Context, Entry) error   { return nil }
+func (noLedger) NotLanded(context.Context, Entry) error { return nil }
+func (noLedger) Settled(context.Context, Result) error  { return nil }
+
+// Stage is a step of a landing.
+type Stage string
+
+// The stages, in their order.
+const (
+	StageMerging   Stage = "merging"
+	StageResolving Stage = "resolving" // tier 3
+	StageRedoing   Stage = "redoing"   // tier 4
+	StageGating    Stage = "gating"
+	StageLanding   Stage = "landing"
+)
+
+// Progress says what the queue has begun to do.
+type Progress struct {
+	Stage   Stage
+	Target  string
+	Entries []Entry // none when it is the target itself that is gated
+}
+
+// Queue is a project's merge queue. It is safe for concurrent use.
+type Queue struct {
+	opts   Options
+	layout layout.Layout
+	repo   git.Repo
+	db     *sqlite.DB
+
+	// red remembers failures that trying again would only repeat. It is not
+	// stored, so that a new command tries again after the machine was mended.
+	red sync.Map
+}
+
+// Open opens the queue of the project that dir lies in.
+func Open(ctx context.Context, dir string, opts Options) (*Queue, error) {
+	if opts.Strategy = cmp.Or(opts.Strategy, StrategyMerge); opts.Strategy != StrategyMerge && opts.Strategy != StrategySquash {
+		return nil, fault.New(fault.Invalid, "there is no merge strategy %q", opts.Strategy).Hint("use merge or squash")
+	}
+	opts.GateTimeout = cmp.Or(opts.GateTimeout, 30*time.Minute)
+	opts.ResolveTimeout = cmp.Or(opts.ResolveTimeout, 15*time.Minute)
+	opts.RedoTimeout = cmp.Or(opts.RedoTimeout, time.Hour)
+	if opts.Env == nil {
+		opts.Env = os.Environ()
+	}
+	if opts.Ledger == nil {
+		opts.Ledger = noLedger{}
+	}
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	project, err := layout.Find(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(project.State, 0o700); err != nil {
+		return nil, err
+	}
+	db, err := sqlite.Open(ctx, project.BoardDB(), sqlite.Schema{Owner: "merge", Steps: []string{schema}})
+	if err != nil {
+		return nil, err
+	}
+	return &Queue{opts: opts, layout: project, repo: git.Repo{Dir: project.Root}, db: db}, nil
+}
+
+// Close releases the queue. Its scratch worktrees stay for the next one.
+func (q *Queue) Close() error { return q.db.Close() }
+
+func (q *Queue) progress(stage Stage, target string, entries ...Entry) {
+	if q.opts.Progress != nil {
+		q.opts.Progress(Progress{stage, target, entries})
+	}
+}
+
+func (q *Queue) tip(ctx context.Context, branch string) (string, error) {
+	return q.repo.Resolve(ctx, git.Branch(branch))
+}
+
+// mark returns the environment entry by which the processes of one job can be
+// found after we are gone.
+func (q *Queue) mark(job string) string {
+	return "OVERSTORY_MERGE=" + q.layout.ID() + "/" + job
+}
+
+// ignoredFolder makes a folder of the project's that never shows in git status.
+func (q *Queue) ignoredFolder(parts ...string) (string, error) {
+	dir := q.layout.Path(parts...)
+	if _, err := os.Stat(filepath.Join(dir, ".gitignore")); !errors.Is(err, os.ErrNotExist) {
+		return dir, err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	return dir, os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
+}

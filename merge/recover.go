@@ -1,0 +1,102 @@
+package merge
+
+import (
+	"context"
+	"slices"
+)
+
+// Recover finishes or undoes what a killed process left: a landing that was
+// announced, or an entry that was with a resolver. It does not wait for a
+// landing that is under way, since that has done the same.
+func (q *Queue) Recover(ctx context.Context) error {
+	open, err := q.List(ctx, Filter{Open: true})
+	if err != nil || !slices.ContainsFunc(open, func(e Entry) bool { return e.Status == StatusMerging }) {
+		return err
+	}
+	s, err := q.tryScratch(landingScratch)
+	if s == nil {
+		return err
+	}
+	defer s.lock.Release()
+	return q.recover(ctx)
+}
+
+// recover is Recover for the holder of the landing lock.
+func (q *Queue) recover(ctx context.Context) error {
+	open, err := q.List(ctx, Filter{Open: true})
+	if err != nil {
+		return err
+	}
+	var announced []Entry
+	for _, e := range open {
+		if e.Commit != "" {
+			announced = append(announced, e)
+		} else if e.Status == StatusMerging {
+			if err := q.reclaim(ctx, e); err != nil {
+				return err
+			}
+		}
+	}
+	if len(announced) == 0 {
+		return nil
+	}
+	// Only one batch is announced at a time, and its last commit is the new tip.
+	last := announced[len(announced)-1]
+	arrived, err := q.awaitMove(ctx, last.Target, last.Commit)
+	if err != nil {
+		return err
+	}
+	if arrived {
+		return q.confirm(ctx, announced)
+	}
+	return q.retract(ctx, announced)
+}
+
+// confirm settles announced entries as landed.
+func (q *Queue) confirm(ctx context.Context, announced []Entry) error {
+	return q.db.Write(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		for _, e := range announced {
+			if err := q.settle(ctx, e.ends(Landed, "")); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// retract puts announced entries back in the queue.
+func (q *Queue) retract(ctx context.Context, announced []Entry) error {
+	return q.db.Write(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		for _, e := range announced {
+			if err := q.opts.Ledger.NotLanded(ctx, e); err != nil {
+				return err
+			}
+			if err := q.save(ctx, e.unmerged()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// reclaim puts an entry back in the queue if the process whose resolver had it
+// is gone, and saves what that resolver had written.
+func (q *Queue) reclaim(ctx context.Context, e Entry) error {
+	s, err := q.tryScratch(e.work.Scratch)
+	if s == nil {
+		return err
+	}
+	defer s.lock.Release()
+	// The resolver may have finished between our reading and our locking.
+	if now, err := q.results(ctx, `id = ? AND status = 'merging'`, e.ID); err != nil || len(now) == 0 {
+		return err
+	}
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	e.Status, e.Problem, e.work.Scratch = StatusPending, "", ""
+	if ref := s.salvage(ctx, e); ref != "" {
+		e.Problem = "an interrupted resolution is kept at " + ref
+	}
+	return ignoreStale(q.save(ctx, e))
+}

@@ -1,0 +1,132 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Resolver is tiers 3 and 4. Each method changes the files in Conflict.Dir, and
+// may commit them or not. It must return once its context has ended. The queue
+// judges what it finds there and trusts nothing else.
+type Resolver interface {
+	// Resolve settles the conflicts of a merge that is under way in Dir.
+	Resolve(context.Context, Conflict) error
+	// Redo does the entry's task again in Dir, a clean checkout of Tip.
+	Redo(context.Context, Conflict) error
+}
+
+// ErrDeclined is how a Resolver says that a tier is off or does not apply.
+var ErrDeclined = errors.New("declined")
+
+// Conflict is what a Resolver is given.
+type Conflict struct {
+	Entry
+	Dir   string   // a scratch worktree
+	Files []string // those in conflict
+	Base  string   // the commit that the entry started from
+	Tip   string   // the target's
+	Diff  string   // the entry's change, from Base
+	// Landed is what changed Files on the target meanwhile, newest first. A
+	// commit that did not come through the queue has only Title and Description.
+	Landed []Entry
+	// Mark is a NAME=value entry for the environment of the processes that work
+	// in Dir. The queue ends them before it judges, and after a crash.
+	Mark string
+}
+
+const (
+	maxResolvers = 4 // at work at once
+	maxRounds    = 3 // of resolving one entry, when the target keeps moving into its way
+)
+
+// escalate hands a conflict to the resolver, in the background. The entry's
+// result is conflict if no resolution comes of it.
+func (b *batch) escalate(ctx context.Context, c candidate, conflict Result) error {
+	if b.opts.Resolver == nil || len(c.Gate) == 0 || c.work.Rounds >= maxRounds {
+		return b.end(ctx, conflict)
+	}
+	s, reason, err := b.claim(ctx, c)
+	if err != nil {
+		return err
+	}
+	if s == nil {
+		return b.end(ctx, c.unmerged().ends(Blocked, reason))
+	}
+	c.Status, c.Problem, c.work.Scratch = StatusMerging, "its conflict in "+some(c.Conflicts)+" is being resolved", s.name
+	if err := b.save(ctx, c.Entry); err != nil {
+		s.lock.Release()
+		return ignoreStale(err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	b.resolving[c.ID] = resolving{c.work.Revision, cancel}
+	go func(q *Queue, done chan<- resolved) {
+		err := (&attempt{Queue: q, scratch: s, entry: c}).run(ctx, conflict)
+		cancel()
+		s.lock.Release()
+		done <- resolved{c.ID, ignoreStale(err)}
+	}(b.Queue, b.resolved)
+	return nil
+}
+
+// claim takes a scratch worktree for resolving c, or says what c waits for.
+// Conflicts in one file take turns, since the second resolution would only
+// conflict with the first.
+func (b *batch) claim(ctx context.Context, c candidate) (*scratch, string, error) {
+	open, err := b.List(ctx, Filter{Open: true})
+	if err != nil {
+		return nil, "", err
+	}
+	taken := map[string]bool{}
+	for _, e := range open {
+		if e.work.Scratch == "" {
+			continue
+		}
+		taken[e.work.Scratch] = true
+		if e.Target == c.Target && slices.ContainsFunc(e.Conflicts, func(file string) bool { return slices.Contains(c.Conflicts, file) }) {
+			return nil, fmt.Sprintf("its conflict in %s waits until that of %s is resolved", some(c.Conflicts), e.Branch), nil
+		}
+	}
+	if _, stopping := b.resolving[c.ID]; stopping {
+		return nil, "its conflict waits for an earlier resolver to stop", nil
+	}
+	for i := range maxResolvers {
+		if name := fmt.Sprint("resolve-", i+1); !taken[name] {
+			if s, err := b.tryScratch(name); s != nil || err != nil {
+				return s, "", err
+			}
+		}
+	}
+	return nil, "its conflict waits for a free resolver", nil
+}
+
+// describe returns the conflict of c as a resolver is told it.
+func (q *Queue) describe(ctx context.Context, c candidate, s *scratch) (Conflict, error) {
+	conflict := Conflict{Entry: c.Entry, Dir: s.Dir, Files: c.Conflicts, Base: c.base, Tip: c.tip, Mark: s.Mark}
+	var err error
+	if conflict.Diff, err = q.repo.Patch(ctx, c.base, c.Head); err != nil {
+		return conflict, err
+	}
+	const most = 10
+	messages, err := q.repo.Messages(ctx, c.base, c.tip, most, c.Conflicts...)
+	if err != nil {
+		return conflict, err
+	}
+	for _, message := range messages {
+		subject, body, _ := strings.Cut(message, "\n")
+		landed := Entry{Title: subject, Description: strings.TrimSpace(body)}
+		_, task, _ := strings.Cut(body, "\nOverstory-Task: ")
+		task, _, _ = strings.Cut(task, "\n")
+		known, err := q.results(ctx, `status = 'merged' AND json_extract(result, '$.entry.taskId') = nullif(?, '')`, task)
+		if err != nil {
+			return conflict, err
+		}
+		if len(known) > 0 {
+			landed = known[len(known)-1].Entry
+		}
+		conflict.Landed = append(conflict.Landed, landed)
+	}
+	return conflict, nil
+}

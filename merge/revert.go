@@ -1,0 +1,96 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/scope"
+)
+
+// Commit is a task's commit on a target.
+type Commit struct{ SHA, Task, Title string }
+
+// Reversal is a request to take landings back.
+type Reversal struct {
+	Target  string
+	Gate    []string
+	Commits []Commit // in any order
+	Omit    []string // files that stay as they are
+
+	// Record, if set, is called just before the target moves to commit, and an
+	// error stops that. Undo is called if it then did not move. After a crash
+	// between the two, it has moved if it contains commit.
+	Record, Undo func(ctx context.Context, commit string) error
+}
+
+// Revert takes landings back with one commit each, newest first, and returns
+// the target's new tip. A conflict or a red gate changes nothing.
+func (q *Queue) Revert(ctx context.Context, r Reversal) (string, error) {
+	commits, err := q.newestFirst(ctx, r.Target, r.Commits)
+	if err != nil {
+		return "", err
+	}
+	return q.advance(ctx, change{
+		what: "the revert", target: r.Target, gate: r.Gate, record: r.Record, undo: r.Undo,
+		build: func(s *scratch, top string) (_ string, err error) {
+			for i := 0; i < len(commits) && err == nil; i++ {
+				top, err = q.revert(ctx, s, top, commits[i], r.Omit)
+			}
+			return top, err
+		},
+	})
+}
+
+func (q *Queue) newestFirst(ctx context.Context, target string, commits []Commit) (sorted []Commit, err error) {
+	for _, c := range commits {
+		if on, err := q.arrived(ctx, target, c.SHA); err != nil || !on {
+			return nil, cmp.Or[error](err, fault.New(fault.NotFound, "commit %.8s is not on %s", c.SHA, target).About(c.Task))
+		}
+	}
+	sorted = slices.SortedFunc(slices.Values(commits), func(a, b Commit) int {
+		newer, containsErr := q.repo.Contains(ctx, a.SHA, b.SHA)
+		if err = cmp.Or(err, containsErr); newer {
+			return -1
+		}
+		return 1
+	})
+	return sorted, err
+}
+
+// revert commits the reverse of c on top. It merges a child of c that has the
+// files of c's parent, which makes c the base of the merge.
+func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, omit []string) (string, error) {
+	parent, err := q.repo.Resolve(ctx, c.SHA+"^")
+	if err != nil {
+		return "", err
+	}
+	changed, err := q.repo.Changed(ctx, parent, c.SHA)
+	if err != nil {
+		return "", err
+	}
+	tree, err := q.restore(ctx, parent, c.SHA, scope.Scope(omit).Inside(changed))
+	if err != nil {
+		return "", err
+	}
+	reverse, err := q.repo.DraftCommit(ctx, tree, "Reverse "+c.SHA, c.SHA)
+	if err != nil {
+		return "", err
+	}
+	merged, err := s.merge(ctx, top, reverse)
+	if err != nil {
+		return "", err
+	}
+	name := cmp.Or(oneLine(c.Title), c.Task, c.SHA)
+	if files := merged.Conflicts(); len(files) > 0 {
+		return "", fault.New(CodeConflict, "reverting %q conflicts with later changes to %s", name, some(files)).
+			Hint("revert those first, or do it by hand: git revert -m 1 %.12s", c.SHA).About(files...)
+	}
+	if before, err := q.repo.TreeID(ctx, top); err != nil || before == merged.Tree {
+		return top, err
+	}
+	message := fmt.Sprintf("Revert \"%s\"\n\nThis reverts commit %s.\n\n%s", name, c.SHA, trailer("Reverts", c.Task))
+	return s.commit(ctx, top, "", merged.Tree, message)
+}

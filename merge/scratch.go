@@ -1,0 +1,194 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/scope"
+)
+
+// landingScratch is where batches are merged and gated. Its lock is the right
+// to move a target.
+const landingScratch = "landing"
+
+// scratch is a worktree of the queue's own, and the lock on it. It is kept from
+// one use to the next, so that builds in it stay warm.
+type scratch struct {
+	git.Bench
+	q    *Queue
+	name string
+	lock *safefile.Lock
+
+	opened   bool
+	at       string // the commit that it is a clean checkout of, if any
+	prepared string // the commit that Options.Prepare last saw
+}
+
+// preparation is what a scratch worktree remembers of Options.Prepare.
+type preparation struct {
+	Commit string
+	Left   []string
+}
+
+const preparationFile = "overstory-prepared"
+
+func (q *Queue) scratchLock(name string) string { return q.layout.Lock("scratch-" + name) }
+
+func (q *Queue) scratchUnder(lock *safefile.Lock, name string) *scratch {
+	bench := git.Bench{Repo: git.Repo{Dir: q.layout.Path("scratch", name)}, Mark: q.mark(name)}
+	return &scratch{Bench: bench, q: q, name: name, lock: lock}
+}
+
+// tryScratch takes a scratch worktree, or returns nil if it is in use.
+func (q *Queue) tryScratch(name string) (*scratch, error) {
+	lock, err := safefile.TryAcquire(q.scratchLock(name))
+	if lock == nil {
+		return nil, err
+	}
+	return q.scratchUnder(lock, name), nil
+}
+
+// turn waits until no other landing is under way, clears up after one that was
+// killed, and calls fn.
+func (q *Queue) turn(ctx context.Context, fn func(*scratch) error) error {
+	lock, err := safefile.Acquire(ctx, q.scratchLock(landingScratch))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if err := q.recover(ctx); err != nil {
+		return err
+	}
+	return fn(q.scratchUnder(lock, landingScratch))
+}
+
+// open ends what an earlier user left running, and reads what it left in place.
+func (s *scratch) open(ctx context.Context) error {
+	if s.opened {
+		return nil
+	}
+	s.opened = true
+	if gitDir, err := s.GitDir(); err == nil {
+		var p preparation
+		if data, err := os.ReadFile(filepath.Join(gitDir, preparationFile)); err == nil && json.Unmarshal(data, &p) == nil {
+			s.prepared, s.Keep = p.Commit, p.Left
+		}
+	}
+	return proc.EndMarked(ctx, s.Mark)
+}
+
+// checkout makes the worktree a clean checkout of commit, making it anew if it
+// is missing or damaged.
+func (s *scratch) checkout(ctx context.Context, commit string) error {
+	if err := s.open(ctx); err != nil || s.at == commit {
+		return err
+	}
+	s.at = ""
+	err := s.Reset(ctx, commit)
+	if err != nil && ctx.Err() == nil {
+		s.prepared, s.Keep = "", nil
+		if _, err = s.q.ignoredFolder("scratch"); err == nil {
+			err = s.Rebuild(ctx, s.q.repo, commit)
+		}
+		if err == nil {
+			err = s.Reset(ctx, commit)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	s.at = commit
+	if s.prepared != "" {
+		return nil
+	}
+	return s.q.layout.Adopt(s.Dir)
+}
+
+// errUnprepared wraps a failure of Options.Prepare.
+var errUnprepared = errors.New("the worktree could not be set up")
+
+// ready is checkout, for a worktree that must be able to build.
+func (s *scratch) ready(ctx context.Context, commit string) error {
+	if err := s.checkout(ctx, commit); err != nil || s.q.opts.Prepare == nil || !s.outdated(ctx, commit) {
+		return err
+	}
+	gitDir, err := s.GitDir()
+	if err != nil {
+		return err
+	}
+	// Forgotten first, so that a set-up that stops halfway is run again.
+	record := filepath.Join(gitDir, preparationFile)
+	s.at, s.prepared = "", ""
+	if err := os.RemoveAll(record); err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeout(ctx, s.q.opts.GateTimeout)
+	defer cancel()
+	if err := s.q.opts.Prepare(limited, s.Dir); err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", errUnprepared, err))
+	}
+	if s.Keep, err = s.Untracked(ctx); err != nil {
+		return err
+	}
+	data, err := json.Marshal(preparation{commit, s.Keep})
+	if err != nil {
+		return err
+	}
+	if err := safefile.Write(record, data, 0o644); err != nil {
+		return err
+	}
+	s.prepared = commit
+	return s.checkout(ctx, commit) // a set-up may rewrite tracked files
+}
+
+// outdated reports whether commit may need other dependencies than those that
+// the worktree was prepared with.
+func (s *scratch) outdated(ctx context.Context, commit string) bool {
+	if s.prepared == "" || s.prepared == commit {
+		return s.prepared == ""
+	}
+	changed, err := s.q.repo.Changed(ctx, s.prepared, commit)
+	return err != nil || slices.ContainsFunc(changed, func(file string) bool {
+		info, err := os.Lstat(filepath.Join(s.Dir, file))
+		return scope.Scope(s.q.opts.SharedFiles).Covers(file) || err == nil && info.IsDir() // a submodule
+	})
+}
+
+// merge merges source into onto. It is done here so that onto's own attributes
+// decide how each file is merged.
+func (s *scratch) merge(ctx context.Context, onto, source string) (git.Merged, error) {
+	if err := s.checkout(ctx, onto); err != nil {
+		return git.Merged{}, err
+	}
+	return s.MergeTrees(ctx, onto, source)
+}
+
+// warm is checkout, after a first set-up if there has been none. If that fails,
+// the change in hand may be what mends it, and the gate will tell.
+func (s *scratch) warm(ctx context.Context, commit string) error {
+	if err := s.checkout(ctx, commit); err != nil || s.prepared != "" {
+		return err
+	}
+	if err := s.ready(ctx, commit); !errors.Is(err, errUnprepared) {
+		return err
+	}
+	return s.checkout(ctx, commit)
+}
+
+// commit commits tree on parent, with the repository's hooks and signing.
+func (s *scratch) commit(ctx context.Context, parent, second, tree, message string) (string, error) {
+	if err := s.warm(ctx, parent); err != nil {
+		return "", err
+	}
+	s.at = "" // a hook may leave files behind
+	return s.CommitTree(ctx, tree, message, second)
+}

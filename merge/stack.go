@@ -1,0 +1,136 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/proc"
+)
+
+// setback carries out what follows from a candidate's not joining a stack.
+type setback func() error
+
+// stack commits candidates one on another, from the tip, and returns those that
+// it could, each with its Commit.
+//
+// A setback counts only directly on the tip. Higher up, its cause may be an
+// entry that never lands, so the candidate waits for the next round.
+func (b *batch) stack(ctx context.Context, candidates []candidate) ([]candidate, error) {
+	b.progress(StageMerging, b.target, entriesOf(candidates)...)
+	var stack []candidate
+	top := b.tip
+	for _, c := range candidates {
+		setback, err := b.add(ctx, &c, top)
+		switch {
+		case err != nil:
+		case setback == nil:
+			stack, top = append(stack, c), c.Commit
+		case len(stack) == 0:
+			err = setback()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return stack, nil
+}
+
+// unmerged returns c as it was before it joined a stack.
+func (c candidate) unmerged() candidate {
+	c.Entry = c.Entry.unmerged()
+	return c
+}
+
+func (e Entry) unmerged() Entry {
+	e.Status, e.Commit, e.work.Warnings = StatusPending, "", nil
+	if e.work.Resolved == "" {
+		e.Tier, e.Conflicts = "", nil
+	}
+	return e
+}
+
+// add makes c's commit on top of onto, and runs its accept command.
+func (b *batch) add(ctx context.Context, c *candidate, onto string) (setback, error) {
+	ending := func(result Result) setback { return func() error { return b.end(ctx, result) } }
+	tree, conflict, err := b.combine(ctx, c, onto)
+	if err != nil || conflict != nil {
+		return func() error { return b.escalate(ctx, *c, *conflict) }, err
+	}
+	before, err := b.repo.TreeID(ctx, onto)
+	if err != nil {
+		return nil, err
+	}
+	commit := onto
+	if tree != before {
+		commit, err = b.commit(ctx, *c, onto, tree)
+	}
+	if failure, ok := errors.AsType[*proc.Error](err); ok && ctx.Err() == nil {
+		if errors.Is(err, git.ErrRejected) {
+			output := GateResult{Output: proc.LastLines(failure.Stderr, outputLines)}
+			return ending(c.fails(GateFailed, "a commit hook of the repository turned the merge down", output)), nil
+		}
+		result := c.unmerged().ends(Blocked, "git could not commit the merge: "+oneLine(failure.Error()))
+		return ending(result), nil
+	} else if err != nil {
+		return nil, err
+	}
+	if c.Accept != "" {
+		verdict, err := b.scratch.gate(ctx, commit, []string{c.Accept}, Progress{Target: b.target, Entries: []Entry{c.Entry}})
+		if err != nil || !verdict.Passed {
+			return func() error { return b.blame(ctx, *c, verdict) }, err
+		}
+	}
+	if commit == onto {
+		return ending(c.ends(Unchanged, "")), nil
+	}
+	c.Commit = commit
+	return nil, nil
+}
+
+// combine merges c into onto by tiers 1 and 2. It returns the tree, or the
+// result that c has if no later tier helps.
+func (b *batch) combine(ctx context.Context, c *candidate, onto string) (string, *Result, error) {
+	source, err := b.source(ctx, *c)
+	if err != nil {
+		return "", nil, err
+	}
+	merged, err := b.scratch.merge(ctx, onto, source)
+	if err != nil || len(merged.Clashes) == 0 {
+		c.Tier = cmp.Or(c.Tier, TierClean)
+		return merged.Tree, nil, err
+	}
+	c.Conflicts = merged.Conflicts()
+	problem := conflictProblem(c.Entry, merged)
+	fix, err := b.planFix(ctx, c.Entry, merged)
+	if err != nil || fix == nil {
+		return "", new(c.ends(Conflicted, problem)), err
+	}
+	tree, verdict, err := fix.apply(ctx, b.scratch, onto)
+	if err != nil || !verdict.Passed {
+		return "", new(c.fails(Conflicted, problem+", and "+verdict.problem(), verdict)), err
+	}
+	c.Tier = cmp.Or(c.Tier, TierAuto)
+	return tree, nil, nil
+}
+
+// commit makes c's commit. If a hook turns it down, the cause may be a rule for
+// messages, which the branch's own last subject has already satisfied.
+func (b *batch) commit(ctx context.Context, c candidate, onto, tree string) (string, error) {
+	second := c.Head
+	if b.opts.Strategy == StrategySquash {
+		second = ""
+	}
+	commit, err := b.scratch.commit(ctx, onto, second, tree, c.message(c.subject()))
+	if !errors.Is(err, git.ErrRejected) {
+		return commit, err
+	}
+	own, _ := b.repo.Messages(ctx, c.base, c.Head, 1) // without it, the rejection stands
+	if len(own) == 0 {
+		return "", err
+	}
+	subject, _, _ := strings.Cut(own[0], "\n")
+	return b.scratch.commit(ctx, onto, second, tree, c.message(subject))
+}

@@ -1,0 +1,162 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/layout"
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/scope"
+)
+
+// Verify checks that an entry has something to land and changes only what it
+// may. It fills in Files, and Head if that is empty.
+func (q *Queue) Verify(ctx context.Context, e Entry) (Entry, error) {
+	c, err := q.examineNow(ctx, e)
+	return c.Entry, err
+}
+
+// candidate is an entry that has been verified against a tip.
+type candidate struct {
+	Entry
+	tip     string
+	base    string   // where it parted from the target
+	omitted []string // the files whose changes are left out
+}
+
+func (e Entry) checkNames() error {
+	switch {
+	case e.Branch == "" || e.Target == "":
+		return fault.New(fault.Invalid, "a merge needs a branch and a target")
+	case e.Branch == e.Target:
+		return fault.New(fault.Invalid, "%s cannot be merged into itself", e.Branch).Hint("name another target with --into")
+	}
+	return nil
+}
+
+func (q *Queue) examineNow(ctx context.Context, e Entry) (candidate, error) {
+	if err := e.checkNames(); err != nil {
+		return candidate{Entry: e}, err
+	}
+	tip, err := q.tip(ctx, e.Target)
+	if err != nil {
+		return candidate{Entry: e}, err
+	}
+	return q.examine(ctx, e, tip)
+}
+
+// examine verifies e. A refusal is a fault; any other error is git's.
+func (q *Queue) examine(ctx context.Context, e Entry, tip string) (c candidate, err error) {
+	c = candidate{Entry: e, tip: tip}
+	if c.Head == "" {
+		if c.Head, err = q.tip(ctx, e.Branch); err != nil {
+			return c, err
+		}
+	}
+	if c.base, err = q.repo.MergeBase(ctx, tip, c.Head); proc.ExitCode(err) == 1 {
+		return c, fault.New(fault.Invalid, "%s and %s have no history in common", e.Branch, e.Target).About(e.Branch)
+	} else if err != nil {
+		_, missing := q.repo.Resolve(ctx, c.Head)
+		return c, cmp.Or(missing, err)
+	}
+	if c.base == c.Head {
+		return c, fault.New(CodeNoCommits, "%s has no commits that %s lacks", e.Branch, e.Target).
+			Hint("commit the work first").About(e.Branch)
+	}
+	changed, err := q.repo.Changed(ctx, c.base, c.Head)
+	if err != nil {
+		return c, err
+	}
+	c.Files, c.omitted = scope.Scope(e.Omit).Outside(changed), scope.Scope(e.Omit).Inside(changed)
+	if len(c.Files) == 0 {
+		return c, fault.New(CodeNoCommits, "the commits of %s change nothing that can land", e.Branch).
+			Hint("commit the work first").About(e.Branch)
+	}
+	if strays := q.strays(e, c.Files); len(strays) > 0 {
+		return c, fault.New(CodeOutOfScope, "%s changes files that are not its own: %s", e.Branch, some(strays)).
+			Hint("put them back and commit: git restore --source=%.12s --staged --worktree -- %s", c.base, proc.Quote(strays...)).About(strays...)
+	}
+	return c, nil
+}
+
+// strays returns the files that e may not change.
+func (q *Queue) strays(e Entry, files []string) []string {
+	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		// Some file systems would put .OverStory in the project's folder too.
+		if top, _, _ := strings.Cut(file, "/"); strings.EqualFold(top, layout.Folder) {
+			return false
+		}
+		return scope.Scope(q.opts.SharedFiles).Covers(file) ||
+			!scope.Scope(e.Forbidden).Covers(file) && (e.Scope == nil || scope.Scope(e.Scope).Covers(file))
+	})
+}
+
+// source returns the commit to merge for c: what a resolver made of it, or its
+// head with the omitted files put back.
+func (q *Queue) source(ctx context.Context, c candidate) (string, error) {
+	if c.work.Resolved != "" || len(c.omitted) == 0 {
+		return cmp.Or(c.work.Resolved, c.Head), nil
+	}
+	tree, err := q.restore(ctx, c.Head, c.base, c.omitted)
+	if err != nil {
+		return "", err
+	}
+	return q.repo.DraftCommit(ctx, tree, "Leave out "+some(c.omitted), c.Head)
+}
+
+// restore returns tree with files as they are in from.
+func (q *Queue) restore(ctx context.Context, tree, from string, files []string) (string, error) {
+	blobs, err := q.repo.Blobs(ctx, from, files)
+	if err != nil {
+		return "", err
+	}
+	return q.repo.EditTree(ctx, tree, blobs)
+}
+
+// Prediction is how an entry would merge with its target as that is now. It
+// says nothing of the gate, or of the entries ahead of it.
+type Prediction struct {
+	Tier       Tier     `json:"predictedTier"` // the first that could land it; "" if none
+	Conflicts  []string `json:"conflictFiles"`
+	NeedsAgent bool     `json:"wouldRequireAgent"`
+	Reason     string   `json:"reason"`
+}
+
+// Predict tells how an entry would merge, or fails as Verify does. It changes
+// no ref, no file and nothing in the queue.
+func (q *Queue) Predict(ctx context.Context, e Entry) (Prediction, error) {
+	c, err := q.examineNow(ctx, e)
+	if err != nil {
+		return Prediction{}, err
+	}
+	source, err := q.source(ctx, c)
+	if err != nil {
+		return Prediction{}, err
+	}
+	merged, err := q.repo.MergeTrees(ctx, c.tip, source)
+	if err != nil || len(merged.Clashes) == 0 {
+		return Prediction{Tier: TierClean, Conflicts: []string{}, Reason: "git merges it cleanly"}, err
+	}
+	p := Prediction{Conflicts: merged.Conflicts(), Reason: conflictProblem(e, merged)}
+	fix, err := q.planFix(ctx, e, merged)
+	switch {
+	case fix != nil:
+		p.Tier, p.Reason = TierAuto, "both sides can be kept in "+some(p.Conflicts)
+	case len(e.Gate) > 0 && q.opts.Resolver != nil:
+		p.Tier, p.NeedsAgent = TierAI, true
+	}
+	return p, err
+}
+
+func conflictProblem(e Entry, merged git.Merged) string {
+	problem := fmt.Sprintf("%s conflicts with %s in %s", e.Branch, e.Target, some(merged.Conflicts()))
+	if len(e.Gate) == 0 {
+		problem += ", and with no gate to test a resolution none is tried"
+	}
+	return problem
+}
