@@ -1,17 +1,17 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/safefile"
 )
@@ -20,8 +20,8 @@ import (
 type claude struct{ program }
 
 func newClaude(settings Settings) Runtime {
-	traits := Traits{Name: "claude", Tested: "2.1.358", Model: true, Hooks: true, Resumes: true, ReadsOverlay: true}
-	return claude{program{traits, "@anthropic-ai/claude-code", settings}}
+	traits := Traits{Name: "claude", Tested: "2.1.358", Model: true, Hooks: true, Halts: true, Resumes: true, ReadsOverlay: true}
+	return claude{program{traits, "claude", "@anthropic-ai/claude-code", settings}}
 }
 
 func (c claude) Launch(spec Spec) (proc.Cmd, error) {
@@ -30,6 +30,9 @@ func (c claude) Launch(spec Spec) (proc.Cmd, error) {
 	if err == nil {
 		err = safefile.Write(settings, data, 0o600)
 	}
+	if err == nil {
+		err = bellIn(spec.StateDir).reset(spec.Yolo)
+	}
 	if err != nil {
 		return proc.Cmd{}, err
 	}
@@ -37,6 +40,10 @@ func (c claude) Launch(spec Spec) (proc.Cmd, error) {
 	mode := "dontAsk"
 	if spec.Yolo {
 		mode = "bypassPermissions"
+	}
+	projects := filepath.Join(cmp.Or(spec.Env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(spec.Env.Get("HOME"), ".claude")), "projects")
+	if findTranscript(projects, "*/", spec.Resume) == "" {
+		spec.Resume = "" // Claude Code would exit
 	}
 	flags := slices.Concat(
 		[]string{"--settings", settings, "--permission-mode", mode},
@@ -57,7 +64,7 @@ func claudeHookSwitches() []string {
 
 // claudeSettings outrank the worktree's, so they repeat whatever our hooks
 // depend on.
-func claudeSettings(spec Spec) map[string]any {
+func claudeSettings(spec Spec) object {
 	env := map[string]string{}
 	for _, name := range claudeHookSwitches() {
 		env[name] = ""
@@ -66,8 +73,9 @@ func claudeSettings(spec Spec) map[string]any {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	settings := map[string]any{
-		"hooks":                   hookSettings("claude", spec.Exe, true),
+	hooks := hookSettings("claude", proc.Quote(spec.Exe), true)
+	settings := object{
+		"hooks":                   hooks,
 		"disableAllHooks":         false,
 		"env":                     env,
 		"claudeMdExcludes":        outerInstructions(spec),
@@ -75,6 +83,10 @@ func claudeSettings(spec Spec) map[string]any {
 	}
 	if spec.Yolo {
 		settings["skipDangerousModePermissionPrompt"] = true // choosing yolo was the answer
+		// A wake uses the waiter up, and a turn that is halted has no Stop.
+		for _, kind := range []Kind{SessionStart, UserPromptSubmit, Stop} {
+			hooks[kind.Name()] = append(hooks[kind.Name()], bellIn(spec.StateDir).waiter())
+		}
 	}
 	return settings
 }
@@ -93,28 +105,17 @@ func outerInstructions(spec Spec) []string {
 	return patterns
 }
 
-// Wake posts line to the session's inbox, which leaves the keyboard alone.
+// Wake rings the session's bell if it has one, and else posts to its inbox.
 func (claude) Wake(ctx context.Context, session Session, line string) error {
+	if err := bellIn(session.StateDir).ring(line); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	line += " (" + rand.Text()[:6] + ")" // the inbox drops a repeat
-	return post(ctx, session.Endpoint, map[string]any{
-		"type": "user", "message": map[string]string{"role": "user", "content": line},
-	})
-}
-
-// post writes message, as a line of JSON, to the socket at endpoint.
-func post(ctx context.Context, endpoint string, message any) error {
-	if endpoint == "" {
-		return fault.New(fault.Unavailable, "the session has not said yet where it listens")
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", endpoint)
-	if err == nil {
-		defer func() { _ = conn.Close() }() // the session's hook confirms, not this
-		err = json.NewEncoder(conn).Encode(message)
-	}
+	message, err := json.Marshal(object{"type": "user", "message": object{"role": "user", "content": line}})
 	if err != nil {
-		return fault.New(fault.Unavailable, "the session does not listen: %w", err)
+		return err
 	}
-	return nil
+	return post(ctx, session.Endpoint, string(message))
 }
 
 func (claude) Usage(session Session, cursor string) ([]Call, string, error) {
@@ -130,7 +131,7 @@ func (claude) Usage(session Session, cursor string) ([]Call, string, error) {
 	return readUsage(paths, cursor, claudeCall)
 }
 
-func claudeCall(line []byte, _ *bookmark) Call {
+func claudeCall(line []byte) Call {
 	var entry struct {
 		Type    string
 		Message struct {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/proc"
-	"github.com/overstory-go/overstory/internal/safefile"
 )
 
 // claudeState is the part of .claude.json that says which dialogs are answered.
@@ -62,42 +61,9 @@ func (c claude) Check(ctx context.Context, root string, env proc.Env) error {
 func (c claude) loggedOut(ctx context.Context, env proc.Env) bool {
 	out, _ := c.ask(ctx, env.Get("HOME"), env, "auth", "status") // it exits with 1 when the answer is no
 	var status struct{ LoggedIn *bool }
-	return json.Unmarshal(out, &status) == nil && status.LoggedIn != nil && !*status.LoggedIn
+	return json.NewDecoder(bytes.NewReader(out)).Decode(&status) == nil && status.LoggedIn != nil && !*status.LoggedIn
 }
 
 func (claude) Trust(ctx context.Context, root string, env proc.Env) error {
-	path := claudeStateFile(env)
-	return safefile.Update(ctx, path, 0o600, func(old []byte) ([]byte, error) {
-		changed, err := setJSON(old, []string{"projects", trustRoot(root), "hasTrustDialogAccepted"}, []byte("true"))
-		if err != nil {
-			return nil, damagedState(path, err)
-		}
-		var indented bytes.Buffer
-		err = json.Indent(&indented, changed, "", "  ")
-		return indented.Bytes(), err
-	})
-}
-
-// setJSON returns doc with value under the nested keys, and all else as it was.
-func setJSON(doc []byte, keys []string, value []byte) (_ []byte, err error) {
-	if len(keys) == 0 {
-		return value, nil
-	}
-	var fields map[string]json.RawMessage
-	if len(bytes.TrimSpace(doc)) > 0 {
-		if err := json.Unmarshal(doc, &fields); err != nil {
-			return nil, err
-		}
-	}
-	if fields == nil {
-		fields = map[string]json.RawMessage{}
-	}
-	if fields[keys[0]], err = setJSON(fields[keys[0]], keys[1:], value); err != nil {
-		return nil, err
-	}
-	return json.Marshal(fields)
-}
-
-func damagedState(path string, err error) error {
-	return fault.New(fault.Unavailable, "cannot read %s: %w", path, err).Hint("it was left as it is: repair it, then try again")
+	return updateJSON(ctx, claudeStateFile(env), []string{"projects", trustRoot(root), "hasTrustDialogAccepted"}, "true")
 }

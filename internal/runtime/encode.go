@@ -57,6 +57,13 @@ func Encode(ev Event, reply Reply) []byte {
 			out.Reason = cmp.Or(strings.TrimSpace(reply.Reason+"\n\n"+reply.Context), "Carry on.")
 		}
 	}
+	if ev.Runtime == "codex" && ev.Kind == PreToolUse {
+		// Codex takes either for a failed hook, and then runs the tool.
+		out.Continue, out.StopReason = nil, ""
+		if reply.Decision == Allow {
+			out.Specific.Permission = ""
+		}
+	}
 	if out.Specific != (specificOutput{}) {
 		out.Specific.Event = ev.Kind.Name()
 	}

@@ -42,10 +42,10 @@ func Kinds(name string) []Kind {
 
 // HookSettings returns the hooks through which a person's own session of
 // "claude" or "codex" calls exe. If exe fails, the session carries on.
-func HookSettings(name, exe string) Hooks { return hookSettings(name, exe, false) }
+func HookSettings(name, exe string) Hooks { return hookSettings(name, proc.Quote(exe), false) }
 
-// hookSettings decides what a failure of exe means. Status 2 blocks, and any
-// other is only reported; a Go program that panics exits with 2.
+// hookSettings decides what a failure of exe, a shell word, means. Status 2
+// blocks, and any other is only reported; a Go program that panics exits with 2.
 func hookSettings(name, exe string, guarded bool) Hooks {
 	hooks := Hooks{}
 	for _, kind := range Kinds(name) {
@@ -56,7 +56,7 @@ func hookSettings(name, exe string, guarded bool) Hooks {
 		case kind == SessionEnd:
 			timeout = 3 // the most that Codex allows
 		}
-		command := fmt.Sprintf("%s || %s", proc.Quote(exe, "hook", string(kind), "--runtime", name), onFailure)
+		command := fmt.Sprintf("%s hook %s --runtime %s || %s", exe, kind, name, onFailure)
 		hooks[kind.Name()] = []HookGroup{{[]Hook{{Type: "command", Command: command, Timeout: timeout}}}}
 	}
 	return hooks

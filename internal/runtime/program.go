@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"os"
@@ -18,6 +19,7 @@ import (
 // program is what every CLI has: a binary to find, ask and start.
 type program struct {
 	traits   Traits
+	binary   string
 	pkg      string // its name on npm
 	settings Settings
 }
@@ -26,7 +28,7 @@ func (p program) Traits() Traits { return p.traits }
 
 // locate returns the binary. It searches env's PATH, which need not be ours.
 func (p program) locate(root string, env proc.Env) (string, error) {
-	name := cmp.Or(p.settings.Path, p.traits.Name)
+	name := cmp.Or(p.settings.Path, p.binary)
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		name = filepath.Join(env.Get("HOME"), rest)
 	}
@@ -58,8 +60,25 @@ func (p program) command(root string, env proc.Env, args ...string) (proc.Cmd, e
 // launch returns the command for a pane: flags, the project's own, then last.
 func (p program) launch(spec Spec, flags []string, last ...string) (proc.Cmd, error) {
 	cmd, err := p.command(spec.Root, spec.Env, slices.Concat(flags, p.settings.Args, last)...)
-	cmd.Dir = spec.Dir
+	cmd.Dir, cmd.Env = spec.Dir, cmd.Env.With(exeVariable+"="+spec.Exe)
 	return cmd, err
+}
+
+// exeVariable holds Spec.Exe in an agent's environment.
+const exeVariable = "OVERSTORY_EXE"
+
+// readInstructions is for a CLI that takes them as an argument.
+func readInstructions(spec Spec) (string, error) {
+	const longestArgument = 120 << 10 // Linux allows 128 KiB
+	if spec.Instructions == "" {
+		return "", nil
+	}
+	text, err := os.ReadFile(spec.Instructions)
+	if len(text) > longestArgument {
+		return "", fault.New(fault.Limit, "%s is over %d KiB, more than a command line holds", spec.Instructions, longestArgument>>10).
+			Hint("move some of it to a file that the agent is told to read")
+	}
+	return string(text), err
 }
 
 // patience is how long a CLI may take over a question that involves no model.
@@ -73,7 +92,12 @@ func (p program) ask(ctx context.Context, root string, env proc.Env, args ...str
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return cmd.Output(ctx)
+	var out bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &out // Pi answers on stderr
+	if err := cmd.Run(ctx); err != nil {
+		return out.Bytes(), fault.New(fault.Unavailable, "%w: %.300s", err, strings.Join(strings.Fields(out.String()), " "))
+	}
+	return out.Bytes(), nil
 }
 
 func (p program) Version(ctx context.Context, env proc.Env) (string, error) {
@@ -100,7 +124,8 @@ func sessionVariables() []string {
 		"AI_AGENT", "CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_ENV_FILE", "CLAUDE_PROJECT_DIR",
 		"CLAUDE_JOB_DIR", "CLAUDE_PLUGIN_*", "CLAUDE_CODE_CHILD_*", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
 		"CLAUDE_CODE_MESSAGING_*", "CLAUDE_CODE_SESSION_*", "CLAUDE_CODE_SSE_PORT",
-		"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI", "CODEX_SANDBOX*",
+		"CLAUDE_CODE_STARTER_*", "CLAUDE_CODE_PERSONS_*",
+		"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_CI", "CODEX_SANDBOX*",
 		"PI_CODING_AGENT", "OPENCODE", "OPENCODE_PID", "GEMINI_CLI",
 	}
 }

@@ -13,20 +13,30 @@ type Settings struct {
 	Path    string   // the CLI's binary, if it is not the usual one on PATH
 	Args    []string // added to its command line
 	Command []string // the template of a command runtime
+	Ready   string   // a command runtime's screen when it may be typed into, as a regular expression
 }
 
 func builtIn() map[string]func(Settings) Runtime {
 	return map[string]func(Settings) Runtime{
-		"shell":  func(Settings) Runtime { return shell{} },
-		"claude": newClaude,
+		"shell":    func(Settings) Runtime { return shell{} },
+		"claude":   newClaude,
+		"codex":    newCodex,
+		"pi":       newPi,
+		"senpi":    newSenpi,
+		"opencode": newOpenCode,
+		"gemini":   newGemini,
 	}
 }
 
 // Names returns the runtimes that need no configuration.
 func Names() []string { return slices.Sorted(maps.Keys(builtIn())) }
 
-// New returns the named runtime. Any name will do when settings has a Command.
+// New returns the named runtime. With a Command in settings it is a command
+// runtime, under any name that has no adapter of its own.
 func New(name string, settings Settings) (Runtime, error) {
+	if len(settings.Command) > 0 {
+		return newCommand(name, settings)
+	}
 	if build, ok := builtIn()[name]; ok {
 		return build(settings), nil
 	}

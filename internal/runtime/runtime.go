@@ -58,8 +58,11 @@ type Traits struct {
 	Name   string
 	Tested string // the version that the tests run
 
-	Model   bool // a model does the work; otherwise a command's exit ends it
-	Hooks   bool // it reports turns and tool calls, and takes mail from a hook
+	Model bool // a model does the work; otherwise a command's exit ends it
+	Hooks bool // it reports turns and tool calls, and takes mail from a hook
+	// Halts says that Reply.Halt ends a turn at a tool call. Otherwise it only
+	// refuses the call, and the model is asked again unless the CLI is ended.
+	Halts   bool
 	Resumes bool // it can continue an earlier conversation
 	// ReadsOverlay says that it loads .claude/CLAUDE.md by itself.
 	ReadsOverlay bool

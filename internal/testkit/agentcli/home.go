@@ -30,9 +30,9 @@ const (
 // NewHome installs the named CLIs and points them at server.
 func NewHome(t testing.TB, server *model.Server, names ...string) Home {
 	t.Helper()
-	// Not t.TempDir: its path is too long for the sockets that the CLIs make,
-	// and it fails the test if a dying CLI writes one more file.
-	made, err := os.MkdirTemp("", "home")
+	// Not t.TempDir: its path is too long for the sockets that the CLIs make, and
+	// Codex wants its home outside the temporary folder.
+	made, err := os.MkdirTemp(cache(t), "home")
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(made) })
 	dir, err := filepath.EvalSymlinks(made)

@@ -38,9 +38,7 @@ func Install(t testing.TB, name string) string {
 		}
 		t.Skipf("npm is needed to install %s", pkg)
 	}
-	cache, err := os.UserCacheDir()
-	testkit.Must(t, err)
-	dir := filepath.Join(cache, "overstory-test", strings.ReplaceAll(pkg, "/", "+"))
+	dir := filepath.Join(cache(t), strings.ReplaceAll(pkg, "/", "+"))
 
 	lock, err := safefile.Acquire(t.Context(), dir+".lock")
 	testkit.Must(t, err)
@@ -55,4 +53,13 @@ func Install(t testing.TB, name string) string {
 		testkit.Must(t, os.WriteFile(complete, nil, 0o644))
 	}
 	return filepath.Join(dir, "node_modules", ".bin", name)
+}
+
+func cache(t testing.TB) string {
+	t.Helper()
+	dir, err := os.UserCacheDir()
+	testkit.Must(t, err)
+	dir = filepath.Join(dir, "overstory-test")
+	testkit.Must(t, os.MkdirAll(dir, 0o755))
+	return dir
 }

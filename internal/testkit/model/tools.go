@@ -46,14 +46,14 @@ func spellings(step Step) []spelling {
 	return map[action][]spelling{
 		bash: {
 			{"Bash", "", object{"command": text}},
-			{"exec_command", "", object{"cmd": text, "login": false, "yield_time_ms": 30000}},
+			{"exec_command", "", object{"cmd": text, "yield_time_ms": 30000}},
 			{"bash", "todowrite", object{"command": text, "description": "Run a command"}},
 			{"bash", "", object{"command": text}},
 			{"run_shell_command", "", object{"command": text}},
 		},
 		read: {
 			{"Read", "", object{"file_path": path}},
-			{"exec_command", "", object{"cmd": fmt.Sprintf("cat %q", path), "login": false}},
+			{"exec_command", "", object{"cmd": fmt.Sprintf("cat %q", path)}},
 			{"read", "todowrite", object{"filePath": path}},
 			{"read", "", object{"path": path}},
 			{"read_file", "", object{"file_path": path}},

@@ -1,0 +1,180 @@
+// Written by overstory. It reports a Pi session to `overstory hook` in Claude
+// Code's hook JSON, and carries out the replies.
+
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { homedir, tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+
+interface Settings {
+  exe: string;
+  runtime: string;
+  /** The session is one of overstory's agents, and not a person's own. */
+  agent: boolean;
+}
+
+/** overstory appends the definition when it writes this file. */
+declare function settings(): Settings;
+
+interface Reply {
+  continue?: boolean;
+  stopReason?: string;
+  systemMessage?: string;
+  decision?: "block";
+  reason?: string;
+  hookSpecificOutput?: {
+    additionalContext?: string;
+    permissionDecision?: "allow" | "deny";
+    permissionDecisionReason?: string;
+  };
+}
+
+const toolNames: Record<string, string> = {
+  bash: "Bash", read: "Read", write: "Write", edit: "Edit", grep: "Grep", find: "Glob", ls: "Glob",
+};
+
+/** Describes a call, with its path read the way that Pi's own tools read it. */
+function describeTool(name: string, input: Record<string, unknown>) {
+  if (typeof input.path === "string") {
+    const path = input.path
+      .replace(/^@/, "")
+      .replace(/[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g, " ")
+      .replace(/^~(?=\/|$)/, homedir);
+    input = { ...input, file_path: path };
+  }
+  return { tool_name: toolNames[name] ?? name, tool_input: input };
+}
+
+function classify(error: string): string {
+  if (/\b429\b|rate.?limit/i.test(error)) return "rate_limit";
+  if (/\b40[13]\b/.test(error)) return "authentication_failed";
+  return /\b400\b/.test(error) ? "invalid_request" : "server_error";
+}
+
+/** Resolves to undefined if the hook fails. */
+function runHook(event: string, input: object): Promise<Reply | undefined> {
+  const { exe, runtime } = settings();
+  return new Promise((resolve) => {
+    const child = execFile(exe, ["hook", event, "--runtime", runtime], { timeout: 120_000 }, (error, stdout) => {
+      try {
+        resolve(error ? undefined : JSON.parse(stdout.trim() || "{}"));
+      } catch {
+        resolve(undefined);
+      }
+    });
+    child.stdin?.on("error", () => {}); // the callback reports a hook that died
+    child.stdin?.end(JSON.stringify(input));
+  });
+}
+
+/** Opens a socket, in a folder that only this user can enter, for lines of text. */
+function openInbox(receive: (line: string) => void) {
+  const folder = mkdtempSync(join(process.env.XDG_RUNTIME_DIR ?? tmpdir(), "overstory-"));
+  const path = join(folder, "inbox");
+  const server = createServer((input) => createInterface({ input }).on("line", receive).on("error", () => {}));
+  server.listen(path).unref();
+  return {
+    path,
+    close() {
+      server.close();
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+export default function (pi: ExtensionAPI) {
+  const { agent } = settings();
+  if (!agent && process.env.OVERSTORY_EXE) return; // the agent's own copy reports this session
+
+  let inbox: ReturnType<typeof openInbox> | undefined;
+  let halted = false;
+  let continued = false;
+
+  async function hook(event: string, ctx: ExtensionContext, fields: object = {}) {
+    const reply = await runHook(event, {
+      session_id: ctx.sessionManager.getSessionId(),
+      transcript_path: ctx.sessionManager.getSessionFile(),
+      cwd: ctx.cwd,
+      model: ctx.model?.id,
+      endpoint: inbox?.path,
+      ...fields,
+    });
+    if (reply?.systemMessage) ctx.ui.notify(reply.systemMessage, "info");
+    if (reply?.continue === false) {
+      halted = true;
+      ctx.ui.notify(reply.stopReason ?? "Stopped by overstory", "warning");
+      if (!ctx.isIdle()) ctx.abort();
+    }
+    return reply;
+  }
+
+  /** Hands the model a reply's context with its next request. */
+  function tell(reply: Reply | undefined, ctx: ExtensionContext) {
+    const content = reply?.hookSpecificOutput?.additionalContext;
+    if (!content) return;
+    pi.sendMessage({ customType: "overstory", content, display: false }, { deliverAs: ctx.isIdle() ? "nextTurn" : "steer" });
+  }
+
+  pi.on("session_start", async (event, ctx) => {
+    if (agent) inbox ??= openInbox((line) => pi.sendUserMessage(line, { deliverAs: "steer" }));
+    const resumed = ctx.sessionManager.getEntries().some((entry) => entry.type === "message");
+    const source = event.reason === "new" ? "clear" : resumed ? "resume" : "startup";
+    tell(await hook("session-start", ctx, { source }), ctx);
+  });
+
+  pi.on("input", async (event, ctx) => {
+    halted = continued = false;
+    tell(await hook("user-prompt-submit", ctx, { prompt: event.text }), ctx);
+    return { action: halted ? "handled" : "continue" };
+  });
+
+  pi.on("tool_call", async (event, ctx) => {
+    const reply = await hook("pre-tool-use", ctx, describeTool(event.toolName, { ...event.input }));
+    const { permissionDecision, permissionDecisionReason } = reply?.hookSpecificOutput ?? {};
+    tell(reply, ctx);
+    return {
+      block: agent ? permissionDecision !== "allow" : permissionDecision === "deny",
+      reason: permissionDecisionReason ?? "the overstory guard failed, so the call is refused",
+    };
+  });
+
+  pi.on("tool_result", async (event, ctx) => {
+    const tool_response = event.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+    const fields = { ...describeTool(event.toolName, event.input), tool_response };
+    tell(await hook(event.isError ? "post-tool-use-failure" : "post-tool-use", ctx, fields), ctx);
+  });
+
+  pi.on("agent_end", async (event, ctx) => {
+    const last = event.messages.findLast((message) => message.role === "assistant");
+    if (halted || !last || last.stopReason === "aborted") return;
+    if (last.stopReason === "error") {
+      const message = last.errorMessage ?? "";
+      await hook("stop-failure", ctx, { error: classify(message), last_assistant_message: message });
+      return;
+    }
+    const text = last.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+    const reply = await hook("stop", ctx, { stop_hook_active: continued, last_assistant_message: text });
+    if (reply?.decision === "block") {
+      continued = true;
+      const message = { customType: "overstory", content: reply.reason ?? "", display: false };
+      pi.sendMessage(message, { triggerTurn: true, deliverAs: "followUp" });
+    }
+  });
+
+  pi.on("session_before_compact", async (_, ctx) => {
+    await hook("pre-compact", ctx);
+  });
+
+  pi.on("session_compact", async (_, ctx) => {
+    tell(await hook("session-start", ctx, { source: "compact" }), ctx);
+  });
+
+  pi.on("session_shutdown", async (_, ctx) => {
+    inbox?.close();
+    inbox = undefined;
+    await hook("session-end", ctx);
+  });
+}
