@@ -1,0 +1,88 @@
+package spend
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// Price is US dollars for a million tokens. Cache tokens that are given no
+// price cost what input does.
+type Price struct {
+	Input, Output, CacheRead, CacheWrite float64
+}
+
+func (p Price) of(s share) float64 {
+	write := cmp.Or(p.CacheWrite, p.Input)
+	writeHour := max(write, 2*p.Input) // only Anthropic reports these, at twice the input
+	return (float64(s.Input)*p.Input +
+		float64(s.Output)*p.Output +
+		float64(s.CacheRead)*cmp.Or(p.CacheRead, p.Input) +
+		float64(s.CacheWrite-s.cacheWriteHour)*write +
+		float64(s.cacheWriteHour)*writeHour) / 1e6
+}
+
+// Price returns what a model costs. It never guesses from a similar name: one
+// release may cost a third of the one before.
+func (s *Store) Price(model string) (Price, bool) {
+	base := baseName(model)
+	for _, name := range []string{model, base} {
+		if price, ok := s.prices[name]; ok {
+			return price, true
+		}
+	}
+	price, ok := listPrices()[base]
+	return price, ok
+}
+
+var decoration = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^.*(/|anthropic\.)|([-@]\d{4}-?\d\d-?\d\d)?(-v\d+(:\d+)?)?(\[\w+\])?$`)
+})
+
+// baseName strips what providers put around a model's name: their own, a date,
+// a revision, a context size.
+func baseName(model string) string { return decoration().ReplaceAllString(strings.ToLower(model), "") }
+
+// listPrices are the vendors' standard rates, as of December 2026.
+var listPrices = sync.OnceValue(func() map[string]Price {
+	return map[string]Price{
+		"claude-fable-5":    {10, 50, 1, 12.5},
+		"claude-fable-5-1":  {10, 50, 0.25, 12.5},
+		"claude-haiku-4-5":  {1, 5, 0.1, 1.25},
+		"claude-haiku-5-5":  {0.1, 0.5, 0.01, 0.125},
+		"claude-opus-4":     {15, 75, 1.5, 18.75},
+		"claude-opus-4-1":   {15, 75, 1.5, 18.75},
+		"claude-opus-4-5":   {5, 25, 0.5, 6.25},
+		"claude-opus-4-6":   {5, 25, 0.5, 6.25},
+		"claude-opus-4-7":   {5, 25, 0.5, 6.25},
+		"claude-opus-4-8":   {5, 25, 0.5, 6.25},
+		"claude-opus-5":     {5, 25, 0.5, 6.25},
+		"claude-opus-5-5":   {4, 20, 0.2, 5},
+		"claude-sonnet-4":   {3, 15, 0.3, 3.75},
+		"claude-sonnet-4-5": {3, 15, 0.3, 3.75},
+		"claude-sonnet-4-6": {3, 15, 0.3, 3.75},
+		"claude-sonnet-5":   {2, 10, 0.2, 2.5},
+		"claude-sonnet-5-5": {2, 10, 0.1, 2.5},
+
+		"gpt-5":         {1.25, 10, 0.125, 0},
+		"gpt-5-codex":   {1.25, 10, 0.125, 0},
+		"gpt-5-mini":    {0.25, 2, 0.025, 0},
+		"gpt-5.1":       {1.25, 10, 0.125, 0},
+		"gpt-5.1-codex": {1.25, 10, 0.125, 0},
+		"gpt-5.2":       {1.75, 14, 0.175, 0},
+		"gpt-5.2-codex": {1.75, 14, 0.175, 0},
+		"gpt-5.3-codex": {1.75, 14, 0.175, 0},
+		"gpt-5.4":       {2.5, 15, 0.25, 0},
+		"gpt-5.4-mini":  {0.75, 4.5, 0.075, 0},
+		"gpt-5.5":       {5, 30, 0.5, 0},
+		"gpt-5.6-luna":  {0.2, 1.2, 0.02, 0.25},
+		"gpt-5.6-sol":   {4, 20, 0.4, 5},
+		"gpt-5.6-terra": {2, 12, 0.2, 2.5},
+		"gpt-6-astra":   {10, 50, 1, 12.5},
+		"gpt-6-luna":    {0.1, 0.5, 0.01, 0.125},
+		"gpt-6-sol":     {2, 10, 0.2, 2.5},
+		"gpt-6.1-sol":   {2, 10, 0.1, 2.5},
+		"gpt-6.1-terra": {1, 5, 0.05, 1.25},
+	}
+})
