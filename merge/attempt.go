@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/git"
@@ -36,11 +37,9 @@ type tier struct {
 	name  Tier
 	stage Stage
 	limit time.Duration
-	start func(context.Context) error
+	start func(context.Context) (tree string, err error) // returns what the resolver starts from
 	call  func(context.Context, Conflict) error
-	// judge is given the tree that the resolver found and the one it left, and
-	// the paths that it left unmerged. It returns the tree to land.
-	judge func(ctx context.Context, before, after string, unmerged []string) (string, error)
+	judge func(context.Context, harvest) error
 }
 
 // run leaves the entry pending with a resolution, or settles it as conflict.
@@ -56,9 +55,7 @@ func (a *attempt) run(ctx context.Context, conflict Result) error {
 		switch {
 		case ctx.Err() != nil:
 			steady := context.WithoutCancel(ctx)
-			if ref := a.scratch.salvage(steady, e); ref != "" {
-				e.Problem = "an interrupted resolution is kept at " + ref
-			}
+			e.Problem = a.scratch.salvage(steady, e)
 			return a.save(steady, e)
 		case err == nil:
 			e.Tier, e.work.Resolved = t.name, commit
@@ -78,38 +75,29 @@ func (a *attempt) run(ctx context.Context, conflict Result) error {
 
 // try runs one tier, and returns the commit of its resolution.
 func (a *attempt) try(ctx context.Context, t tier) (string, error) {
-	if err := t.start(ctx); err != nil {
+	onto, err := t.start(ctx)
+	if err != nil {
 		return "", err
 	}
 	before, err := a.scratch.Capture(ctx)
 	if err != nil {
 		return "", err
 	}
-	conflict, err := a.describe(ctx, a.entry, a.scratch)
-	if err != nil {
-		return "", err
-	}
-	failure := a.call(ctx, t, conflict)
+	failure := a.call(ctx, t)
 	if errors.Is(failure, ErrDeclined) || ctx.Err() != nil {
 		return "", cmp.Or(ctx.Err(), failure)
 	}
-	unmerged, unmergedErr := a.scratch.Unmerged(ctx)
-	after, err := a.scratch.Capture(ctx)
-	if err := cmp.Or(err, unmergedErr); err != nil {
-		return "", err
+	h, err := a.scratch.harvest(ctx, a.entry.Entry, before, onto)
+	if err != nil {
+		return "", cmp.Or(failure, err)
 	}
-
-	tree := after
 	if failure == nil {
-		tree, failure = t.judge(ctx, before, after, unmerged)
+		failure = t.judge(ctx, h)
 	}
-	if failure != nil && after == before {
+	if failure != nil && len(h.touched) == 0 {
 		return "", failure
 	}
-	if failure != nil {
-		tree = after
-	}
-	commit, ref, err := a.keep(ctx, a.entry.Entry, tree, a.entry.tip, a.source)
+	commit, ref, err := a.keep(ctx, a.entry.Entry, h.tree, a.entry.tip, a.source)
 	if err != nil {
 		return "", err
 	}
@@ -123,11 +111,15 @@ func (a *attempt) try(ctx context.Context, t tier) (string, error) {
 }
 
 // call calls the resolver, and ends whatever that left running.
-func (a *attempt) call(ctx context.Context, t tier, conflict Conflict) error {
+func (a *attempt) call(ctx context.Context, t tier) error {
+	conflict, err := a.describe(ctx, a.entry, a.scratch)
+	if err != nil {
+		return err
+	}
 	a.progress(t.stage, a.entry.Target, a.entry.Entry)
 	limited, cancel := context.WithTimeout(ctx, t.limit)
 	defer cancel()
-	err := t.call(limited, conflict)
+	err = t.call(limited, conflict)
 	switch endErr := proc.EndMarked(context.WithoutCancel(ctx), a.scratch.Mark); {
 	case endErr != nil || errors.Is(err, ErrDeclined):
 		return cmp.Or(endErr, err)
@@ -139,57 +131,33 @@ func (a *attempt) call(ctx context.Context, t tier, conflict Conflict) error {
 	return nil
 }
 
-func (a *attempt) startAfresh(ctx context.Context) (err error) {
+func (a *attempt) startAfresh(ctx context.Context) (tree string, err error) {
 	if a.source, err = a.Queue.source(ctx, a.entry); err != nil {
-		return err
+		return "", err
 	}
-	if err := a.scratch.ready(ctx, a.entry.tip); err != nil {
-		return err
-	}
+	err = a.scratch.ready(ctx, a.entry.tip)
 	a.scratch.at = ""
-	return nil
+	return a.entry.tip, err
 }
 
-func (a *attempt) startMerge(ctx context.Context) (err error) {
-	if err := a.startAfresh(ctx); err != nil {
-		return err
+func (a *attempt) startMerge(ctx context.Context) (tree string, err error) {
+	if _, err := a.startAfresh(ctx); err != nil {
+		return "", err
 	}
 	if a.merged, err = a.scratch.MergeTrees(ctx, a.entry.tip, a.source); err != nil {
-		return err
+		return "", err
 	}
-	// Of two binaries or two links, only one could be kept.
 	for _, clash := range a.merged.Clashes {
 		file, err := a.versions(ctx, clash)
 		if err != nil {
-			return err
+			return "", err
 		}
-		if clash.Ours.ID != "" && clash.Theirs.ID != "" && (file.Ours == nil || file.Theirs == nil || file.Binary()) {
-			return ErrDeclined
+		// Of two binaries, two links, or a file and a folder that git had to
+		// name apart, a resolver could keep only one.
+		opaque := clash.Ours.ID != "" && clash.Theirs.ID != "" && (file.Ours == nil || file.Theirs == nil || file.Binary())
+		if opaque || strings.HasSuffix(clash.Path, "~"+a.entry.tip) || strings.HasSuffix(clash.Path, "~"+a.source) {
+			return "", ErrDeclined
 		}
 	}
-	return a.scratch.StartMerge(ctx, a.source)
-}
-
-// keep commits a resolver's work, under a ref of its own.
-func (q *Queue) keep(ctx context.Context, e Entry, tree string, parents ...string) (commit, ref string, err error) {
-	if commit, err = q.repo.DraftCommit(ctx, tree, "Resolve the conflict of "+e.Branch, parents...); err != nil {
-		return "", "", err
-	}
-	ref, err = q.repo.Keep(ctx, fmt.Sprint("refs/overstory/resolutions/", e.ID), commit)
-	return commit, ref, err
-}
-
-// salvage keeps what an interrupted resolver had written, and returns the ref.
-// It returns "" if the worktree is past saving, which must not hold up an entry
-// whose own work is safe on its branch.
-func (s *scratch) salvage(ctx context.Context, e Entry) string {
-	tree, err := s.Capture(ctx)
-	if err != nil {
-		return ""
-	}
-	_, ref, err := s.q.keep(ctx, e, tree, e.Head)
-	if err != nil {
-		return ""
-	}
-	return ref
+	return a.merged.Tree, a.scratch.StartMerge(ctx, a.source)
 }

@@ -1,6 +1,7 @@
 package merge_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -110,4 +111,39 @@ func TestTryingABlockedEntryAgainWritesNothing(t *testing.T) {
 	info, err := os.Stat(log)
 	testkit.Must(t, err)
 	equal(t, "the time of the last write", info.ModTime().Unix(), past.Unix())
+}
+
+func TestRepositoryThatGoGitCannotRead(t *testing.T) {
+	t.Parallel()
+	p := &project{Repo: testkit.Repo{T: t, Dir: t.TempDir()}}
+	p.sh(`git init -q -b main --object-format=sha256; git config user.name Test; git config user.email test@example.com`)
+	commit(p.Repo, "Start", files{"list": "top\n"})
+	var err error
+	p.Queue, err = merge.Open(t.Context(), p.Dir, merge.Options{AutoResolve: true})
+	testkit.Must(t, err)
+	defer func() { _ = p.Close() }()
+	p.side, p.gate = p.Repo, []string{noBugs}
+	p.enqueue(p.branch("a", files{"list": "top\na\n"}), p.branch("b", files{"list": "top\nb\n"}))
+	p.Git("switch", "-q", "main")
+	p.land(merge.Landed, merge.Landed)
+	equal(t, "list", p.Read("list"), "top\na\nb\n")
+}
+
+func TestSubmodulePointerLandsWithAResolution(t *testing.T) {
+	inner := testkit.NewRepo(t)
+	old, next := inner.Git("rev-parse", "HEAD"), inner.Commit("Next")
+	p := newProject(t, merge.Options{
+		Resolver: resolver{resolve: then(writes(files{"f": "ours theirs\n"}), runs("git commit -qam Resolved"))},
+		Prepare: func(ctx context.Context, dir string) error {
+			return proc.Shell(dir, "git -c protocol.file.allow=always submodule update --init").Run(ctx)
+		},
+	}, files{"f": "old\n"})
+	p.gate = []string{`test "$(git -C lib rev-parse HEAD)" = "$(git rev-parse HEAD:lib)"`}
+	p.sh("git -c protocol.file.allow=always submodule add " + proc.Quote(inner.Dir) + " lib && git -C lib checkout " + old + " && git commit -am Lib")
+	p.side.Git("checkout", "-q", "--detach", "main")
+	p.side.Git("update-index", "--cacheinfo", "160000,"+next+",lib")
+	p.enqueue(p.branch("a", files{"f": "theirs\n"}))
+	commit(p.Repo, "Ours", files{"f": "ours\n"})
+	p.land(merge.Landed)
+	equal(t, "the submodule", p.Git("rev-parse", "main:lib"), next)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/scope"
@@ -43,6 +44,11 @@ func (b *batch) deliver(ctx context.Context, stack []candidate) (bool, error) {
 	case errors.Is(err, errMoved), errors.Is(err, errStale):
 		return false, nil
 	case fault.CodeOf(err) == CodeBlocked:
+		// Git found an obstacle that we could not see. Our writes have woken the
+		// caller's loop, which would otherwise run into it again at full speed.
+		if announced {
+			defer time.Sleep(time.Second / 2)
+		}
 		return false, b.hold(ctx, stack, err)
 	}
 	return false, err

@@ -7,63 +7,55 @@ import (
 
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/resolve"
-	"github.com/overstory-go/overstory/internal/scope"
 )
 
-func (a *attempt) judgeResolution(ctx context.Context, before, after string, unmerged []string) (string, error) {
-	touched, err := a.repo.Changed(ctx, before, after)
-	if err != nil {
-		return "", err
-	}
+// judgeResolution holds tier 3 to the conflicts, and to both of their sides.
+func (a *attempt) judgeResolution(ctx context.Context, h harvest) error {
 	conflicts := a.merged.Conflicts()
-	if others := slices.DeleteFunc(slices.Clone(touched), func(file string) bool { return slices.Contains(conflicts, file) }); len(others) > 0 {
-		return "", reject("it changed files that were not in conflict: %s", some(others))
+	if others := without(h.touched, conflicts); len(others) > 0 {
+		return reject("it changed files that were not in conflict: %s", some(others))
 	}
-	blobs, err := a.repo.Blobs(ctx, after, conflicts)
+	unmerged, err := a.scratch.Unmerged(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
-	for _, clash := range a.merged.Clashes {
-		// An edit against a deletion has no markers to show that nobody looked at it.
-		if slices.Contains(unmerged, clash.Path) && !slices.Contains(touched, clash.Path) {
-			return "", reject("%s was left unresolved", clash.Path)
-		}
-		if err := a.judgeFile(ctx, clash, blobs[clash.Path], resolve.File.Keeps); err != nil {
-			return "", err
-		}
+	// An edit against a deletion has no markers to show that nobody looked at it.
+	if left := without(unmerged, h.touched); len(left) > 0 {
+		return reject("it left %s unresolved", some(slices.Compact(left)))
 	}
-	return after, nil
+	results, err := a.repo.Blobs(ctx, h.tree, conflicts)
+	for i := 0; i < len(conflicts) && err == nil; i++ {
+		err = a.judgeFile(ctx, a.merged.Clashes[i], results[conflicts[i]], resolve.File.Keeps)
+	}
+	return err
 }
 
-func (a *attempt) judgeRedo(ctx context.Context, before, after string, _ []string) (string, error) {
-	changed, err := a.repo.Changed(ctx, before, after)
-	if err != nil {
-		return "", err
+// judgeRedo holds tier 4 to the entry's scope. It may change what landed before
+// it, as any later task may.
+func (a *attempt) judgeRedo(ctx context.Context, h harvest) error {
+	if len(h.touched) == 0 {
+		return reject("it changed nothing")
 	}
-	omit := scope.Scope(a.entry.Omit)
-	files := omit.Outside(changed)
-	if len(files) == 0 {
-		return "", reject("it changed nothing")
+	if strays := a.strays(a.entry.Entry, h.touched); len(strays) > 0 {
+		return reject("it changed files that are not its own: %s", some(strays))
 	}
-	if strays := a.strays(a.entry.Entry, files); len(strays) > 0 {
-		return "", reject("it changed files that are not its own: %s", some(strays))
-	}
-	ours, oursErr := a.repo.Blobs(ctx, before, files)
-	theirs, theirsErr := a.repo.Blobs(ctx, a.source, files)
-	results, err := a.repo.Blobs(ctx, after, files)
+	ours, oursErr := a.repo.Blobs(ctx, a.entry.tip, h.touched)
+	theirs, theirsErr := a.repo.Blobs(ctx, a.source, h.touched)
+	results, err := a.repo.Blobs(ctx, h.tree, h.touched)
 	if err := cmp.Or(oursErr, theirsErr, err); err != nil {
-		return "", err
+		return err
 	}
-	for _, file := range files {
-		if results[file].ID == "" && theirs[file].ID != "" && slices.Contains(a.entry.Conflicts, file) {
-			return "", reject("%s was deleted, though both sides have it", file)
-		}
+	for _, file := range h.touched {
 		clash := git.Clash{Path: file, Ours: ours[file], Theirs: theirs[file]}
 		if err := a.judgeFile(ctx, clash, results[file], resolve.File.Sound); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return a.restore(ctx, after, before, omit.Inside(changed))
+	return nil
+}
+
+func without(all, drop []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(drop, name) })
 }
 
 func (a *attempt) judgeFile(ctx context.Context, clash git.Clash, result git.Blob, check func(resolve.File, []byte) error) error {

@@ -49,18 +49,22 @@ func (w way) obstacle(files []string) error {
 		return fault.New(CodeBlocked, "landing would overwrite uncommitted or ignored files in %s: %s", holder.Dir, some(paths)).
 			Hint("commit, stash or move them").About(paths...)
 	}
-	// An editor takes this lock for a moment whenever it looks at the files.
-	lock := filepath.Join(holder.GitDir, "index.lock")
-	for {
-		info, err := os.Stat(lock)
-		if err != nil {
-			return nil
-		}
-		if time.Since(info.ModTime()).Abs() > 2*time.Second {
-			return fault.New(CodeBlocked, "another git command holds %s", lock).Hint("let it finish, or remove the file if none is running")
-		}
-		time.Sleep(20 * time.Millisecond)
+	if lock := filepath.Join(holder.GitDir, "index.lock"); stays(lock) {
+		return fault.New(CodeBlocked, "another git command holds %s", lock).Hint("let it finish, or remove the file if none is running")
 	}
+	return nil
+}
+
+// stays reports whether a lock file is there for more than the moment for which
+// an editor takes it when it looks at the files.
+func stays(lock string) bool {
+	const moment = time.Second
+	for start := time.Now(); time.Since(start) < moment; time.Sleep(20 * time.Millisecond) {
+		if info, err := os.Stat(lock); err != nil || time.Since(info.ModTime()) > moment {
+			return err == nil
+		}
+	}
+	return true
 }
 
 // move takes a target from one commit to a later one. It calls intend when

@@ -40,7 +40,7 @@ const (
 // Options configure a Queue. The zero value lands clean merges.
 type Options struct {
 	Env         []string      // of gates and regenerate commands; nil is our own
-	GateTimeout time.Duration // for each command of a gate; 30 minutes by default
+	GateTimeout time.Duration // for each command of a gate, a set-up or a commit; 30 minutes by default
 	Strategy    string        // StrategyMerge by default
 	SharedFiles []string      // globs that every entry may touch
 

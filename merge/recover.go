@@ -94,9 +94,6 @@ func (q *Queue) reclaim(ctx context.Context, e Entry) error {
 	if err := s.open(ctx); err != nil {
 		return err
 	}
-	e.Status, e.Problem, e.work.Scratch = StatusPending, "", ""
-	if ref := s.salvage(ctx, e); ref != "" {
-		e.Problem = "an interrupted resolution is kept at " + ref
-	}
+	e.Status, e.Problem, e.work.Scratch = StatusPending, s.salvage(ctx, e), ""
 	return ignoreStale(q.save(ctx, e))
 }

@@ -190,5 +190,7 @@ func (s *scratch) commit(ctx context.Context, parent, second, tree, message stri
 		return "", err
 	}
 	s.at = "" // a hook may leave files behind
+	ctx, cancel := context.WithTimeout(ctx, s.q.opts.GateTimeout)
+	defer cancel()
 	return s.CommitTree(ctx, tree, message, second)
 }

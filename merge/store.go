@@ -69,6 +69,7 @@ func (q *Queue) Enqueue(ctx context.Context, e Entry) (Entry, error) {
 	}
 	e.Status, e.EnqueuedAt, e.SettledAt, e.work = StatusPending, q.now(), time.Time{}, work{}
 	e.Tier, e.Commit, e.Conflicts, e.Problem, e.Log = "", "", nil, "", ""
+	e.Files = append([]string{}, e.Files...)
 	err := q.db.Write(ctx, func(ctx context.Context) error {
 		open, err := q.List(ctx, Filter{Open: true, Branch: e.Branch})
 		if err != nil {
@@ -86,6 +87,9 @@ func (q *Queue) Enqueue(ctx context.Context, e Entry) (Entry, error) {
 		}
 		if err := old.checkNotLanding(); err != nil {
 			return err
+		}
+		if old.Head == e.Head && old.Target == e.Target { // a resolution is too dear to throw away
+			e.Tier, e.Conflicts, e.work.Resolved = old.Tier, old.Conflicts, old.work.Resolved
 		}
 		e.ID, e.EnqueuedAt, e.work.Revision = old.ID, old.EnqueuedAt, old.work.Revision+1
 		return q.replace(ctx, old.work.Revision, Result{Entry: e})

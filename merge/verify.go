@@ -68,6 +68,12 @@ func (q *Queue) examine(ctx context.Context, e Entry, tip string) (c candidate, 
 		return c, fault.New(CodeNoCommits, "%s has no commits that %s lacks", e.Branch, e.Target).
 			Hint("commit the work first").About(e.Branch)
 	}
+	// A resolution on a tip that was since taken back would bring that tip back.
+	if c.work.Resolved != "" {
+		if valid, _ := q.repo.Contains(ctx, tip, c.work.Resolved+"^"); !valid {
+			c.work.Resolved, c.Tier, c.Conflicts = "", "", nil
+		}
+	}
 	changed, err := q.repo.Changed(ctx, c.base, c.Head)
 	if err != nil {
 		return c, err

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // operations are the things that a person can be in the middle of, by the file
@@ -42,18 +43,20 @@ type Holder struct {
 // the branch counts, though its HEAD is detached.
 func (r Repo) Holders(ctx context.Context, branch string) ([]Holder, error) {
 	trees, err := r.Worktrees(ctx)
+	// The listing fails on a worktree that is being added at that moment.
+	for pause := 5 * time.Millisecond; complains(err, "/commondir") && pause < time.Second; pause *= 2 {
+		time.Sleep(pause)
+		trees, err = r.Worktrees(ctx)
+	}
 	var holders []Holder
 	for _, tree := range trees {
 		dir := tree.Path
 		if own, err := Find(r.Dir); err == nil && dir == own.GitDir {
 			dir = own.Top // git lists a submodule's checkout by its git folder
 		}
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err != nil {
-			continue // bare or gone: there are no files to keep in step
-		}
 		found, err := Find(dir)
-		if err != nil {
-			return nil, err
+		if _, gone := os.Stat(filepath.Join(dir, ".git")); err != nil || gone != nil {
+			continue // there are no files to keep in step
 		}
 		if tree.Branch == branch || returnsTo(found.GitDir, branch) {
 			holders = append(holders, Holder{Repo{dir}, found.GitDir, operationIn(found.GitDir)})

@@ -16,7 +16,7 @@ import (
 type Bench struct {
 	Repo
 	Mark string   // a NAME=value entry for the environment of git and its hooks
-	Keep []string // untracked paths that are neither cleaned away nor committed
+	Keep []string // untracked paths that are not cleaned away
 }
 
 // GitDir returns the bench's own git folder. It fails if the bench has lost its
@@ -62,7 +62,11 @@ func (b Bench) Reset(ctx context.Context, commit string) error {
 	for _, path := range b.Keep {
 		clean = append(clean, "-e", "/"+escape.Replace(path))
 	}
-	_, err = b.act(ctx, plain("update-ref", "--no-deref", "HEAD", commit), load(commit), plain(clean...))
+	calls := []call{plain("update-ref", "--no-deref", "HEAD", commit), load(commit), plain(clean...)}
+	if head, _ := os.ReadFile(filepath.Join(gitDir, "HEAD")); string(head) == commit+"\n" {
+		calls = calls[1:]
+	}
+	_, err = b.act(ctx, calls...)
 	return err
 }
 
@@ -141,18 +145,8 @@ func (b Bench) Capture(ctx context.Context) (string, error) {
 	if err := errors.Join(os.RemoveAll(spare+".lock"), copyIndex(filepath.Join(gitDir, "index"), spare)); err != nil {
 		return "", err
 	}
-	calls := []call{plain("add", "--all")}
-	if len(b.Keep) > 0 {
-		calls = append(calls, call{
-			args:  []string{"--literal-pathspecs", "rm", "--cached", "-rfq", "--ignore-unmatch", "--pathspec-from-file=-", "--pathspec-file-nul"},
-			stdin: strings.NewReader(strings.Join(b.Keep, "\x00")),
-		})
-	}
-	calls = append(calls, plain("write-tree"))
-	for i := range calls {
-		calls[i].env = []string{"GIT_INDEX_FILE=" + spare}
-	}
-	return b.act(ctx, calls...)
+	env := []string{"GIT_INDEX_FILE=" + spare}
+	return b.act(ctx, call{args: []string{"add", "--all"}, env: env}, call{args: []string{"write-tree"}, env: env})
 }
 
 // Rebuild makes the bench anew at commit, whatever is left of it.

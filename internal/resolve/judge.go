@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -19,6 +20,9 @@ import (
 // the marks of a model that answered in prose, gave up or stopped halfway. A
 // nil result is a deletion.
 func (f File) Sound(result []byte) error {
+	if result == nil && f.Ours != nil && f.Theirs != nil {
+		return fmt.Errorf("%s was deleted, though both sides have it", f.Path)
+	}
 	if result == nil || f.Binary() {
 		return nil
 	}
@@ -30,7 +34,7 @@ func (f File) Sound(result []byte) error {
 			sides = append(sides, side)
 		}
 	}
-	if markers(result) > markers(f.Ours)+markers(f.Theirs) {
+	if f.marked(result) {
 		return fmt.Errorf("%s still has conflict markers", f.Path)
 	}
 	if len(sides) > 0 && len(bytes.TrimSpace(result)) == 0 {
@@ -55,9 +59,6 @@ func (f File) Sound(result []byte) error {
 func (f File) Keeps(result []byte) error {
 	if err := f.Sound(result); err != nil || f.Ours == nil || f.Theirs == nil {
 		return err
-	}
-	if result == nil {
-		return fmt.Errorf("%s was deleted, though both sides have it", f.Path)
 	}
 	if f.drops(result, f.Ours, f.Theirs) {
 		return fmt.Errorf("%s drops the target's change", f.Path)
@@ -100,15 +101,21 @@ func common(a, b wordSet) wordSet {
 	return set
 }
 
-func markers(data []byte) int {
-	n := 0
-	for line := range strings.Lines(string(data)) {
-		switch word, _, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " "); word {
-		case "<<<<<<<", "|||||||", "=======", ">>>>>>>":
-			n++
+// marked reports whether result has more lines that look like conflict markers
+// than the sides account for. A heading's underline looks like one.
+func (f File) marked(result []byte) bool {
+	return slices.ContainsFunc([]string{"<<<<<<<", "|||||||", "=======", ">>>>>>>"}, func(marker string) bool {
+		count := func(data []byte) (n int) {
+			for line := range strings.Lines(string(data)) {
+				if word, _, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " "); word == marker {
+					n++
+				}
+			}
+			return n
 		}
-	}
-	return n
+		ours, theirs := count(f.Ours), count(f.Theirs)
+		return count(result) > max(ours, theirs, ours+theirs-count(f.Base))
+	})
 }
 
 // parse checks the syntax of the kinds of file that it knows.
@@ -117,7 +124,7 @@ func parse(name string, data []byte) (err error) {
 	case ".go":
 		_, err = parser.ParseFile(token.NewFileSet(), name, data, parser.SkipObjectResolution)
 	case ".json":
-		err = json.Unmarshal(data, new(json.RawMessage))
+		err = json.Unmarshal(trimBOM(data), new(json.RawMessage))
 	case ".yaml", ".yml":
 		for decoder := yaml.NewDecoder(bytes.NewReader(data)); err == nil; {
 			err = decoder.Decode(new(any)) // which also refuses a repeated key

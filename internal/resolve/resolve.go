@@ -31,9 +31,12 @@ func (f File) Merge() ([]byte, bool) {
 	if path.Ext(f.Path) == ".json" {
 		merge = mergeJSON
 	}
-	merged, ok := merge(f)
+	merged, ok := merge(File{f.Path, trimBOM(f.Base), trimBOM(f.Ours), trimBOM(f.Theirs)})
 	if !ok || parse(f.Path, merged) != nil {
 		return nil, false
+	}
+	if marked, _ := choose(hasBOM(f.Base), hasBOM(f.Ours), hasBOM(f.Theirs)); marked {
+		merged = append([]byte(bom), merged...)
 	}
 	// Two tidy sides can add up to imports out of order or fields out of line.
 	if path.Ext(f.Path) == ".go" && formatted(f.Ours) && formatted(f.Theirs) {
@@ -49,6 +52,12 @@ func (f File) Binary() bool {
 		return bytes.IndexByte(data, 0) >= 0
 	})
 }
+
+// bom is the byte order mark. It belongs to the file, not to its first line.
+const bom = "\ufeff"
+
+func hasBOM(data []byte) bool    { return bytes.HasPrefix(data, []byte(bom)) }
+func trimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte(bom)) }
 
 func formatted(source []byte) bool {
 	tidy, err := format.Source(source)

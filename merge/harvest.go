@@ -1,0 +1,69 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/scope"
+)
+
+// harvest is a resolver's work.
+type harvest struct {
+	touched []string // the files that it changed
+	tree    string   // what it started from, with those changes
+}
+
+// harvest takes the changes made to the files since they were captured as
+// before, and applies them to onto. Changes to omitted files, and to what the
+// set-up left, are not taken.
+func (s *scratch) harvest(ctx context.Context, e Entry, before, onto string) (h harvest, err error) {
+	after, err := s.Capture(ctx)
+	if err != nil {
+		return h, err
+	}
+	changed, err := s.Changed(ctx, before, after)
+	if err != nil {
+		return h, err
+	}
+	tracked, err := s.Blobs(ctx, onto, changed)
+	if err != nil {
+		return h, err
+	}
+	h.touched = slices.DeleteFunc(scope.Scope(e.Omit).Outside(changed), func(file string) bool {
+		return s.leftBySetUp(file) && tracked[file].ID == "" && !slices.Contains(e.Files, file)
+	})
+	h.tree, err = s.q.restore(ctx, onto, after, h.touched)
+	return h, err
+}
+
+func (s *scratch) leftBySetUp(file string) bool {
+	return slices.ContainsFunc(s.Keep, func(left string) bool {
+		return strings.HasPrefix(file+"/", strings.TrimSuffix(left, "/")+"/")
+	})
+}
+
+// keep commits a resolver's work, under a ref of its own.
+func (q *Queue) keep(ctx context.Context, e Entry, tree string, parents ...string) (commit, ref string, err error) {
+	if commit, err = q.repo.DraftCommit(ctx, tree, "Resolve the conflict of "+e.Branch, parents...); err != nil {
+		return "", "", err
+	}
+	ref, err = q.repo.Keep(ctx, fmt.Sprint("refs/overstory/resolutions/", e.ID), commit)
+	return commit, ref, err
+}
+
+// salvage keeps what an interrupted resolver had written, and says where. A
+// worktree that is past saving must not hold up the entry, whose own work is
+// safe on its branch.
+func (s *scratch) salvage(ctx context.Context, e Entry) string {
+	var ref string
+	h, err := s.harvest(ctx, e, e.Head, e.Head)
+	if err == nil {
+		_, ref, err = s.q.keep(ctx, e, h.tree, e.Head)
+	}
+	if err != nil {
+		return "an interrupted resolution could not be kept: " + oneLine(err.Error())
+	}
+	return "an interrupted resolution is kept at " + ref
+}
