@@ -5,9 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,15 +32,12 @@ func (c claude) Check(ctx context.Context, root string, env proc.Env) error {
 		return err
 	}
 	var state claudeState
-	data, err := os.ReadFile(claudeStateFile(env))
-	if err == nil {
-		err = json.Unmarshal(data, &state)
+	if err := readJSON(claudeStateFile(env), &state); err != nil {
+		return err
 	}
 	key := strings.TrimSpace(env.Get("ANTHROPIC_API_KEY"))
 	keyEnd := key[max(0, len(key)-20):] // what Claude Code remembers of it
 	switch {
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return damagedState(claudeStateFile(env), err)
 	case !state.Onboarded:
 		return fault.New(fault.Unavailable, "claude has not been set up yet").Hint("run it once and log in: claude")
 	case key != "" && !slices.Contains(slices.Concat(state.Keys.Approved, state.Keys.Rejected), keyEnd):

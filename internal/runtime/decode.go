@@ -3,7 +3,7 @@ package runtime
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 
@@ -47,7 +47,7 @@ func Decode(name string, kind Kind, stdin []byte, env proc.Env) (Event, error) {
 		ev.Tool, err = decodeTool(in.ToolName, in.ToolInput)
 	}
 	if err == nil && kind == PreToolUse && in.ToolName == "" {
-		err = fmt.Errorf("%s names no tool", kind)
+		err = errors.New("it names no tool")
 	}
 	if err != nil {
 		return ev, fault.New(fault.Invalid, "cannot read the hook's input: %w", err).

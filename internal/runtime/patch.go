@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -50,9 +49,18 @@ func patchedByCommand(command string) (files []string) {
 	return files
 }
 
+// literal returns word without its quotes.
 func literal(word *syntax.Word) string {
-	text, _ := expand.Literal(nil, word) // only a substitution fails, and names nothing
-	return text
+	var text strings.Builder
+	for node := range syntax.Preorder(word) {
+		switch part := node.(type) {
+		case *syntax.Lit:
+			text.WriteString(part.Value)
+		case *syntax.SglQuoted:
+			text.WriteString(part.Value)
+		}
+	}
+	return text.String()
 }
 
 // within is not filepath.Join, which would resolve ".." without regard to links.

@@ -3,8 +3,6 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,7 +14,8 @@ func newOpenCode(settings Settings) Runtime {
 		name: "opencode", pkg: "opencode-ai", tested: "1.19.5",
 		template: []string{"opencode", "--model={model}", "--prompt={prompt}"},
 		yolo:     []string{"--auto"},
-		ready:    `(?m)^[^┃\n]*\n(\s*┃\n){3}\s*┃ .*\n\s*╹`, // an empty input box, above the model's name
+		// An input box of three empty lines and the model's name, beside the sidebar.
+		ready: `(?m)^[^┃\n]*\n( *┃( {80}.*)?\n){3} *┃ .*\n *╹`,
 	}.build(settings)
 }
 
@@ -42,8 +41,8 @@ func (g gemini) Check(ctx context.Context, root string, env proc.Env) error {
 		return err
 	}
 	var rules map[string]string
-	if data, err := os.ReadFile(geminiTrustFile(env)); err == nil {
-		_ = json.Unmarshal(data, &rules) // Trust reports a damaged file
+	if err := readJSON(geminiTrustFile(env), &rules); err != nil {
+		return err
 	}
 	nearest, trusted := "", false
 	for folder, rule := range rules {

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
 
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/safefile"
@@ -11,10 +14,24 @@ import (
 
 type object = map[string]any
 
+const byteOrderMark = "\ufeff"
+
+// readJSON reads a CLI's own state file, which need not exist.
+func readJSON(path string, state any) error {
+	data, err := os.ReadFile(path)
+	if data = bytes.TrimPrefix(data, []byte(byteOrderMark)); len(bytes.TrimSpace(data)) > 0 {
+		err = json.Unmarshal(data, state)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return damagedState(path, err)
+	}
+	return nil
+}
+
 // updateJSON sets one value in a CLI's own state file.
 func updateJSON(ctx context.Context, path string, keys []string, value string) error {
 	return safefile.Update(ctx, path, 0o600, func(old []byte) ([]byte, error) {
-		changed, err := setJSON(old, keys, []byte(value))
+		changed, err := setJSON(bytes.TrimPrefix(old, []byte(byteOrderMark)), keys, []byte(value))
 		if err != nil {
 			return nil, damagedState(path, err)
 		}

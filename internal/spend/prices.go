@@ -44,7 +44,8 @@ var decoration = sync.OnceValue(func() *regexp.Regexp {
 // a revision, a context size.
 func baseName(model string) string { return decoration().ReplaceAllString(strings.ToLower(model), "") }
 
-// listPrices are the vendors' standard rates, as of December 2026.
+// listPrices are the vendors' standard rates, as the model catalogues of OpenCode
+// 1.19.5 and Pi 0.73.1 give them.
 var listPrices = sync.OnceValue(func() map[string]Price {
 	return map[string]Price{
 		"claude-fable-5":    {10, 50, 1, 12.5},
