@@ -20,11 +20,13 @@ import (
 // dir, and kills itself when it comes to step.
 func landAsChild(dir, step string) int {
 	reach := func(now string) error {
-		if now == step {
-			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
-			select {}
+		if now != step {
+			return nil
 		}
-		return nil
+		if err := syscall.Kill(os.Getpid(), syscall.SIGKILL); err != nil {
+			return err
+		}
+		select {} // the signal may take a moment
 	}
 	ctx := context.Background()
 	ledger, err := openLedger(ctx, dir)
@@ -125,10 +127,11 @@ func TestKilledAtEachStep(t *testing.T) {
 // awaitEnd waits until the process whose id is in a file no longer runs.
 func (p *project) awaitEnd(pidFile string) {
 	p.T.Helper()
-	pid := strings.TrimSpace(p.At("/").Read(pidFile))
-	testkit.Eventually(p.T, "process "+pid+" has ended", func() bool {
-		state := p.sh("ps -o stat= -p " + pid + " || true")
-		return state == "" || strings.Contains(state, "Z")
+	pid, err := strconv.Atoi(strings.TrimSpace(p.At("/").Read(pidFile)))
+	testkit.Must(p.T, err)
+	testkit.Eventually(p.T, "the process has ended", func() bool {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // in a container, nobody may reap it
+		return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z ")
 	})
 }
 
