@@ -225,6 +225,18 @@ func TestCopiesAndSetUpAreThereAndNeverCommitted(t *testing.T) {
 	want(t, "info/exclude afterwards", p.Read(".git/info/exclude"), exclude)
 }
 
+func TestPreparingAgainRefreshesCopies(t *testing.T) {
+	p := newProject(t, worktree.Options{Copy: []string{"**"}})
+	p.Write(".env", "old")
+	tree := p.create("b")
+	p.Write(".env", "new")
+	p.Write("README.md", "uncommitted")
+	testkit.Must(t, p.trees.Prepare(t.Context(), tree.Dir))
+	want(t, "the copy", tree.Read(".env"), "new")
+	want(t, "status", tree.Git("status", "--porcelain", "--ignored"), "!! .env\n!! .overstory/")
+	wantError(t, p.trees.Prepare(t.Context(), p.Dir), "there is no worktree")
+}
+
 func TestGeneratedFilesStayOutOfCommits(t *testing.T) {
 	for name, tracked := range map[string][]string{
 		"bare":         {"CLAUDE.md", "AGENTS.md"},

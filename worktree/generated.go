@@ -81,6 +81,17 @@ func (c checkout) mayGenerate(ctx context.Context, rel string) (bool, error) {
 	return err == nil && !tracked, err
 }
 
+// removeGenerated removes what is at rel, if it was we who put it there.
+func (c checkout) removeGenerated(ctx context.Context, rel string) error {
+	if !exists(c.path(rel)) {
+		return nil
+	}
+	if ours, err := c.mayGenerate(ctx, rel); !ours {
+		return err
+	}
+	return os.RemoveAll(c.path(rel))
+}
+
 // hideIn records files of a folder that is ours to keep tidy, and hides them
 // with a .gitignore there that hides itself. That starts no process and leaves
 // the user's checkout alone. It names only those files, so that an agent can
@@ -106,8 +117,9 @@ func (c checkout) hideIn(ctx context.Context, folder string, paths []string) err
 	return errors.Join(c.record(paths), appendMissing(c.path(ignore), rules))
 }
 
-// hide records paths, and hides those that git does not ignore already. The
-// only place for that is info/exclude, which all checkouts share.
+// hide records paths, and hides those that git does not ignore already. A
+// folder gets a .gitignore of its own. For a file there is only info/exclude,
+// which the user's checkout shares.
 func (c checkout) hide(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
 		return nil
@@ -119,6 +131,10 @@ func (c checkout) hide(ctx context.Context, paths []string) error {
 		return err
 	}
 	visible, err := c.NotIgnored(ctx, paths)
+	visible = slices.DeleteFunc(visible, func(rel string) bool {
+		ignore := path.Join(rel, ignoreFile)
+		return c.isVacant(ignore) && os.WriteFile(c.path(ignore), []byte("*\n"), 0o644) == nil
+	})
 	if err != nil || len(visible) == 0 {
 		return err
 	}

@@ -21,7 +21,8 @@ import (
 
 // Prepare makes the linked worktree at dir able to build: it fills in
 // submodules and LFS files, copies Options.Copy and runs Options.Setup. It is
-// for a tree that holds no work, since it discards edits in submodules.
+// for a tree that holds no work, since it discards edits in submodules and
+// replaces earlier copies.
 func (m *Manager) Prepare(ctx context.Context, dir string) error {
 	tree, err := checkoutAt(dir)
 	if err != nil {
@@ -74,6 +75,12 @@ func (m *Manager) copyInto(ctx context.Context, tree checkout) error {
 			return err
 		}
 		for _, rel := range matches {
+			if m.isOurs(filepath.Join(m.project.Root, rel)) {
+				continue
+			}
+			if err := tree.removeGenerated(ctx, rel); err != nil {
+				return err
+			}
 			made, err := m.copyMissing(tree, rel)
 			if err != nil {
 				return fmt.Errorf("cannot copy %s into the worktree: %w", rel, err)
@@ -109,9 +116,9 @@ func (m *Manager) copyMissing(tree checkout, rel string) (made []string, err err
 		switch {
 		case err != nil:
 			return err
-		case m.isOurs(from) && entry.IsDir():
+		case from == m.base:
 			return fs.SkipDir
-		case m.isOurs(from) || !tree.isVacant(rel):
+		case !tree.isVacant(rel):
 			return nil
 		case top == "" || !strings.HasPrefix(rel, top+"/"):
 			top = rel

@@ -11,6 +11,8 @@
 package guard
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
@@ -77,10 +79,10 @@ type verdict struct {
 	links  map[string]string // the links that the command has made so far
 }
 
-// deny refuses the call. The reason is formatted as by fmt.Errorf.
+// deny refuses the call. The reason is formatted as by fmt.Sprintf.
 func (v *verdict) deny(instead, reason string, args ...any) {
 	if v.denial == nil {
-		text := strings.NewReplacer(unknown, "…", foundByName, "…").Replace(fault.New("", reason, args...).Error())
+		text := strings.NewReplacer(unknown, "…", foundByName, "…").Replace(fmt.Sprintf(reason, args...))
 		v.denial = fault.New(fault.Forbidden, "%s", text).Hint("%s", instead)
 	}
 }
@@ -120,7 +122,7 @@ func (s *shell) tool(tool runtime.Tool) {
 	case "PowerShell":
 		s.deny("use the Bash tool", "the guard cannot read PowerShell")
 	}
-	s.checkCommandRules(tool.Name, append(tool.Reads[:len(tool.Reads):len(tool.Reads)], tool.Writes...))
+	s.checkCommandRules(tool.Name, slices.Concat(tool.Reads, tool.Writes))
 	for _, file := range tool.Writes {
 		s.checkPath(s.absolute(s.expandTilde(file)), edit)
 	}

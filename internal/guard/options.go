@@ -58,8 +58,7 @@ func scan(args []string, valued string, leading bool) options {
 // addFlags adds the flags in arg, and reports whether the last one takes the
 // next argument as its value.
 func (o *options) addFlags(arg, valued string) bool {
-	// Go's tools give a long flag one dash.
-	if name, value, attached := strings.Cut(arg, "="); arg[1] == '-' || len(name) > 2 && oneOf(name, valued) {
+	if name, value, attached := strings.Cut(arg, "="); arg[1] == '-' {
 		o.flags = append(o.flags, flag{name, value})
 		return !attached && oneOf(name, valued)
 	}
@@ -72,6 +71,18 @@ func (o *options) addFlags(arg, valued string) bool {
 		o.flags = append(o.flags, flag{name: name})
 	}
 	return false
+}
+
+// doubleDashes gives long flags their second dash, for the programs that have
+// no clusters: go test -shuffle=on has no -o in it.
+func doubleDashes(args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if name, _, _ := strings.Cut(arg, "="); len(name) > 2 && name[0] == '-' && name[1] != '-' {
+			args[i] = "-" + arg
+		}
+	}
+	return args
 }
 
 func (o options) has(names string) bool {

@@ -25,7 +25,9 @@ func (c invocation) output() string {
 	case "which":
 		return "/usr/bin/" + o.operand(0) + "\n"
 	case "dirname":
-		return path.Dir(o.operand(0)) + "\n"
+		if !strings.HasPrefix(o.operand(0), unknown) {
+			return path.Dir(o.operand(0)) + "\n"
+		}
 	case "basename":
 		return strings.TrimSuffix(path.Base(o.operand(0)), o.operand(1)) + "\n"
 	case "realpath", "readlink":

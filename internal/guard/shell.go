@@ -3,7 +3,6 @@ package guard
 import (
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,31 +34,6 @@ type shell struct {
 func newShell(v *verdict, dir string) *shell {
 	v.links = map[string]string{}
 	return &shell{verdict: v, dir: dir, vars: v.environment(), funcs: map[string]*syntax.Stmt{}}
-}
-
-// environment returns the variables that an agent is known to start with.
-func (v *verdict) environment() map[string]string {
-	vars := map[string]string{
-		"HOME":                    v.Home,
-		"TMPDIR":                  os.TempDir(),
-		"PPID":                    foundByName,
-		"OVERSTORY_AGENT_NAME":    filepath.Base(v.Worktree),
-		"OVERSTORY_WORKTREE_PATH": v.Worktree,
-		"OVERSTORY_PROJECT_ROOT":  v.Root,
-	}
-	maps.DeleteFunc(vars, func(_, value string) bool { return value == "" })
-	return vars
-}
-
-// changedIdentity names a variable of overstory's that is no longer as it was.
-func (s *shell) changedIdentity() string {
-	start := s.environment()
-	for _, name := range slices.Sorted(maps.Keys(s.vars)) {
-		if was, ok := start[name]; strings.HasPrefix(name, "OVERSTORY_") && (!ok || s.vars[name] != was) {
-			return name
-		}
-	}
-	return ""
 }
 
 // fork returns a subshell, whose changes do not come back.
@@ -246,48 +220,4 @@ func (s *shell) call(c *syntax.CallExpr, in string) string {
 		s.assign(assign)
 	}
 	return s.run(words, in)
-}
-
-func (s *shell) declare(c *syntax.DeclClause) {
-	unexport := slices.ContainsFunc(c.Args, func(a *syntax.Assign) bool {
-		return a.Name == nil && a.Value != nil && (a.Value.Lit() == "-n" || a.Value.Lit() == "+x")
-	})
-	for _, assign := range c.Args {
-		switch {
-		case assign.Name == nil:
-			s.setFromWord(s.text(assign.Value))
-		case unexport:
-			s.vars[assign.Name.Value] = unknown
-		case !assign.Naked:
-			s.assign(assign)
-		}
-	}
-}
-
-func (s *shell) assign(a *syntax.Assign) {
-	name := a.Name.Value
-	switch {
-	case a.Array != nil && !a.Append:
-		var items []string
-		for _, element := range a.Array.Elems {
-			items = append(items, s.fields(element.Value)...)
-		}
-		s.vars[name] = bounded(strings.Join(items, itemSeparator))
-	case a.Array != nil || a.Index != nil:
-		s.substitutions(a)
-		s.vars[name] = unknown
-	case a.Append:
-		s.vars[name] = bounded(s.variable(name) + s.text(a.Value))
-	default:
-		s.vars[name] = s.text(a.Value)
-	}
-}
-
-// setFromWord carries out NAME=value, and reports whether word is that.
-func (s *shell) setFromWord(word string) bool {
-	name, value, ok := strings.Cut(word, "=")
-	if ok = ok && syntax.ValidName(name); ok {
-		s.vars[name] = value
-	}
-	return ok
 }

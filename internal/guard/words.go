@@ -1,7 +1,7 @@
 package guard
 
 import (
-	"strconv"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -11,6 +11,8 @@ import (
 const (
 	// maxText bounds a value, which a script could double with every line.
 	maxText = 256 << 10
+	// bytesPerStep makes long values count towards maxSteps.
+	bytesPerStep = 1 << 10
 	// maxBraces is how much of a range such as {1..9999} is followed.
 	maxBraces = 256
 	// itemSeparator lies between the items of an array or of "$@".
@@ -30,7 +32,7 @@ func (s *shell) fields(words ...*syntax.Word) (fields []string) {
 		if word == nil {
 			continue
 		}
-		braced := &syntax.Word{Parts: word.Parts[:len(word.Parts):len(word.Parts)]}
+		braced := &syntax.Word{Parts: slices.Clone(word.Parts)}
 		syntax.SplitBraces(braced)
 		count := 0
 		for word, err := range expand.BracesSeq(nil, braced) {
@@ -83,6 +85,7 @@ func (s *shell) expand(word *syntax.Word, unquoted func(value string) string) (t
 			piece = unquoted(s.expansion(part))
 		}
 		text = bounded(text + piece)
+		s.steps += len(text) / bytesPerStep
 	}
 	return text, quoted
 }
@@ -198,26 +201,6 @@ func operate(value string, op syntax.ParExpOperator, operand string) string {
 		if text, err := expand.Literal(&expand.Config{Env: expand.ListEnviron("v=" + value)}, &syntax.Word{Parts: []syntax.WordPart{trim}}); err == nil {
 			return text
 		}
-	}
-	return unknown
-}
-
-func (s *shell) variable(name string) string {
-	if value, ok := s.vars[name]; ok {
-		return value
-	}
-	switch name {
-	case "PWD":
-		return s.dir
-	case "@", "*":
-		return strings.Join(s.args, itemSeparator)
-	case "$", "!", "?", "#", "RANDOM":
-		return "12345" // any number will do
-	}
-	if n, err := strconv.Atoi(name); err == nil && n > len(s.args) {
-		return ""
-	} else if err == nil && n > 0 {
-		return s.args[n-1]
 	}
 	return unknown
 }

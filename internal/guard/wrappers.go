@@ -178,8 +178,8 @@ func (s *shell) runForEach(command []string, placeholder string, items []string)
 		items = []string{"./" + unknown} // the command itself may be forbidden
 	}
 	for _, item := range items {
-		if !s.step() || len(item)*len(strings.Join(command, "")) > 16*maxText {
-			item = unknown
+		if s.steps += len(item) * len(strings.Join(command, "")) / (maxText / 4); !s.step() {
+			break
 		}
 		words := make([]string, len(command))
 		for i, word := range command {

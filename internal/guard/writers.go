@@ -2,7 +2,6 @@ package guard
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 )
@@ -14,11 +13,12 @@ type writer struct {
 	when   string // if any, one of these flags must be given
 	unless string // none of these flags may be
 	valued string // its flags that take a value, beside those below
+	long   bool   // it takes -abc for --abc
 
 	effect   effect
 	operands bool   // it writes its operands
 	skip     int    // but for this many, such as a mode
-	here     bool   // it writes the current folder, if no operand or dir says otherwise
+	here     bool   // it writes files of its own choosing in the current folder
 	dir      string // its flags that name another current folder
 	into     string // its flags that name what it writes
 }
@@ -43,26 +43,23 @@ func writers() []writer {
 		{names: "wget", unless: "-O --output-document --spider", valued: "-O", effect: sweep, here: true, dir: "-P --directory-prefix"},
 		{names: "unzip", unless: "-l -p -t -v -Z", effect: sweep, here: true, dir: "-d"},
 		{names: "patch", unless: "--dry-run", valued: "-p -i", effect: sweep, here: true, dir: "-d --directory"},
-		{names: "cc gcc g++ clang clang++ rustc", into: "-o"},
+		{names: "cc gcc g++ clang clang++ rustc", long: true, into: "-o"},
 
-		{names: "gofmt goimports gofumpt shfmt", when: "-w", valued: "-r -local -i", effect: sweep, operands: true},
+		{names: "gofmt goimports gofumpt shfmt", when: "-w", valued: "-r --local -i", long: true, effect: sweep, operands: true},
 		{names: "prettier eslint biome stylelint", when: "--write -w --fix", valued: "--ext -c --config", effect: sweep, here: true},
 		{names: "prettier eslint stylelint", when: "--write -w --fix", valued: "--ext -c --config", effect: sweep, operands: true},
 		{names: "black isort rustfmt", unless: "--check --check-only --diff --version", valued: "-l --line-length --edition --profile", effect: sweep, operands: true},
-		{names: "clang-format", when: "-i", valued: "-style", effect: sweep, operands: true},
+		{names: "clang-format", when: "-i", valued: "--style", long: true, effect: sweep, operands: true},
 		{names: "ruff", verbs: "format", unless: "--check --diff", effect: sweep, here: true},
 		{names: "ruff golangci-lint rubocop cargo", when: "--fix --autocorrect", effect: sweep, here: true},
 
-		{names: "go", verbs: "build test", valued: goFlags, into: "-o -coverprofile -cpuprofile -memprofile"},
-		{names: "go", verbs: "get fmt fix generate", valued: goFlags, effect: sweep, here: true, dir: "-C"},
+		{names: "go", verbs: "build test", long: true, dir: "-C", into: "-o --coverprofile --cpuprofile --memprofile"},
+		{names: "go", verbs: "get fmt fix generate", long: true, effect: sweep, here: true, dir: "-C"},
 		{names: "cargo", verbs: "add remove rm update fix fmt new init", unless: "--check --dry-run", effect: sweep, here: true},
 		{names: "npm pnpm yarn bun", verbs: installs, unless: "--dry-run", valued: "--filter -w --workspace", effect: sweep, here: true, dir: "-C --prefix --dir --cwd"},
 		{names: "pip pip3 uv poetry bundle composer", verbs: "install uninstall add remove update sync lock require", unless: "--dry-run", effect: sweep, here: true},
 	}
 }
-
-// goFlags are named so that none is read as a cluster of letters with an o.
-const goFlags = "-count -timeout -run -bench -tags -mod -ldflags -gcflags -covermode -coverpkg -cover -short -json -work"
 
 // checkWrites checks the files that the program would change.
 func (c invocation) checkWrites() {
@@ -102,77 +99,22 @@ func (c invocation) checkWrites() {
 }
 
 func (c invocation) checkWriter(w writer) {
+	if w.long {
+		c.args = doubleDashes(c.args)
+	}
 	o := parse(c.args, w.valued+" "+w.dir+" "+w.into)
 	if w.verbs != "" && !oneOf(o.operand(0), w.verbs) || w.when != "" && !o.has(w.when) || o.has(w.unless) {
 		return
 	}
+	c.shell = c.fork()
+	c.chdir(cmp.Or(o.value(w.dir), "."))
 	// For most programs, a dash is the standard output.
 	c.write(w.effect, slices.DeleteFunc(o.values(w.into), func(file string) bool { return file == "-" })...)
 	if w.operands {
 		c.write(w.effect, from(o.operands, w.skip)...)
 	}
 	if w.here {
-		c.write(w.effect, c.absolute(cmp.Or(o.value(w.dir), "."))+"/"+unknown)
-	}
-}
-
-// transfer checks a program that copies, moves or links sources to a
-// destination.
-func (c invocation) transfer() {
-	valued := "-t --target-directory -S --suffix"
-	switch c.name {
-	case "install":
-		valued += " -m -o -g"
-	case "rsync", "scp":
-		valued = "-e -i --exclude --include --filter"
-	}
-	o := parse(c.args, valued)
-	sources, destination := o.operands, o.value("-t --target-directory")
-	switch {
-	case c.name == "install" && o.has("-d"):
-		c.write(makeFolder, sources...)
-		return
-	case destination != "":
-		destination += "/"
-	case len(sources) > 1:
-		sources, destination = sources[:len(sources)-1], last(sources)
-	default:
-		destination = "."
-	}
-	if host, _, remote := strings.Cut(destination, ":"); remote && oneOf(c.name, "rsync scp") && !strings.Contains(host, "/") {
-		c.deny(askInstead, "%s is another machine", host)
-	}
-	if c.name == "rsync" && o.has("--delete") {
-		c.write(remove, destination)
-	}
-	sources = c.globs(sources)
-	intoFolder := !o.has("-T -n") && (len(sources) > 1 || strings.HasSuffix(destination, "/") || isDir(c.absolute(destination)))
-	for _, source := range sources {
-		target := destination
-		if intoFolder && (c.name != "rsync" || !strings.HasSuffix(source, "/")) {
-			target += "/" + path.Base(source)
-		}
-		c.transferOne(source, target, o)
-	}
-}
-
-func (c invocation) transferOne(source, target string, o options) {
-	switch symbolic := o.has("-s --symbolic"); {
-	case c.name == "mv":
-		c.write(remove, source, target)
-	case c.name == "ln" && symbolic:
-		c.write(remove, target)
-		link := c.resolve(c.absolute(target), remove)
-		if !path.IsAbs(source) {
-			source = path.Dir(link) + "/" + source
-		}
-		c.links[link] = source
-	case c.name == "ln":
-		c.write(edit, source, target) // the two names are one file
-	case isDir(c.absolute(source)):
-		c.write(edit, target+"/"+unknown)
-	default:
-		c.write(edit, target)
+		c.write(w.effect, "./"+unknown)
 	}
 }
 
