@@ -51,7 +51,9 @@ func (p project) hook(path, script string) {
 	testkit.Must(p.T, os.Chmod(filepath.Join(p.Dir, path), 0o755))
 }
 
-func (p project) wantNoTrace(name string) {
+// wantNoTrace checks that nothing is left of the worktree b.
+func (p project) wantNoTrace() {
+	const name = "b"
 	p.T.Helper()
 	_, err := os.Lstat(p.trees.Path(name))
 	want(p.T, "the folder is gone", os.IsNotExist(err), true)
@@ -142,7 +144,7 @@ func TestBadSpecsAreRefused(t *testing.T) {
 	} {
 		_, err := p.trees.Create(t.Context(), spec)
 		wantError(t, err, text)
-		p.wantNoTrace("b")
+		p.wantNoTrace()
 	}
 }
 
@@ -150,7 +152,7 @@ func TestAFailureLeavesNothing(t *testing.T) {
 	t.Run("set-up", func(t *testing.T) {
 		p := newProject(t, worktree.Options{Setup: "touch half; git commit -qm x --allow-empty; echo no compiler >&2; exit 3"})
 		wantError(t, p.tryCreate("b"), "exited with 3: no compiler")
-		p.wantNoTrace("b")
+		p.wantNoTrace()
 	})
 	t.Run("filter", func(t *testing.T) {
 		p := newProject(t, worktree.Options{})
@@ -159,18 +161,18 @@ func TestAFailureLeavesNothing(t *testing.T) {
 		p.Git("config", "filter.big.process", "git-big-files filter")
 		p.Git("config", "filter.big.required", "true")
 		wantError(t, p.tryCreate("b"), "git-big-files")
-		p.wantNoTrace("b")
+		p.wantNoTrace()
 	})
 	t.Run("hook", func(t *testing.T) {
 		p := newProject(t, worktree.Options{})
 		p.hook(".git/hooks/post-checkout", "echo hook says no; exit 1")
 		wantError(t, p.tryCreate("b"), "hook says no")
-		p.wantNoTrace("b")
+		p.wantNoTrace()
 	})
 	t.Run("copy", func(t *testing.T) {
 		p := newProject(t, worktree.Options{Copy: []string{"../secrets"}})
 		wantError(t, p.tryCreate("b"), "worktrees.copy")
-		p.wantNoTrace("b")
+		p.wantNoTrace()
 	})
 	t.Run("cancelled", func(t *testing.T) {
 		p := newProject(t, worktree.Options{Setup: "touch started; sleep 600"})
@@ -186,7 +188,7 @@ func TestAFailureLeavesNothing(t *testing.T) {
 		})
 		cancel()
 		wantError(t, <-done, "canceled")
-		p.wantNoTrace("b")
+		p.wantNoTrace()
 	})
 }
 

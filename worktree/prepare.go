@@ -116,9 +116,9 @@ func (m *Manager) copyMissing(tree checkout, rel string) (made []string, err err
 		switch {
 		case err != nil:
 			return err
-		case from == m.base:
+		case m.isOurs(from) && entry.IsDir():
 			return fs.SkipDir
-		case !tree.isVacant(rel):
+		case m.isOurs(from) || !tree.isVacant(rel):
 			return nil
 		case top == "" || !strings.HasPrefix(rel, top+"/"):
 			top = rel

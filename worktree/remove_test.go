@@ -26,7 +26,7 @@ func (p project) wantRefusedThenSaved(why string) string {
 	want(p.T, "code", fault.CodeOf(err), worktree.CodeHasWork)
 	removed, err := p.remove(true)
 	testkit.Must(p.T, err)
-	p.wantNoTrace("b")
+	p.wantNoTrace()
 	p.Git("-c", "gc.reflogExpire=now", "-c", "gc.reflogExpireUnreachable=now", "gc", "-q", "--prune=now")
 	p.Git("fsck", "--full")
 	return removed.Saved
@@ -63,7 +63,7 @@ func TestLandedWorkIsRemovedWithoutForce(t *testing.T) {
 		want(t, "saved", removed.Saved, "")
 		want(t, "its head is told", removed.Head == head, branch != "")
 	}
-	p.wantNoTrace("b")
+	p.wantNoTrace()
 }
 
 func TestASquashCountsAsLandedUpToItsCommit(t *testing.T) {
@@ -76,7 +76,7 @@ func TestASquashCountsAsLandedUpToItsCommit(t *testing.T) {
 	tree.Git("reset", "-q", "--hard", removal.Landed)
 	_, err = p.trees.Remove(t.Context(), removal)
 	testkit.Must(t, err)
-	p.wantNoTrace("b")
+	p.wantNoTrace()
 }
 
 // states are what an agent can leave in its worktree. Each script writes files
@@ -215,7 +215,7 @@ func TestSubmodules(t *testing.T) {
 		removed, err := p.remove(false)
 		testkit.Must(t, err)
 		want(t, "saved", removed.Saved, "")
-		p.wantNoTrace("b")
+		p.wantNoTrace()
 		want(t, "the user's", p.Read("my lib/README.md"), "# A project\n")
 	})
 	t.Run("edited", func(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 // alias for anything, and is denied.
 const (
 	gitReads = `annotate blame cat-file check-attr check-ignore check-mailmap check-ref-format cherry count-objects
-		describe diff diff-files diff-index diff-tree for-each-ref fsck grep hash-object help interpret-trailers log
+		describe diff difftool diff-files diff-index diff-tree for-each-ref fsck grep hash-object help interpret-trailers log
 		ls-files ls-remote ls-tree merge-base merge-tree name-rev patch-id range-diff rev-list rev-parse shortlog show
 		show-branch show-ref status stripspace var verify-commit verify-tag version whatchanged`
 	// gitEdits change only the worktree that they run in, and its branch.
@@ -44,11 +44,13 @@ func (c invocation) git() string {
 			g.places = append(g.places, place)
 		}
 	}
-	g.options = parse(from(global.operands, 1), gitValued(g.verb))
+	// The n in -uno is part of a value, and not -n.
+	args := slices.DeleteFunc(slices.Clone(from(global.operands, 1)), func(arg string) bool { return oneOf(arg, "-uno -unormal") })
+	g.options = parse(args, gitValued(g.verb))
 	if g.verb == "" || g.has("--help") || len(g.flags) == 1 && g.has("-h") && len(g.operands) == 0 {
 		return unknown
 	}
-	g.checkNestedCommands(from(global.operands, 1))
+	g.checkNestedCommands(args)
 	g.checkOutputFiles()
 	switch {
 	case oneOf(g.verb, gitPushes) || oneOf(g.verb, "lfs subtree svn p4") && oneOf(g.operand(0), "push dcommit submit"):
@@ -72,8 +74,8 @@ func gitValued(verb string) string {
 		return "-m -F -C -c -X --message --file --author --date --fixup --squash"
 	case "checkout", "switch":
 		return "-b -B -c -C --create --force-create --orphan"
-	case "rebase":
-		return "-x -s -X --exec --onto --strategy"
+	case "rebase", "difftool":
+		return "-x -s -X --exec --extcmd --onto --strategy"
 	case "branch", "tag":
 		return "--contains --no-contains --merged --no-merged --points-at --sort --format"
 	case "config":
@@ -149,8 +151,8 @@ func (g gitCall) checkOutputFiles() {
 // checkNestedCommands follows the commands that git is asked to run.
 func (g gitCall) checkNestedCommands(args []string) {
 	switch {
-	case g.verb == "rebase":
-		for _, script := range g.values("-x --exec") {
+	case oneOf(g.verb, "rebase difftool"):
+		for _, script := range g.values("-x --exec --extcmd") {
 			g.fork().code(script)
 		}
 	case g.verb == "bisect" && first(args) == "run":

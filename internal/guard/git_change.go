@@ -60,7 +60,11 @@ func (g gitCall) checkEdit() {
 			g.deny(closeInstead, "this would move a local branch")
 		}
 	case "rebase":
-		if branch := g.operand(1); g.has("--update-refs") || branch != "" && !g.isOwnOrDetached(branch) {
+		branch := g.operand(1)
+		if g.has("--root") {
+			branch = g.operand(0)
+		}
+		if g.has("--update-refs") || !g.isOwnOrDetached(branch) {
 			g.deny("rebase only your own: git rebase "+g.Target, "this would rewrite a branch that is not yours")
 		}
 	case "stash":
@@ -99,6 +103,8 @@ func (g gitCall) checkCheckout() {
 		if created != g.Branch {
 			g.denyLeaving(created)
 		}
+	case g.has("-t --track"):
+		g.denyLeaving(branch)
 	case g.dashes >= 0 && g.dashes < len(g.operands):
 		g.write(revert, g.operands[g.dashes:]...)
 	case g.verb == "checkout" && (g.has("--ours --theirs -p --patch") || branch != g.Target && g.namesFiles(branch)):

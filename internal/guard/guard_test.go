@@ -183,6 +183,11 @@ func FuzzCheck(f *testing.F) {
 	f.Add("a=x" + strings.Repeat("; a=$a$a", 64) + "; rm $a")
 	f.Add("for a in {1..99}; do for b in {1..99}; do for c in {1..99}; do :; done; done; done")
 	f.Add(strings.Repeat("echo $(", 500) + strings.Repeat(")", 500))
+	f.Add("echo " + strings.Repeat("{", 100_000))
+	f.Add("echo " + strings.Repeat("{a,b}", 100))
+	f.Add("()0")
+	f.Add("cat <<E\n" + strings.Repeat("a $x\n", 50_000) + "E")
+	f.Add("rm " + strings.Repeat("a/", 50_000))
 	f.Add("printf %999999999999s x | sh")
 	f.Fuzz(func(t *testing.T, command string) {
 		for _, agent := range []string{"builder", "scout"} {

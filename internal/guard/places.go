@@ -73,9 +73,15 @@ func checkoutAround(path string) (git.Checkout, error) {
 	return git.Find(path)
 }
 
+// maxPath is the length of the longest path that Linux opens.
+const maxPath = 4096
+
 // absolute returns the path that word names. Its dots stay until links have
 // been followed.
 func (s *shell) absolute(word string) string {
+	if len(s.dir)+len(word) > maxPath {
+		return unknown
+	}
 	if strings.HasPrefix(word, "/") || strings.HasPrefix(word, unknown) {
 		return word
 	}
@@ -109,15 +115,18 @@ func (s *shell) glob(pattern string) []string {
 		}
 		matches = next
 	}
-	return slices.DeleteFunc(matches, func(match string) bool { return !exists(s.absolute(match)) })
+	return slices.DeleteFunc(matches, func(match string) bool { return !s.step() || !exists(s.absolute(match)) })
 }
+
+// stepsPerFolder makes a glob that searches the whole disk reach maxSteps soon.
+const stepsPerFolder = 10
 
 // globIn matches one part of a pattern, which may end in a slash.
 func (s *shell) globIn(dir, part string) (matches []string) {
 	if !strings.ContainsAny(part, "*?[") {
 		return []string{dir + part}
 	}
-	if !s.step() {
+	if s.steps += stepsPerFolder; !s.step() {
 		return nil
 	}
 	pattern := strings.TrimSuffix(part, "/")

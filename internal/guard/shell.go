@@ -155,6 +155,9 @@ func (s *shell) command(command syntax.Command, in string) string {
 		}
 		return unknown
 	case *syntax.FuncDecl:
+		if c.Name == nil {
+			return s.statement(c.Body, in) // zsh runs one without a name at once
+		}
 		s.funcs[c.Name.Value] = c.Body
 	case *syntax.DeclClause:
 		s.declare(c)
@@ -213,10 +216,10 @@ func (s *shell) substitutions(node syntax.Node) {
 
 func (s *shell) call(c *syntax.CallExpr, in string) string {
 	words := s.fields(c.Args...)
-	if len(words) > 0 && len(c.Assigns) > 0 {
-		s = s.fork()
-	}
 	for _, assign := range c.Assigns {
+		if len(words) > 0 {
+			defer s.restorer(assign.Name.Value)()
+		}
 		s.assign(assign)
 	}
 	return s.run(words, in)

@@ -91,6 +91,14 @@ func (s *shell) assign(a *syntax.Assign) {
 	}
 }
 
+// restorer returns a function that puts a variable back as it is now.
+func (s *shell) restorer(name string) func() {
+	if was, ok := s.vars[name]; ok {
+		return func() { s.vars[name] = was }
+	}
+	return func() { delete(s.vars, name) }
+}
+
 // setFromWord carries out NAME=value, and reports whether word is that.
 func (s *shell) setFromWord(word string) bool {
 	name, value, ok := strings.Cut(word, "=")

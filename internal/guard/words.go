@@ -32,6 +32,10 @@ func (s *shell) fields(words ...*syntax.Word) (fields []string) {
 		if word == nil {
 			continue
 		}
+		braces := countBraces(word)
+		if s.steps += braces * braces; !s.step() { // they cost that much to pair up
+			break
+		}
 		braced := &syntax.Word{Parts: slices.Clone(word.Parts)}
 		syntax.SplitBraces(braced)
 		count := 0
@@ -43,6 +47,15 @@ func (s *shell) fields(words ...*syntax.Word) (fields []string) {
 		}
 	}
 	return fields
+}
+
+func countBraces(word *syntax.Word) (count int) {
+	for _, part := range word.Parts {
+		if literal, ok := part.(*syntax.Lit); ok {
+			count += strings.Count(literal.Value, "{")
+		}
+	}
+	return count
 }
 
 // split expands one word, which breaks where an unquoted value has a space.
@@ -90,15 +103,16 @@ func (s *shell) expand(word *syntax.Word, unquoted func(value string) string) (t
 	return text, quoted
 }
 
-func (s *shell) quotedText(parts []syntax.WordPart) (text string) {
+func (s *shell) quotedText(parts []syntax.WordPart) string {
+	var text strings.Builder
 	for _, part := range parts {
 		if literal, ok := part.(*syntax.Lit); ok {
-			text += unescape(literal.Value, "$`\"\\")
-		} else {
-			text = bounded(text + s.expansion(part))
+			text.WriteString(unescape(literal.Value, "$`\"\\"))
+		} else if value := s.expansion(part); text.Len() <= maxText {
+			text.WriteString(value)
 		}
 	}
-	return text
+	return bounded(text.String())
 }
 
 func (s *shell) hereDocument(r *syntax.Redirect) string {

@@ -97,7 +97,13 @@ func (c invocation) launcher() (out string, ok bool) {
 }
 
 func (c invocation) subshell() string {
-	o := parseLeading(c.args, "-o -O --rcfile")
+	args := slices.Clone(c.args)
+	for i, arg := range args {
+		if strings.HasPrefix(arg, "+") {
+			args[i] = "-" + arg[1:] // an option that is turned off
+		}
+	}
+	o := parseLeading(args, "-o -O --rcfile")
 	c.shell = c.fork()
 	switch {
 	case o.has("-n --version"):

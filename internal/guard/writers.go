@@ -24,11 +24,11 @@ type writer struct {
 }
 
 func writers() []writer {
-	const installs = "install i ci add remove rm uninstall un update up upgrade link dedupe prune init create version"
+	const installs = "install i ci add remove rm uninstall un update up upgrade link dedupe prune init create"
 	return []writer{
 		{names: "rm unlink rmdir trash", effect: remove, operands: true},
 		{names: "mkdir", valued: "-m --mode", effect: makeFolder, operands: true},
-		{names: "tee sponge mkfifo dos2unix unix2dos", operands: true},
+		{names: "tee sponge ed mkfifo dos2unix unix2dos", operands: true},
 		{names: "touch", valued: "-d -r -t --date --reference", operands: true},
 		{names: "truncate shred", valued: "-s -n --size", operands: true},
 		{names: "chown chgrp", effect: sweep, operands: true, skip: 1},
@@ -91,6 +91,10 @@ func (c invocation) checkWrites() {
 		if oneOf(o.operand(0), "mod work") && oneOf(o.operand(1), "tidy edit init vendor use sync") && !slices.Contains(c.args, "-diff") {
 			c.write(sweep, ".")
 		}
+	case "yarn":
+		if len(o.operands) == 0 && !o.has("--version -v --help -h") {
+			c.write(sweep, ".") // by itself, it installs
+		}
 	case "npm", "pnpm", "bun":
 		if o.has("-g --global") && oneOf(o.operand(0), "install i add update uninstall remove rm") {
 			c.deny("install it in the project, or run it with npx", "a global install writes outside your worktree")
@@ -127,12 +131,11 @@ func (c invocation) editInPlace() {
 			args[i] = flags + "i"
 		}
 	}
-	scripts, o := "-e -f --expression --file", options{}
+	scripts := "-e -f --expression --file"
+	o := parse(args, scripts)
 	if oneOf(c.name, "perl ruby") {
 		scripts = "-e -E"
 		o = parseLeading(args, scripts+" -I -M -r")
-	} else {
-		o = parse(args, scripts)
 	}
 	switch {
 	case !o.has("-i --in-place"):
