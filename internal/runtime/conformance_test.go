@@ -168,6 +168,24 @@ func testHalt(a *agent, kind runtime.Kind) {
 	}
 }
 
+func TestAGuardSeesWhatItsOwnCallCost(t *testing.T) {
+	eachCLI(t, func(t *testing.T, name string) {
+		a := newAgent(t, name, model.Steps(model.Bash("true"), model.Bash("true"), model.Bash("true")))
+		a.answer = func(ev runtime.Event) (reply runtime.Reply) {
+			if ev.Kind == runtime.PreToolUse {
+				runtime.AwaitUsage(ev)
+				calls, _, err := a.rt.Usage(runtime.Session{Transcript: ev.Transcript}, "")
+				if made := len(a.model.Requests()); len(calls) != made {
+					t.Errorf("%d of %d calls are on record, %v", len(calls), made, err)
+				}
+			}
+			return reply
+		}
+		a.start()
+		a.await(runtime.Stop, 1)
+	})
+}
+
 func TestResumeKeepsTheConversation(t *testing.T) {
 	eachCLI(t, func(t *testing.T, name string) {
 		a := newAgent(t, name, model.Steps(model.Say("I chose marmalade.")))

@@ -20,6 +20,7 @@ type hookInput struct {
 	Model        any             `json:"model"`
 	Source       string          `json:"source"`
 	Prompt       string          `json:"prompt"`
+	ToolID       string          `json:"tool_use_id"`
 	ToolName     string          `json:"tool_name"`
 	ToolInput    json.RawMessage `json:"tool_input"`
 	Continued    bool            `json:"stop_hook_active"`
@@ -45,6 +46,7 @@ func Decode(name string, kind Kind, stdin []byte, env proc.Env) (Event, error) {
 	if err == nil {
 		in.describe(&ev)
 		ev.Tool, err = decodeTool(in.ToolName, in.ToolInput)
+		ev.Tool.ID = in.ToolID
 	}
 	if err == nil && kind == PreToolUse && in.ToolName == "" {
 		err = errors.New("it names no tool")

@@ -44,6 +44,7 @@ type Event struct {
 // Tool is a tool call. Name is Claude Code's for the same tool, where it has
 // one.
 type Tool struct {
+	ID      string
 	Name    string
 	Command string   // the shell command that it runs
 	Reads   []string // the files that it reads

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 )
 
 // readUsage reads what is new in paths, and in the transcripts that cursor
@@ -71,6 +73,26 @@ func readLines(path string, offset int64, visit func(line []byte)) (int64, error
 		}
 		visit(line)
 		offset += int64(len(line))
+	}
+}
+
+// AwaitUsage waits until Usage would include the model call behind a tool event.
+// Claude Code writes its transcript up to 0.1 s late, and a budget that did not
+// wait would be one call behind. It gives up after a second.
+func AwaitUsage(ev Event) {
+	if ev.Runtime != "claude" || ev.Tool.ID == "" || ev.Transcript == "" || ev.Subagent {
+		return
+	}
+	var offset int64
+	if info, err := os.Stat(ev.Transcript); err == nil {
+		offset = max(0, info.Size()-1<<20)
+	}
+	found := false
+	look := func(line []byte) { found = found || bytes.Contains(line, []byte(`"id":"`+ev.Tool.ID+`"`)) }
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if offset, _ = readLines(ev.Transcript, offset, look); found { // it may not exist yet
+			return
+		}
 	}
 }
 
