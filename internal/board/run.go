@@ -1,0 +1,188 @@
+package board
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/sqlite"
+)
+
+const (
+	waitingSQL = `kind = 'subtask' AND status IN ('planned', 'todo')`
+	// freeSQL is true of a card c that holds back neither itself nor those under it.
+	freeSQL  = `expires_at IS NULL AND cascade_id = '' AND paused = '' AND NOT blocked AND NOT unassigned AND NOT EXISTS (` + openBlockersSQL + `)`
+	readySQL = waitingSQL + ` AND pending_requests = 0 AND ` + freeSQL
+)
+
+// Ready returns the subtasks that nothing holds back, most urgent first and
+// then in outline order.
+func (s *Store) Ready(ctx context.Context) ([]Card, error) {
+	return view(ctx, s, func(t *tx) []Card {
+		ready := t.readyIn(0, -1)
+		for _, c := range t.find(`WHERE parent = 0 AND kind != 'subtask' AND ` + freeSQL) {
+			ready = append(ready, t.readyUnder(c, -1)...)
+		}
+		return values(t.byUrgency(ready))
+	})
+}
+
+func (t *tx) readyIn(parent ID, limit int) []*Card {
+	return t.find(`WHERE parent = ? AND `+readySQL+` ORDER BY prio, rank LIMIT ?`, parent, limit)
+}
+
+// readyUnder returns up to limit ready subtasks from a free container and from
+// each of its stories. A negative limit is none.
+func (t *tx) readyUnder(c *Card, limit int) []*Card {
+	ready := t.readyIn(c.ID, limit)
+	for _, story := range all(t, sqlite.Value[ID], `SELECT id FROM cards c WHERE parent = ? AND kind = 'story' AND status != 'done' AND `+freeSQL, c.ID) {
+		ready = append(ready, t.readyIn(story, limit)...)
+	}
+	return ready
+}
+
+func (t *tx) byUrgency(cards []*Card) []*Card {
+	slices.SortStableFunc(t.inOutline(cards), func(a, b *Card) int { return cmp.Compare(a.Prio, b.Prio) })
+	return cards
+}
+
+func (t *tx) matches(c *Card, condition string) bool {
+	return t.count(`SELECT count(*) FROM cards c WHERE id = ? AND `+condition, c.ID) > 0
+}
+
+// StartRun starts agent on a ready subtask of an approved epic, in a lane, if
+// the epic and the project each have a slot free.
+func (s *Store) StartRun(ctx context.Context, a Actor, ref, agent string, base Baseline, lane Lane) (Card, error) {
+	return s.change(ctx, a, toCommand, ref, func(t *tx, c *Card) {
+		epic := t.canStart(c)
+		t.need(lane.Branch != "", fault.Invalid, "a subtask of a run needs a branch")
+		t.startHold(c, Hold{Agent: agent, Epic: epic.ID, Baseline: base, Lane: lane})
+		t.setScope(agent, scope{c.ParentID, forRun, true})
+	})
+}
+
+// CanStart refuses what StartRun would, and writes nothing.
+func (s *Store) CanStart(ctx context.Context, ref string) error {
+	_, err := view(ctx, s, func(t *tx) *Card { return t.canStart(t.writable(ref)) })
+	return err
+}
+
+func (t *tx) canStart(c *Card) (epic *Card) {
+	t.subtask(c, "start")
+	if epic = orBlank(t.epic(c)); epic.Run == nil {
+		t.need(false, fault.Invalid, "%s is not under an approved epic", c.ID)
+		return epic
+	}
+	t.none(t.openBlockers(c), CodeNotReady, "%s waits for", c.ID)
+	t.none(only(t.ancestors(c), func(above *Card) bool { return !t.matches(above, freeSQL) }), CodeNotReady, "%s is held back by", c.ID)
+	t.need(t.matches(c, readySQL), CodeNotReady, "%s is not ready", c.ID).Hint("see: overstory task show %s", c.ID).About(c.ID.String())
+	byEpic, total := slots(t.lanes())
+	t.need(total < t.opts.MaxLanes && byEpic[epic.ID] < epic.Run.Parallel, CodeNotReady, "no slot is free for %s", c.ID).About(epic.ID.String())
+	return epic
+}
+
+// AbortRun ends agent's attempt at a subtask as if it had never begun: nothing
+// is paused, so the run starts the subtask again.
+func (s *Store) AbortRun(ctx context.Context, ref, agent, detail string) (Card, error) {
+	return s.change(ctx, Program(), toManage, ref, func(t *tx, c *Card) {
+		t.heldBy(c, agent)
+		t.release(c, ReleaseAborted, "")
+		t.note(c, oneLine(detail))
+	})
+}
+
+// RunFacts is the board as one pass of the executor sees it.
+type RunFacts struct {
+	Epics    []EpicFacts        // every approved epic, in outline order
+	Lanes    []LaneFacts        // every open lane, by card
+	Ended    map[string]LaneEnd // by agent, where its last attempt was a run's and is over
+	InUse    int                // slots, over all runs
+	MaxLanes int
+}
+
+// EpicFacts is an approved epic.
+type EpicFacts struct {
+	Epic  Card
+	InUse int
+	// Ready has the next subtasks that may start, most urgent first: as many as
+	// could run at once, and Lookahead more for a caller that passes some over.
+	Ready []Card
+}
+
+// Lookahead bounds EpicFacts.Ready, so that a pass costs the same however long
+// a plan is.
+const Lookahead = 32
+
+// LaneFacts is an open lane.
+type LaneFacts struct {
+	CardID  ID
+	Epic    ID // zero if it was launched by hand: it takes no slot, and Next leaves it alone
+	Agent   string
+	Pending RequestKind // the holder's done, blocked or split request, which frees its slot
+	Request string
+	Landing bool   // that request only waits to land
+	Intent  string // the commit that it is landing as
+}
+
+// LaneEnd is how an attempt ended.
+type LaneEnd struct {
+	CardID ID
+	Reason ReleaseReason
+}
+
+// RunFacts reads what Next decides on, in one snapshot. If agents are named,
+// Ended is read for those alone, and not for every agent there ever was.
+func (s *Store) RunFacts(ctx context.Context, agents ...string) (RunFacts, error) {
+	return view(ctx, s, func(t *tx) RunFacts {
+		lanes := t.lanes()
+		byEpic, total := slots(lanes)
+		f := RunFacts{Lanes: lanes, Ended: t.ended(agents), InUse: total, MaxLanes: s.opts.MaxLanes}
+		for _, epic := range t.runs() {
+			e := EpicFacts{Epic: *epic, InUse: byEpic[epic.ID]}
+			if limit := epic.Run.Parallel + Lookahead; !epic.Status.Finished() && t.matches(epic, freeSQL) {
+				ready := t.byUrgency(t.readyUnder(epic, limit))
+				e.Ready = values(ready[:min(limit, len(ready))])
+			}
+			f.Epics = append(f.Epics, e)
+		}
+		return f
+	})
+}
+
+func (t *tx) lanes() []LaneFacts {
+	return all(t, func(row sqlite.Row) (l LaneFacts, err error) {
+		err = row.Scan(&l.CardID, &l.Epic, &l.Agent, &l.Pending, &l.Request, &l.Intent, &l.Landing)
+		return l, err
+	}, `SELECT card, epic, agent, pending, request, landed_sha,
+			EXISTS (SELECT 1 FROM requests r WHERE r.card = c.id AND 'r-' || r.id = request AND wait = 'landing')
+		FROM holds h INDEXED BY holds_open CROSS JOIN cards c ON c.id = h.card
+		WHERE ended_at IS NULL AND branch != '' ORDER BY card`)
+}
+
+func slots(lanes []LaneFacts) (byEpic map[ID]int, total int) {
+	byEpic = map[ID]int{}
+	for _, l := range lanes {
+		if l.Epic != 0 && l.Pending == "" {
+			byEpic[l.Epic]++
+			total++
+		}
+	}
+	return byEpic, total
+}
+
+func (t *tx) ended(agents []string) map[string]LaneEnd {
+	query, args := `SELECT agent, card, end_reason FROM holds h
+		WHERE epic != 0 AND ended_at IS NOT NULL AND id = (SELECT max(id) FROM holds WHERE agent = h.agent)`, []any{}
+	if len(agents) > 0 {
+		query, args = query+` AND agent IN (SELECT value FROM json_each(?))`, []any{sqlite.JSON(&agents)}
+	}
+	ended := map[string]LaneEnd{}
+	all(t, func(row sqlite.Row) (agent string, err error) {
+		var end LaneEnd
+		err = row.Scan(&agent, &end.CardID, &end.Reason)
+		ended[agent] = end
+		return agent, err
+	}, query, args...)
+	return ended
+}
