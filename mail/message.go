@@ -13,6 +13,9 @@ import (
 // Owner is the address of the person who runs the project.
 const Owner = "orchestrator"
 
+// Program is the sender of the mail that overstory itself writes.
+const Program = "overstory"
+
 // Type says what a message is for.
 type Type string
 

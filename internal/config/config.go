@@ -118,6 +118,7 @@ type Provider struct {
 // Watchdog says when a silent agent is nudged.
 type Watchdog struct {
 	Silence time.Duration `key:"silence" default:"15m" min:"1"`
+	Backoff time.Duration `key:"backoff" default:"1m" min:"1"`
 }
 
 // Budget limits spending, in US dollars. 0 is no limit.

@@ -37,7 +37,13 @@ const (
 	Landed   Kind = "landed"   // it is on the target, or had nothing to land
 	Returned Kind = "returned" // it did not land, and went back to its agent
 	Parked   Kind = "parked"
-	Failure  Kind = "error" // the program could not do something
+	Saved    Kind = "saved" // work was put away under a ref
+)
+
+// What happens to the program itself.
+const (
+	Failure Kind = "error" // it could not do something
+	Halt    Kind = "halt"  // every loop and run is to end
 )
 
 // Level is how much an event matters.

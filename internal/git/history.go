@@ -53,3 +53,8 @@ func treeOf(repo *gogit.Repository, sha string) (*object.Tree, error) {
 	}
 	return commit.Tree()
 }
+
+// DiffStat returns how much each file differs between two commits, as text.
+func (r Repo) DiffStat(ctx context.Context, from, to string) (string, error) {
+	return r.run(ctx, "diff-tree", "-r", "--stat", "--find-renames", from, to)
+}

@@ -97,11 +97,23 @@ func (l Layout) Path(parts ...string) string {
 	return filepath.Join(l.Root, Folder, filepath.Join(parts...))
 }
 
+// Abs returns a path that may have been given from Root.
+func (l Layout) Abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(l.Root, path)
+}
+
 // Config returns the configuration file.
 func (l Layout) Config() string { return l.Path("config.yaml") }
 
 // Agent returns the folder with an agent's overlay, checkpoint and output.
 func (l Layout) Agent(name string) string { return l.Path("agents", name) }
+
+// Private returns the folder with what an agent's runtime needs, out of the
+// agent's reach.
+func (l Layout) Private(name string) string { return filepath.Join(l.State, "agents", name) }
 
 // MailDB returns the database of messages.
 func (l Layout) MailDB() string { return filepath.Join(l.State, "mail.db") }

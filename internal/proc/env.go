@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"os"
 	"slices"
 	"strings"
 )
@@ -53,4 +54,13 @@ func (e Env) filter(names []string, keep bool) Env {
 		}
 	}
 	return kept
+}
+
+// Adopt makes e this process's own environment.
+func (e Env) Adopt() {
+	os.Clearenv()
+	for _, entry := range e {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value) // an entry that it refuses is no variable
+	}
 }

@@ -5,10 +5,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"os"
-	"path/filepath"
-
-	"github.com/overstory-go/overstory/internal/safefile"
 )
 
 // tx is an open transaction. Its context must stay in one goroutine.
@@ -89,22 +85,3 @@ func (t *tx) run(ctx context.Context, fn func(context.Context) error, begin, com
 	return err
 }
 
-// Changes returns a channel that receives after any process commits a change,
-// until ctx ends. Call it before the first look, and treat a signal as a hint
-// to look again.
-func (db *DB) Changes(ctx context.Context) <-chan struct{} {
-	_ = os.MkdirAll(filepath.Dir(db.bell()), 0o700) // without it, Watch ticks instead
-	return safefile.Watch(ctx, db.bell())
-}
-
-// bell is a file that is written after each commit. The log itself cannot be
-// watched: it is written before the commit becomes visible. Each bell has a
-// folder to itself, because a watch reports on the whole folder.
-func (f *file) bell() string { return filepath.Join(f.path+"-changes", "bell") }
-
-func (f *file) ring() {
-	if bell, err := os.OpenFile(f.bell(), os.O_CREATE|os.O_WRONLY, 0o600); err == nil { // else nobody ever listened
-		_, _ = bell.Write([]byte{'\n'})
-		_ = bell.Close()
-	}
-}

@@ -19,12 +19,7 @@ var GitEnv = []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}
 // Isolate cuts the test process off from the git configuration and from any
 // agent that started it. Call it from TestMain.
 func Isolate() {
-	env := git.Env(os.Environ()).Without("OVERSTORY_*", "TMUX", "TMUX_PANE").With(GitEnv...)
-	os.Clearenv()
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		_ = os.Setenv(name, value) // it came from the environment, so it is valid
-	}
+	git.Env(os.Environ()).Without("OVERSTORY_*", "TMUX", "TMUX_PANE").With(GitEnv...).Adopt()
 }
 
 // Repo is a repository in a temporary folder. Its methods fail the test when

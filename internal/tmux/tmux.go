@@ -8,10 +8,12 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/layout"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/safefile"
 )
@@ -24,6 +26,11 @@ type Server struct {
 	Socket string // the name for tmux -L
 	Config string // where its configuration is kept
 	Env    proc.Env
+}
+
+// Of returns a project's server.
+func Of(project layout.Layout, env proc.Env) Server {
+	return Server{"overstory-" + project.ID(), filepath.Join(project.State, "tmux.conf"), env}
 }
 
 // CheckInstalled refuses when there is no tmux to run.

@@ -1,0 +1,145 @@
+// Package agents knows who is on the team: the roles that an agent can have,
+// the registry of those that were started, and their checkpoints.
+package agents
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/sqlite"
+)
+
+// Agent is one member of the team.
+type Agent struct {
+	Name       string // unique, and its mail address
+	Session    string // changes each time it is launched
+	Role       string
+	Persistent bool   // its role outlives its task
+	ReadOnly   bool   // its role has nothing to land
+	Parent     string // "" when the owner or the loop started it
+	Depth      int
+	Run        string // the approved epic that it works for, or ""
+
+	Task  string   // "" for a coordinator
+	Spec  string   // a file that says more about the task
+	Note  string   // what it should know beyond that, such as why an earlier attempt failed
+	Files []string // what it owns while it holds its task
+	Done  bool     // it has finished its task, which may not have landed yet
+
+	Worktree string
+	Branch   string // "" in a scratch worktree that is not its own
+	Target   string // the branch that it started from and lands on
+	Cleared  bool   // its worktree and branch have been removed
+	Landed   string // the commit of Branch whose work is on Target
+
+	Runtime string
+	Model   string
+	Command string // what the shell runtime runs
+	Yolo    bool
+
+	Tmux     string // its session's name
+	PID      int    // of its pane's first process
+	Launches int    // how often its program has started
+
+	// What its hooks have said of its conversation.
+	Conversation, Transcript, Endpoint string
+
+	Phase     Phase
+	Detail    string // the tool in use, or why its turn or its process ended
+	ExitCode  int
+	StartedAt time.Time
+	PhaseAt   time.Time // when Phase last changed
+	ActiveAt  time.Time // its last tool call or sent mail
+
+	Reminders int       // how often it was told to go on with an unfinished task
+	Nudges    int       // the rung of the watchdog's ladder that it is on
+	NudgedAt  time.Time // when it reached that rung
+}
+
+// Phase is where an agent stands.
+type Phase string
+
+// The phases of an agent whose process runs.
+const (
+	Starting    Phase = "starting"
+	Busy        Phase = "busy"         // in a turn
+	Idle        Phase = "idle"         // between turns
+	Permission  Phase = "permission"   // showing a dialog that a person must answer
+	AwaitsMail  Phase = "awaits-mail"  // blocked in mail wait
+	RateLimited Phase = "rate-limited" // its last turn was refused for that reason
+	Failing     Phase = "failing"      // its last turn failed for another
+)
+
+// The phases of an agent whose process has ended.
+const (
+	Finished Phase = "finished" // its part is over
+	Stopped  Phase = "stopped"  // someone stopped it
+	Exited   Phase = "exited"   // its program ended before its part did
+	Dead     Phase = "dead"     // it vanished, as when it is killed or the machine restarts
+)
+
+// Running reports whether the agent's process runs, as far as is known.
+func (a Agent) Running() bool {
+	switch a.Phase {
+	case Finished, Stopped, Exited, Dead:
+		return false
+	}
+	return true
+}
+
+// TakesSlot reports whether the agent counts against the limit on agents at
+// work. One that only waits for its work to land does not.
+func (a Agent) TakesSlot() bool { return a.Running() && !a.Done }
+
+// Enter moves the agent to a phase.
+func (a *Agent) Enter(phase Phase, detail string, now time.Time) {
+	if a.Phase != phase {
+		a.Phase, a.PhaseAt = phase, now
+	}
+	a.Detail = detail
+}
+
+// State sums the phase up as booting, working, stalled, completed or zombie.
+func (a Agent) State() string {
+	switch {
+	case a.Phase == Finished, a.Phase == Stopped, a.Done && a.Phase == Idle:
+		return "completed"
+	case !a.Running():
+		return "zombie"
+	case a.Phase == Starting:
+		return "booting"
+	case a.Nudges > 0 && a.NudgedAt.After(a.ActiveAt):
+		return "stalled"
+	}
+	return "working"
+}
+
+// MarshalJSON gives the shape that status --json prints.
+func (a Agent) MarshalJSON() ([]byte, error) {
+	var stalledSince, pid any
+	if a.State() == "stalled" {
+		stalledSince = stamp(a.ActiveAt)
+	}
+	if a.Running() && a.PID != 0 {
+		pid = a.PID
+	}
+	return json.Marshal(map[string]any{
+		"id": a.Session, "agentName": a.Name, "capability": a.Role,
+		"parentAgent": orNull(a.Parent), "depth": a.Depth, "runId": orNull(a.Run),
+		"taskId": a.Task, "beadId": a.Task, "files": append([]string{}, a.Files...),
+		"worktreePath": a.Worktree, "branchName": a.Branch, "target": a.Target,
+		"runtime": a.Runtime, "model": orNull(a.Model), "tmuxSession": a.Tmux, "pid": pid,
+		"state": a.State(), "phase": a.Phase, "detail": a.Detail,
+		"startedAt": stamp(a.StartedAt), "lastActivity": stamp(a.ActiveAt),
+		"escalationLevel": a.Nudges, "stalledSince": stalledSince,
+	})
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(sqlite.TimeFormat) }
+
+func orNull(s string) any {
+	if s == "" {
+		return nil
+	}
+	return s
+}

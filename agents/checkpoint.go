@@ -1,0 +1,101 @@
+package agents
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/safefile"
+)
+
+// Checkpoint is what an agent needs to pick its work up again without its
+// conversation.
+type Checkpoint struct {
+	AgentName       string   `json:"agentName"`
+	TaskID          string   `json:"taskId"`
+	SessionID       string   `json:"sessionId"`
+	Timestamp       string   `json:"timestamp"`
+	ProgressSummary string   `json:"progressSummary"`
+	PendingWork     string   `json:"pendingWork"`
+	FilesModified   []string `json:"filesModified"`
+	CurrentBranch   string   `json:"currentBranch"`
+	MulchDomains    []string `json:"mulchDomains"`
+	ActiveWorkers   []string `json:"activeWorkerIds"`
+	GroupID         string   `json:"taskGroupId"`
+}
+
+// checkpointJSON is Checkpoint with the task id under its older name too.
+type checkpointJSON struct {
+	checkpointFields
+	BeadID string `json:"beadId"`
+}
+
+type checkpointFields Checkpoint
+
+// MarshalJSON writes the task id as both taskId and beadId, and no list as null.
+func (c Checkpoint) MarshalJSON() ([]byte, error) {
+	for _, list := range []*[]string{&c.FilesModified, &c.MulchDomains, &c.ActiveWorkers} {
+		*list = append([]string{}, *list...)
+	}
+	return json.Marshal(checkpointJSON{checkpointFields(c), c.TaskID})
+}
+
+// UnmarshalJSON takes the task id as either taskId or beadId.
+func (c *Checkpoint) UnmarshalJSON(data []byte) error {
+	var file checkpointJSON
+	err := json.Unmarshal(data, &file)
+	if *c = Checkpoint(file.checkpointFields); c.TaskID == "" {
+		c.TaskID = file.BeadID
+	}
+	return err
+}
+
+func checkpointPath(dir, agent string) string { return filepath.Join(dir, agent, "checkpoint.json") }
+
+// SaveCheckpoint writes c to NAME/checkpoint.json under dir. Fields that
+// another program put there are kept.
+func SaveCheckpoint(ctx context.Context, dir string, c Checkpoint) error {
+	return safefile.Update(ctx, checkpointPath(dir, c.AgentName), 0o644, func(old []byte) ([]byte, error) {
+		fields := map[string]json.RawMessage{}
+		_ = json.Unmarshal(old, &fields) // a damaged file has no fields to keep
+		ours, err := json.Marshal(c)
+		if err == nil {
+			err = json.Unmarshal(ours, &fields)
+		}
+		if err != nil {
+			return nil, err
+		}
+		data, err := json.MarshalIndent(fields, "", "\t")
+		return append(data, '\n'), err
+	})
+}
+
+// LoadCheckpoint returns an agent's checkpoint, or nil if it has none.
+func LoadCheckpoint(dir, agent string) (*Checkpoint, error) {
+	path := checkpointPath(dir, agent)
+	data, err := safefile.ReadLimited(path, maxFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	c := new(Checkpoint)
+	if err == nil {
+		err = json.Unmarshal([]byte(safefile.Decode(data)), c)
+	}
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "%s: %w", path, err).
+			Hint("remove it with: overstory checkpoint clear --agent %s", agent)
+	}
+	return c, nil
+}
+
+// ClearCheckpoint removes an agent's checkpoint, if it has one.
+func ClearCheckpoint(dir, agent string) error {
+	if err := os.Remove(checkpointPath(dir, agent)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package agents
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/templates"
+)
+
+// The roles that the program itself treats specially.
+const (
+	Coordinator = "coordinator"
+	Supervisor  = "supervisor"
+	Builder     = "builder"
+	Merger      = "merger"
+)
+
+// Writes says what a role may write.
+type Writes string
+
+// What a role may write.
+const (
+	WritesFiles   Writes = "files"   // the files that its agent owns
+	WritesSpecs   Writes = "specs"   // task specs only
+	WritesNothing Writes = "nothing" // no file at all
+)
+
+// Role is a kind of agent: its prompt, and what it may do.
+type Role struct {
+	Name       string   `yaml:"-"`
+	Prompt     string   `yaml:"-"`
+	Writes     Writes   `yaml:"writes"`
+	Spawns     []string `yaml:"spawns"`     // the roles that it may sling
+	Persistent bool     `yaml:"persistent"` // it outlives its task
+	Model      string   `yaml:"model"`
+}
+
+// ReadOnly reports whether the role has nothing to land.
+func (r Role) ReadOnly() bool { return r.Writes != WritesFiles }
+
+// Manages reports whether the role directs other agents.
+func (r Role) Manages() bool { return len(r.Spawns) > 0 }
+
+// IsBuiltIn reports whether a role is one of the program's own. Any role that
+// spawns may start a worker whose role the project has added.
+func IsBuiltIn(role string) bool { return slices.Contains(templates.Roles(), role) }
+
+// maxFile is far above any real role or checkpoint.
+const maxFile = 1 << 20
+
+// LoadRole returns a built-in role with NAME.md of the folder dir laid over
+// it, or the role that this file alone defines. The file's text replaces the
+// prompt, and its front matter replaces the fields that it names. A new role
+// writes nothing unless it says so.
+func LoadRole(dir, name string) (Role, error) {
+	role := Role{Name: name, Writes: WritesNothing}
+	definition, builtIn := templates.Role(name)
+	if err := role.read(definition); err != nil {
+		return role, err
+	}
+	path := filepath.Join(dir, filepath.Base(name)+".md")
+	data, err := safefile.ReadLimited(path, maxFile)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && builtIn:
+		return role, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return role, fault.New(fault.Invalid, "there is no role named %q", name).
+			Hint("use one of: %s", strings.Join(roleNames(dir), ", "))
+	case err == nil:
+		err = role.read(safefile.Decode(data))
+	}
+	if err != nil {
+		return role, fault.New(fault.Invalid, "%s: %w", path, err)
+	}
+	return role, nil
+}
+
+func (r *Role) read(definition string) error {
+	definition = strings.ReplaceAll(definition, "\r\n", "\n")
+	if rest, ok := strings.CutPrefix(definition, "---\n"); ok {
+		var front string
+		if front, definition, ok = strings.Cut("\n"+rest+"\n", "\n---\n"); !ok {
+			return errors.New("the front matter has no closing ---")
+		}
+		decoder := yaml.NewDecoder(strings.NewReader(front))
+		decoder.KnownFields(true)
+		if err := decoder.Decode(r); err != nil && !errors.Is(err, io.EOF) {
+			return errors.New(strings.Join(strings.Fields(err.Error()), " "))
+		}
+	}
+	if !slices.Contains([]Writes{WritesFiles, WritesSpecs, WritesNothing}, r.Writes) {
+		return errors.New("writes must be files, specs or nothing")
+	}
+	if prompt := strings.TrimSpace(definition); prompt != "" {
+		r.Prompt = prompt + "\n"
+	}
+	return nil
+}
+
+func roleNames(dir string) []string {
+	names := slices.Clone(templates.Roles())
+	files, _ := filepath.Glob(filepath.Join(dir, "*.md")) // only for a hint
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(filepath.Base(file), ".md"))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,75 @@
+// Package pane is the first process in an agent's tmux pane. It runs the
+// agent's program, keeps its output, and leaves nothing of it running.
+//
+// It holds a lock for as long as it lives, so anyone can tell that an agent is
+// alive without asking tmux or trusting a process id.
+package pane
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/tmux"
+)
+
+// The variables that tell an agent's programs who they are.
+const (
+	EnvAgent    = "OVERSTORY_AGENT_NAME"
+	EnvRole     = "OVERSTORY_CAPABILITY"
+	EnvTask     = "OVERSTORY_TASK_ID"
+	EnvWorktree = "OVERSTORY_WORKTREE_PATH"
+	EnvRoot     = "OVERSTORY_PROJECT_ROOT"
+	EnvSession  = "OVERSTORY_SESSION_ID"
+	EnvMark     = "OVERSTORY_MARK" // finds its processes, wherever they have gone
+)
+
+// Anonymous returns env without what belongs to one agent or one terminal.
+func Anonymous(env proc.Env) proc.Env {
+	return env.Without(EnvAgent, EnvRole, EnvTask, EnvWorktree, EnvRoot, EnvSession, EnvMark, "TMUX", "TMUX_PANE")
+}
+
+// OutputFile is the file in an agent's folder that keeps what it printed.
+const OutputFile = "output.log"
+
+// Launch is what a pane is to run. It travels in a file, because a command line
+// is visible to every user, and tmux would interpret parts of it.
+type Launch struct {
+	Args []string
+	Dir  string
+	Env  proc.Env
+
+	Interactive bool   // the program draws on the terminal
+	Lock        string // held while the pane lives
+	StarterLock string // held by whoever waits for it to start
+	Output      string
+	Server      tmux.Server
+	Session     string
+}
+
+// Write saves l for Take, where only our user can read it.
+func (l Launch) Write(path string) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(l); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, data.Bytes(), 0o600)
+}
+
+// Take reads a Launch and removes its file, whose environment may hold secrets.
+// The terminal's own variables are added to that environment.
+func Take(path string) (l Launch, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return l, err
+	}
+	err = errors.Join(gob.NewDecoder(bytes.NewReader(data)).Decode(&l), os.Remove(path))
+	l.Env = l.Env.With(proc.Env(os.Environ()).Only("TERM", "TERM_PROGRAM*", "TMUX", "TMUX_PANE")...)
+	return l, err
+}

@@ -1,0 +1,84 @@
+package sling
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/templates"
+)
+
+// overlayPath is where an agent finds its assignment in its worktree.
+const overlayPath = ".claude/CLAUDE.md"
+
+// brief writes an agent's overlay and, for a model, returns the file with its
+// instructions.
+func (s *Slinger) brief(ctx context.Context, a agents.Agent, traits runtime.Traits) (string, error) {
+	overlay, placed, err := s.writeOverlay(ctx, a)
+	if err != nil || !traits.Model {
+		return "", err
+	}
+	role, err := s.Role(a.Role)
+	if err != nil {
+		return "", err
+	}
+	instructions := templates.Prompt(role.Prompt, templates.Vars{})
+	if !placed || !traits.ReadsOverlay { // else it would be paid for twice
+		instructions += "\n" + overlay
+	}
+	path := filepath.Join(s.layout.Private(a.Name), "instructions.md")
+	return path, safefile.Write(path, []byte(instructions), 0o600)
+}
+
+// Rebrief writes an agent's overlay again, after its task or files have changed.
+func (s *Slinger) Rebrief(ctx context.Context, a agents.Agent) error {
+	_, _, err := s.writeOverlay(ctx, a)
+	return err
+}
+
+// writeOverlay puts the overlay into the agent's folder, and into its worktree
+// unless the repository has a file of its own there.
+func (s *Slinger) writeOverlay(ctx context.Context, a agents.Agent) (overlay string, placed bool, err error) {
+	assignment, err := s.assignment(ctx, a)
+	if err != nil {
+		return "", false, err
+	}
+	overlay = templates.Overlay(assignment)
+	if err := safefile.Write(filepath.Join(s.layout.Agent(a.Name), "overlay.md"), []byte(overlay), 0o644); err != nil {
+		return "", false, err
+	}
+	if a.Branch != "" { // a borrowed worktree is not ours to furnish
+		placed, err = s.trees.Place(ctx, a.Worktree, overlayPath, []byte(overlay))
+	}
+	return overlay, placed, err
+}
+
+func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Assignment, error) {
+	as := templates.Assignment{
+		Agent: a.Name, Role: a.Role, Parent: a.Parent, Depth: a.Depth,
+		TaskID: a.Task, SpecPath: a.Spec, Previous: a.Note,
+		Worktree: a.Worktree, Branch: a.Branch, Target: a.Target,
+		ReadOnly: a.ReadOnly, Files: a.Files, Gate: s.config.Gate(),
+	}
+	if a.Task == "" {
+		return as, nil
+	}
+	card, err := s.board.Card(ctx, a.Task)
+	if err != nil {
+		return as, err
+	}
+	as.Title, as.Description = card.Title, card.Desc
+	if card.AcceptCmd != nil {
+		as.Accept = *card.AcceptCmd
+	}
+	if a.Run == "" {
+		return as, nil
+	}
+	epic, err := s.board.Card(ctx, a.Run)
+	if err == nil && epic.Run != nil {
+		as.Context, as.Gate = epic.Desc, epic.Run.Gate
+	}
+	return as, err
+}

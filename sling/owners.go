@@ -1,0 +1,74 @@
+package sling
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/scope"
+)
+
+// The codes of this package's own refusals, as an error's ErrorCode method
+// returns them.
+const (
+	CodeOwned        = "owned"          // another agent has that file or that task
+	CodeHierarchy    = "hierarchy"      // that parent cannot have that child
+	CodeDiedAtLaunch = "died_at_launch" // the agent CLI exited before its first turn
+)
+
+// Owners returns the files that each agent owns. An agent that writes owns its
+// files for as long as it holds its task: until its work lands, is parked or is
+// dropped, whether or not its process runs.
+func (s *Slinger) Owners(ctx context.Context) (map[string][]string, error) {
+	held, err := s.board.Held(ctx)
+	if err != nil {
+		return nil, err
+	}
+	owners := map[string][]string{}
+	for _, card := range held {
+		a, err := s.agents.Get(ctx, card.HeldBy)
+		if err != nil && fault.CodeOf(err) != fault.NotFound {
+			return nil, err
+		}
+		if len(a.Files) > 0 && !a.ReadOnly {
+			owners[a.Name] = a.Files
+		}
+	}
+	return owners, nil
+}
+
+func (s *Slinger) checkUnowned(ctx context.Context, name string, files scope.Scope) error {
+	owners, err := s.Owners(ctx)
+	for _, owner := range slices.Sorted(maps.Keys(owners)) {
+		if shared := files.Overlap(owners[owner]); owner != name && len(shared) > 0 {
+			return fault.New(CodeOwned, "%s overlaps what %s owns (%s)",
+				strings.Join(shared, ", "), owner, strings.Join(scope.Scope(owners[owner]).Overlap(files), ", ")).
+				Hint("wait until its work has landed, or replace it with: overstory sling --takeover %s --name NAME", owner).
+				About(shared...)
+		}
+	}
+	return err
+}
+
+// Widen adds files to what an agent owns, if nobody else owns them.
+func (s *Slinger) Widen(ctx context.Context, name string, files []string) (a agents.Agent, err error) {
+	err = s.db.Write(ctx, func(ctx context.Context) error {
+		a, err = s.agents.Update(ctx, name, func(a *agents.Agent) (err error) {
+			switch {
+			case a.ReadOnly:
+				return fault.New(fault.Invalid, "%s is a %s, which owns no files", a.Name, a.Role)
+			case len(a.Files) == 0:
+				return fault.New(fault.Invalid, "%s may already touch whatever nobody owns", a.Name)
+			}
+			if a.Files, err = scope.Parse(append(a.Files, files...)...); err != nil {
+				return err
+			}
+			return s.checkUnowned(ctx, a.Name, a.Files)
+		})
+		return err
+	})
+	return a, err
+}

@@ -1,0 +1,203 @@
+package sling
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/internal/tmux"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/worktree"
+)
+
+// spawn is a Request with everything that it left open filled in.
+type spawn struct {
+	agents.Agent
+	request  Request
+	role     agents.Role
+	from     string        // the commit that its branch starts at
+	previous *agents.Agent // the agent that it takes over
+}
+
+// Check refuses a request that could not start on this machine: its role or
+// runtime is unknown, or tmux or the agent CLI is missing or would open on a
+// dialog. It changes nothing, and the project need not be initialised.
+func Check(ctx context.Context, dir string, opts Options, req Request) error {
+	s, err := locate(dir, opts)
+	if err == nil {
+		_, _, err = s.choose(ctx, req)
+	}
+	return err
+}
+
+// choose settles who does the work: the role, and the runtime's name.
+func (s *Slinger) choose(ctx context.Context, req Request) (role agents.Role, name string, err error) {
+	if role, err = s.Role(cmp.Or(req.Role, agents.Builder)); err != nil {
+		return role, "", err
+	}
+	name = cmp.Or(req.Runtime, s.config.Runtime.Capabilities[role.Name], s.config.Runtime.Default)
+	if req.Command != "" {
+		name = runtime.Shell
+	} else if name == runtime.Shell {
+		return role, "", fault.New(fault.Invalid, "the shell runtime needs a command").
+			Hint("give one with --run, or in a plan with a run: line")
+	}
+	rt, err := runtime.Configured(s.config, name)
+	if err != nil {
+		return role, "", err
+	}
+	if err := tmux.CheckInstalled(); err != nil {
+		return role, "", err
+	}
+	err = rt.Check(ctx, s.layout.Root, s.env)
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		refusal.Refs = []string{name}
+	}
+	return role, name, err
+}
+
+// Role returns a role as this project defines it.
+func (s *Slinger) Role(name string) (agents.Role, error) {
+	return agents.LoadRole(s.layout.Abs(s.config.Agents.BaseDir), name)
+}
+
+// prepare validates a request and fills it in. It changes nothing.
+func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error) {
+	if err := checkName(req.Name); err != nil {
+		return nil, err
+	}
+	sp := &spawn{request: req, Agent: agents.Agent{
+		Name: req.Name, Task: req.Task, Run: req.Run, Note: req.Note, Parent: cmp.Or(req.Parent, req.Caller),
+		Command: req.Command, Target: req.Target, Yolo: req.Yolo || s.config.Agents.Yolo,
+		Worktree: cmp.Or(req.Dir, s.trees.Path(req.Name)),
+		Tmux:     tmux.SessionName("overstory", s.config.Project.Name, req.Name),
+	}}
+	if sp.Parent == mail.Owner {
+		sp.Parent = req.Caller
+	}
+	if sp.role, sp.Runtime, err = s.choose(ctx, req); err != nil {
+		return nil, err
+	}
+	sp.Role, sp.Persistent, sp.ReadOnly = sp.role.Name, sp.role.Persistent, sp.role.ReadOnly()
+	if sp.Command == "" {
+		sp.Model = cmp.Or(req.Model, s.config.Models[sp.Role], sp.role.Model)
+	}
+	if sp.Files, err = scope.Parse(req.Files...); err != nil {
+		return nil, err
+	}
+	if sp.Spec, err = s.findSpec(req.Spec); err != nil {
+		return nil, err
+	}
+	if req.Takeover != "" {
+		if err := s.prepareTakeover(ctx, sp); err != nil {
+			return nil, err
+		}
+	}
+	if sp.Task == "" && !sp.ReadOnly && req.Dir == "" {
+		return nil, fault.New(fault.Invalid, "a %s needs a task", sp.Role).Hint(`make one with: overstory task create "TITLE"`)
+	}
+	if req.Dir == "" {
+		sp.Branch = "overstory/" + sp.Name + "/" + tmux.SessionName(cmp.Or(sp.Task, "session"))
+	}
+	return sp, s.prepareTarget(ctx, sp)
+}
+
+func checkName(name string) error {
+	switch {
+	case name == "" || len(name) > 64 || name[0] == '-' || name != tmux.SessionName(name):
+		return fault.New(fault.Invalid, "%q cannot be an agent's name", name).Hint("use up to 64 letters, digits, - and _")
+	case name == mail.Owner || name == mail.Program:
+		return fault.New(fault.Invalid, "the name %s is reserved", name).Hint("pick another")
+	}
+	return nil
+}
+
+// findSpec returns the absolute path of a spec, which may be given from the
+// project's root.
+func (s *Slinger) findSpec(spec string) (string, error) {
+	if spec == "" {
+		return "", nil
+	}
+	path, err := filepath.EvalSymlinks(s.layout.Abs(spec))
+	if err != nil {
+		return "", fault.New(fault.NotFound, "there is no spec at %s", spec).
+			Hint("write it first with: overstory spec write TASK --body TEXT").About(spec)
+	}
+	return path, nil
+}
+
+func (s *Slinger) prepareTakeover(ctx context.Context, sp *spawn) error {
+	old, err := s.agents.Get(ctx, sp.request.Takeover)
+	if err != nil {
+		return err
+	}
+	if old.Name == sp.Name {
+		return fault.New(fault.Invalid, "%s cannot take over from itself", old.Name).Hint("to continue, use: overstory resume %s", old.Name)
+	}
+	sp.previous = &old
+	sp.Task, sp.Spec, sp.Target = cmp.Or(sp.Task, old.Task), cmp.Or(sp.Spec, old.Spec), old.Target
+	sp.Note = strings.TrimSpace("You take over from " + old.Name + ", whose work is on your branch. " + sp.Note)
+	if sp.request.Run == "" {
+		sp.Run = old.Run
+		sp.Files, err = scope.Parse(append(old.Files, sp.Files...)...)
+	}
+	return err
+}
+
+// prepareTarget records where the agent lands: where it is told to, where its
+// parent does, or on the branch that the person has checked out.
+func (s *Slinger) prepareTarget(ctx context.Context, sp *spawn) (err error) {
+	if parent, err := s.agents.Get(ctx, sp.Parent); sp.Target == "" && err == nil {
+		sp.Target = parent.Target
+	}
+	if sp.Target == "" {
+		if sp.Target, err = s.config.DefaultTarget(ctx, s.layout); err != nil {
+			return err
+		}
+	}
+	sp.from, err = s.repo.Resolve(ctx, git.Branch(sp.Target))
+	return err
+}
+
+// clearWay makes sure that the worktree and the branch will be the spawn's own,
+// so that undoing it can remove them. What an earlier agent of the same name
+// left is removed if it holds no work.
+func (s *Slinger) clearWay(ctx context.Context, sp *spawn) error {
+	taken := func(what string) error {
+		return fault.New(fault.Duplicate, "the name %s is taken: %s", sp.Name, what).Hint("pick another name").About(sp.Name)
+	}
+	if old, err := s.agents.Get(ctx, sp.Name); err == nil {
+		held, err := s.board.HeldBy(ctx, old.Name)
+		switch {
+		case err != nil:
+			return err
+		case old.Running():
+			return taken("that agent is running")
+		case len(held) > 0:
+			return taken("that agent still holds " + old.Task + ", and continues with: overstory resume " + old.Name)
+		}
+		if _, err := s.clear(ctx, old, false); fault.CodeOf(err) == worktree.CodeHasWork {
+			return taken("that agent left work that has not landed")
+		} else if err != nil {
+			return err
+		}
+	}
+	if sp.Branch == "" {
+		return nil
+	}
+	if _, err := os.Lstat(sp.Worktree); err == nil {
+		return taken(sp.Worktree + " exists")
+	}
+	if _, err := s.repo.Resolve(ctx, git.Branch(sp.Branch)); err == nil {
+		return taken("the branch " + sp.Branch + " exists")
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package sling
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/mail"
+)
+
+// reserve checks every spawn rule and records the agent. It runs in one
+// transaction, so the rules hold however many slings race.
+func (s *Slinger) reserve(ctx context.Context, sp *spawn) error {
+	for _, step := range []func(context.Context, *spawn) error{s.placeInTree, s.takeSlot, s.takeTask, s.takeFiles} {
+		if err := step(ctx, sp); err != nil {
+			return err
+		}
+	}
+	s.beginSession(&sp.Agent)
+	sp.StartedAt = sp.PhaseAt
+	return s.agents.Add(ctx, sp.Agent)
+}
+
+// placeInTree works out the depth from the parent, who must have a role that
+// spawns this one.
+func (s *Slinger) placeInTree(ctx context.Context, sp *spawn) error {
+	req := sp.request
+	if req.Caller != "" {
+		if err := s.maySpawn(ctx, req.Caller, sp); err != nil {
+			return err
+		}
+	}
+	sp.Depth = req.Depth
+	parent, err := s.agents.Get(ctx, sp.Parent)
+	switch {
+	case err == nil:
+		if sp.Depth = parent.Depth + 1; req.Depth != 0 && req.Depth != sp.Depth {
+			return fault.New(CodeHierarchy, "%s is at depth %d, so its workers are at depth %d, not %d",
+				parent.Name, parent.Depth, sp.Depth, req.Depth).Hint("leave --depth out")
+		}
+		if err := s.maySpawn(ctx, parent.Name, sp); err != nil {
+			return err
+		}
+	case fault.CodeOf(err) != fault.NotFound:
+		return err
+	case sp.Parent != "":
+		// The owner may name a parent that has yet to start. Its mail is kept.
+		sp.Depth = max(sp.Depth, 1)
+	}
+	if limit := s.config.Agents.MaxDepth; sp.Depth > limit {
+		return fault.New(CodeHierarchy, "%s would be at depth %d, and agents.maxDepth is %d", sp.Name, sp.Depth, limit).
+			Hint("ask your parent to start it")
+	}
+	return nil
+}
+
+func (s *Slinger) maySpawn(ctx context.Context, name string, sp *spawn) error {
+	a, err := s.agents.Get(ctx, name)
+	if err != nil {
+		return err
+	}
+	role, err := s.Role(a.Role)
+	switch {
+	case err != nil:
+		return err
+	case !role.Manages():
+		return fault.New(CodeHierarchy, "%s is a %s, which starts no agents", name, role.Name).
+			Hint("ask its parent by mail to start one")
+	case !slices.Contains(role.Spawns, sp.Role) && (sp.role.Manages() || agents.IsBuiltIn(sp.Role)):
+		return fault.New(CodeHierarchy, "a %s cannot start a %s", role.Name, sp.Role).
+			Hint("it can start: %s", strings.Join(role.Spawns, ", "))
+	case role.Name == agents.Coordinator:
+		return nil
+	case name != sp.Parent:
+		return fault.New(fault.Forbidden, "%s can only start workers of its own", name).Hint("leave --parent out")
+	case sp.previous != nil && sp.previous.Parent != name:
+		return fault.New(fault.Forbidden, "%s is not a worker of %s", sp.previous.Name, name).Hint("ask the coordinator by mail")
+	}
+	return nil
+}
+
+func (s *Slinger) takeSlot(ctx context.Context, sp *spawn) error {
+	return s.checkSlot(ctx, sp.request.Takeover)
+}
+
+// checkSlot refuses when all slots are taken, but for that of the agent named.
+func (s *Slinger) checkSlot(ctx context.Context, except string) error {
+	running, err := s.agents.List(ctx, agents.Filter{Running: true})
+	running = slices.DeleteFunc(running, func(a agents.Agent) bool { return a.Name == except || !a.TakesSlot() })
+	if limit := s.config.Agents.MaxConcurrent; err == nil && len(running) >= limit {
+		return fault.New(fault.Limit, "%d agents are at work, which is all that agents.maxConcurrent allows", len(running)).
+			Hint("wait for one to finish")
+	}
+	return err
+}
+
+// takeTask starts the agent's hold on its task, and puts the task in a group.
+func (s *Slinger) takeTask(ctx context.Context, sp *spawn) error {
+	if sp.Task == "" || sp.Branch == "" {
+		return nil
+	}
+	card, err := s.board.Card(ctx, sp.Task)
+	if err != nil {
+		return err
+	}
+	base, lane := board.Baseline{Head: sp.from}, board.Lane{Branch: sp.Branch}
+	switch {
+	case sp.request.Run != "":
+		_, err = s.board.StartRun(ctx, board.Program(), sp.Task, sp.Name, base, lane)
+		return err
+	case sp.previous != nil && card.HeldBy == sp.previous.Name:
+		_, err = s.board.Handover(ctx, board.Program(), sp.Task, sp.Name, lane)
+		return err
+	case sp.ReadOnly && (card.HeldBy != "" || card.Status == board.StatusDone):
+		return nil // it looks at another agent's work
+	case card.HeldBy != "":
+		return fault.New(CodeOwned, "%s already has an agent, %s", sp.Task, card.HeldBy).
+			Hint("to replace it, add: --takeover %s", card.HeldBy).About(card.HeldBy)
+	}
+	if _, err = s.board.Launch(ctx, board.Program(), sp.Task, sp.Name, base, lane, true); err != nil {
+		return err
+	}
+	return s.groups.Join(ctx, cmp.Or(sp.Parent, mail.Owner), sp.Task)
+}
+
+func (s *Slinger) takeFiles(ctx context.Context, sp *spawn) error {
+	if sp.ReadOnly || sp.Branch == "" {
+		return nil
+	}
+	return s.checkUnowned(ctx, sp.Name, sp.Files)
+}
+
+// unreserve takes back what reserve recorded.
+func (s *Slinger) unreserve(ctx context.Context, a agents.Agent, previous *agents.Agent, why string) error {
+	held, err := s.board.HeldBy(ctx, a.Name)
+	for _, card := range held {
+		if previous != nil {
+			_, err = s.board.Handover(ctx, board.Program(), card.ID.String(), previous.Name, board.Lane{Branch: previous.Branch})
+		} else if _, err = s.board.AbortRun(ctx, card.ID.String(), a.Name, why); err == nil {
+			err = s.groups.Leave(ctx, a.Task)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.agents.Remove(ctx, a.Name)
+}

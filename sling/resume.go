@@ -1,0 +1,106 @@
+package sling
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+)
+
+// Resumed is an agent that was started again.
+type Resumed struct {
+	agents.Agent
+	// Saved is the ref that holds what a command's earlier run left, if anything.
+	Saved string
+}
+
+// Resume starts an agent that has ended again, in its worktree, and tells it
+// news. A model keeps its edits, and its conversation where its runtime can. A
+// command cannot pick up where it stopped, so it starts over on a clean tree at
+// the target's tip.
+func (s *Slinger) Resume(ctx context.Context, name, news string) (r Resumed, err error) {
+	err = s.exclusively(ctx, name, func(a agents.Agent) error {
+		if a.Running() {
+			return fault.New(fault.Invalid, "%s is running", name).Hint("look at it with: overstory attach %s", name)
+		}
+		if a.Cleared {
+			return fault.New(fault.Invalid, "the worktree of %s has been cleaned away", name).Hint("start a new agent with: overstory sling")
+		}
+		if _, _, err := s.choose(ctx, Request{Role: a.Role, Runtime: a.Runtime, Command: a.Command}); err != nil {
+			return err
+		}
+		if err := s.end(ctx, a); err != nil {
+			return err
+		}
+		if r.Saved, err = s.readyTree(ctx, a); err != nil {
+			return err
+		}
+		if err := s.db.Write(ctx, func(ctx context.Context) error {
+			a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
+				s.beginSession(a)
+				return s.checkSlot(ctx, name)
+			})
+			return err
+		}); err != nil {
+			return err
+		}
+		if r.Agent, err = s.launch(ctx, a, news); err != nil {
+			return errors.Join(err, s.abandon(context.WithoutCancel(ctx), a, err))
+		}
+		return nil
+	})
+	return r, err
+}
+
+// readyTree gets the worktree of an agent with no process ready for its next.
+func (s *Slinger) readyTree(ctx context.Context, a agents.Agent) (saved string, err error) {
+	if a.Branch == "" {
+		return "", nil
+	}
+	if _, err := s.trees.Restore(ctx, a.Name, a.Branch); err != nil {
+		return "", err
+	}
+	if a.Command != "" {
+		tip, err := s.repo.Resolve(ctx, git.Branch(a.Target))
+		if err != nil {
+			return "", err
+		}
+		return s.trees.Reset(ctx, a.Name, tip)
+	}
+	checkout, err := git.Find(a.Worktree)
+	if err != nil {
+		return "", err
+	}
+	return "", removeIfThere(filepath.Join(checkout.GitDir, "index.lock")) // its git was killed with it
+}
+
+// abandon records that a launch failed.
+func (s *Slinger) abandon(ctx context.Context, a agents.Agent, cause error) error {
+	_, err := s.agents.Update(ctx, a.Name, func(a *agents.Agent) error {
+		a.Enter(agents.Exited, cause.Error(), s.now())
+		return nil
+	})
+	return errors.Join(err, s.end(ctx, a))
+}
+
+// Retake gives an agent that has ended its task and its files back, if it lost
+// them when the task was parked and nobody has taken them since.
+func (s *Slinger) Retake(ctx context.Context, name string) error {
+	return s.db.Write(ctx, func(ctx context.Context) error {
+		a, err := s.agents.Get(ctx, name)
+		if err != nil {
+			return err
+		}
+		if held, err := s.board.HeldBy(ctx, name); err != nil || len(held) > 0 {
+			return err
+		}
+		sp := &spawn{Agent: a}
+		if err := s.takeTask(ctx, sp); err != nil {
+			return err
+		}
+		return s.takeFiles(ctx, sp)
+	})
+}

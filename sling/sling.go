@@ -1,0 +1,215 @@
+// Package sling is the one way in which an agent starts, and the one way in
+// which it stops.
+//
+// Starting reserves the agent's name, slot, task and files in one transaction,
+// makes its worktree, writes its overlay and launches it in tmux. A failure at
+// any step undoes the earlier ones, and Reap undoes what a crash left.
+package sling
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/group"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/config"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/layout"
+	"github.com/overstory-go/overstory/internal/pane"
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/tmux"
+	"github.com/overstory-go/overstory/worktree"
+)
+
+// Options are what a Slinger takes from its caller.
+type Options struct {
+	Exe string           // the overstory program, which panes and hooks run
+	Env []string         // what agents inherit
+	Now func() time.Time // nil is time.Now
+}
+
+// Slinger starts and stops the agents of one project.
+type Slinger struct {
+	exe    string
+	env    proc.Env
+	now    func() time.Time
+	layout layout.Layout
+	config config.Config
+	repo   git.Repo
+	tmux   tmux.Server
+
+	db     *sqlite.DB
+	agents *agents.Registry
+	board  *board.Store
+	groups *group.Store
+	trees  *worktree.Manager
+	opened sqlite.Stores
+}
+
+// Open returns the Slinger of the initialised project that dir lies in.
+func Open(ctx context.Context, dir string, opts Options) (*Slinger, error) {
+	s, err := locate(dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.openStores(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// locate returns a Slinger that has no stores yet.
+func locate(dir string, opts Options) (_ *Slinger, err error) {
+	s := &Slinger{exe: opts.Exe, env: git.Env(pane.Anonymous(opts.Env)), now: opts.Now}
+	if s.now == nil {
+		s.now = time.Now
+	}
+	if s.layout, err = layout.Find(dir); err != nil {
+		return nil, err
+	}
+	s.config, _ = config.Of(s.layout) // the last valid one will do
+	s.repo, s.tmux = git.Repo{Dir: s.layout.Root}, tmux.Of(s.layout, s.env)
+	trees := s.config.Worktrees
+	s.trees, err = worktree.Open(dir, worktree.Options{BaseDir: trees.BaseDir, Copy: trees.Copy, Setup: trees.Setup, Env: s.env})
+	return s, err
+}
+
+func (s *Slinger) openStores(ctx context.Context) error {
+	path := s.layout.BoardDB()
+	return s.opened.Open(
+		sqlite.Into(&s.agents, func() (*agents.Registry, error) { return agents.Open(ctx, path) }),
+		sqlite.Into(&s.groups, func() (*group.Store, error) { return group.Open(ctx, path, s.now) }),
+		sqlite.Into(&s.board, func() (*board.Store, error) {
+			return board.Open(ctx, path, board.Options{Now: s.now, MaxLanes: s.config.Agents.MaxConcurrent})
+		}),
+		sqlite.Into(&s.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, sqlite.Schema{}) }),
+	)
+}
+
+// Close closes the Slinger. Its agents keep running.
+func (s *Slinger) Close() error { return s.opened.Close() }
+
+// Worktrees returns the manager of the agents' worktrees.
+func (s *Slinger) Worktrees() *worktree.Manager { return s.trees }
+
+// Request describes an agent to start. Only Name is always needed.
+type Request struct {
+	Name  string
+	Role  string   // "" is builder
+	Task  string   // a card on the board; only a read-only role does without
+	Spec  string   // a file that says more about the task
+	Note  string   // anything else that the agent should know
+	Files []string // the files, folders and globs that it is to own
+
+	// Caller is the agent that asks, or "" for the owner. Parent defaults to it.
+	Caller, Parent string
+	// Depth, if not 0, must be what the parent's depth makes it.
+	Depth int
+
+	Runtime, Model string // "" takes the configuration's
+	Yolo           bool   // bypass the agent CLI's own permissions
+	Command        string // do the task with this shell command instead of a model
+
+	Target string // the branch to start from and land on; "" is the one checked out
+
+	// Takeover names an agent that is stopped, and whose commits, edits, files
+	// and task pass to this one.
+	Takeover string
+	// Run names the task's approved epic, to start it within that run's rules.
+	Run string
+	// Dir is a worktree of the caller's to work in. The agent then gets no
+	// branch and does not hold its task.
+	Dir string
+}
+
+// Sling starts an agent, and returns once its program is running.
+func (s *Slinger) Sling(ctx context.Context, req Request) (agents.Agent, error) {
+	sp, err := s.prepare(ctx, req)
+	if err != nil {
+		return agents.Agent{}, err
+	}
+	lock, err := safefile.TryAcquire(s.busyLock(req.Name))
+	if err != nil {
+		return agents.Agent{}, err
+	}
+	if lock == nil {
+		return agents.Agent{}, fault.New(fault.Duplicate, "an agent named %s is being started or stopped", req.Name).
+			Hint("pick another name").About(req.Name)
+	}
+	defer lock.Release()
+
+	if err := s.clearWay(ctx, sp); err != nil {
+		return agents.Agent{}, err
+	}
+	if err := s.db.Write(ctx, func(ctx context.Context) error { return s.reserve(ctx, sp) }); err != nil {
+		return agents.Agent{}, err
+	}
+	started, err := s.build(ctx, sp)
+	if err != nil {
+		return agents.Agent{}, errors.Join(err, s.undo(context.WithoutCancel(ctx), sp.Agent, sp.previous, err.Error()))
+	}
+	if sp.previous != nil {
+		_, err = s.Clear(ctx, sp.previous.Name, true) // its work is the new agent's now
+	}
+	return started, err
+}
+
+// build carries out a spawn that has been reserved.
+func (s *Slinger) build(ctx context.Context, sp *spawn) (agents.Agent, error) {
+	if sp.previous != nil {
+		if err := s.inherit(ctx, sp); err != nil {
+			return agents.Agent{}, err
+		}
+	}
+	if sp.Branch != "" {
+		if _, err := s.trees.Create(ctx, worktree.Spec{Name: sp.Name, Branch: sp.Branch, From: sp.from}); err != nil {
+			return agents.Agent{}, err
+		}
+	}
+	return s.launch(ctx, sp.Agent, "")
+}
+
+// inherit stops the agent that is taken over, and makes its work, edits
+// included, the new agent's starting point.
+func (s *Slinger) inherit(ctx context.Context, sp *spawn) error {
+	old, err := s.Stop(ctx, sp.previous.Name, agents.Stopped, "taken over by "+sp.Name)
+	if err != nil || old.Branch == "" || old.Cleared {
+		return err
+	}
+	if _, err := s.trees.Restore(ctx, old.Name, old.Branch); err != nil {
+		return err
+	}
+	saved, err := s.trees.Save(ctx, old.Name)
+	if err == nil {
+		sp.from, err = s.repo.Resolve(ctx, saved)
+	}
+	return err
+}
+
+// undo takes back a spawn whose agent never got to work.
+func (s *Slinger) undo(ctx context.Context, a agents.Agent, previous *agents.Agent, why string) error {
+	if err := s.end(ctx, a); err != nil {
+		return err
+	}
+	if a.Branch != "" {
+		removal := worktree.Removal{Name: a.Name, Branch: a.Branch, Target: a.Target, Force: true}
+		if _, err := s.trees.Remove(ctx, removal); err != nil {
+			return err
+		}
+	}
+	return s.db.Write(ctx, func(ctx context.Context) error { return s.unreserve(ctx, a, previous, why) })
+}
+
+// Alive reports whether the named agent's pane exists at this moment.
+func (s *Slinger) Alive(name string) bool { return safefile.Held(s.aliveLock(name)) }
+
+// busyLock is held by whoever is starting or stopping the named agent.
+func (s *Slinger) busyLock(name string) string { return s.layout.Lock("busy-" + name) }
+
+// aliveLock is held by the named agent's pane.
+func (s *Slinger) aliveLock(name string) string { return s.layout.Lock("alive-" + name) }

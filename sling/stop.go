@@ -1,0 +1,134 @@
+package sling
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/worktree"
+)
+
+// exclusively runs fn on an agent that nobody else is starting or stopping.
+func (s *Slinger) exclusively(ctx context.Context, name string, fn func(agents.Agent) error) error {
+	if _, err := s.agents.Get(ctx, name); err != nil {
+		return err // before the name gets into a path
+	}
+	lock, err := safefile.Acquire(ctx, s.busyLock(name))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	a, err := s.agents.Get(ctx, name)
+	if err != nil {
+		return err
+	}
+	return fn(a)
+}
+
+// Stop ends an agent's processes and keeps its work, its task and its files.
+// A running agent enters phase, one of those that have ended, for the reason
+// given. Stopping one that has ended is no error.
+func (s *Slinger) Stop(ctx context.Context, name string, phase agents.Phase, reason string) (a agents.Agent, err error) {
+	err = s.exclusively(ctx, name, func(agents.Agent) error {
+		// The record comes first, so that the pane does not report a crash.
+		if a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
+			if a.Running() {
+				a.Enter(phase, reason, s.now())
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+		return s.end(context.WithoutCancel(ctx), a)
+	})
+	return a, err
+}
+
+// end returns when none of an agent's processes is left.
+func (s *Slinger) end(ctx context.Context, a agents.Agent) error {
+	gone := func() bool { return !s.Alive(a.Name) }
+	err := removeIfThere(s.launchFile(a.Name))
+	// Its pane exits by itself, once it has kept the output. A pane that was only
+	// just starting has its program ended in a later round.
+	ended := until(ctx, 10*time.Second, func() bool {
+		err = errors.Join(err, proc.EndMarked(ctx, s.mark(a.Name)))
+		return err != nil || until(ctx, time.Second, gone)
+	})
+	if !ended {
+		s.tmux.Pane(a.Tmux).Close(ctx)
+		until(ctx, 10*time.Second, gone)
+	}
+	return err
+}
+
+// Reap finds the agents that are recorded as running and whose pane has gone.
+// It marks them dead, ends what they left running, and returns them. A spawn
+// that was killed before its agent started is undone.
+func (s *Slinger) Reap(ctx context.Context) (dead []agents.Agent, err error) {
+	running, err := s.agents.List(ctx, agents.Filter{Running: true})
+	for _, a := range running {
+		if s.Alive(a.Name) {
+			continue
+		}
+		a, died, failure := s.reap(ctx, a.Name)
+		if err = errors.Join(err, failure); died {
+			dead = append(dead, a)
+		}
+	}
+	return dead, err
+}
+
+func (s *Slinger) reap(ctx context.Context, name string) (a agents.Agent, died bool, err error) {
+	lock, err := safefile.TryAcquire(s.busyLock(name))
+	if lock == nil {
+		return a, false, err
+	}
+	defer lock.Release()
+	a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
+		if died = a.Running() && !s.Alive(name); died {
+			a.Enter(agents.Dead, "its pane has gone", s.now())
+		}
+		return nil
+	})
+	switch {
+	case fault.CodeOf(err) == fault.NotFound:
+		return a, false, nil // its spawn has just been undone
+	case err != nil || !died:
+		return a, false, err
+	case a.Launches == 0:
+		return a, false, s.undo(ctx, a, nil, "its start was interrupted")
+	}
+	return a, true, s.end(ctx, a)
+}
+
+// Clear removes the worktree and the branch of an agent that has ended. If they
+// hold work that has not landed it refuses, or with force saves it to a ref.
+func (s *Slinger) Clear(ctx context.Context, name string, force bool) (removed worktree.Removed, err error) {
+	err = s.exclusively(ctx, name, func(a agents.Agent) error {
+		removed, err = s.clear(ctx, a, force)
+		return err
+	})
+	return removed, err
+}
+
+func (s *Slinger) clear(ctx context.Context, a agents.Agent, force bool) (removed worktree.Removed, err error) {
+	if a.Running() {
+		return removed, fault.New(fault.Invalid, "%s is running", a.Name).Hint("stop it with: overstory stop %s", a.Name)
+	}
+	if a.Branch != "" && !a.Cleared {
+		removal := worktree.Removal{Name: a.Name, Branch: a.Branch, Target: a.Target, Landed: a.Landed, Force: force}
+		if removed, err = s.trees.Remove(ctx, removal); err != nil {
+			return removed, err
+		}
+	}
+	_, err = s.agents.Update(ctx, a.Name, func(a *agents.Agent) error {
+		a.Cleared = true
+		return nil
+	})
+	return removed, errors.Join(err, os.RemoveAll(s.layout.Private(a.Name)))
+}
