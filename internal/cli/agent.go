@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/tui"
+)
+
+func (a *app) stopCommand() *cli.Command {
+	return &cli.Command{
+		Name: "stop", Usage: "end an agent's processes, and keep its work", ArgsUsage: "[NAME]", Category: forWatching,
+		Flags: []cli.Flag{
+			toggle("all", "end every process of this project"),
+			toggle("clean-worktree", "also remove its worktree, saving unlanded work to a ref"),
+			&cli.BoolFlag{Name: "force", Hidden: true}, // a process that lingers is always killed
+		},
+		Action: a.opening(lenient, a.stop),
+	}
+}
+
+func (a *app) stop(ctx context.Context, c *cli.Command, p *project.Project) error {
+	if c.Bool("all") == c.Args().Present() {
+		return usage(c, "name an agent, or give --all")
+	}
+	if c.Bool("all") {
+		stopped, err := p.StopAll(ctx)
+		if err != nil {
+			return err
+		}
+		names := []string{}
+		for _, agent := range stopped {
+			names = append(names, agent.Name)
+		}
+		return a.result(map[string]any{"stopped": names}, "Stopped %s. All work is kept.", tui.Count(len(names), "agent"))
+	}
+
+	agent, wasRunning, err := p.Stop(ctx, c.Args().First())
+	if err != nil {
+		return err
+	}
+	value := map[string]any{"agentName": agent.Name, "stopped": wasRunning, "branch": agent.Branch}
+	said := "Stopped " + agent.Name + "."
+	if !wasRunning {
+		said = agent.Name + " was not running."
+	}
+	if c.Bool("clean-worktree") {
+		cleaned, err := p.Clean(ctx, project.Cleaning{Agent: agent.Name, Force: true})
+		if value["cleaned"] = cleaned; err != nil {
+			return err
+		}
+		return a.show(value, func(out *tui.Printer) string { return said + "\n" + out.Cleaned(cleaned) })
+	}
+	if !agent.Cleared {
+		said += fmt.Sprintf(" Its work is kept in %s, on the branch %s.", agent.Worktree, agent.Branch)
+	}
+	return a.result(value, "%s", said)
+}
+
+func (a *app) resumeCommand() *cli.Command {
+	return &cli.Command{
+		Name: "resume", Usage: "bring an agent back in its worktree", ArgsUsage: "NAME", Category: forWatching,
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
+			resumed, err := p.Resume(ctx, c.Args().First())
+			if resumed.Saved != "" {
+				a.note("A command starts over on a clean tree. What it had left is saved as %s", resumed.Saved)
+			}
+			if err != nil {
+				return err
+			}
+			return a.result(resumed.Agent, "Resumed %s in %s", resumed.Name, resumed.Worktree)
+		}),
+	}
+}
+
+func (a *app) attachCommand() *cli.Command {
+	return &cli.Command{
+		Name: "attach", Usage: "watch an agent's terminal, or type into it; Ctrl-Q leaves", ArgsUsage: "NAME", Category: forWatching,
+		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *project.Project) error {
+			if !isTerminal(a.Stdin) {
+				return fault.New(fault.Unavailable, "attach needs a terminal")
+			}
+			return p.Attach(ctx, c.Args().First(), a.Stdin, a.Stdout, a.Stderr)
+		}),
+	}
+}
+
+func (a *app) diffCommand() *cli.Command {
+	return &cli.Command{
+		Name: "diff", Usage: "show an agent's work so far, committed or not", ArgsUsage: "NAME", Category: forWatching,
+		Flags: []cli.Flag{toggle("stat", "show only how much each file changed")},
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
+			diff, err := p.Diff(ctx, c.Args().First(), c.Bool("stat"))
+			if err != nil {
+				return err
+			}
+			return a.show(map[string]string{"agentName": c.Args().First(), "diff": diff}, func(out *tui.Printer) string { return out.Diff(diff) })
+		}),
+	}
+}
+
+func (a *app) statusCommand() *cli.Command {
+	return &cli.Command{
+		Name: "status", Usage: "show the agents, the runs, the queue and unread mail", Category: forWatching,
+		Flags: []cli.Flag{
+			toggle("all", "also show agents whose worktrees have been cleaned"),
+			text("agent", "count the unread mail of `NAME` instead of yours"),
+		},
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
+			s, err := p.Snapshot(ctx, cmp.Or(c.String("agent"), p.Caller.Address()))
+			if err != nil {
+				return err
+			}
+			return a.show(s, func(out *tui.Printer) string { return out.Status(s, c.Bool("all")) })
+		}),
+	}
+}

@@ -1,0 +1,130 @@
+// Package cli is the command line. A command parses its arguments, makes one
+// call, and prints the result: no rule lives here.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+// System is what the process was started with.
+type System struct {
+	Args                  []string
+	Env                   proc.Env
+	Stdin, Stdout, Stderr *os.File
+}
+
+// app is one run of the program.
+type app struct {
+	System
+	json, quiet bool
+	dir         string // --project
+}
+
+// Run runs the command that sys.Args name, and returns the exit status: 0 when
+// it is done, 1 when it was refused or failed, and 2 when it was used wrongly.
+func Run(ctx context.Context, sys System) int {
+	a := &app{System: sys}
+	return a.exit(a.root().Run(ctx, sys.Args))
+}
+
+// The audiences that help groups the commands by.
+const (
+	forPlans    = "Running a plan"
+	forWatching = "Watching"
+	forTeams    = "Directing agents"
+	forSetup    = "Setting up"
+)
+
+func (a *app) root() *cli.Command {
+	root := &cli.Command{
+		Name:    "overstory",
+		Usage:   "run a team of coding agents on one git repository",
+		Version: version(),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "json", Usage: "print JSON", Destination: &a.json},
+			&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "print no progress and no warnings", Destination: &a.quiet},
+			&cli.StringFlag{Name: "project", Usage: "work on the project in `DIR`", Destination: &a.dir},
+		},
+		Commands: []*cli.Command{
+			a.runCommand(),
+			a.planCommand(),
+
+			a.statusCommand(),
+			a.attachCommand(),
+			a.diffCommand(),
+			a.stopCommand(),
+			a.resumeCommand(),
+
+			a.slingCommand(),
+			a.scopeCommand(),
+			a.taskCommand(),
+			a.mailCommand(),
+			a.groupCommand(),
+			a.mergeCommand(),
+			a.worktreeCommand(),
+
+			a.initCommand(),
+			a.configCommand(),
+			a.watchCommand(),
+			a.hookCommand(),
+			a.paneCommand(),
+		},
+		Reader: a.Stdin, Writer: a.Stdout, ErrWriter: a.Stderr,
+		EnableShellCompletion: true,
+		ExitErrHandler:        func(context.Context, *cli.Command, error) {}, // only main exits
+	}
+	checkUsage(root)
+	return root
+}
+
+// options say how to open the caller's project.
+func (a *app) options() project.Options {
+	exe, _ := os.Executable() // without it, the first launch says what is wrong
+	opts := project.Options{Dir: cmp.Or(a.dir, "."), Exe: exe, Env: a.Env}
+	if a.dir != "" {
+		opts.Env = a.Env.Without("OVERSTORY_PROJECT_ROOT")
+	}
+	return opts
+}
+
+// action is a command's work on an open project.
+type action func(ctx context.Context, c *cli.Command, p *project.Project) error
+
+// inProject runs an action on the caller's project.
+func (a *app) inProject(do action) cli.ActionFunc {
+	return a.opening(func(*project.Options) {}, do)
+}
+
+// opening is inProject with other options.
+func (a *app) opening(adjust func(*project.Options), do action) cli.ActionFunc {
+	return func(ctx context.Context, c *cli.Command) error {
+		opts := a.options()
+		adjust(&opts)
+		p, err := project.Open(ctx, opts)
+		if err != nil {
+			return err
+		}
+		return errors.Join(do(ctx, c, p), p.Close())
+	}
+}
+
+// lenient is for commands that must work while the configuration is invalid.
+func lenient(opts *project.Options) { opts.Lenient = true }
+
+// interruptible returns a context that ends at Ctrl-C, so that the command can
+// clean up. A second Ctrl-C ends the process at once.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

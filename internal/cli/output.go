@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/tui"
+)
+
+// result prints what a command did: value with --json, and otherwise a line.
+func (a *app) result(value any, format string, args ...any) error {
+	return a.show(value, func(*tui.Printer) string { return tui.Plain(fmt.Sprintf(format, args...)) })
+}
+
+// show prints value with --json, and otherwise what render makes of it.
+func (a *app) show(value any, render func(*tui.Printer) string) error {
+	if a.json {
+		encoder := json.NewEncoder(a.Stdout)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	}
+	text := strings.TrimRight(render(tui.NewPrinter(a.Stdout, a.Env)), "\n")
+	if text == "" {
+		return nil
+	}
+	_, err := fmt.Fprintln(a.Stdout, text)
+	return err
+}
+
+// note prints progress.
+func (a *app) note(format string, args ...any) {
+	if !a.quiet {
+		fmt.Fprintln(a.Stderr, tui.Plain(fmt.Sprintf(format, args...)))
+	}
+}
+
+// warn prints each warning that is not empty.
+func (a *app) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if warning != "" {
+			a.note("warning: %s", warning)
+		}
+	}
+}
+
+// errShown fails a command whose result has already said why.
+var errShown = errors.New("see the output")
+
+// exit prints a command's error, once, and returns the exit status.
+func (a *app) exit(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errShown):
+		return 1
+	case errors.Is(err, context.Canceled):
+		err = fault.New(fault.Failed, "interrupted")
+	}
+	code := cmp.Or(fault.CodeOf(err), fault.Failed)
+	// Parsing may have failed before it came to --json.
+	if a.json = a.json || slices.Contains(a.Args, "--json"); a.json {
+		_ = a.result(map[string]any{"error": map[string]any{
+			"code": code, "message": err.Error(), "refs": append([]string{}, fault.RefsOf(err)...),
+		}}, "")
+	} else {
+		fmt.Fprintln(a.Stderr, "overstory:", tui.Plain(err.Error()))
+	}
+	if code == fault.Usage {
+		return 2
+	}
+	return 1
+}
+
+// confirm asks the person a question. Without a terminal the answer is no.
+func (a *app) confirm(format string, args ...any) bool {
+	if !isTerminal(a.Stdin) || !isTerminal(a.Stderr) {
+		return false
+	}
+	fmt.Fprintf(a.Stderr, format+" [y/N] ", args...)
+	answer, _ := bufio.NewReader(a.Stdin).ReadString('\n') // no answer is no
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/sling"
+)
+
+func (a *app) slingCommand() *cli.Command {
+	return &cli.Command{
+		Name: "sling", Usage: "start an agent on a task, in a worktree of its own", ArgsUsage: "[TASK]", Category: forTeams,
+		Flags: []cli.Flag{
+			text("task", "the task's `ID`, if it is not the argument"),
+			text("name", "the agent's `NAME`, which is also its mail address"),
+			text("capability", "its `ROLE` (default: builder)", "role"),
+			text("spec", "a `FILE` that describes the task"),
+			texts("files", "the files, folders and globs that it owns, as `A,B`"),
+			text("parent", "the `NAME` of the agent that it reports to (default: you)"),
+			number("depth", "check that it will be at depth `N`"),
+			text("runtime", "the agent CLI, by `NAME`"),
+			text("model", "the `MODEL` for it to use"),
+			text("run", "do the task with a shell `COMMAND` instead of a model"),
+			text("into", "start from `BRANCH` and land there", "base-branch"),
+			text("takeover", "stop the agent `NAME`, and continue with its work, files and task"),
+			toggle("skip-task-check", "take a task id that no tracker knows"),
+			// Neither a scout nor a parent is ever demanded, so these change nothing.
+			&cli.BoolFlag{Name: "skip-scout", Hidden: true},
+			&cli.BoolFlag{Name: "force-hierarchy", Hidden: true},
+		},
+		Action: a.inProject(a.sling),
+	}
+}
+
+func (a *app) sling(ctx context.Context, c *cli.Command, p *project.Project) error {
+	req := sling.Request{
+		Name: c.String("name"), Role: c.String("capability"), Task: cmp.Or(c.String("task"), c.Args().First()),
+		Spec: fromHere(c.String("spec")), Files: c.StringSlice("files"), Parent: c.String("parent"), Depth: c.Int("depth"),
+		Runtime: c.String("runtime"), Model: c.String("model"), Command: c.String("run"),
+		Target: c.String("into"), Takeover: c.String("takeover"),
+	}
+	switch {
+	case req.Task == "" && req.Takeover == "":
+		return usage(c, "missing TASK")
+	case c.IsSet("task") && c.Args().Present():
+		return usage(c, "give the task once")
+	case c.IsSet("run") && strings.TrimSpace(req.Command) == "":
+		return usage(c, "--run needs a command")
+	}
+	if err := need(c, "name"); err != nil {
+		return err
+	}
+	return a.start(ctx, p, req, c.Bool("skip-task-check"))
+}
+
+// start slings an agent and says where it is.
+func (a *app) start(ctx context.Context, p *project.Project, req sling.Request, anyTask bool) error {
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	var agent agents.Agent
+	if err := a.trusting(ctx, project.Survey{Layout: p.Layout, Config: p.Config}, func() (err error) {
+		agent, err = p.Sling(ctx, req, anyTask)
+		return err
+	}); err != nil {
+		return err
+	}
+	if agent.Phase == agents.Permission {
+		a.warn(agent.Name + " is waiting for a person; answer it with: overstory attach " + agent.Name)
+	}
+	return a.result(map[string]any{
+		"agentName": agent.Name, "capability": agent.Role, "taskId": agent.Task, "beadId": agent.Task,
+		"branch": agent.Branch, "worktree": agent.Worktree, "tmuxSession": agent.Tmux, "pid": agent.PID,
+	}, "Started %s (%s) on %s, in %s", agent.Name, agent.Role, agent.Branch, agent.Worktree)
+}
+
+// fromHere makes a path absolute if it names a file from where the caller
+// stands. Any other is left to be found from the project's root.
+func fromHere(path string) string {
+	if _, err := os.Stat(path); err == nil {
+		path, _ = filepath.Abs(path) // it was just found from there
+	}
+	return path
+}
+
+func (a *app) scopeCommand() *cli.Command {
+	return &cli.Command{Name: "scope", Usage: "change which files an agent owns", Category: forTeams, Commands: []*cli.Command{{
+		Name: "add", Usage: "give an agent more files, if nobody owns them", ArgsUsage: "NAME FILE...",
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
+			agent, err := p.Widen(ctx, c.Args().First(), c.Args().Tail())
+			if err != nil {
+				return err
+			}
+			return a.result(agent, "%s owns %s", agent.Name, strings.Join(agent.Files, ", "))
+		}),
+	}}}
+}

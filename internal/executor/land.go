@@ -1,0 +1,62 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// landings is what the loop knows of its calls to the queue.
+type landings struct {
+	// due is the entries that may land. A call reads it when its turn comes, so
+	// that all that finished during one gate share the next.
+	due     atomic.Pointer[[]int64]
+	offered map[int64]bool // entries that a call under way has been told of
+	retry   map[int64]time.Time
+}
+
+// automatic returns the entries that land without anyone asking.
+func automatic(f project.Facts) []merge.Entry {
+	return slices.DeleteFunc(slices.Clone(f.Queue), func(e merge.Entry) bool {
+		i := slices.IndexFunc(f.Agents, func(a agents.Agent) bool { return a.Name == e.Agent })
+		return !e.Auto || i >= 0 && isPaused(f.Agents[i].Run, f)
+	})
+}
+
+// land hands the queue the entries behind requests. A new entry gets a call of
+// its own, since an earlier one may be held up by a resolver.
+func (l *loop) land(ctx context.Context, requests []string, f project.Facts) {
+	var due, fresh []int64
+	for _, e := range automatic(f) {
+		if e.Request != "" && !slices.Contains(requests, e.Request) || l.Now().Before(l.landings.retry[e.ID]) {
+			continue
+		}
+		if due = append(due, e.ID); !l.landings.offered[e.ID] {
+			fresh = append(fresh, e.ID)
+		}
+	}
+	l.landings.due.Store(&due)
+	if len(fresh) == 0 {
+		return
+	}
+	started := l.do(ctx, fmt.Sprint("landing ", fresh[0]), func(ctx context.Context) error {
+		_, err := l.Land(ctx, func(e merge.Entry) bool { return slices.Contains(*l.landings.due.Load(), e.ID) })
+		return err
+	}, func(error) {
+		for _, id := range fresh {
+			delete(l.landings.offered, id)
+			l.landings.retry[id] = l.Now().Add(tick) // if it is still there, something is in its way
+		}
+	})
+	for _, id := range fresh {
+		l.landings.offered[id] = started
+	}
+	maps.DeleteFunc(l.landings.retry, func(_ int64, at time.Time) bool { return at.Before(l.Now()) })
+}

@@ -1,0 +1,149 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/sling"
+)
+
+// pass looks once and acts on what it sees. It reports whether there is still
+// something to watch.
+func (l *loop) pass(ctx context.Context) (busy bool, err error) {
+	if _, err := os.Stat(l.Layout.BoardDB()); err != nil {
+		return false, errHalted // the project has been removed or moved
+	}
+	last, err := l.Events.Last(ctx)
+	if err != nil {
+		return false, err
+	}
+	if halts, err := l.Events.List(ctx, event.Filter{After: l.seen, Kinds: []event.Kind{event.Halt}}); err != nil || len(halts) > 0 {
+		return false, cmp.Or(err, errHalted)
+	}
+	l.seen = last
+	l.complain(ctx, "tidy", errors.Join(l.Reap(ctx), l.FlushOutbox(ctx)))
+	f, err := l.Facts(ctx)
+	if err != nil {
+		return false, err
+	}
+
+	v := l.view(ctx, f)
+	step := board.Next(v.board, v.facts, l.memory)
+	l.trip(ctx, step.ProviderFailed, v)
+	l.start(ctx, step.Start, f)
+	l.land(ctx, step.Land, f)
+	l.tend(ctx, step, v)
+	l.wake(ctx, f)
+	l.sweep(ctx, f, v)
+	return hasWork(f) || len(l.underway) > 0, nil
+}
+
+func hasWork(f project.Facts) bool {
+	return slices.ContainsFunc(f.Agents, agents.Agent.Running) ||
+		slices.ContainsFunc(f.Runs, func(r project.RunReport) bool { return !r.Over() }) ||
+		len(automatic(f)) > 0
+}
+
+// maxStartFailures is how many starts in a row may fail before a run is paused.
+const maxStartFailures = 3
+
+func (l *loop) start(ctx context.Context, picks []board.Pick, f project.Facts) {
+	free := l.Config.Agents.MaxConcurrent
+	for _, a := range f.Agents {
+		if a.TakesSlot() {
+			free--
+		}
+	}
+	for _, pick := range picks[:max(0, min(free, len(picks)))] {
+		card, epic := pick.Card.ID, pick.Epic.ID
+		if l.do(ctx, "start "+card.String(), func(ctx context.Context) error { return l.Start(ctx, pick) }, func(err error) {
+			delete(l.memory.Starting, card)
+			l.afterStart(ctx, epic, err)
+		}) {
+			l.memory.Starting[card] = epic
+		}
+	}
+}
+
+func (l *loop) afterStart(ctx context.Context, epic board.ID, err error) {
+	switch {
+	case err == nil:
+		delete(l.startFailures, epic)
+	case isNotNow(err), l.Now().Before(l.memory.EpicBackoff[epic]): // starts that fail together count once
+	case l.startFailures[epic]+1 < maxStartFailures:
+		l.startFailures[epic]++
+		l.memory.EpicBackoff[epic] = l.Now().Add(time.Duration(l.startFailures[epic]) * tick)
+	default:
+		delete(l.startFailures, epic)
+		_, err := l.Board.PauseRun(ctx, epic.String(), "its agents fail to start: "+err.Error())
+		l.complain(ctx, "pause", err)
+	}
+}
+
+// isNotNow reports whether an act only lost a race, and is no failure.
+func isNotNow(err error) bool {
+	return slices.Contains([]fault.Code{board.CodeNotReady, board.CodeLanding, sling.CodeOwned, fault.Limit}, fault.CodeOf(err))
+}
+
+// tend carries out what was decided about agents. Each has one act at a time.
+func (l *loop) tend(ctx context.Context, step board.Step, v view) {
+	each := func(acts []board.Act, do func(context.Context, agents.Agent, board.Why) error) {
+		for _, act := range acts {
+			l.do(ctx, act.Agent, func(ctx context.Context) error { return do(ctx, v.agents[act.Agent], act.Why) }, nil)
+		}
+	}
+	each(step.Nudge, l.Remind)
+	each(step.Abort, func(ctx context.Context, a agents.Agent, _ board.Why) error { return l.Abort(ctx, a) })
+	each(slices.Concat(step.Retire, step.Cancel), func(ctx context.Context, a agents.Agent, _ board.Why) error { return l.Retire(ctx, a) })
+}
+
+// trip opens the breakers of the providers whose turns have failed. Failures
+// while one is open are the same outage, and do not lengthen it.
+func (l *loop) trip(ctx context.Context, failed []board.Act, v view) {
+	for _, act := range failed {
+		a, now := v.agents[act.Agent], l.Now()
+		l.memory.SeenFailure[a.Name] = v.facts[a.Name].FailedAt
+		breaker := l.memory.Providers[act.Provider]
+		if breaker.Until.After(now) {
+			continue
+		}
+		breaker = breaker.Tripped(now, a.Detail)
+		wait := time.Duration(breaker.Until.Sub(now).Minutes() * float64(l.Config.Watchdog.Backoff))
+		breaker.Until = now.Add(wait)
+		l.memory.Providers[act.Provider], l.trippedAt[act.Provider] = breaker, now
+		l.complain(ctx, act.Provider, fmt.Errorf("%s; nothing starts on it or is nudged for %s", a.Detail, wait))
+	}
+}
+
+// sweep removes the worktrees of a run's landed tasks, and ticks their rows.
+func (l *loop) sweep(ctx context.Context, f project.Facts, v view) {
+	for _, a := range f.Agents {
+		if _, holds := v.lanes[a.Name]; a.Run != "" && a.Done && !a.Running() && !holds {
+			l.do(ctx, a.Name, func(ctx context.Context) error { return l.Sweep(ctx, a) }, nil)
+		}
+	}
+	for _, e := range f.Board.Epics {
+		epic := e.Epic
+		seen, known := l.ticked[epic.ID]
+		if !known && !isAmong(epic, f.Runs) {
+			l.ticked[epic.ID] = epic.Progress.Done // an old run, whose file may have moved on
+		} else if seen != epic.Progress.Done || !known {
+			l.ticked[epic.ID] = epic.Progress.Done
+			l.complain(ctx, "tick "+epic.Run.Plan, l.Tick(ctx, epic))
+		}
+	}
+}
+
+func isAmong(epic board.Card, runs []project.RunReport) bool {
+	return slices.ContainsFunc(runs, func(r project.RunReport) bool { return r.Epic.ID == epic.ID })
+}

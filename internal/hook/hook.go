@@ -1,0 +1,79 @@
+// Package hook answers the calls that an agent CLI makes around each turn and
+// each tool call.
+//
+// For one of our agents, a tool call is always allowed or denied, and denied if
+// anything goes wrong. A failure at any other moment never traps the agent. In
+// a person's own session nothing is ever allowed on their behalf.
+package hook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/pane"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/runtime"
+)
+
+// maxInput is far above the largest file that a model writes in one call.
+const maxInput = 32 << 20
+
+// Call is one run of a hook.
+type Call struct {
+	Runtime string
+	Kind    runtime.Kind
+	Project project.Options
+	Stdin   io.Reader
+	Stdout  io.Writer
+}
+
+// Answer reads the call and writes its reply. An error is for the record only:
+// the reply has dealt with it.
+func (c Call) Answer(ctx context.Context) (err error) {
+	ev := runtime.Event{Kind: c.Kind, Runtime: c.Runtime}
+	ours := c.Project.Env.Get(pane.EnvAgent) != ""
+	answered := false
+	respond := func(reply runtime.Reply) error {
+		answered = true
+		_, err := c.Stdout.Write(runtime.Encode(ev, reply))
+		return err
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+		if ours && !answered && c.Kind == runtime.PreToolUse {
+			reason := fmt.Sprintf("overstory could not check this call, so it is denied: %v", err)
+			err = errors.Join(err, respond(runtime.Reply{Decision: runtime.Deny, Reason: reason}))
+		}
+	}()
+
+	decoded, err := c.read()
+	if err != nil {
+		return err
+	}
+	ev = decoded
+	if !ours {
+		return respond(runtime.Reply{})
+	}
+	c.Project.Lenient = true
+	p, err := project.Open(ctx, c.Project)
+	if err != nil {
+		return err
+	}
+	return errors.Join(p.Hook(ctx, ev, runtime.Reply{}, respond), p.Close())
+}
+
+func (c Call) read() (runtime.Event, error) {
+	input, err := io.ReadAll(io.LimitReader(c.Stdin, maxInput+1))
+	if err != nil {
+		return runtime.Event{}, err
+	}
+	if len(input) > maxInput {
+		return runtime.Event{}, fault.New(fault.Limit, "the call is over the limit of %d MiB", maxInput>>20)
+	}
+	return runtime.Decode(c.Runtime, c.Kind, input, c.Project.Env)
+}

@@ -1,0 +1,103 @@
+package project
+
+import (
+	"context"
+	"maps"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// Facts is what one pass of the loop decides on.
+type Facts struct {
+	Board  board.RunFacts
+	Runs   []RunReport    // those that are going
+	Agents []agents.Agent // those that have a worktree
+	Queue  []merge.Entry  // the open entries
+
+	// Released says why each running agent that has lost its task lost it.
+	Released map[string]board.ReleaseReason
+	// Unread is each agent's unread mail.
+	Unread map[string]mail.Inbox
+	// Waiting has the agents with a reason to be idle: an open question, an open
+	// group, or mail on its way to them.
+	Waiting map[string]bool
+}
+
+// Facts reads what the loop needs.
+//
+// The two databases have no snapshot in common, so mail is read before and after
+// the rest. Otherwise an agent could be seen idle with an empty inbox, and be
+// taken to have given up, when its mail had just been sent or just been read.
+func (p *Project) Facts(ctx context.Context) (f Facts, err error) {
+	before, err := p.Mail.Unread(ctx)
+	if err != nil {
+		return f, err
+	}
+	f.Waiting, f.Released = map[string]bool{}, map[string]board.ReleaseReason{}
+	if err := p.db.Read(ctx, func(ctx context.Context) error { return p.readFacts(ctx, &f) }); err != nil {
+		return f, err
+	}
+	questions, err := p.Mail.Unanswered(ctx)
+	if err != nil {
+		return f, err
+	}
+	for _, m := range questions {
+		f.Waiting[m.From] = true
+	}
+	f.Unread, err = p.Mail.Unread(ctx)
+	maps.Copy(before, f.Unread)
+	for name := range before {
+		f.Waiting[name] = true
+	}
+	return f, err
+}
+
+func (p *Project) readFacts(ctx context.Context, f *Facts) (err error) {
+	if f.Agents, err = p.Agents.List(ctx, agents.Filter{Present: true}); err != nil {
+		return err
+	}
+	if f.Board, err = p.Board.RunFacts(ctx, mail.Program); err != nil { // Released stands in for its Ended
+		return err
+	}
+	for _, a := range f.Agents {
+		if !a.Running() || a.Branch == "" {
+			continue
+		}
+		_, hold, err := p.Board.LaneHold(ctx, a.Branch)
+		if err != nil && fault.CodeOf(err) != fault.NotFound {
+			return err
+		}
+		if hold.EndedAt != nil {
+			f.Released[a.Name] = hold.EndReason
+		}
+	}
+	for _, e := range f.Board.Epics {
+		if isGoing(e.Epic) {
+			report, err := p.Report(ctx, e.Epic.ID.String())
+			if err != nil {
+				return err
+			}
+			f.Runs = append(f.Runs, report)
+		}
+	}
+	if f.Queue, err = p.Queue.List(ctx, merge.Filter{Open: true}); err != nil {
+		return err
+	}
+	groups, err := p.Groups.List(ctx, true)
+	if err != nil {
+		return err
+	}
+	for _, g := range groups {
+		f.Waiting[g.Owner] = true
+	}
+	expected, err := sqlite.All(ctx, p.db, sqlite.Value[string], `SELECT draft ->> 'To' FROM outbox`)
+	for _, name := range expected {
+		f.Waiting[name] = true
+	}
+	return err
+}

@@ -1,0 +1,199 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// The codes of the refusals to finish.
+const (
+	CodeUncommitted fault.Code = "uncommitted" // the worktree has edits that no commit holds
+	CodeGroupOpen   fault.Code = "group_open"  // its workers have not all finished
+)
+
+// claim is an agent's word that its task is finished.
+type claim struct {
+	reason   string
+	noChange bool
+	// quiet says that the agent announces it itself, by the mail that it is sending.
+	quiet bool
+}
+
+// finish verifies an agent's claim. It then files the done request, queues the
+// branch and tells the agent's superior, all in one transaction. It returns the
+// entry as verified, and whether the claim was news.
+func (p *Project) finish(ctx context.Context, a agents.Agent, c claim) (entry merge.Entry, news bool, err error) {
+	card, err := p.Board.Card(ctx, a.Task)
+	if err != nil {
+		return entry, false, err
+	}
+	holds := card.HeldBy == a.Name
+	if !holds && !a.Done && !a.ReadOnly {
+		return entry, false, fault.New(board.CodeNotHeld, "%s no longer holds %s, which is %s", a.Name, a.Task, standing(card)).
+			Hint("leave your work as it is, and end your turn")
+	}
+	if holds && !a.ReadOnly {
+		if entry, err = p.verify(ctx, a, card, c.noChange); err != nil {
+			return entry, false, err
+		}
+	}
+	err = p.write(ctx, func(ctx context.Context) error {
+		if a, err = p.Agents.Get(ctx, a.Name); err != nil {
+			return err
+		}
+		if news, err = p.file(ctx, a, entry, cmp.Or(c.reason, card.Title)); err != nil || !news || c.quiet {
+			return err
+		}
+		return p.report(ctx, a, mail.Draft{
+			From: a.Name, Type: mail.WorkerDone, Subject: summary("Done: " + a.Task + " " + card.Title),
+			Body: cmp.Or(c.reason, card.Title), Payload: donePayload(mail.Payload{}, a, entry),
+		})
+	})
+	if err == nil && news {
+		err = p.EnsureLoop()
+	}
+	return entry, news, err
+}
+
+// verify checks what an agent has to land. The entry has no Head if that is
+// nothing, as the agent claims.
+func (p *Project) verify(ctx context.Context, a agents.Agent, card board.Card, noChange bool) (merge.Entry, error) {
+	if edits, _ := (git.Repo{Dir: a.Worktree}).Uncommitted(ctx); len(edits) > 0 { // without a worktree there are none
+		return merge.Entry{}, fault.New(CodeUncommitted, "%s has uncommitted changes: %s", a.Name, summary(strings.Join(edits, ", "))).
+			Hint("commit or remove them, then close the task again").About(edits...)
+	}
+	entry, err := p.entryFor(ctx, a, card)
+	if err == nil {
+		entry, err = p.Queue.Verify(ctx, entry)
+	}
+	switch empty := fault.CodeOf(err) == merge.CodeNoCommits; {
+	case empty && noChange:
+		return merge.Entry{}, nil
+	case empty:
+		return entry, fault.New(merge.CodeNoCommits, "%s has no commits to land", a.Branch).
+			Hint("commit your work there, or if none was needed: overstory task close %s --no-change --reason TEXT", a.Task)
+	case err == nil && noChange && a.Command == "":
+		return entry, fault.New(fault.Invalid, "%s changes %s", a.Branch, summary(strings.Join(entry.Files, ", "))).
+			Hint("close the task without --no-change")
+	}
+	return entry, err
+}
+
+// file records a verified claim, and reports whether it was news.
+func (p *Project) file(ctx context.Context, a agents.Agent, entry merge.Entry, reason string) (bool, error) {
+	card, err := p.Board.Card(ctx, a.Task)
+	if err != nil {
+		return false, err
+	}
+	holds := card.HeldBy == a.Name
+	queued, err := p.Queue.List(ctx, merge.Filter{Open: true, Branch: a.Branch})
+	if err != nil || a.Done && (!holds || len(queued) > 0 && queued[0].Head == entry.Head) {
+		return false, err
+	}
+	if err := p.checkGroupsClosed(ctx, a); err != nil {
+		return false, err
+	}
+	if a, err = p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {
+		a.Done = true
+		return nil
+	}); err != nil || !holds {
+		return true, err
+	}
+
+	evidence, _ := json.Marshal(map[string]any{"head": entry.Head, "files": entry.Files[:min(len(entry.Files), 1000)]})
+	request, err := p.Board.FileRequest(ctx, board.Agent(a.Name), a.Task, board.RequestInput{
+		Kind: board.RequestDone, Comment: clip(reason), Evidence: evidence,
+	})
+	if err != nil {
+		return false, err
+	}
+	if entry.Head == "" {
+		_, err = p.Board.AcceptUnchanged(ctx, request.ID, "")
+		return true, errors.Join(err, p.Queue.Withdraw(ctx, a.Branch), p.settled(ctx, a, "nothing to land"))
+	}
+	entry.Request = request.ID
+	if _, err := p.Queue.Enqueue(ctx, entry); err != nil {
+		return false, err
+	}
+	return true, p.record(ctx, a, event.Event{Kind: event.Done, Text: summary(reason)})
+}
+
+// settled notes that an agent's task is done, and closes the groups that waited
+// only for it.
+func (p *Project) settled(ctx context.Context, a agents.Agent, how string) error {
+	return errors.Join(p.record(ctx, a, event.Event{Kind: event.Landed, Text: how}), p.closeGroups(ctx))
+}
+
+// finishCommand commits what a command that succeeded has left, and finishes
+// its task.
+func (p *Project) finishCommand(ctx context.Context, a agents.Agent) error {
+	if a.Task == "" || a.Branch == "" {
+		return nil
+	}
+	card, err := p.Board.Card(ctx, a.Task)
+	if err != nil || card.HeldBy != a.Name && !a.ReadOnly {
+		return err // it has closed the task itself, one way or another
+	}
+	if !a.ReadOnly {
+		if _, err := p.Trees.Commit(ctx, a.Name, card.Title); err != nil {
+			return err
+		}
+	}
+	_, _, err = p.finish(ctx, a, claim{noChange: true})
+	return err
+}
+
+// park gives an agent's task up for now. Its work stays in its worktree, its
+// files become free, and its superior is told. Call it in a transaction.
+func (p *Project) park(ctx context.Context, a agents.Agent, why string) error {
+	if err := p.release(ctx, a, why); err != nil {
+		return err
+	}
+	headline, _, _ := strings.Cut(why, "\n")
+	return errors.Join(
+		p.record(ctx, a, event.Event{Kind: event.Parked, Level: event.Error, Text: summary(headline)}),
+		p.report(ctx, a, mail.Draft{
+			From: a.Name, Type: mail.Error, Priority: mail.High, Subject: summary("Failed: " + a.Task + ": " + headline),
+			Body: join(why, fmt.Sprintf("The work is kept in %s, on %s.", a.Worktree, a.Branch)),
+		}))
+}
+
+// release is the part of park that tells nobody.
+func (p *Project) release(ctx context.Context, a agents.Agent, why string) error {
+	held, err := p.Board.HeldBy(ctx, a.Name)
+	if err == nil && len(held) > 0 {
+		_, err = p.Board.Park(ctx, board.Program(), a.Task, clip(why))
+	}
+	if err != nil {
+		return err
+	}
+	_, err = p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {
+		a.Done, a.Note = false, "An earlier attempt was given up: "+clip(why)
+		return nil
+	})
+	return errors.Join(err, p.Queue.Withdraw(ctx, a.Branch))
+}
+
+// donePayload fills in a worker_done's payload with what the program knows.
+func donePayload(payload mail.Payload, a agents.Agent, entry merge.Entry) json.RawMessage {
+	payload.TaskID, payload.Branch, payload.ExitCode = a.Task, a.Branch, new(0)
+	payload.FilesModified = append([]string{}, entry.Files...)
+	return payload.JSON()
+}
+
+// clip shortens text to what a card's comment can hold.
+func clip(text string) string {
+	return strings.ToValidUTF8(text[:min(len(text), 16<<10)], "")
+}

@@ -1,0 +1,41 @@
+package project
+
+import (
+	"context"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/guard"
+	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/scope"
+)
+
+// guard returns why the calling agent may not make a tool call, or nil.
+func (p *Project) guard(ctx context.Context, a agents.Agent, ev runtime.Event) error {
+	policy := guard.Policy{
+		Role: a.Role, Writes: guard.Writes(p.Caller.Role.Writes),
+		Worktree: a.Worktree, Root: p.Layout.Root, State: p.Layout.State, Home: p.env.Get("HOME"),
+		Branch: a.Branch, Target: a.Target,
+		Files: a.Files, Shared: p.Config.Merge.SharedFiles, Owners: map[string]scope.Scope{},
+	}
+	for _, rule := range p.Config.Guards.Deny {
+		policy.Rules = append(policy.Rules, guard.Rule(rule))
+	}
+	others, err := p.othersFiles(ctx, a)
+	if err != nil {
+		return err
+	}
+	for name, files := range others {
+		policy.Owners[name] = files
+	}
+	return policy.Check(ev.Tool, ev.Dir)
+}
+
+// othersFiles returns the files that keep an agent with none of its own out. A
+// run's agents have none to mind: the run keeps its tasks apart itself, unless
+// it was told to be optimistic.
+func (p *Project) othersFiles(ctx context.Context, a agents.Agent) (map[string][]string, error) {
+	if len(a.Files) > 0 || a.ReadOnly || a.Run != "" || a.Branch == "" {
+		return nil, nil
+	}
+	return p.slinger.Owners(ctx)
+}

@@ -1,0 +1,129 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/config"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/plan"
+	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/sling"
+)
+
+// Order is a plan that has been checked and is ready to run.
+type Order struct {
+	Plan plan.Plan
+	board.RunSettings
+
+	base       string // the branch that the person is on
+	chosenInto bool
+}
+
+// ReadPlan reads the plan at path.
+func ReadPlan(path string) (plan.Plan, error) {
+	p, err := plan.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return p, fault.New(fault.NotFound, "there is no plan at %s", path).Hint("write a markdown checklist there, one `- [ ] task` a line")
+	}
+	return p, err
+}
+
+// Order reads and checks the plan at wanted.Plan, and fills in the settings that
+// were left open. It changes nothing.
+func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, err error) {
+	o = Order{RunSettings: wanted, chosenInto: wanted.Target != ""}
+	if o.Plan, err = ReadPlan(wanted.Plan); err != nil {
+		return o, err
+	}
+	if err := o.Plan.Validate(); err != nil {
+		return o, fault.New(fault.CodeOf(err), "%s: %w", wanted.Plan, err).About(fault.RefsOf(err)...)
+	}
+	if o.RunSettings.Plan, err = s.planName(wanted.Plan); err != nil {
+		return o, err
+	}
+	if o.base, err = s.Config.DefaultTarget(ctx, s.Layout); err != nil {
+		return o, err
+	}
+	o.Target = cmp.Or(o.Target, o.base)
+	o.Parallel = cmp.Or(o.Parallel, min(s.Config.Run.Parallel, s.Config.Agents.MaxConcurrent))
+	if limit := s.Config.Agents.MaxConcurrent; o.Parallel > limit {
+		return o, fault.New(fault.Limit, "--parallel %d is more than agents.maxConcurrent, which is %d", o.Parallel, limit).
+			Hint("raise it with: overstory config set agents.maxConcurrent %d", o.Parallel)
+	}
+	for _, gate := range [][]string{wanted.Gate, s.Config.Gate(), config.DetectGate(s.Layout.Root)} {
+		if o.Gate = slices.DeleteFunc(gate, func(command string) bool { return strings.TrimSpace(command) == "" }); len(o.Gate) > 0 {
+			return o, nil
+		}
+	}
+	return o, fault.New(fault.Invalid, "no test command was found, and nothing lands untested").
+		Hint("name one with --gate 'COMMAND', or for good with: overstory init --gate 'COMMAND'")
+}
+
+// planName returns what a plan is known by: its path from the project's root, or
+// its absolute path if it lies outside.
+func (s Survey) planName(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if inside, _ := filepath.Rel(s.Layout.Root, path); filepath.IsLocal(inside) {
+		return inside, err
+	}
+	return path, err
+}
+
+// CheckAgents refuses if one of the order's open tasks could not start on this
+// machine. It changes nothing.
+func (s Survey) CheckAgents(ctx context.Context, opts Options, o Order) error {
+	checked := map[board.Job]bool{}
+	for _, task := range o.Plan.Tasks {
+		job := board.Job{Role: task.Role, Runtime: cmp.Or(task.Runtime, o.Runtime)}
+		if task.Run != "" {
+			job.Runtime = runtime.Shell
+		}
+		if task.Mark != plan.Open || checked[job] {
+			continue
+		}
+		checked[job] = true
+		req := sling.Request{Role: job.Role, Runtime: job.Runtime, Command: task.Run}
+		if err := sling.Check(ctx, s.Layout.Root, sling.Options{Env: opts.Env}, req); fault.CodeOf(err) == fault.Invalid {
+			return fault.New(fault.Invalid, "%s, line %d: %w", o.RunSettings.Plan, task.Line, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Waves returns the open tasks, in groups that can run side by side, and those
+// that a blocked task holds back.
+func (o Order) Waves() (waves [][]plan.Task, held []plan.Task) {
+	byKey := map[string]plan.Task{}
+	for _, task := range o.Plan.Tasks {
+		byKey[task.Key] = task
+	}
+	verdicts := plan.NewSchedule(o.Plan.Tasks, o.Optimistic).Judge(func(key string) plan.State { return byKey[key].Mark })
+	var open []plan.Task
+	for _, task := range o.Plan.Tasks {
+		if task.Mark == plan.Blocked || verdicts[task.Key].HeldBy != "" {
+			held = append(held, task)
+		} else if task.Mark == plan.Open {
+			open = append(open, task)
+		}
+	}
+	for _, keys := range plan.NewSchedule(open, o.Optimistic).Waves() {
+		wave := make([]plan.Task, len(keys))
+		for i, key := range keys {
+			wave[i] = byKey[key]
+		}
+		waves = append(waves, wave)
+	}
+	return waves, held
+}

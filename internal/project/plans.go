@@ -1,0 +1,223 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/plan"
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// CodeRedTarget refuses a run whose target fails the gate before it has begun.
+const CodeRedTarget fault.Code = "red_target"
+
+// Register puts a plan on the board as an approved epic, or brings the epic of
+// an earlier run up to date with it: what has landed stays landed, and what was
+// parked or interrupted is tried again. Before that, the target must pass the
+// gate. progress is told of what takes time.
+func (p *Project) Register(ctx context.Context, o Order, progress func(format string, args ...any)) (epic board.Card, err error) {
+	if err := errors.Join(p.Caller.may(own, "run a plan"), p.Reap(ctx), p.Queue.Recover(ctx)); err != nil {
+		return epic, err
+	}
+	earlier, cards, err := p.earlierRun(ctx, o.RunSettings.Plan)
+	if err != nil {
+		return epic, err
+	}
+	begun := slices.ContainsFunc(cards, func(c board.Card) bool { return c.WorkedBy != "" })
+	if begun && !earlier.Status.Finished() && !o.chosenInto {
+		o.Target = earlier.Run.Target
+	}
+	if o.chosenInto && o.Target != o.base {
+		if err := p.followBase(ctx, o, progress); err != nil {
+			return epic, err
+		}
+	}
+	rows, work := p.rowsOf(ctx, o, cards)
+	if work && !o.AllowRed {
+		progress("Checking that %s passes the gate: %s", o.Target, strings.Join(o.Gate, " && "))
+		if err := p.checkGreen(ctx, o.Target, o.Gate); err != nil {
+			return epic, err
+		}
+	}
+	err = p.write(ctx, func(ctx context.Context) error {
+		title := cmp.Or(o.Plan.Title, filepath.Base(o.RunSettings.Plan))
+		if epic, err = p.Board.SyncPlan(ctx, title, o.RunSettings, rows); err != nil {
+			return err
+		}
+		if prose := clip(o.Plan.Context); epic.Desc != prose {
+			if _, err := p.Board.Edit(ctx, board.Program(), epic.ID.String(), board.Patch{Desc: &prose}); err != nil {
+				return err
+			}
+		}
+		return p.retry(ctx, epic)
+	})
+	if err != nil {
+		return epic, err
+	}
+	return epic, p.Tick(ctx, epic)
+}
+
+// followBase makes the branch that --into names, or brings it up with the one
+// that the person is on. A branch that cannot follow is still a good target.
+func (p *Project) followBase(ctx context.Context, o Order, progress func(string, ...any)) error {
+	err := p.Queue.Follow(ctx, o.Target, o.base, o.Gate)
+	if _, missing := p.Repo.Resolve(ctx, git.Branch(o.Target)); missing != nil || fault.CodeOf(err) == "" {
+		return err
+	}
+	progress("warning: %s stays behind %s: %v", o.Target, o.base, err)
+	return nil
+}
+
+// earlierRun returns the epic of a plan that has run before, and its cards.
+func (p *Project) earlierRun(ctx context.Context, path string) (board.Card, []board.Card, error) {
+	runs, err := p.Board.Runs(ctx)
+	for _, epic := range runs {
+		if epic.Run.Plan == path {
+			cards, err := p.Board.Children(ctx, epic.ID.String())
+			return epic, cards, err
+		}
+	}
+	return board.Card{}, nil, err
+}
+
+// rowsOf returns a plan's tasks as rows for the board, and whether any of them
+// is still to be done.
+func (p *Project) rowsOf(ctx context.Context, o Order, cards []board.Card) (rows []board.PlanRow, work bool) {
+	known := map[string]board.Card{}
+	for _, card := range cards {
+		known[taskKey(card)] = card
+	}
+	rowKeys := map[string]string{}
+	for _, task := range o.Plan.Tasks {
+		card := known[task.Key]
+		rowKeys[task.Key] = cmp.Or(card.Row, task.Key)
+		landed := card.Status == board.StatusDone
+		if landed && task.Mark == plan.Open && p.isAnotherTask(ctx, task, card, o.Target) {
+			rowKeys[task.Key], landed = task.Key+generation+card.ID.String(), false
+		}
+		work = work || task.Mark == plan.Open && !landed
+	}
+	for _, task := range o.Plan.Tasks {
+		row := board.PlanRow{
+			Key: rowKeys[task.Key], Title: task.Title, Desc: task.Body, Paths: task.Files, Accept: task.Accept,
+			Job:  board.Job{Role: task.Role, Runtime: task.Runtime, Model: task.Model, Command: task.Run},
+			Done: task.Mark == plan.Done, Blocked: task.Mark == plan.Blocked,
+		}
+		for _, key := range task.After {
+			row.After = append(row.After, rowKeys[key])
+		}
+		rows = append(rows, row)
+	}
+	return rows, work
+}
+
+// generation, in a card's row key, comes before what tells it from an earlier
+// card of the same row.
+const generation = "\t"
+
+// taskKey returns the key of a card's task in its plan.
+func taskKey(card board.Card) string {
+	key, _, _ := strings.Cut(card.Row, generation)
+	return key
+}
+
+// isAnotherTask reports whether an unticked row is work to do although a card
+// with its label is done: the file has been reused for other tasks, or the
+// target does not have that card's commit. Otherwise it has only lost its tick.
+func (p *Project) isAnotherTask(ctx context.Context, task plan.Task, card board.Card, target string) bool {
+	if summary(task.Title) != summary(card.Title) {
+		return true
+	}
+	if !card.Landed() {
+		return false
+	}
+	there, _ := p.Repo.Contains(ctx, git.Branch(target), card.Lane.LandedSHA) // a commit that is gone is not there
+	return !there
+}
+
+func (p *Project) checkGreen(ctx context.Context, target string, gate []string) error {
+	result, err := p.Queue.CheckTarget(ctx, target, gate)
+	if err != nil || result.Passed {
+		return err
+	}
+	return fault.New(CodeRedTarget,
+		"%s fails the gate (%s) in a fresh worktree, so nothing was started:\n\n%s\n\n"+
+			"Fix it and commit, or pass --allow-red if the plan does. If only a file or a set-up step is\n"+
+			"missing there, set worktrees.copy or worktrees.setup with: overstory config set KEY VALUE",
+		target, result.Command, proc.LastLines(result.Output, 20))
+}
+
+// retry lets an epic's parked tasks start again, and has the loop bring back
+// those of its agents that were stopped.
+func (p *Project) retry(ctx context.Context, epic board.Card) error {
+	if _, err := p.Board.Retry(ctx, epic.ID.String()); err != nil {
+		return err
+	}
+	team, err := p.Agents.List(ctx, agents.Filter{Present: true, Run: epic.ID.String()})
+	for _, a := range team {
+		if err == nil && !a.Running() && !a.Done {
+			_, err = p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {
+				a.Enter(agents.Dead, "it was interrupted", p.Now())
+				a.Reminders = 0
+				return nil
+			})
+		}
+	}
+	return err
+}
+
+// tick ticks the rows of cards that are done in an epic's plan, if it has one. A
+// row that has been given to another task since is left alone.
+func (p *Project) tick(ctx context.Context, epic board.Card, cards ...board.Card) error {
+	if epic.Run == nil || epic.Run.Plan == "" {
+		return nil
+	}
+	path := p.Layout.Abs(epic.Run.Plan)
+	current, err := plan.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // the next run ticks it
+	} else if err != nil {
+		return err
+	}
+	titles, done := map[string]string{}, map[string]bool{}
+	for _, task := range current.Tasks {
+		titles[task.Key] = summary(task.Title)
+	}
+	for _, card := range cards {
+		if key := taskKey(card); card.Status == board.StatusDone && titles[key] == summary(card.Title) {
+			done[key] = true
+		}
+	}
+	return plan.Mark(ctx, path, done)
+}
+
+// Tick ticks the rows of all that has landed of an epic's plan.
+func (p *Project) Tick(ctx context.Context, epic board.Card) error {
+	cards, err := p.Board.Children(ctx, epic.ID.String())
+	if err != nil {
+		return err
+	}
+	return p.tick(ctx, epic, cards...)
+}
+
+// tickLanded ticks the rows of the tasks behind results.
+func (p *Project) tickLanded(ctx context.Context, results []merge.Result) (err error) {
+	for _, r := range results {
+		card, _ := p.Board.Card(ctx, r.Task) // not every branch has a task
+		if card.Row != "" {
+			epic, failure := p.Board.Card(ctx, card.ParentID.String())
+			err = errors.Join(err, failure, p.tick(ctx, epic, card))
+		}
+	}
+	return err
+}

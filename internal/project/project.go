@@ -1,0 +1,157 @@
+// Package project opens a project and holds each operation that spans its
+// stores, once, for every front end. It is where the caller's rights are
+// checked.
+package project
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/group"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/config"
+	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/layout"
+	"github.com/overstory-go/overstory/internal/pane"
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/tmux"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/merge"
+	"github.com/overstory-go/overstory/sling"
+	"github.com/overstory-go/overstory/worktree"
+)
+
+// Options say who opens a project, and from where.
+type Options struct {
+	Dir string           // anywhere in the project
+	Exe string           // this program
+	Env proc.Env         // the caller's
+	Now func() time.Time // nil is time.Now
+
+	// Program opens it for the program's own work, which no agent's rights limit.
+	Program bool
+	// Lenient carries on with the last valid configuration if the file is invalid.
+	Lenient bool
+}
+
+// Project is an open project. Front ends may read its stores; whatever changes
+// one goes through a method.
+type Project struct {
+	Layout layout.Layout
+	Config config.Config
+	Caller Caller
+	Now    func() time.Time
+	Repo   git.Repo
+	Tmux   tmux.Server
+
+	Agents *agents.Registry
+	Board  *board.Store
+	Events *event.Log
+	Groups *group.Store
+	Mail   *mail.Store
+	Queue  *merge.Queue
+	Trees  *worktree.Manager
+
+	exe     string
+	env     proc.Env // the caller's, without an agent's identity
+	db      *sqlite.DB
+	slinger *sling.Slinger
+	opened  sqlite.Stores
+}
+
+// Locate returns the layout of the project that the caller is in. An agent is
+// in its own project wherever it stands.
+func Locate(opts Options) (layout.Layout, error) {
+	if root := opts.Env.Get(pane.EnvRoot); root != "" {
+		return layout.Find(root)
+	}
+	return layout.Find(opts.Dir)
+}
+
+// Open opens an initialised project.
+func Open(ctx context.Context, opts Options) (*Project, error) {
+	place, err := Locate(opts)
+	if err != nil {
+		return nil, err
+	}
+	if !place.Initialised() {
+		return nil, fault.New(fault.Unavailable, "overstory is not set up in %s", place.Root).Hint("run: overstory init")
+	}
+	if err := os.MkdirAll(place.State, 0o700); err != nil {
+		return nil, err
+	}
+	p := &Project{
+		Layout: place, Now: opts.Now, Repo: git.Repo{Dir: place.Root}, Tmux: tmux.Of(place, opts.Env),
+		exe: opts.Exe, env: git.Env(pane.Anonymous(opts.Env)),
+	}
+	if p.Now == nil {
+		p.Now = time.Now
+	}
+	if p.Config, err = config.Of(place); err != nil && !opts.Lenient {
+		return nil, err
+	}
+	if err = p.openStores(ctx); err == nil && !opts.Program {
+		p.Caller, err = p.identify(ctx, opts.Env)
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	_ = furnish(place) // a project that cannot be written can still be looked at
+	return p, nil
+}
+
+func (p *Project) openStores(ctx context.Context) error {
+	path := p.Layout.BoardDB()
+	err := p.opened.Open(
+		sqlite.Into(&p.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, outboxSchema) }),
+		sqlite.Into(&p.Agents, func() (*agents.Registry, error) { return agents.Open(ctx, path) }),
+		sqlite.Into(&p.Events, func() (*event.Log, error) { return event.Open(ctx, path, p.Now) }),
+		sqlite.Into(&p.Groups, func() (*group.Store, error) { return group.Open(ctx, path, p.Now) }),
+		sqlite.Into(&p.Board, func() (*board.Store, error) {
+			return board.Open(ctx, path, board.Options{Now: p.Now, MaxLanes: p.Config.Agents.MaxConcurrent})
+		}),
+		sqlite.Into(&p.Mail, func() (*mail.Store, error) { return mail.Open(ctx, p.Layout.MailDB(), mail.Options{Now: p.Now}) }),
+		sqlite.Into(&p.Queue, func() (*merge.Queue, error) { return merge.Open(ctx, p.Layout.Root, p.queueOptions()) }),
+		sqlite.Into(&p.slinger, func() (*sling.Slinger, error) {
+			return sling.Open(ctx, p.Layout.Checkout, sling.Options{Exe: p.exe, Env: p.env, Now: p.Now})
+		}),
+	)
+	if err == nil {
+		p.Trees = p.slinger.Worktrees()
+	}
+	return err
+}
+
+// Close closes the project.
+func (p *Project) Close() error { return p.opened.Close() }
+
+// Changes returns a channel that receives after any process has changed either
+// database, until ctx ends. Call it before the first look.
+func (p *Project) Changes(ctx context.Context) <-chan struct{} {
+	return sqlite.Changes(ctx, p.Layout.BoardDB(), p.Layout.MailDB())
+}
+
+// Read runs fn on one snapshot of everything but mail.
+func (p *Project) Read(ctx context.Context, fn func(context.Context) error) error {
+	return p.db.Read(ctx, fn)
+}
+
+// record adds an event about an agent.
+func (p *Project) record(ctx context.Context, a agents.Agent, e event.Event) error {
+	e.Agent, e.Task, e.Run = a.Name, a.Task, a.Run
+	return p.Events.Add(ctx, e)
+}
+
+// found turns "there is no such thing" into an answer.
+func found[T any](value T, err error) (T, bool, error) {
+	if fault.CodeOf(err) == fault.NotFound {
+		return value, false, nil
+	}
+	return value, err == nil, err
+}

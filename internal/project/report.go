@@ -1,0 +1,259 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/plan"
+	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// Stage is where a task of a run stands.
+type Stage string
+
+// The stages that the run gets a task out of by itself.
+const (
+	Waiting Stage = "waiting" // for other tasks, or for their files
+	Ready   Stage = "ready"   // for a free slot
+	Working Stage = "working"
+	Review  Stage = "review" // for the owner to accept it
+	Landing Stage = "landing"
+)
+
+// The stages that a task stays in.
+const (
+	Landed    Stage = "landed"
+	Parked    Stage = "parked"  // its attempt was given up
+	Stopped   Stage = "stopped" // a person stopped it
+	Held      Stage = "held"    // behind a task that stays where it is
+	Cancelled Stage = "cancelled"
+	Skipped   Stage = "skipped" // marked [~]
+)
+
+// RunReport is where an approved epic stands.
+type RunReport struct {
+	ID     string       `json:"id"`
+	Title  string       `json:"title"`
+	Plan   string       `json:"plan"`
+	Target string       `json:"target"`
+	Paused bool         `json:"paused"`
+	Reason string       `json:"reason,omitempty"` // why the program paused it
+	Tasks  []TaskReport `json:"tasks"`
+
+	Epic board.Card `json:"-"`
+}
+
+// TaskReport is where one of its tasks stands.
+type TaskReport struct {
+	ID       string    `json:"id"`
+	Title    string    `json:"title"`
+	Stage    Stage     `json:"stage"`
+	Detail   string    `json:"detail,omitempty"` // why it is there
+	After    []string  `json:"after,omitempty"`
+	Agent    string    `json:"agentName,omitempty"`
+	Branch   string    `json:"branch,omitempty"` // with Worktree, where work is that has not landed
+	Worktree string    `json:"worktree,omitempty"`
+	Commit   string    `json:"commit,omitempty"`
+	Since    time.Time `json:"since"`
+
+	Card board.Card `json:"-"`
+}
+
+// Count returns how many tasks are in any of the stages.
+func (r RunReport) Count(stages ...Stage) (n int) {
+	for _, task := range r.Tasks {
+		if slices.Contains(stages, task.Stage) {
+			n++
+		}
+	}
+	return n
+}
+
+// Over reports whether the run has gone as far as it can without a person.
+func (r RunReport) Over() bool {
+	return r.Paused || r.Count(Waiting, Ready, Working, Review, Landing) == 0
+}
+
+// Complete reports whether every task that was to be done has landed.
+func (r RunReport) Complete() bool { return r.Count(Landed, Skipped) == len(r.Tasks) }
+
+// isGoing reports whether an approved epic may still start work.
+func isGoing(epic board.Card) bool { return epic.Paused == "" && !epic.Status.Finished() }
+
+// Report returns where an approved epic stands.
+func (p *Project) Report(ctx context.Context, ref string) (r RunReport, err error) {
+	err = p.db.Read(ctx, func(ctx context.Context) error {
+		epic, err := p.Board.Card(ctx, ref)
+		if err != nil {
+			return err
+		}
+		r = RunReport{
+			ID: epic.ID.String(), Title: epic.Title, Plan: epic.Run.Plan, Target: epic.Run.Target,
+			Paused: epic.Paused != "", Reason: epic.Parked, Epic: epic, Tasks: []TaskReport{},
+		}
+		return p.fillReport(ctx, &r)
+	})
+	return r, err
+}
+
+func (p *Project) fillReport(ctx context.Context, r *RunReport) error {
+	cards, err := p.subtasks(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	team, err := p.Agents.List(ctx, agents.Filter{Present: true, Run: r.ID})
+	if err != nil {
+		return err
+	}
+	queue, err := p.Queue.List(ctx, merge.Filter{Open: true})
+	if err != nil {
+		return err
+	}
+	for _, card := range cards {
+		task := TaskReport{ID: TaskID(card), Title: card.Title, Agent: card.WorkedBy, Since: card.MovedAt, Card: card}
+		var a agents.Agent
+		if i := slices.IndexFunc(team, func(a agents.Agent) bool { return a.Name == card.WorkedBy }); i >= 0 {
+			a = team[i]
+			task.Branch, task.Worktree = a.Branch, a.Worktree
+		}
+		task.Stage, task.Detail = stageOf(card, a, r.Epic.Run.Review)
+		if i := slices.IndexFunc(queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
+			task.Detail = queue[i].Problem
+		}
+		if task.Stage == Review {
+			if request, err := p.Board.Request(ctx, card.Request); err == nil && request.Wait == board.WaitLanding {
+				task.Stage = Landing
+			}
+		}
+		if card.Landed() {
+			task.Commit = card.Lane.LandedSHA
+		}
+		for _, id := range card.BlockedBy {
+			task.After = append(task.After, id.String())
+		}
+		r.Tasks = append(r.Tasks, task)
+	}
+	return p.judge(ctx, r)
+}
+
+// subtasks returns the confirmed subtasks under a card, in order. Each waits for
+// the subtasks of the stories that its own story waits for.
+func (p *Project) subtasks(ctx context.Context, ref string) ([]board.Card, error) {
+	children, err := p.Board.Children(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	children = slices.DeleteFunc(children, func(c board.Card) bool { return !c.Confirmed() })
+	under := map[board.ID][]board.Card{}
+	for _, story := range children {
+		if story.Kind == board.KindStory {
+			if under[story.ID], err = p.subtasks(ctx, story.ID.String()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	var cards []board.Card
+	for _, child := range children {
+		if child.Kind == board.KindSubtask {
+			cards = append(cards, child)
+		}
+		for _, card := range under[child.ID] {
+			card.Paused = cmp.Or(card.Paused, child.Paused)
+			for _, blocker := range child.BlockedBy {
+				for _, earlier := range under[blocker] {
+					card.BlockedBy = append(card.BlockedBy, earlier.ID)
+				}
+			}
+			cards = append(cards, card)
+		}
+	}
+	return cards, nil
+}
+
+// stageOf returns what a card and its latest agent say of a task. One that has
+// not begun is Waiting, until judge has looked at the others.
+func stageOf(card board.Card, a agents.Agent, review bool) (Stage, string) {
+	switch {
+	case card.Status == board.StatusDone:
+		return Landed, ""
+	case card.Status == board.StatusCancelled:
+		return Cancelled, ""
+	case card.Pending == board.RequestDone && !review:
+		return Landing, ""
+	case card.Pending != "":
+		return Review, ""
+	case card.HeldBy != "" && a.Phase == agents.Stopped:
+		return Stopped, ""
+	case card.HeldBy != "":
+		return Working, a.Detail
+	case card.Parked != "":
+		return Parked, card.Parked
+	case card.Paused != "":
+		return Stopped, ""
+	case card.Blocked:
+		return Skipped, ""
+	}
+	return Waiting, ""
+}
+
+// judge settles which of the waiting tasks are ready, and which are held back.
+func (p *Project) judge(ctx context.Context, r *RunReport) error {
+	isPlan := r.Plan != ""
+	tasks, states := make([]plan.Task, len(r.Tasks)), map[string]plan.State{}
+	for i, t := range r.Tasks {
+		key := t.Card.ID.String()
+		tasks[i] = plan.Task{Key: key, Files: t.Card.Paths, After: t.After, Role: t.Card.Job.Role}
+		switch t.Stage {
+		case Working, Review, Landing:
+			states[key] = plan.Running
+		case Landed:
+			states[key] = plan.Landed
+		case Parked, Stopped:
+			states[key] = plan.Parked
+		case Skipped:
+			states[key] = plan.Blocked
+		case Cancelled:
+			if states[key] = plan.Landed; isPlan { // on the board, to cancel a card frees those behind it
+				states[key] = plan.Cancelled
+			}
+		default:
+			states[key] = plan.Waiting
+		}
+	}
+	verdicts := plan.NewSchedule(tasks, r.Epic.Run.Optimistic || !isPlan).Judge(func(key string) plan.State { return states[key] })
+	owners, err := p.slinger.Owners(ctx)
+	for i := range r.Tasks {
+		t := &r.Tasks[i]
+		switch verdict := verdicts[tasks[i].Key]; {
+		case t.Stage != Waiting:
+		case verdict.HeldBy != "":
+			t.Stage, t.Detail = Held, "behind "+verdict.HeldBy
+		case !verdict.Ready:
+			t.Detail = summary("for " + strings.Join(verdict.WaitsFor, ", "))
+		default:
+			t.Stage, t.Detail = r.whoHasFiles(t.Card.Paths, owners)
+		}
+	}
+	return err
+}
+
+// whoHasFiles returns the stage of a task that waits for nothing but its files.
+func (r RunReport) whoHasFiles(files scope.Scope, owners map[string][]string) (Stage, string) {
+	for _, owner := range slices.Sorted(maps.Keys(owners)) {
+		if len(files.Overlap(owners[owner])) == 0 {
+			continue
+		}
+		if slices.ContainsFunc(r.Tasks, func(t TaskReport) bool { return t.Agent == owner && t.Stage == Stopped }) {
+			return Held, "behind " + owner + ", which was stopped and owns its files"
+		}
+		return Waiting, "for the files of " + owner
+	}
+	return Ready, ""
+}

@@ -1,0 +1,179 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/fault"
+)
+
+// Task is a card as a tracker would show it.
+type Task struct {
+	board.Card
+	ID string
+	// Status is open, in_progress, closed or cancelled. A task is closed as soon
+	// as its agent has finished, and opens again if its work does not land.
+	Status string
+}
+
+// TaskID returns what a card is called: by its outside tracker, or else by the
+// board.
+func TaskID(card board.Card) string { return cmp.Or(card.Key, card.ID.String()) }
+
+// TaskOf returns the tracker's view of a card.
+func TaskOf(card board.Card) Task {
+	status := "open"
+	switch {
+	case card.Status == board.StatusCancelled:
+		status = "cancelled"
+	case card.Status == board.StatusDone, card.Pending == board.RequestDone:
+		status = "closed"
+	case card.Status == board.StatusDoing:
+		status = "in_progress"
+	}
+	return Task{card, TaskID(card), status}
+}
+
+// MarshalJSON gives the card's fields under the tracker's.
+func (t Task) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		board.Card
+		ID          string       `json:"id"`
+		Status      string       `json:"status"`
+		Landed      bool         `json:"landed"`
+		Priority    int          `json:"priority"`
+		Description string       `json:"description"`
+		BoardStatus board.Status `json:"boardStatus"`
+	}{t.Card, t.ID, t.Status, t.Landed(), t.Prio, t.Desc, t.Card.Status})
+}
+
+// standing says in a few words where a card stands.
+func standing(card board.Card) string {
+	switch {
+	case card.HeldBy != "":
+		return "held by " + card.HeldBy
+	case card.Parked != "":
+		return "parked"
+	}
+	return string(card.Status)
+}
+
+// cardFor returns the card of a task that is to be worked on. With onTrust, one
+// is made for an id that nobody knows.
+func (p *Project) cardFor(ctx context.Context, ref string, onTrust bool) (card board.Card, err error) {
+	err = p.db.Write(ctx, func(ctx context.Context) error {
+		if card, err = p.Board.Card(ctx, ref); onTrust && fault.CodeOf(err) == fault.NotFound {
+			card, err = p.Board.Create(ctx, board.Program(), board.NewCard{Title: ref, Key: ref})
+		}
+		return err
+	})
+	return card, err
+}
+
+// CreateTask adds a card. A worker's is a proposal.
+func (p *Project) CreateTask(ctx context.Context, card board.NewCard) (Task, error) {
+	created, err := p.Board.Create(ctx, p.actor(ctx), card)
+	return TaskOf(created), err
+}
+
+// Tasks returns the cards that are not finished, or all.
+func (p *Project) Tasks(ctx context.Context, f board.Filter, all bool) ([]Task, error) {
+	cards, err := p.Board.List(ctx, f)
+	return tasksOf(slices.DeleteFunc(cards, func(c board.Card) bool { return !all && c.Status.Finished() })), err
+}
+
+// ReadyTasks returns the subtasks that nothing holds back.
+func (p *Project) ReadyTasks(ctx context.Context) ([]Task, error) {
+	cards, err := p.Board.Ready(ctx)
+	return tasksOf(cards), err
+}
+
+func tasksOf(cards []board.Card) []Task {
+	tasks := make([]Task, len(cards))
+	for i, card := range cards {
+		tasks[i] = TaskOf(card)
+	}
+	return tasks
+}
+
+// Closing is how a task ends.
+type Closing struct {
+	Reason   string
+	NoChange bool // it is done, and there is nothing to land
+	Fail     bool // it is given up for now
+}
+
+// CloseTask finishes a task, or parks it. An agent's work is verified and
+// queued; a task that nobody works on is simply done. Closing it again changes
+// nothing.
+func (p *Project) CloseTask(ctx context.Context, ref string, c Closing) (Task, error) {
+	card, err := p.Board.Card(ctx, ref)
+	if err != nil {
+		return Task{}, err
+	}
+	a, isAgents, err := p.closer(ctx, card)
+	switch {
+	case err != nil:
+	case isAgents && c.Fail:
+		err = p.write(ctx, func(ctx context.Context) error { return p.fail(ctx, a, card, c.Reason) })
+	case isAgents:
+		_, _, err = p.finish(ctx, a, claim{reason: c.Reason, noChange: c.NoChange})
+	case card.Status != board.StatusDone:
+		actor := p.actor(ctx)
+		err = p.write(ctx, func(ctx context.Context) (err error) {
+			if c.Fail {
+				_, err = p.Board.Park(ctx, actor, ref, c.Reason)
+			} else {
+				_, err = p.Board.SetStatus(ctx, actor, ref, board.StatusDone, cmp.Or(c.Reason, "closed"), false)
+			}
+			return errors.Join(err, p.closeGroups(ctx))
+		})
+	}
+	if err != nil {
+		return Task{}, err
+	}
+	card, err = p.Board.Card(ctx, ref)
+	return TaskOf(card), err
+}
+
+// closer returns the agent in whose name a card is closed: the caller if it is
+// the caller's task, or else its holder.
+func (p *Project) closer(ctx context.Context, card board.Card) (agents.Agent, bool, error) {
+	if a, known, err := found(p.Agents.Get(ctx, p.Caller.Name)); err != nil || known && a.Task == TaskID(card) {
+		return a, known, err
+	}
+	a, known, err := found(p.Agents.Get(ctx, card.HeldBy))
+	if known {
+		err = p.Caller.mayDirect(a, "close the task of")
+	}
+	return a, known, err
+}
+
+// fail parks a card at an agent's word. A reviewer's no parks the work of the
+// agent that holds it, and ends the review.
+func (p *Project) fail(ctx context.Context, a agents.Agent, card board.Card, why string) error {
+	holder, held, err := found(p.Agents.Get(ctx, card.HeldBy))
+	switch {
+	case err != nil:
+		return err
+	case held && holder.Name == a.Name:
+		return p.park(ctx, a, why)
+	case held && a.ReadOnly:
+		err = p.park(ctx, holder, a.Name+" turned it down: "+why)
+	default:
+		err = p.park(ctx, a, why)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {
+		a.Done = a.ReadOnly
+		return nil
+	})
+	return err
+}

@@ -1,0 +1,62 @@
+package tui
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+// Live shows a run as it goes: a line for each thing that happens and, on a
+// terminal, what is under way below them, drawn again at each look.
+type Live struct {
+	Printer *Printer
+	Out     io.Writer
+	Now     func() time.Time
+
+	drawn   string
+	blocked map[string]string // by task, what was last said to be in its way
+}
+
+// Show draws one look at a run.
+func (l *Live) Show(r project.RunReport, events []event.Event) {
+	var lines strings.Builder
+	for _, e := range events {
+		if text := l.Printer.Happening(r, e); text != "" {
+			lines.WriteString(text + "\n")
+		}
+	}
+	if l.blocked == nil {
+		l.blocked = map[string]string{}
+	}
+	for _, task := range r.Tasks {
+		obstacle := task.Detail
+		if task.Stage == project.Review {
+			obstacle = "it waits for you: overstory board inbox"
+		}
+		if (task.Stage == project.Landing || task.Stage == project.Review) && obstacle != "" && l.blocked[task.ID] != obstacle {
+			l.blocked[task.ID] = obstacle
+			fmt.Fprintf(&lines, "%s %s %s %s: %s\n", l.Printer.faint.Render(l.Now().Format(time.TimeOnly)),
+				l.Printer.warn.Render("waiting "), task.ID, line(task.Title), line(obstacle))
+		}
+	}
+	below := ""
+	if l.Printer.Width > 0 && !r.Over() {
+		below = l.Printer.Underway(r, l.Now())
+	}
+	if lines.Len() > 0 || below != l.drawn {
+		fmt.Fprint(l.Out, l.erase()+lines.String()+below)
+		l.drawn = below
+	}
+}
+
+// erase returns what takes the drawn part off the screen.
+func (l *Live) erase() string {
+	if l.drawn == "" {
+		return ""
+	}
+	return fmt.Sprintf("\r\x1b[%dA\x1b[J", strings.Count(l.drawn, "\n"))
+}
