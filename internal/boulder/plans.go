@@ -1,7 +1,9 @@
 package boulder
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -83,4 +85,24 @@ func (p Progress) Task(label string) (Task, bool) {
 		}
 	}
 	return Task{}, false
+}
+
+// Report is a work and its progress, to show.
+type Report struct {
+	Work
+	Progress Progress `json:"progress"`
+}
+
+// Report counts a plan that cannot be read as one without tasks.
+func (s Store) Report(w Work) Report {
+	progress, _ := s.Progress(w)
+	return Report{w, progress}
+}
+
+func (r Report) String() string {
+	line := fmt.Sprintf("%s  %s  %d/%d", r.ID, cmp.Or(r.Status, Active), r.Progress.Completed, r.Progress.Total)
+	if r.Progress.Next != nil && r.Open() {
+		line += "  next: " + *r.Progress.Next
+	}
+	return line
 }

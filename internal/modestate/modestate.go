@@ -16,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/jsonc"
 	"github.com/overstory-go/overstory/internal/proc"
@@ -74,7 +75,16 @@ type Status struct {
 	Problem string `json:"problem,omitempty"` // why the file cannot be read
 }
 
-// Read returns a mode's state, which is empty if there is none.
+// State returns a mode's state, which is empty if there is none.
+func (s Store) State(mode, session string) (State, error) {
+	status, err := s.Read(mode, session)
+	if status.Problem != "" {
+		err = fault.New(fault.Invalid, "cannot read %s: %s", status.Path, status.Problem).Hint("write the state again, or clear it")
+	}
+	return status.State, err
+}
+
+// Read describes a mode's file, which may be missing or unreadable.
 func (s Store) Read(mode, session string) (Status, error) {
 	path, err := s.path(mode, session)
 	if err != nil {
