@@ -21,6 +21,7 @@ const (
 	Supervisor  = "supervisor"
 	Builder     = "builder"
 	Merger      = "merger"
+	Subagent    = "subagent" // answers a question that a session delegates
 )
 
 // Writes says what a role may write.

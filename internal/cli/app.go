@@ -42,6 +42,7 @@ const (
 	forPlans    = "Running a plan"
 	forWatching = "Watching"
 	forTeams    = "Directing agents"
+	forSessions = "In your own agent sessions"
 	forSetup    = "Setting up"
 )
 
@@ -72,6 +73,11 @@ func (a *app) root() *cli.Command {
 			a.groupCommand(),
 			a.mergeCommand(),
 			a.worktreeCommand(),
+
+			a.hooksCommand(),
+			a.boulderCommand(),
+			a.stateCommand(),
+			a.mcpCommand(),
 
 			a.initCommand(),
 			a.configCommand(),

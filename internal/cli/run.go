@@ -18,7 +18,7 @@ import (
 
 func (a *app) runCommand() *cli.Command {
 	return &cli.Command{
-		Name: "run", Usage: "do the tasks of a markdown checklist, and land them", ArgsUsage: "PLAN", Category: forPlans,
+		Name: "run", Usage: "do the tasks of a markdown checklist, and land them", ArgsUsage: "[PLAN]", Category: forPlans,
 		Description: "Ctrl-C stops it and keeps all work. The same command resumes, and tries again what failed.",
 		Flags: []cli.Flag{
 			number("parallel", "work on up to `N` tasks at a time"),
@@ -29,6 +29,7 @@ func (a *app) runCommand() *cli.Command {
 			toggle("optimistic", "let tasks that name no files run side by side"),
 			toggle("review", "hold each landing until you accept it"),
 			toggle("allow-red", "start although the target fails the gate"),
+			toggle("resume", "go on with the latest unfinished plan, as it was run before"),
 			toggle("dry-run", "show the order and the gate, and do nothing"),
 		},
 		Action: a.run,
@@ -38,16 +39,26 @@ func (a *app) runCommand() *cli.Command {
 func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 	ctx, stop := interruptible(ctx)
 	defer stop()
+	if c.Args().Present() == c.Bool("resume") {
+		return usage(c, "give PLAN or --resume")
+	}
 	survey, err := project.Inspect(ctx, a.options())
 	if err != nil {
 		return err
 	}
-	order, err := survey.Order(ctx, board.RunSettings{
+	wanted := board.RunSettings{
 		Plan: c.Args().First(), Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"),
 		Runtime: c.String("runtime"), Model: c.String("model"),
 		Optimistic: c.Bool("optimistic"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"),
-	})
-	a.warnOf(c.Args().First(), order.Plan)
+	}
+	if c.Bool("resume") {
+		if wanted, err = survey.Unfinished(ctx, a.options(), wanted); err != nil {
+			return err
+		}
+		a.note("Resuming %s", wanted.Plan)
+	}
+	order, err := survey.Order(ctx, wanted)
+	a.warnOf(wanted.Plan, order.Plan)
 	if err != nil {
 		return err
 	}

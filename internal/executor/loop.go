@@ -26,6 +26,9 @@ type loop struct {
 	*project.Project
 	seen int64 // the last event that it has looked at
 
+	configured time.Time // when the configuration that it has seen was written
+	reopened   bool      // Project is its own, opened under a newer configuration
+
 	acts     sync.WaitGroup
 	underway map[string]bool // the keys of acts that have not returned
 	returned chan func()     // what each of them has to say to the loop
@@ -84,6 +87,7 @@ func newLoop(p *project.Project) *loop {
 // work. It returns when its acts have.
 func (l *loop) run(ctx context.Context, untilIdle bool) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
+	defer l.closeReopened()
 	defer l.acts.Wait()
 	defer cancel()
 	changes, ticks := l.Changes(ctx), time.Tick(tick)

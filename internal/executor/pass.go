@@ -31,6 +31,7 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 		return false, cmp.Or(err, errHalted)
 	}
 	l.seen = last
+	l.reload(ctx)
 	l.complain(ctx, "tidy", errors.Join(l.Reap(ctx), l.FlushOutbox(ctx)))
 	f, err := l.Facts(ctx)
 	if err != nil {
@@ -128,7 +129,7 @@ func (l *loop) trip(ctx context.Context, failed []board.Act, v view) {
 // sweep removes the worktrees of a run's landed tasks, and ticks their rows.
 func (l *loop) sweep(ctx context.Context, f project.Facts, v view) {
 	for _, a := range f.Agents {
-		if _, holds := v.lanes[a.Name]; a.Run != "" && a.Done && !a.Running() && !holds {
+		if _, holds := v.lanes[a.Name]; (a.Run != "" || a.Role == agents.Subagent) && a.Done && !a.Running() && !holds {
 			l.do(ctx, a.Name, func(ctx context.Context) error { return l.Sweep(ctx, a) }, nil)
 		}
 	}

@@ -3,10 +3,14 @@ package harness
 import (
 	"embed"
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/runtime"
 )
 
@@ -22,6 +26,21 @@ func Skills() map[string]string {
 		skills[name] = skill(name)
 	}
 	return skills
+}
+
+// FindSkill returns the text of a skill of the project at root, of the user, or ours.
+func FindSkill(name, root string, env proc.Env) (string, error) {
+	for _, base := range []string{root, env.Get("HOME")} {
+		for _, folder := range []string{".claude", ".agents", ".codex", ".pi", ".pi/agent"} {
+			if text, err := os.ReadFile(filepath.Join(base, folder, "skills", filepath.Base(name), "SKILL.md")); err == nil {
+				return string(text), nil
+			}
+		}
+	}
+	if text := skill(name); text != "" {
+		return text, nil
+	}
+	return "", fault.New(fault.NotFound, "there is no skill %q", name)
 }
 
 func skill(name string) string {

@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/harness"
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/runtime"
@@ -56,15 +58,33 @@ func (c Call) Answer(ctx context.Context) (err error) {
 		return err
 	}
 	ev = decoded
+	if ev.Dir == "" {
+		ev.Dir = c.Project.Dir
+	}
+	reply := harness.Handle(ctx, harness.Session{Env: c.Project.Env, Agent: c.Project.Env.Get(pane.EnvAgent)}, ev)
 	if !ours {
-		return respond(runtime.Reply{})
+		return c.answerPerson(ctx, ev, reply, respond)
 	}
 	c.Project.Lenient = true
 	p, err := project.Open(ctx, c.Project)
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.Hook(ctx, ev, runtime.Reply{}, respond), p.Close())
+	return errors.Join(p.Hook(ctx, ev, reply, respond), p.Close())
+}
+
+// answerPerson opens the project only for a session that has delegated in it.
+func (c Call) answerPerson(ctx context.Context, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
+	c.Project.Dir, c.Project.Lenient = ev.Dir, true
+	takesMail := slices.Contains([]runtime.Kind{runtime.SessionStart, runtime.UserPromptSubmit, runtime.PostToolUse, runtime.Stop}, ev.Kind)
+	if !takesMail || !project.Leads(c.Project, ev.Conversation) {
+		return respond(reply)
+	}
+	p, err := project.Open(ctx, c.Project)
+	if err != nil {
+		return errors.Join(err, respond(reply))
+	}
+	return errors.Join(p.LeadHook(ctx, ev, reply, respond), p.Close())
 }
 
 func (c Call) read() (runtime.Event, error) {

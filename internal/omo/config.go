@@ -50,6 +50,7 @@ type Agent struct {
 // Team is a set of agents that start together.
 type Team struct {
 	Name    string   `json:"name,omitempty"`
+	Lead    string   `json:"leadAgentId,omitempty"` // ignored: the session that creates a team leads it
 	Members []Member `json:"members"`
 }
 
@@ -64,9 +65,7 @@ type Member struct {
 
 // Task limits delegation.
 type Task struct {
-	Concurrency int `json:"default_concurrency"`
-	MaxDepth    int `json:"max_depth"`
-	Wait        struct {
+	Wait struct {
 		MinMs     int `json:"min_ms"`
 		DefaultMs int `json:"default_ms"`
 		MaxMs     int `json:"max_ms"`

@@ -144,7 +144,7 @@ func parts(layer map[string]any) []map[string]any {
 }
 
 func decode(view map[string]any) (Config, error) {
-	c := Config{Task: Task{Concurrency: 5, MaxDepth: 1}}
+	var c Config
 	c.Task.Wait.MinMs, c.Task.Wait.DefaultMs, c.Task.Wait.MaxMs = 5_000, 60_000, 600_000
 	c.Task.Team.MaxMembers = 8
 	if len(view) == 0 {

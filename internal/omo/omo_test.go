@@ -52,18 +52,18 @@ func TestNearerFilesWin(t *testing.T) {
 func TestSectionsAndProfiles(t *testing.T) {
 	h, source := home(t)
 	h.Write(".omo/omo.jsonc", `{
-		"task": {"max_depth": 1}, "[senpi]": {"task": {"max_depth": 2}},
-		"profiles": {"a": {"task": {"max_depth": 3}}, "b": {"task": {"max_depth": 3}, "[senpi]": {"task": {"max_depth": 4}}}}}`)
+		"task": {"team": {"max_members": 1}}, "[senpi]": {"task": {"team": {"max_members": 2}}},
+		"profiles": {"a": {"task": {"team": {"max_members": 3}}}, "b": {"task": {"team": {"max_members": 3}}, "[senpi]": {"task": {"team": {"max_members": 4}}}}}}`)
 	for _, c := range []struct {
-		harness, env    string
-		depth, problems int
+		harness, env      string
+		members, problems int
 	}{
 		{"claude", "", 1, 0}, {"pi", "", 2, 0}, {"pi", "OCX_PROFILE=a", 3, 0},
 		{"pi", "OCX_PROFILE=a OMO_PROFILE=b", 4, 0}, {"codex", "OMO_PROFILE=b", 3, 0}, {"pi", "OMO_PROFILE=typo", 2, 1},
 	} {
 		config, problems := omo.Source{Dir: source.Dir, Env: source.Env.With(strings.Fields(c.env)...), Harness: c.harness}.Load()
-		if config.Task.MaxDepth != c.depth || len(problems) != c.problems {
-			t.Errorf("%+v: depth %d, problems %q", c, config.Task.MaxDepth, problems)
+		if config.Task.Team.MaxMembers != c.members || len(problems) != c.problems {
+			t.Errorf("%+v: %d members, problems %q", c, config.Task.Team.MaxMembers, problems)
 		}
 	}
 }
@@ -71,14 +71,14 @@ func TestSectionsAndProfiles(t *testing.T) {
 func TestAFileThatCannotBeUsedIsReportedAndSkipped(t *testing.T) {
 	for text, want := range map[string]string{
 		"{\n\"task\": }": "line 2",
-		`{"task": {"max_depth": 9}, "profiles": {"x": {"agents": {"a": {"disable": "yes"}}}}}`: "agents.disable cannot be of type string",
-		`{"[senpi]": {"telemetry": {"enabled": true}, "lsp": {"servers": {"x": {}}}}}`:         "count only in ~/.omo",
+		`{"task": {"team": {"max_members": 9}}, "profiles": {"x": {"agents": {"a": {"disable": "yes"}}}}}`: "agents.disable cannot be of type string",
+		`{"[senpi]": {"telemetry": {"enabled": true}, "lsp": {"servers": {"x": {}}}}}`:                     "count only in ~/.omo",
 	} {
 		h, source := home(t)
-		h.Write(".omo/omo.jsonc", `{"task": {"max_depth": 2}}`)
+		h.Write(".omo/omo.jsonc", `{"task": {"team": {"max_members": 2}}}`)
 		h.Write("app/.omo/omo.jsonc", text)
 		c, problems := source.Load()
-		if c.Task.MaxDepth != 2 || c.Telemetry.Enabled || len(c.LSP.Servers) > 0 ||
+		if c.Task.Team.MaxMembers != 2 || c.Telemetry.Enabled || len(c.LSP.Servers) > 0 ||
 			len(problems) != 1 || !strings.Contains(problems[0], "app/.omo/omo.jsonc") || !strings.Contains(problems[0], want) {
 			t.Errorf("%s: %+v, %q", text, c, problems)
 		}
@@ -89,7 +89,7 @@ func TestMigrationRunsOnceAndOverwritesNothing(t *testing.T) {
 	h, source := home(t)
 	const mine = "{\n  // mine\n  \"categories\": {\"deep\": {\"model\": \"new\"}}\n}\n"
 	h.Write(".omo/omo.jsonc", mine)
-	h.Write(".omo/config.jsonc", `{"[senpi]": {"task": {"max_depth": 3}}}`)
+	h.Write(".omo/config.jsonc", `{"[senpi]": {"task": {"team": {"max_members": 3}}}}`)
 	h.Write(".config/opencode/oh-my-opencode.json", `{"categories": {"deep": {"model": "old", "description": "d"}}, "lsp": 1}`)
 	h.Write("app/.opencode/oh-my-openagent.jsonc", `{"agents": {"explore": {"disable": true}}}`)
 
@@ -105,7 +105,7 @@ func TestMigrationRunsOnceAndOverwritesNothing(t *testing.T) {
 	racers.Wait()
 	c, problems := source.Load()
 	if deep := c.Categories["deep"]; len(reports) != 3 || problems != nil ||
-		deep.Model != "new" || deep.Description != "d" || c.Task.MaxDepth != 3 || !c.Agents["explore"].Disable {
+		deep.Model != "new" || deep.Description != "d" || c.Task.Team.MaxMembers != 3 || !c.Agents["explore"].Disable {
 		t.Errorf("%d reports, %+v, %q", len(reports), c, problems)
 	}
 	if text := h.Read(".omo/omo.jsonc"); !strings.Contains(text, "// mine") || !strings.Contains(text, `"[opencode]"`) {
@@ -117,14 +117,43 @@ func TestMigrationRunsOnceAndOverwritesNothing(t *testing.T) {
 }
 
 func TestAnInterruptedMigrationIsFinished(t *testing.T) {
-	for _, left := range []string{`{}`, `{"task": {"max_depth": 3}, "_migrations": ["2026-07-codex-config-jsonc"]}`} {
+	for _, left := range []string{`{}`, `{"task": {"team": {"max_members": 3}}, "_migrations": ["2026-07-codex-config-jsonc"]}`} {
 		h, source := home(t)
-		h.Write(".omo/config.jsonc", `{"task": {"max_depth": 3}}`)
+		h.Write(".omo/config.jsonc", `{"task": {"team": {"max_members": 3}}}`)
 		h.Write(".omo/.migration-2026-07-codex-config-jsonc.json", `{}`)
 		h.Write(".omo/omo.jsonc", left)
 		first, second := source.Migrate(t.Context()), source.Migrate(t.Context())
-		if c, _ := source.Load(); len(first) != 1 || second != nil || c.Task.MaxDepth != 3 {
+		if c, _ := source.Load(); len(first) != 1 || second != nil || c.Task.Team.MaxMembers != 3 {
 			t.Errorf("from %s: reported %q, then %q", left, first, second)
 		}
+	}
+}
+
+func TestPersonas(t *testing.T) {
+	h, source := home(t)
+	h.Write(".omo/omo.jsonc", `{
+		"agents": {"explore": {"models": ["fast"], "tools": {"fetch": false}}, "momus": {"disable": true}, "mine": {"prompt": "p"}},
+		"categories": {"quick": {"prompt_append": "Be brief."}, "architect": {"model": "big"}}}`)
+	c, _ := source.Load()
+	explore, err := c.Persona("", "explore")
+	testkit.Must(t, err)
+	if explore.Model != "fast" || explore.Prompt == "" || !explore.ReadOnly || !explore.Curated ||
+		explore.Tools.Allow("mcp__overstory__fetch") || explore.Tools.Allow("Bash") || explore.Tools.Allow("lsp_rename") ||
+		!explore.Tools.Allow("Glob") || !explore.Tools.Allow("mcp__overstory__lsp_symbols") {
+		t.Errorf("explore: %+v", explore)
+	}
+	if quick, _ := c.Persona("quick", ""); quick.Prompt != "Be brief." || quick.ReadOnly || !quick.Tools.Allow("Bash") {
+		t.Errorf("quick: %+v", quick)
+	}
+	if architect, _ := c.Persona("architect", ""); !architect.ReadOnly {
+		t.Errorf("architect: %+v", architect)
+	}
+	for _, ask := range [][2]string{{"", "momus"}, {"nope", ""}, {"", ""}, {"quick", "explore"}} {
+		if _, err := c.Persona(ask[0], ask[1]); err == nil {
+			t.Errorf("%q was given", ask)
+		}
+	}
+	if menu := c.Menu(); strings.Contains(menu, "momus") || !strings.Contains(menu, "mine") {
+		t.Errorf("menu: %s", menu)
 	}
 }

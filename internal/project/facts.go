@@ -24,7 +24,7 @@ type Facts struct {
 	// Unread is each agent's unread mail.
 	Unread map[string]mail.Inbox
 	// Waiting has the agents with a reason to be idle: an open question, an open
-	// group, or mail on its way to them.
+	// group, a place in a team, or mail on its way to them.
 	Waiting map[string]bool
 }
 
@@ -95,7 +95,7 @@ func (p *Project) readFacts(ctx context.Context, f *Facts) (err error) {
 	for _, g := range groups {
 		f.Waiting[g.Owner] = true
 	}
-	expected, err := sqlite.All(ctx, p.db, sqlite.Value[string], `SELECT draft ->> 'To' FROM outbox`)
+	expected, err := sqlite.All(ctx, p.db, sqlite.Value[string], `SELECT draft ->> 'To' FROM outbox UNION SELECT agent FROM delegates WHERE team != ''`)
 	for _, name := range expected {
 		f.Waiting[name] = true
 	}

@@ -118,7 +118,7 @@ func (p *Project) standingOf(ctx context.Context, task string) (group.Standing, 
 func (p *Project) closeGroups(ctx context.Context) error {
 	closed, err := p.Groups.CloseFinished(ctx, p.standingOf)
 	for _, g := range closed {
-		if g.Implicit && g.Owner == mail.Owner {
+		if g.Implicit && isPerson(g.Owner) {
 			continue // the person never asked for a group
 		}
 		err = errors.Join(err, p.post(ctx, mail.Draft{

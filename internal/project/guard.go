@@ -20,6 +20,9 @@ func (p *Project) guard(ctx context.Context, a agents.Agent, ev runtime.Event) e
 	for _, rule := range p.Config.Guards.Deny {
 		policy.Rules = append(policy.Rules, guard.Rule(rule))
 	}
+	if err := p.checkTool(ctx, a, ev.Tool); err != nil {
+		return err
+	}
 	others, err := p.othersFiles(ctx, a)
 	if err != nil {
 		return err

@@ -37,6 +37,12 @@ func (p *Project) Hook(ctx context.Context, ev runtime.Event, reply runtime.Repl
 		}
 	}
 
+	// This comes first, or the loop could see it idle and unfinished in between.
+	var unanswered error
+	if ev.Kind == runtime.Stop && !reply.Continue {
+		unanswered = p.answered(ctx, a, ev.LastMessage)
+	}
+
 	// The agent is on record as idle before its mailbox is looked into, so mail
 	// that comes in between is either found here or makes the loop wake it.
 	if a, err = p.observe(ctx, ev, reply); err != nil {
@@ -45,7 +51,7 @@ func (p *Project) Hook(ctx context.Context, ev runtime.Event, reply runtime.Repl
 	if ev.Kind == runtime.Stop || ev.Kind == runtime.PreCompact {
 		err = p.checkpoint(ctx, a, ev.LastMessage)
 	}
-	return errors.Join(p.deliver(ctx, a, ev, reply, respond), err)
+	return errors.Join(p.deliver(ctx, a, ev, reply, respond), err, unanswered)
 }
 
 // deliver responds, with the agent's unread mail if the model reads this reply.

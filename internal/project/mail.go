@@ -71,7 +71,7 @@ func (p *Project) afterSending(ctx context.Context, d mail.Draft) (warning strin
 			return nil
 		}))
 		return errors.Join(err, p.Events.Add(ctx, sentEvent(d)))
-	}); err != nil || d.To == mail.Owner || d.To == mail.Program {
+	}); err != nil || isPerson(d.To) || d.To == mail.Program {
 		return "", err
 	}
 	to, known, err := found(p.Agents.Get(ctx, d.To))

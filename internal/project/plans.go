@@ -207,6 +207,7 @@ func (p *Project) Tick(ctx context.Context, epic board.Card) error {
 	if err != nil {
 		return err
 	}
+	defer p.recordWork(ctx, epic)
 	return p.tick(ctx, epic, cards...)
 }
 

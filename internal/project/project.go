@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"reflect"
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
@@ -110,6 +111,7 @@ func (p *Project) openStores(ctx context.Context) error {
 	path := p.Layout.BoardDB()
 	err := p.opened.Open(
 		sqlite.Into(&p.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, outboxSchema) }),
+		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, delegateSchema) }),
 		sqlite.Into(&p.Agents, func() (*agents.Registry, error) { return agents.Open(ctx, path) }),
 		sqlite.Into(&p.Events, func() (*event.Log, error) { return event.Open(ctx, path, p.Now) }),
 		sqlite.Into(&p.Groups, func() (*group.Store, error) { return group.Open(ctx, path, p.Now) }),
@@ -126,6 +128,15 @@ func (p *Project) openStores(ctx context.Context) error {
 		p.Trees = p.slinger.Worktrees()
 	}
 	return err
+}
+
+// Reopen returns the project under its configuration as it is now, or nil if
+// that has not changed. It is for the program's own work.
+func (p *Project) Reopen(ctx context.Context) (*Project, error) {
+	if now, err := config.Of(p.Layout); err != nil || reflect.DeepEqual(now, p.Config) {
+		return nil, err
+	}
+	return Open(ctx, Options{Dir: p.Layout.Checkout, Exe: p.exe, Env: p.env, Now: p.Now, Program: true})
 }
 
 // Close closes the project.

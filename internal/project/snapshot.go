@@ -7,6 +7,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/boulder"
 	"github.com/overstory-go/overstory/internal/tmux"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -19,6 +20,8 @@ type Snapshot struct {
 	Unread  map[string]int `json:"unread"` // by recipient
 	Queue   []merge.Entry  `json:"queue"`
 	Runs    []RunReport    `json:"runs"` // those that are unfinished, and the latest
+	// Works are the plans that sessions are on, and that no run shows.
+	Works []boulder.Report `json:"works"`
 
 	CurrentRunID    *string        `json:"currentRunId"`
 	UnreadMailCount int            `json:"unreadMailCount"` // of the caller's inbox
@@ -45,7 +48,7 @@ func (p *Project) Snapshot(ctx context.Context, inbox string) (Snapshot, error) 
 		return s, err
 	}
 	s.UnreadMailCount, s.MergeQueueCount = s.Unread[inbox], len(s.Queue)
-	s.TmuxSessions = []tmux.Session{}
+	s.Works, s.TmuxSessions = p.openWorks(s.Runs), []tmux.Session{}
 	for _, a := range s.Agents {
 		if a.Running() && a.PID != 0 {
 			s.TmuxSessions = append(s.TmuxSessions, tmux.Session{Name: a.Tmux, PID: a.PID})

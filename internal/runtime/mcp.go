@@ -15,3 +15,6 @@ func MCPServer(name, exe string) map[string]any {
 	}
 	return server
 }
+
+// ReadsByShell reports whether the named CLI has no other tool to read a file.
+func ReadsByShell(name string) bool { return name == "codex" }

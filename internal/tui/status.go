@@ -25,6 +25,10 @@ func (p *Printer) Status(s project.Snapshot, all bool) string {
 	for _, r := range s.Runs {
 		parts = append(parts, p.progress(r))
 	}
+	for _, w := range s.Works {
+		parts = append(parts, p.fit(p.strong.Render(line(w.PlanName))+" "+line(strings.Join(w.Sessions, ", ")))+"\n"+
+			p.fit(fmt.Sprintf("%s  %d/%d ticked", p.bar(w.Progress.Completed, w.Progress.Total), w.Progress.Completed, w.Progress.Total))+"\n")
+	}
 	return sections(append(parts, p.queue(s), p.unread(s))...)
 }
 

@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/overstory-go/overstory/internal/testkit"
+	"github.com/overstory-go/overstory/internal/testkit/model"
+)
+
+func TestDelegatedTasks(t *testing.T) {
+	release := make(chan struct{})
+	w, server := newModelWorld(t, model.Team(map[string]model.Script{
+		"explore-1": model.Steps(model.Bash("echo hi"), model.Read("README.md"), model.Say("It is in README.md")),
+		"builder":   model.Steps(model.Write("a.txt", "a\n"), finish("Wrote a")),
+		"subagent":  model.Steps(model.Say("Looks fine").After(release)),
+	}), "true", "claude")
+	c := w.Tools()
+	c.Refused("task", args{"prompt": "Judge", "subagent_type": "momus"}, "has not asked for a planning session")
+	c.Refused("task", args{"prompt": "Look", "category": "quick", "subagent_type": "explore"}, "exactly one")
+
+	c.Call("task", args{"prompt": "Where is the title?", "subagent_type": "explore", "load_skills": []string{"init-deep"}},
+		`"status":"completed","output":"It is in README.md"`)
+	for _, text := range []string{"Where is the title?", "does not have the tool Bash", "# A project", "AGENTS.md"} {
+		server.Await(text, "explore-1")
+	}
+	equal(t, c.Call("mail_check", nil), "[]") // the answer is not repeated as a notice
+	testkit.Eventually(t, "its worktree is gone", func() bool { return !strings.Contains(w.Git("worktree", "list"), "explore-1") })
+
+	branch := field(t, c.Call("task", args{"prompt": "Write a", "category": "quick"}, `"output":"Wrote a"`), "branch")
+	c.Call("merge", args{"branches": []string{branch}}, `"outcome":"landed"`)
+	c.Call("mail_check", nil)
+
+	c.Call("task", args{"category": "review", "run_in_background": true, "tasks": []args{
+		{"prompt": "Review", "name": "kept"}, {"prompt": "Review", "name": "dropped"},
+	}}, `"name":"kept","status":"running"`)
+	c.Call("task_output", args{"name": "kept", "block": false, "mode": "status"}, `"status":"running"}`)
+	c.Call("task_cancel", args{"name": "dropped"}, `"status":"cancelled"`)
+	c.Refused("task_send", args{"to": "dropped", "message": "Hello?"}, "is cancelled")
+
+	// The notice outlives the server that started the task, and comes once.
+	c.Kill()
+	close(release)
+	c = w.Tools()
+	c.Call("task_output", args{"name": "kept", "mode": "status"}, `"status":"completed"`)
+	equal(t, strings.Count(c.Call("mail_check", nil), "Looks fine"), 1)
+	equal(t, c.Call("mail_check", nil), "[]")
+}
+
+func TestATeamSendSurvivesAKilledServerAndArrivesOnce(t *testing.T) {
+	release := make(chan struct{})
+	w, server := newModelWorld(t, model.Team(map[string]model.Script{
+		"ada-2": model.Steps(model.Say("Ready").After(release)).On("the parser", model.Say("On it")),
+		"bob-3": model.Steps(model.Say("Ready")).On("Yours: Print", model.Say("Printed")),
+	}), "true", "claude")
+	w.Write(".omo/omo.jsonc", `{"teams": {"pair": {"members": [
+		{"name": "ada", "kind": "category", "category": "quick", "prompt": "Build"},
+		{"name": "bob", "kind": "category", "category": "review", "prompt": "Check"}]}}}`)
+	c := w.Tools()
+	c.Refused("team_create", args{"inline_spec": args{"members": []args{{"name": "e", "subagent_type": "explore"}}}}, "cannot join a team")
+	team := field(t, c.Call("team_create", args{"team_name": "pair"}), "team_run_id")
+	server.Await("Build", "ada-2")
+
+	// The model's answer is held back, so ada cannot have taken it yet.
+	c.Call("task_send", args{"to": "ada", "team_run_id": team, "message": "Take the parser"})
+	c.Kill()
+	c = w.Tools()
+	c.Refused("team_delete", args{"team_run_id": team}, "still at work")
+	equal(t, server.Heard("Take the parser"), false)
+	close(release)
+	testkit.Eventually(t, "ada has answered", func() bool { return strings.Contains(c.Call("mail_list", args{"from": "ada-2"}), "On it") })
+
+	parse := field(t, c.Call("task_create", args{"team_run_id": team, "subject": "Parse", "description": "d"}), "task_id")
+	show := field(t, c.Call("task_create", args{"team_run_id": team, "subject": "Print", "description": "d", "blocked_by": []string{parse}}), "task_id")
+	claim := args{"team_run_id": team, "task_id": show, "status": "claimed", "owner": "bob"}
+	c.Refused("task_update", claim, "waits for "+parse)
+	c.Call("task_update", args{"team_run_id": team, "task_id": parse, "status": "completed"})
+	c.Call("task_update", claim)
+	server.Await("Yours: Print", "bob-3")
+	claim["owner"] = "ada"
+	c.Refused("task_update", claim, "belongs to bob")
+	c.Call("task_get", args{"team_run_id": team, "task_id": show}, `"status":"claimed","owner":"bob"`)
+	equal(t, strings.Count(c.Call("task_list", args{"team_run_id": team, "status": "completed"}), "task_id"), 1)
+
+	c.Call("task_send", args{"to": "*", "team_run_id": team, "message": args{"type": "shutdown_request"}})
+	server.Await("shutdown_request", "ada-2")
+	ada := w.As("ada-2").Tools()
+	ada.Refused("task_send", args{"to": "lead", "message": args{"type": "shutdown_response", "approve": false}}, "reason")
+	ada.Call("task_send", args{"to": "lead", "message": args{"type": "shutdown_response", "approve": true}})
+	w.Await("ada-2", "finished")
+	c.Call("team_delete", args{"team_run_id": team, "force": true})
+	equal(t, w.Run("task", "list", "--json"), "[]\n")
+
+	requests := server.Requests("ada-2")
+	deliveries := 0
+	for _, text := range requests[len(requests)-1].Texts(model.User, model.Result) {
+		if strings.Contains(text, "Take the parser") {
+			deliveries++
+		}
+	}
+	equal(t, deliveries, 1)
+}
