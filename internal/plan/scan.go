@@ -37,7 +37,11 @@ type row struct {
 	text string
 }
 
-type patterns struct{ row, lookalike, heading, todoLabel, finalLabel, listLabel, bullet, setting, remark *regexp.Regexp }
+type patterns struct {
+	row, lookalike, heading          *regexp.Regexp
+	todoLabel, finalLabel, listLabel *regexp.Regexp
+	bullet, setting, remark          *regexp.Regexp
+}
 
 var grammar = sync.OnceValue(func() patterns {
 	const (
@@ -57,7 +61,7 @@ var grammar = sync.OnceValue(func() patterns {
 		listLabel: regexp.MustCompile(`(?i)^([TFH]` + part + `|` + plain + `)(?:[.):][ \t]+|[ \t]+[–-][ \t]+|[ \t]*—[ \t]*)(\S.*)`),
 		bullet:    regexp.MustCompile(`^[ \t]*(?:` + bullet + `[ \t]+|-)?`),
 		setting:   regexp.MustCompile("^([*_`]*)([A-Za-z][A-Za-z -]{0,15}?)([*_`]*)[ \t]*:(.*)"),
-		remark:    regexp.MustCompile(`[ \t]+\([^()]*\)[ \t]*(,|$)`),
+		remark:    regexp.MustCompile(`[ \t]+\([^()]*\)([ \t,]|$)`),
 	}
 })
 
