@@ -59,7 +59,7 @@ type QualityGate struct {
 	Description string `key:"description"`
 }
 
-// Agents limits what is spawned. A limit of 0 is no limit, except for depth.
+// Agents limits what is spawned. For MaxSessionsPerRun and TimeLimit, 0 is no limit.
 type Agents struct {
 	MaxConcurrent     int           `key:"maxConcurrent" default:"25" min:"1"`
 	MaxDepth          int           `key:"maxDepth" default:"2"`
@@ -89,9 +89,8 @@ type TaskTracker struct {
 
 // Mulch says what expertise agents are primed with.
 type Mulch struct {
-	Enabled     bool     `key:"enabled" default:"true"`
-	Domains     []string `key:"domains" split:","`
-	PrimeFormat string   `key:"primeFormat" default:"markdown" oneof:"markdown xml json"`
+	Enabled bool     `key:"enabled" default:"true"`
+	Domains []string `key:"domains" split:","`
 }
 
 // Merge sets up the queue and its tiers.

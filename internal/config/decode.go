@@ -86,7 +86,7 @@ func (p place) decode(node *yaml.Node, v reflect.Value) error {
 
 func (p place) decodeSection(node *yaml.Node, v reflect.Value) error {
 	if gate, ok := v.Addr().Interface().(*QualityGate); ok && node.Kind == yaml.ScalarNode {
-		gate.Command = node.Value
+		gate.Command = node.Value // the short form
 		return nil
 	}
 	if node.Kind != yaml.MappingNode {

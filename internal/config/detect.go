@@ -39,13 +39,14 @@ func DetectGate(root string) []string {
 	return nil
 }
 
-// DetectSetup returns the command that installs the locked dependencies of the
-// project at root, or "" if its tools need none.
+// DetectSetup returns the command that installs the dependencies of the project
+// at root, or "" if its tools need none.
 func DetectSetup(root string) string {
 	dir := checkout(root)
 	var steps []string
-	if manifest := dir.packageJSON(); len(manifest.Dependencies)+len(manifest.DevDependencies) > 0 || manifest.Workspaces != nil || dir.has(dir.packageManager().lock) {
-		steps = append(steps, dir.packageManager().install)
+	manifest, manager := dir.packageJSON(), dir.packageManager()
+	if dir.has(manager.lock) || len(manifest.Dependencies)+len(manifest.DevDependencies) > 0 || manifest.Workspaces != nil {
+		steps = append(steps, manager.install)
 	}
 	if dir.has("poetry.lock") {
 		steps = append(steps, "poetry install")

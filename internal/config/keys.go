@@ -52,6 +52,9 @@ type setting struct {
 // dots itself, as in prices.gpt-5.1.input.
 func (c Config) find(key string) (setting, error) {
 	s := setting{value: reflect.ValueOf(c)}
+	if strings.Contains(key, "..") {
+		return s, fault.New(fault.Invalid, "unknown key %s", key).Hint("put one dot between its parts").About(key)
+	}
 	for rest := key; rest != ""; {
 		name, below, _ := strings.Cut(rest, ".")
 		switch t := s.value.Type(); t.Kind() {
@@ -62,9 +65,12 @@ func (c Config) find(key string) (setting, error) {
 			}
 		case reflect.Struct:
 			field, ok := fieldFor(t, name)
-			if others, open := fieldFor(t, anyName); !ok && open && (below != "" || s.value.FieldByIndex(others.Index).MapIndex(reflect.ValueOf(name)).IsValid()) {
-				s.value = s.value.FieldByIndex(others.Index)
-				continue
+			if others, open := fieldFor(t, anyName); !ok && open {
+				// A bare name that is not in use is more likely a slip than a new one.
+				if named := s.value.FieldByIndex(others.Index); below != "" || named.MapIndex(reflect.ValueOf(name)).IsValid() {
+					s.value = named
+					continue
+				}
 			}
 			if !ok {
 				return s, refuseKey(strings.Join(s.names, "."), name, t)

@@ -10,7 +10,7 @@ import (
 
 // ignoredKeys are those of the TypeScript overstory that mean nothing here.
 // Its files load all the same.
-const ignoredKeys = `project.root project.defaultProfile
+const ignoredKeys = `project.root project.defaultProfile mulch.primeFormat
 	agents.manifestPath agents.staggerDelayMs agents.maxAgentsPerLead
 	watchdog.tier0Enabled watchdog.tier0IntervalMs watchdog.tier1Enabled watchdog.tier1IntervalMs
 	watchdog.tier2Enabled watchdog.staleThresholdMs watchdog.zombieThresholdMs watchdog.nudgeIntervalMs
