@@ -61,11 +61,12 @@ func (c client) about(ctx context.Context, id string, args ...string) ([]byte, e
 		return nil, fault.New(fault.Unavailable, "the tracker is %s, but %s is not installed or not set up here", c.name, c.program).
 			Hint("install it and run %s init, or use the board: overstory config set taskTracker.backend board", c.program)
 	}
-	// Given no id, bd would act on the issue that it touched last.
-	if strings.TrimSpace(id) == "" {
+	// Given no id, bd would act on the issue that it touched last; and sd takes
+	// a leading dash for a flag, even after "--".
+	if strings.TrimSpace(id) == "" || id[0] == '-' {
 		return nil, c.notFound(id)
 	}
-	out, stderr, err := c.run(ctx, append(args, "--json", "--", id)...)
+	out, stderr, err := c.run(ctx, append(args, "--json", id)...)
 	var reply struct{ Error string }
 	_ = json.Unmarshal(out, &reply) // any other output reports no error
 	// bd can report an error on stderr alone, and exit with 0.

@@ -107,7 +107,7 @@ func followAnIssue(t *testing.T, p project, name string) {
 		if got, err := issues.Show(ctx, want.ID); err != nil || got != want {
 			t.Fatalf("got %+v (%v), want %+v", got, err, want)
 		}
-		for _, unknown := range []string{"--help", ""} {
+		for _, unknown := range []string{"p-nosuch", "--help", ""} {
 			if err := step.act(unknown); fault.CodeOf(err) != fault.NotFound {
 				t.Errorf("on the way to %s, the id %q gives %v", step.status, unknown, err)
 			}
