@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -89,20 +88,19 @@ func (f *fixture) cancelAndRestore(t *rapid.T, ctx context.Context, ref string, 
 
 // derived works out a container's status from its subtasks, without a tally.
 func derived(c Card, subtasks []Card) Status {
-	some := func(cards []Card, is func(Card) bool) bool { return slices.ContainsFunc(cards, is) }
 	confirmed := only(subtasks, Card.Confirmed)
 	live := only(confirmed, func(c Card) bool { return c.Status != StatusCancelled })
 	done := only(live, func(c Card) bool { return c.Status == StatusDone })
 	switch {
 	case c.CascadeID != "":
 		return StatusCancelled
-	case some(subtasks, func(c Card) bool { return c.HeldBy != "" }):
+	case slices.ContainsFunc(subtasks, func(c Card) bool { return c.HeldBy != "" }):
 		return StatusDoing
 	case len(confirmed) == 0:
 		return StatusPlanned
 	case len(live) == 0:
 		return StatusCancelled
-	case len(done) == len(live) && !some(subtasks, func(c Card) bool { return c.PendingRequests > 0 }):
+	case len(done) == len(live) && !slices.ContainsFunc(subtasks, func(c Card) bool { return c.PendingRequests > 0 }):
 		return StatusDone
 	case len(done) > 0:
 		return StatusDoing
@@ -148,7 +146,7 @@ func (f *fixture) checkInvariants(t *rapid.T, ctx context.Context, b Snapshot) {
 
 func TestRandomOperationsKeepTheRules(t *testing.T) {
 	f := newFixture(t)
-	if os.Getenv("RAPID_SEED") == "" && flag.Lookup("rapid.seed").Value.String() == "0" {
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		f.ok(flag.Set("rapid.seed", "1"))
 	}
 	story := f.add(owner, KindStory, f.add(owner, KindEpic, "", "epic"), "story")

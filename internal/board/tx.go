@@ -2,6 +2,7 @@ package board
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -84,20 +85,37 @@ func (t *tx) fail(err error) {
 	}
 }
 
-// need refuses the operation unless ok. The caller may add a hint and refs to
-// what it returns.
-func (t *tx) need(ok bool, code fault.Code, format string, args ...any) *fault.Error {
-	if ok || t.err != nil {
-		return &fault.Error{}
+// refusal lets a rule add to the fault that it raised. It is empty if the rule was kept.
+type refusal struct{ fault *fault.Error }
+
+// Hint sets what to do next.
+func (r refusal) Hint(format string, args ...any) refusal {
+	if r.fault != nil {
+		r.fault.Next = fmt.Sprintf(format, args...)
 	}
-	refusal := fault.New(code, format, args...)
-	t.err = refusal
-	return refusal
+	return r
+}
+
+// About sets the cards or items in the way.
+func (r refusal) About(refs ...string) refusal {
+	if r.fault != nil {
+		r.fault.Refs = refs
+	}
+	return r
+}
+
+// need refuses the operation unless ok.
+func (t *tx) need(ok bool, code fault.Code, format string, args ...any) (r refusal) {
+	if !ok && t.err == nil {
+		r.fault = fault.New(code, format, args...)
+		t.err = r.fault
+	}
+	return r
 }
 
 // none refuses the operation if there are any such cards, and names them after
 // the message.
-func (t *tx) none(cards []*Card, code fault.Code, format string, args ...any) *fault.Error {
+func (t *tx) none(cards []*Card, code fault.Code, format string, args ...any) refusal {
 	return t.need(len(cards) == 0, code, format+" %s", append(args, named(cards))...).About(refs(cards)...)
 }
 
