@@ -55,7 +55,8 @@ func (f Filter) where() string {
 		{f.Type != "", "INDEXED BY by_type", "type = ?4"},
 		{f.From != "", "INDEXED BY by_sender", "from_agent = ?3"},
 		{f.To != "", "INDEXED BY by_recipient", "to_agent = ?2"},
-		{f.Unread, "INDEXED BY unread", "read = 0"},
+		{f.Unread, "INDEXED BY all_unread", "read = 0"},
+		{f.Unread && f.To != "", "INDEXED BY unread", "read = 0"},
 		{f.Thread != "", "NOT INDEXED", "rowid IN (SELECT rowid FROM messages WHERE id = ?1 OR thread_id = ?1)"},
 	} {
 		if c.set {

@@ -56,6 +56,7 @@ CREATE INDEX by_type ON messages (type);
 CREATE INDEX by_thread ON messages (thread_id) WHERE thread_id IS NOT NULL;
 CREATE UNIQUE INDEX by_key ON messages (send_key) WHERE send_key IS NOT NULL;
 CREATE INDEX unread ON messages (to_agent) WHERE read = 0;
+CREATE INDEX all_unread ON messages (read) WHERE read = 0;
 CREATE INDEX unanswered ON messages (unanswered) WHERE unanswered = 1;
 
 CREATE TABLE inboxes (agent TEXT PRIMARY KEY, unread INTEGER NOT NULL) WITHOUT ROWID;

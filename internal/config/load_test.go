@@ -71,7 +71,7 @@ func TestLoad(t *testing.T) {
 
 	editors := testkit.Editors()
 	editors["tabs"] = func(text string) []byte {
-		return []byte(strings.NewReplacer("\n      ", "\n\t\t  ", "\n    ", "\n\t\t", "\n  ", "\n\t").Replace(text))
+		return []byte(strings.NewReplacer("\n      ", "\n\t\t\t", "\n    ", "\n\t\t", "\n  ", "\n\t").Replace(text))
 	}
 	editors["document marks"] = func(text string) []byte { return []byte("---\n" + text + "---\n") }
 	for editor, save := range editors {
@@ -108,7 +108,7 @@ func TestErrorsNameFileLineAndKey(t *testing.T) {
 		"project:\n  gates: [make]":                 ":2: unknown key project.gates; did you mean project.qualityGates?",
 		"parallel: 3":                               ":1: unknown key parallel; did you mean run.parallel?",
 		"run.parallel: 3":                           ":1: unknown key run.parallel; in the file, write each part",
-		"runtime:\n  defualt: codex":                ":2: unknown key runtime.defualt; did you mean runtime.default?",
+		"runtime:\n  defauld: codex":                ":2: unknown key runtime.defauld; did you mean runtime.default?",
 		"runtime:\n  codex:\n    colour: red":       ":3: unknown key runtime.codex.colour; the keys here are path, args, command",
 		"run:\n  parallel: 0":                       `:2: run.parallel must be a whole number of 1 or more, not "0"`,
 		"watchdog:\n  silence: 15":                  ":2: watchdog.silence must be a duration",

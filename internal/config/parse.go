@@ -54,7 +54,7 @@ func expandTabs(text string) string {
 	var spaced strings.Builder
 	for line := range strings.Lines(text) {
 		rest := strings.TrimLeft(line, " \t")
-		spaced.WriteString(strings.ReplaceAll(line[:len(line)-len(rest)], "\t", "    ") + rest)
+		spaced.WriteString(strings.ReplaceAll(line[:len(line)-len(rest)], "\t", "  ") + rest)
 	}
 	return spaced.String()
 }

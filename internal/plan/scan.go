@@ -122,6 +122,7 @@ func heading(text string) (level int, name string) {
 	if !strings.HasPrefix(text, "#") {
 		return 0, ""
 	}
+	text = strings.ReplaceAll(text, "\u00a0", " ") // as pasted from a web page
 	if match := grammar().heading.FindStringSubmatch(text); match != nil {
 		return len(match[1]), match[2]
 	}

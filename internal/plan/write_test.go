@@ -24,6 +24,7 @@ func saved(t *testing.T, data []byte) string {
 func TestEveryEditorGivesTheSamePlan(t *testing.T) {
 	editors := testkit.Editors()
 	editors["CR"] = func(text string) []byte { return []byte(strings.ReplaceAll(text, "\n", "\r")) }
+	editors["no-break spaces"] = func(text string) []byte { return []byte(strings.ReplaceAll(text, "# ", "#\u00a0")) }
 	for editor, save := range editors {
 		if got, want := plan.Parse(save(rateLimiting)), parse(rateLimiting); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, want %+v", editor, got, want)
