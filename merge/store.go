@@ -44,6 +44,7 @@ func (q *Queue) results(ctx context.Context, where string, args ...any) ([]Resul
 // Filter narrows a List. The zero value lists every entry.
 type Filter struct {
 	Open   bool // only pending and merging entries
+	Failed bool // only those that did not land, and are the latest of their branch
 	Branch string
 }
 
@@ -52,6 +53,9 @@ func (q *Queue) List(ctx context.Context, filter Filter) ([]Entry, error) {
 	where := `? IN ('', branch)`
 	if filter.Open {
 		where += ` AND ` + isOpen
+	}
+	if filter.Failed {
+		where += ` AND status IN ('conflict', 'failed') AND id IN (SELECT max(id) FROM merge_queue GROUP BY branch)`
 	}
 	results, err := q.results(ctx, where, filter.Branch)
 	entries := make([]Entry, len(results))

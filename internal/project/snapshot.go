@@ -2,6 +2,7 @@ package project
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/boulder"
 	"github.com/overstory-go/overstory/internal/tmux"
+	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -16,6 +18,7 @@ import (
 type Snapshot struct {
 	Project string         `json:"project"`
 	At      time.Time      `json:"at"`
+	Needs   []Need         `json:"needs"` // the most pressing first
 	Agents  []agents.Agent `json:"agents"`
 	Unread  map[string]int `json:"unread"` // by recipient
 	Queue   []merge.Entry  `json:"queue"`
@@ -28,10 +31,26 @@ type Snapshot struct {
 	MergeQueueCount int            `json:"mergeQueueCount"`
 	Worktrees       []Worktree     `json:"worktrees"`
 	TmuxSessions    []tmux.Session `json:"tmuxSessions"`
+
+	// The rest is for the rules that make Needs.
+	unanswered   []mail.Message
+	requests     []board.Request
+	held, parked []board.Card
+	failed       []merge.Entry
+	heads        map[string]string // of the branches
+	byName       map[string]int    // places in Agents
+}
+
+// Agent returns the named agent, or the zero Agent.
+func (s Snapshot) Agent(name string) agents.Agent {
+	if i, ok := s.byName[name]; ok {
+		return s.Agents[i]
+	}
+	return agents.Agent{}
 }
 
 // Snapshot returns the project as it is now, with inbox's unread mail counted.
-// An agent whose pane has gone shows as dead.
+// An agent whose pane has gone shows as dead. It starts no process.
 func (p *Project) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
 	s := Snapshot{Project: p.Config.Project.Name, At: p.Now(), Unread: map[string]int{}, Runs: []RunReport{}}
 	if err := p.Reap(ctx); err != nil {
@@ -44,18 +63,56 @@ func (p *Project) Snapshot(ctx context.Context, inbox string) (Snapshot, error) 
 	for name, mail := range unread {
 		s.Unread[name] = mail.Count
 	}
-	if err := p.db.Read(ctx, func(ctx context.Context) error { return p.readSnapshot(ctx, &s) }); err != nil {
+	if s.unanswered, err = p.Mail.Unanswered(ctx); err != nil {
+		return s, err
+	}
+	if s.heads, err = p.Repo.Heads(ctx); err != nil {
+		return s, err
+	}
+	if err := p.db.Read(ctx, func(ctx context.Context) error {
+		return errors.Join(p.readSnapshot(ctx, &s), p.readLooseEnds(ctx, &s))
+	}); err != nil {
 		return s, err
 	}
 	s.UnreadMailCount, s.MergeQueueCount = s.Unread[inbox], len(s.Queue)
-	s.Works, s.TmuxSessions = p.openWorks(s.Runs), []tmux.Session{}
-	for _, a := range s.Agents {
-		if a.Running() && a.PID != 0 {
+	s.Works = p.openWorks(s.Runs)
+	s.indexAgents()
+	s.Needs = s.needs()
+	return s, nil
+}
+
+// indexAgents derives from the registry what git and tmux would be slow to say.
+func (s *Snapshot) indexAgents() {
+	s.byName, s.TmuxSessions, s.Worktrees = map[string]int{}, []tmux.Session{}, []Worktree{}
+	for i, a := range s.Agents {
+		if s.byName[a.Name] = i; a.Running() && a.PID != 0 {
 			s.TmuxSessions = append(s.TmuxSessions, tmux.Session{Name: a.Tmux, PID: a.PID})
 		}
+		if !a.Cleared && a.Branch != "" {
+			s.Worktrees = append(s.Worktrees, Worktree{
+				Path: a.Worktree, Branch: a.Branch, Head: s.heads[a.Branch],
+				Agent: a.Name, State: a.State(), TaskID: a.Task, BeadID: a.Task,
+			})
+		}
 	}
-	s.Worktrees, err = p.Worktrees(ctx)
-	return s, err
+}
+
+// readLooseEnds reads what may be waiting for a person.
+func (p *Project) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
+	if s.requests, err = p.Board.Inbox(ctx); err != nil {
+		return err
+	}
+	if s.failed, err = p.Queue.List(ctx, merge.Filter{Failed: true}); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(s.Agents, func(a agents.Agent) bool { return a.State() == "zombie" && !a.Cleared }) {
+		if s.held, err = p.Board.Held(ctx); err != nil {
+			return err
+		}
+	}
+	returned, err := p.Board.List(ctx, board.Filter{Status: board.StatusTodo, Kind: board.KindSubtask})
+	s.parked = slices.DeleteFunc(returned, func(c board.Card) bool { return c.Parked == "" })
+	return err
 }
 
 func (p *Project) readSnapshot(ctx context.Context, s *Snapshot) (err error) {
