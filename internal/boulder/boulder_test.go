@@ -192,7 +192,7 @@ func TestADamagedFileIsSetAside(t *testing.T) {
 	for _, text := range []string{`{"works": {"w": `, `{}`, `[]`, `7`, `{"active_plan": "p.md"}`} {
 		f := setUp(t)
 		f.Write(".omo/boulder.json", text)
-		if works := f.Store.Read().Works(); len(works) > 0 {
+		if works := f.Store.Read().Works(); len(works) > 0 || !f.Damaged() {
 			t.Errorf("%s reads as %v", text, works)
 		}
 		f.start("p.md", "s")

@@ -43,6 +43,13 @@ func (s Store) Read() State {
 	return f.state()
 }
 
+// Damaged reports whether there is a file that Read can make nothing of.
+func (s Store) Damaged() bool {
+	data, err := os.ReadFile(s.Path())
+	_, raw := parse(data)
+	return err == nil && raw == nil
+}
+
 // Clear forgets every work.
 func (s Store) Clear(ctx context.Context) error {
 	if _, err := os.Stat(s.Path()); errors.Is(err, fs.ErrNotExist) {
@@ -74,8 +81,7 @@ func parse(data []byte) (file, map[string]any) {
 		return file{}, nil
 	}
 	var f file
-	plain, _ := json.Marshal(raw)
-	_ = json.Unmarshal(plain, &f) // a field of the wrong type is left unset
+	_ = jsonc.Unmarshal(data, &f) // a field of the wrong type is left unset
 	legacy := f.Plan != "" && f.PlanName != "" && f.StartedAt != ""
 	if f.Works == nil && !legacy {
 		return file{}, nil

@@ -22,7 +22,13 @@ func (a *app) boulderCommand() *cli.Command {
 	flags := func(more ...cli.Flag) []cli.Flag {
 		return append(more, text("session", "the session's `ID`"), text("runtime", "the `CLI` that the session runs in, if not claude"))
 	}
-	return &cli.Command{Name: "boulder", Usage: "record which plan a session works on, so that it is kept at it", Category: forSessions, Commands: []*cli.Command{
+	warn := func(ctx context.Context, _ *cli.Command) (context.Context, error) {
+		if a.works().Damaged() {
+			a.warn(a.works().Path() + " is damaged; it counts as empty, and the next change sets it aside")
+		}
+		return ctx, nil
+	}
+	return &cli.Command{Name: "boulder", Usage: "record which plan a session works on, so that it is kept at it", Category: forSessions, Before: warn, Commands: []*cli.Command{
 		{Name: "start", Usage: "begin work on a plan", ArgsUsage: "PLAN", Action: a.boulderStart, Flags: flags(
 			text("agent", "the `NAME` of who does it"), text("worktree", "the `DIR` whose copy of the plan gets ticked"),
 		)},

@@ -2,6 +2,8 @@ package harness
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/overstory-go/overstory/internal/omo"
 	"github.com/overstory-go/overstory/internal/runtime"
@@ -33,6 +35,11 @@ func configStartup(ctx context.Context, t *turn) error {
 	}
 	for _, problem := range t.memory.Problems {
 		t.notifyOnce("ignored " + problem)
+	}
+	for _, name := range t.config.Disabled {
+		if name != "all" && !slices.ContainsFunc(components(), func(c component) bool { return c.name == name }) {
+			t.notifyOnce(fmt.Sprintf("there is no component %q to disable", name))
+		}
 	}
 	return nil
 }

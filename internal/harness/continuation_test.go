@@ -100,7 +100,8 @@ func TestWhichRunsAreOpen(t *testing.T) {
 		`"goals": [{"status": "in_progress", "successCriteria": [{"status": "pass"}]}]`:                     "",
 		`"goals": [{"status": "pending", "steeringStatus": "superseded"}, {"status": "blocked"}]`:           "",
 		`"goals": [{"status": "pending"}], "aggregateCompletion": {"status": "complete"}`:                   "",
-		`"goals": [{"status": "pending"}`: "",
+		`"goals": [{"status": "Pending"},]`:                                                                 "open goal",
+		`"goals": [{"status": "pending"}`:                                                                   "",
 	} {
 		c := newChat(t, "")
 		c.Write(".omo/ulw-loop/goals.json", "{"+text+"}")

@@ -94,10 +94,11 @@ func TestAComponentFailsOrIsDisabledAlone(t *testing.T) {
 
 func TestStartupMigratesAndReportsOnce(t *testing.T) {
 	c := newChat(t, "")
-	c.home.Write(".omo/config.jsonc", `{"disabled_components": ["ultrawork"]}`)
+	c.home.Write(".omo/config.jsonc", `{"disabled_components": ["ultrawork", "LSP"]}`)
 	c.Write(".omo/omo.jsonc", "{")
 	notice := c.send(runtime.SessionStart).Notice
 	c.expect(notice, "copied the settings of")
+	c.expect(notice, `no component "LSP"`)
 	c.expect(notice, "app/.omo/omo.jsonc: line 1")
 	c.expect(c.send(runtime.SessionStart).Notice, "")
 	if reply := c.say("ulw"); reply != (runtime.Reply{}) {

@@ -3,15 +3,15 @@ package harness
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/overstory-go/overstory/internal/jsonc"
 	"github.com/overstory-go/overstory/internal/omo"
 	"github.com/overstory-go/overstory/internal/runtime"
-	"github.com/overstory-go/overstory/internal/safefile"
 )
 
 // continueLoop keeps a session at the goals of its ulw-loop run or, without
@@ -74,7 +74,7 @@ func (t *turn) findRun() (run, error) {
 			continue
 		}
 		found := run{path: path, signature: fmt.Sprintf("%x", sha256.Sum256(data))}
-		if err := json.Unmarshal([]byte(safefile.Decode(data)), &found); err != nil {
+		if err := jsonc.Unmarshal(data, &found); err != nil {
 			return run{}, fmt.Errorf("%s: %w", path, err)
 		}
 		return found, nil
@@ -84,10 +84,13 @@ func (t *turn) findRun() (run, error) {
 
 func (r run) next() (goal, bool) {
 	for _, g := range r.Goals {
-		proven := len(g.SuccessCriteria) > 0 && !slices.ContainsFunc(g.SuccessCriteria, func(c criterion) bool { return c.Status != "pass" })
-		if r.AggregateCompletion == nil && (g.Status == "pending" || g.Status == "in_progress") && g.SteeringStatus == "" && !proven {
+		proven := len(g.SuccessCriteria) > 0 && !slices.ContainsFunc(g.SuccessCriteria, func(c criterion) bool { return !is(c.Status, "pass") })
+		if r.AggregateCompletion == nil && (is(g.Status, "pending") || is(g.Status, "in_progress")) && g.SteeringStatus == "" && !proven {
 			return g, true
 		}
 	}
 	return goal{}, false
 }
+
+// is forgives the spelling of a status, since a model writes this file by hand.
+func is(status, want string) bool { return strings.EqualFold(strings.Trim(status, " ."), want) }

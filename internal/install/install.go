@@ -130,7 +130,9 @@ func (p part) state() (State, error) {
 
 func (p part) install(old []byte) ([]byte, error) {
 	with, err := p.add(old)
-	if without, _ := p.remove(old); err == nil && bytes.Equal(without, old) && !bytes.Equal(p.roundTrip(old), old) {
+	without, _ := p.remove(old)
+	untouched := old != nil && bytes.Equal(without, old)
+	if err == nil && untouched && (len(old) == 0 || !bytes.Equal(p.roundTrip(old), old)) {
 		err = safefile.Write(p.backup(), old, 0o600)
 	}
 	return with, err

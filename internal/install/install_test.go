@@ -52,6 +52,7 @@ func (h home) expect(installed bool) func(install.Report, error) {
 func TestUninstallingRestoresEveryByte(t *testing.T) {
 	for _, before := range []map[string]string{
 		{},
+		{".claude/settings.json": "", ".codex/config.toml": ""},
 		{".claude/settings.json": "{}", ".claude.json": `{"mcpServers":{},"n":1e3}`, ".codex/config.toml": `model = "m"`},
 		{
 			".claude/settings.json": "{\r\n\t\"hooks\": {\r\n\t\t\"Stop\": [{\"hooks\": [{\"command\": \"say done\"}]}\r\n\t\t]\r\n\t}\r\n}\r\n",

@@ -107,35 +107,17 @@ func sameJSON(found, want any) bool {
 // serverInTOML is one table of Codex's configuration. Codex rewrites that file
 // and moves comments about, so the table is found by its name.
 func serverInTOML(path, exe string) part {
-	const header = "[mcp_servers.overstory]"
-	table := header + "\n"
+	table := tableName + "]\n"
 	server := runtime.MCPServer("codex", exe)
 	for _, key := range slices.Sorted(maps.Keys(server)) {
 		value, _ := json.Marshal(server[key]) // these values read the same as TOML
 		table += fmt.Sprintf("%s = %s\n", key, value)
 	}
-	remove := func(old []byte) ([]byte, error) {
-		var kept []byte
-		inside := false
-		for line := range bytes.Lines(old) {
-			text := strings.TrimSpace(string(line))
-			if text == header && bytes.HasSuffix(kept, []byte("\n\n")) {
-				kept = kept[:len(kept)-1] // the blank line that came with it
-			}
-			if strings.HasPrefix(text, "[") {
-				inside = text == header || strings.HasPrefix(text, "[mcp_servers.overstory.")
-			}
-			if !inside || text == "" || text[0] == '#' {
-				kept = append(kept, line...)
-			}
-		}
-		return kept, nil
-	}
 	return part{"MCP server", path, func(old []byte) ([]byte, error) {
 		if bytes.Contains(old, []byte(table)) {
 			return old, nil
 		}
-		rest, _ := remove(old)
+		rest := withoutTable(old)
 		if regexp.MustCompile(`(?m)^\s*(mcp_servers\s*=|(mcp_servers\.)?overstory\s*[.=])`).Match(rest) {
 			return nil, errors.New("it sets mcp_servers in a form that a table cannot be added to")
 		}
@@ -143,5 +125,25 @@ func serverInTOML(path, exe string) part {
 			rest = append(rest, '\n')
 		}
 		return append(rest, table...), nil
-	}, remove}
+	}, func(old []byte) ([]byte, error) { return withoutTable(old), nil }}
+}
+
+const tableName = "[mcp_servers.overstory"
+
+// withoutTable keeps the comments after our table, which belong to the next.
+func withoutTable(toml []byte) (kept []byte) {
+	inside := false
+	for line := range bytes.Lines(toml) {
+		text := strings.TrimSpace(string(line))
+		if strings.HasPrefix(text, "[") {
+			inside = text == tableName+"]" || strings.HasPrefix(text, tableName+".")
+			if inside && bytes.HasSuffix(kept, []byte("\n\n")) {
+				kept = kept[:len(kept)-1] // the blank line that came with it
+			}
+		}
+		if !inside || text == "" || text[0] == '#' {
+			kept = append(kept, line...)
+		}
+	}
+	return kept
 }

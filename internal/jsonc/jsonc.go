@@ -59,6 +59,16 @@ func Object(data []byte) (map[string]any, error) {
 	return doc.Get().(map[string]any), nil
 }
 
+// Unmarshal is json.Unmarshal for all that Object can read.
+func Unmarshal(data []byte, into any) error {
+	object, err := Object(data)
+	if err != nil {
+		return err
+	}
+	plain, _ := json.Marshal(object) // it came from JSON
+	return json.Unmarshal(plain, into)
+}
+
 // Bytes returns the file's content.
 func (d *Doc) Bytes() []byte { return append([]byte(d.prefix), d.root.Pack()...) }
 

@@ -43,6 +43,7 @@ type Store struct {
 // checkout or, with OMC_STATE_DIR, a folder there that all worktrees of the
 // repository share and outlive.
 func Open(ctx context.Context, dir string, env proc.Env) Store {
+	dir = safefile.Resolve(dir)
 	top, main, origin := dir, dir, ""
 	central := env.Get("OMC_STATE_DIR")
 	if checkout, err := git.Find(dir); err == nil {

@@ -157,7 +157,7 @@ func (p *Project) dismiss(ctx context.Context, d delegate, why string) error {
 		return err
 	}
 	if known {
-		if a, err = p.end(ctx, a, agents.Stopped, why); err != nil {
+		if _, err := p.end(ctx, a, agents.Stopped, why); err != nil {
 			return err
 		}
 	}
