@@ -76,12 +76,14 @@ const (
 	Stopped  Phase = "stopped"  // someone stopped it
 	Exited   Phase = "exited"   // its program ended before its part did
 	Dead     Phase = "dead"     // it vanished, as when it is killed or the machine restarts
+	// Suspended is stopped at a budget, until that is raised.
+	Suspended Phase = "suspended"
 )
 
 // Running reports whether the agent's process runs, as far as is known.
 func (a Agent) Running() bool {
 	switch a.Phase {
-	case Finished, Stopped, Exited, Dead:
+	case Finished, Stopped, Exited, Dead, Suspended:
 		return false
 	}
 	return true
@@ -104,6 +106,8 @@ func (a Agent) State() string {
 	switch {
 	case a.Phase == Finished, a.Phase == Stopped, a.Done && a.Phase == Idle:
 		return "completed"
+	case a.Phase == Suspended:
+		return "stalled"
 	case !a.Running():
 		return "zombie"
 	case a.Phase == Starting:

@@ -26,7 +26,7 @@ CREATE INDEX agents_running ON agents (started_at) WHERE ` + running + `;
 CREATE INDEX agents_present ON agents (started_at) WHERE NOT cleared;
 CREATE INDEX agents_by_branch ON agents (branch);`}}
 
-const running = `phase NOT IN ('finished', 'stopped', 'exited', 'dead')`
+const running = `phase NOT IN ('finished', 'stopped', 'exited', 'dead', 'suspended')`
 
 const columns = `name, session, role, persistent, read_only, parent, depth, run, task, spec, note, files, done,
 	worktree, branch, target, cleared, landed, runtime, model, command, yolo, tmux, pid, launches,

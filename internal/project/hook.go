@@ -51,7 +51,7 @@ func (p *Project) Hook(ctx context.Context, ev runtime.Event, reply runtime.Repl
 	if ev.Kind == runtime.Stop || ev.Kind == runtime.PreCompact {
 		err = p.checkpoint(ctx, a, ev.LastMessage)
 	}
-	return errors.Join(p.deliver(ctx, a, ev, reply, respond), err, unanswered)
+	return errors.Join(p.deliver(ctx, a, ev, reply, respond), p.meter(ctx, a), err, unanswered)
 }
 
 // deliver responds, with the agent's unread mail if the model reads this reply.

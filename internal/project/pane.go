@@ -42,6 +42,9 @@ func Host(ctx context.Context, exe, launchFile string) (err error) {
 		return err
 	}
 	status, err := launch.Run(ctx)
+	if ended, err := p.Agents.Get(ctx, a.Name); err == nil {
+		_ = p.meter(ctx, ended) // what its exit means does not depend on its last calls
+	}
 	if errors.Is(err, pane.ErrHungUp) {
 		return p.settleExit(ctx, a.Name, agents.Dead, status, err.Error())
 	}
@@ -171,7 +174,7 @@ func (p *Project) reportDeath(ctx context.Context, a agents.Agent) error {
 func (p *Project) Reap(ctx context.Context) error {
 	dead, err := p.slinger.Reap(ctx)
 	for _, a := range dead {
-		err = errors.Join(err, p.write(ctx, func(ctx context.Context) error {
+		err = errors.Join(err, p.meter(ctx, a), p.write(ctx, func(ctx context.Context) error {
 			return errors.Join(p.record(ctx, a, endEvent(a)), p.reportDeath(ctx, a))
 		}))
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/layout"
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/spend"
 	"github.com/overstory-go/overstory/internal/sqlite"
 	"github.com/overstory-go/overstory/internal/tmux"
 	"github.com/overstory-go/overstory/mail"
@@ -57,6 +58,7 @@ type Project struct {
 	Groups *group.Store
 	Mail   *mail.Store
 	Queue  *merge.Queue
+	Spend  *spend.Store
 	Trees  *worktree.Manager
 
 	exe     string
@@ -118,6 +120,7 @@ func (p *Project) openStores(ctx context.Context) error {
 		sqlite.Into(&p.Board, func() (*board.Store, error) {
 			return board.Open(ctx, path, board.Options{Now: p.Now, MaxLanes: p.Config.Agents.MaxConcurrent})
 		}),
+		sqlite.Into(&p.Spend, func() (*spend.Store, error) { return spend.Open(ctx, path, p.spendOptions()) }),
 		sqlite.Into(&p.Mail, func() (*mail.Store, error) { return mail.Open(ctx, p.Layout.MailDB(), mail.Options{Now: p.Now}) }),
 		sqlite.Into(&p.Queue, func() (*merge.Queue, error) { return merge.Open(ctx, p.Layout.Root, p.queueOptions()) }),
 		sqlite.Into(&p.slinger, func() (*sling.Slinger, error) {

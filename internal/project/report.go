@@ -12,6 +12,7 @@ import (
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/plan"
 	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/internal/spend"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -46,6 +47,7 @@ type RunReport struct {
 	Paused bool         `json:"paused"`
 	Reason string       `json:"reason,omitempty"` // why the program paused it
 	Tasks  []TaskReport `json:"tasks"`
+	Spend  spend.Total  `json:"spend"`
 
 	Epic board.Card `json:"-"`
 }
@@ -97,6 +99,9 @@ func (p *Project) Report(ctx context.Context, ref string) (r RunReport, err erro
 		r = RunReport{
 			ID: epic.ID.String(), Title: epic.Title, Plan: epic.Run.Plan, Target: epic.Run.Target,
 			Paused: epic.Paused != "", Reason: epic.Parked, Epic: epic, Tasks: []TaskReport{},
+		}
+		if r.Spend, err = p.Spend.Total(ctx, spend.Filter{Run: r.ID}); err != nil {
+			return err
 		}
 		return p.fillReport(ctx, &r)
 	})

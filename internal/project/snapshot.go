@@ -25,6 +25,7 @@ type Snapshot struct {
 	Runs    []RunReport    `json:"runs"` // those that are unfinished, and the latest
 	// Works are the plans that sessions are on, and that no run shows.
 	Works []boulder.Report `json:"works"`
+	Spend Spending         `json:"spend"`
 
 	CurrentRunID    *string        `json:"currentRunId"`
 	UnreadMailCount int            `json:"unreadMailCount"` // of the caller's inbox
@@ -72,6 +73,9 @@ func (p *Project) Snapshot(ctx context.Context, inbox string) (Snapshot, error) 
 	if err := p.db.Read(ctx, func(ctx context.Context) error {
 		return errors.Join(p.readSnapshot(ctx, &s), p.readLooseEnds(ctx, &s))
 	}); err != nil {
+		return s, err
+	}
+	if s.Spend, err = p.spending(ctx, s.Agents, s.Runs); err != nil {
 		return s, err
 	}
 	s.UnreadMailCount, s.MergeQueueCount = s.Unread[inbox], len(s.Queue)

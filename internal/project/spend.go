@@ -1,0 +1,115 @@
+package project
+
+import (
+	"context"
+	"errors"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/spend"
+)
+
+// Spending is what a project has spent, and how its limits stand.
+type Spending struct {
+	Total  spend.Total            `json:"total"`
+	Agents map[string]spend.Total `json:"agents"`
+	// Budgets are those of the project, of its unfinished runs, and of its agents
+	// that are at work or suspended.
+	Budgets []spend.Budget `json:"budgets"`
+}
+
+func (p *Project) spendOptions() spend.Options {
+	prices := map[string]spend.Price{}
+	for model, price := range p.Config.Prices {
+		prices[model] = spend.Price(price)
+	}
+	return spend.Options{Prices: prices}
+}
+
+func accountOf(a agents.Agent) spend.Account {
+	return spend.Account{Agent: a.Name, Task: a.Task, Run: a.Run, Role: a.Role, Session: a.Name}
+}
+
+// meter records the model calls that agents have made since they were last
+// metered. Any number of processes may do so at once.
+func (p *Project) meter(ctx context.Context, team ...agents.Agent) (err error) {
+	for _, a := range team {
+		if a.Transcript != "" {
+			err = errors.Join(err, p.meterOne(ctx, a))
+		}
+	}
+	return err
+}
+
+func (p *Project) meterOne(ctx context.Context, a agents.Agent) error {
+	rt, err := runtime.Configured(p.Config, a.Runtime)
+	if err != nil {
+		return err
+	}
+	account := accountOf(a)
+	cursor, err := p.Spend.Cursor(ctx, account.Session)
+	if err != nil {
+		return err
+	}
+	calls, cursor, err := rt.Usage(p.sessionOf(a), cursor)
+	if err != nil {
+		return err
+	}
+	return p.Spend.Record(ctx, account, calls, cursor)
+}
+
+// budgets returns the budgets that an agent spends under. One that has no name
+// stands for any agent of its run.
+func (p *Project) budgets(ctx context.Context, a agents.Agent) ([]spend.Budget, error) {
+	limits := spend.Limits{Project: p.Config.Budget.MaxUSD, Agent: p.Config.Budget.AgentMaxUSD}
+	if a.Run != "" {
+		epic, _, err := found(p.Board.Card(ctx, a.Run))
+		if err != nil {
+			return nil, err
+		}
+		if epic.Run != nil {
+			limits.Run = epic.Run.BudgetUSD
+		}
+	}
+	return p.Spend.Budgets(ctx, accountOf(a), limits)
+}
+
+// spending returns what has been spent, with the budgets over team and runs.
+func (p *Project) spending(ctx context.Context, team []agents.Agent, runs []RunReport) (s Spending, err error) {
+	s = Spending{Agents: map[string]spend.Total{}, Budgets: []spend.Budget{}}
+	if s.Total, err = p.Spend.Total(ctx, spend.Filter{}); err != nil {
+		return s, err
+	}
+	totals, err := p.Spend.By(ctx, spend.Agent, spend.Filter{})
+	if err != nil {
+		return s, err
+	}
+	for _, total := range totals {
+		s.Agents[total.Name] = total
+	}
+
+	spenders := []agents.Agent{{}}
+	for _, r := range runs {
+		if !r.Complete() {
+			spenders = append(spenders, agents.Agent{Run: r.ID})
+		}
+	}
+	for _, a := range team {
+		if a.Running() && a.Command == "" || a.Phase == agents.Suspended {
+			spenders = append(spenders, a)
+		}
+	}
+	seen := map[[2]string]bool{}
+	for _, a := range spenders {
+		budgets, err := p.budgets(ctx, a)
+		if err != nil {
+			return s, err
+		}
+		for _, b := range budgets {
+			if key := [2]string{string(b.Scope), b.Name}; !seen[key] {
+				seen[key], s.Budgets = true, append(s.Budgets, b)
+			}
+		}
+	}
+	return s, nil
+}
