@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -100,23 +99,6 @@ func (a *app) diffCommand() *cli.Command {
 				return err
 			}
 			return a.show(map[string]string{"agentName": c.Args().First(), "diff": diff}, func(out *tui.Printer) string { return out.Diff(diff) })
-		}),
-	}
-}
-
-func (a *app) statusCommand() *cli.Command {
-	return &cli.Command{
-		Name: "status", Usage: "show the agents, the runs, the queue and unread mail", Category: forWatching,
-		Flags: []cli.Flag{
-			toggle("all", "also show agents whose worktrees have been cleaned"),
-			text("agent", "count the unread mail of `NAME` instead of yours"),
-		},
-		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
-			s, err := p.Snapshot(ctx, cmp.Or(c.String("agent"), p.Caller.Address()))
-			if err != nil {
-				return err
-			}
-			return a.show(s, func(out *tui.Printer) string { return out.Status(s, c.Bool("all")) })
 		}),
 	}
 }

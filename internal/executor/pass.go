@@ -46,6 +46,7 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 	l.tend(ctx, step, v)
 	l.wake(ctx, f)
 	l.sweep(ctx, f, v)
+	l.notify(ctx)
 	return hasWork(f) || len(l.underway) > 0, nil
 }
 

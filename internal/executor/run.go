@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/overstory-go/overstory/internal/event"
 	"github.com/overstory-go/overstory/internal/project"
@@ -39,7 +38,7 @@ func Run(ctx context.Context, p *project.Project, epic string, show func(project
 
 	ctx = context.WithoutCancel(ctx)
 	r, failure := p.WindUp(ctx, epic)
-	return r, errors.Join(err, failure, look(ctx, r), handOver(ctx, p))
+	return r, errors.Join(err, failure, notifyOnce(ctx, p), look(ctx, r), handOver(ctx, p))
 }
 
 // lead is the loop whenever nobody else is, until ctx ends or it is halted.
@@ -57,11 +56,7 @@ func lead(ctx context.Context, p *project.Project) error {
 
 // follow looks at a run after every change, until it is over or ctx ends.
 func follow(ctx context.Context, p *project.Project, epic string, look func(context.Context, project.RunReport) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	changes, ticks := p.Changes(ctx), time.Tick(tick)
-	for {
-		start := time.Now()
+	for range p.Looks(ctx, tick) {
 		r, err := p.Report(ctx, epic)
 		if err == nil {
 			err = look(ctx, r)
@@ -72,13 +67,8 @@ func follow(ctx context.Context, p *project.Project, epic string, look func(cont
 		if err != nil || r.Over() {
 			return err
 		}
-		time.Sleep(min(4*time.Since(start), tick)) // a long plan is slow to read, and nobody reads faster
-		select {
-		case <-ctx.Done():
-		case <-changes:
-		case <-ticks:
-		}
 	}
+	return nil
 }
 
 // handOver leaves a loop behind if others still need one.

@@ -32,6 +32,9 @@ type Snapshot struct {
 	MergeQueueCount int            `json:"mergeQueueCount"`
 	Worktrees       []Worktree     `json:"worktrees"`
 	TmuxSessions    []tmux.Session `json:"tmuxSessions"`
+	// RecentMetricsCount is how many agents have ended, up to a hundred.
+	RecentMetricsCount int                    `json:"recentMetricsCount"`
+	Details            map[string]AgentDetail `json:"verboseDetails,omitzero"` // see AddDetails
 
 	// The rest is for the rules that make Needs.
 	unanswered   []mail.Message
@@ -48,6 +51,14 @@ func (s Snapshot) Agent(name string) agents.Agent {
 		return s.Agents[i]
 	}
 	return agents.Agent{}
+}
+
+// Doing says what an agent is doing now or, between tools, what its task is.
+func (s Snapshot) Doing(a agents.Agent) string {
+	if i := slices.IndexFunc(s.held, func(c board.Card) bool { return c.HeldBy == a.Name }); i >= 0 && a.Detail == "" {
+		return s.held[i].Title
+	}
+	return a.Detail
 }
 
 // Snapshot returns the project as it is now, with inbox's unread mail counted.
@@ -92,6 +103,9 @@ func (s *Snapshot) indexAgents() {
 		if s.byName[a.Name] = i; a.Running() && a.PID != 0 {
 			s.TmuxSessions = append(s.TmuxSessions, tmux.Session{Name: a.Tmux, PID: a.PID})
 		}
+		if !a.Running() {
+			s.RecentMetricsCount = min(s.RecentMetricsCount+1, 100)
+		}
 		if !a.Cleared && a.Branch != "" {
 			s.Worktrees = append(s.Worktrees, Worktree{
 				Path: a.Worktree, Branch: a.Branch, Head: s.heads[a.Branch],
@@ -109,10 +123,8 @@ func (p *Project) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
 	if s.failed, err = p.Queue.List(ctx, merge.Filter{Failed: true}); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(s.Agents, func(a agents.Agent) bool { return a.State() == "zombie" && !a.Cleared }) {
-		if s.held, err = p.Board.Held(ctx); err != nil {
-			return err
-		}
+	if s.held, err = p.Board.Held(ctx); err != nil {
+		return err
 	}
 	returned, err := p.Board.List(ctx, board.Filter{Status: board.StatusTodo, Kind: board.KindSubtask})
 	s.parked = slices.DeleteFunc(returned, func(c board.Card) bool { return c.Parked == "" })

@@ -42,10 +42,11 @@ func NewPrinter(out *os.File, env proc.Env) *Printer {
 }
 
 // Plain returns text without escape sequences and control characters, but for
-// newlines and tabs.
+// newlines and tabs. Those that reverse the direction of writing go too, since
+// they make a line read as something that it is not.
 func Plain(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) && r != '\n' && r != '\t' {
 			return -1
 		}
 		return r
@@ -134,4 +135,14 @@ func sections(parts ...string) string {
 		}
 	}
 	return strings.Join(kept, "\n\n") + "\n"
+}
+
+// Repaint returns what replaces a terminal's screen with as much of text as
+// fits, without a flicker.
+func Repaint(out *os.File, text string) string {
+	lines := strings.SplitAfter(text, "\n")
+	if _, height, err := term.GetSize(int(out.Fd())); err == nil && height > 1 {
+		lines = lines[:min(len(lines), height-1)]
+	}
+	return ansi.CursorHomePosition + ansi.EraseLineRight + strings.Join(lines, ansi.EraseLineRight) + ansi.EraseScreenBelow
 }

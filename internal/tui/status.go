@@ -6,22 +6,28 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/overstory-go/overstory/agents"
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/merge"
 )
 
-// Status draws a snapshot on one screen. Agents whose worktrees have been
-// cleaned away show only with all.
+// How much of each list a status shows unless all is asked for.
+const (
+	mostNeeds  = 6
+	mostAgents = 20
+	mostQueued = 5
+)
+
+// Status draws a snapshot on about one screen, or with all leaves nothing out.
+// Only a command is ever wider than the terminal, or than 80 columns without one.
 func (p *Printer) Status(s project.Snapshot, all bool) string {
-	team := slices.DeleteFunc(slices.Clone(s.Agents), func(a agents.Agent) bool { return a.Cleared && !all })
-	running := 0
-	for _, a := range team {
-		if a.Running() {
-			running++
-		}
-	}
-	parts := []string{p.strong.Render(line(s.Project)) + ": " + Count(running, "agent") + " running", p.tree(s, team)}
+	narrow := *p
+	narrow.Width = cmp.Or(p.Width, 80)
+	p = &narrow
+	parts := []string{p.fit(p.headline(s)) + "\n" + p.needs(s, all), p.tree(s, all)}
 	for _, r := range s.Runs {
 		parts = append(parts, p.progress(r))
 	}
@@ -29,58 +35,69 @@ func (p *Printer) Status(s project.Snapshot, all bool) string {
 		parts = append(parts, p.fit(p.strong.Render(line(w.PlanName))+" "+line(strings.Join(w.Sessions, ", ")))+"\n"+
 			p.fit(fmt.Sprintf("%s  %d/%d ticked", p.bar(w.Progress.Completed, w.Progress.Total), w.Progress.Completed, w.Progress.Total))+"\n")
 	}
-	return sections(append(parts, p.queue(s), p.unread(s))...)
+	return sections(append(parts, p.queue(s, all), p.table(p.unread(s)), p.details(s, all))...)
 }
 
-// tree draws agents under their parents.
-func (p *Printer) tree(s project.Snapshot, team []agents.Agent) string {
-	children := map[string][]agents.Agent{}
-	for _, a := range team {
-		if !slices.ContainsFunc(team, func(parent agents.Agent) bool { return parent.Name == a.Parent && parent.Depth < a.Depth }) {
-			a.Parent = ""
+// Brief is a status for an agent, to which each line costs tokens: who runs, and
+// its own workers.
+func Brief(s project.Snapshot, caller string) string {
+	var text strings.Builder
+	for _, a := range s.Agents {
+		if a.Name != caller && !a.Cleared && (a.Running() || a.Parent == caller) {
+			fmt.Fprintln(&text, line(a.Name+" "+a.State()+" "+a.Task))
 		}
-		children[a.Parent] = append(children[a.Parent], a)
 	}
+	return fmt.Sprintf("%d running, %d queued to merge, %d unread\n%s", running(s), s.MergeQueueCount, s.UnreadMailCount, &text)
+}
+
+func running(s project.Snapshot) (n int) {
+	for _, a := range s.Agents {
+		if a.Running() {
+			n++
+		}
+	}
+	return n
+}
+
+// headline answers the one question.
+func (p *Printer) headline(s project.Snapshot) string {
+	answer := p.good.Render("Nothing needs you")
+	if n := len(s.Needs); n == 1 {
+		answer = p.warn.Bold(true).Render("1 thing needs you")
+	} else if n > 1 {
+		answer = p.warn.Bold(true).Render(Count(n, "thing") + " need you")
+	}
+	return answer + p.faint.Render(" · ") + Count(running(s), "agent") + " running in " + p.strong.Render(line(s.Project))
+}
+
+func (p *Printer) needs(s project.Snapshot, all bool) string {
+	shown, more := first(s.Needs, mostNeeds, all)
 	var rows [][]string
-	var walk func(parent, trunk string)
-	walk = func(parent, trunk string) {
-		for i, a := range children[parent] {
-			twig, below := "├ ", "│ "
-			if parent == "" {
-				twig, below = "", ""
-			} else if i == len(children[parent])-1 {
-				twig, below = "└ ", "  "
-			}
-			rows = append(rows, []string{
-				p.faint.Render(trunk+twig) + a.Name, p.state(a), line(a.Task),
-				p.faint.Render(Age(s.At.Sub(a.StartedAt))), p.faint.Render(line(a.Detail)),
-			})
-			walk(a.Name, trunk+below)
-		}
+	width := 0
+	for _, n := range shown {
+		rows, width = append(rows, p.needCells(n)), max(width, len(n.Kind))
 	}
-	walk("", "")
-	return p.table(rows)
+	var text strings.Builder
+	for i, row := range strings.SplitAfter(p.table(indented(rows)), "\n")[:len(rows)] {
+		text.WriteString(row + strings.Repeat(" ", width+4) + p.active.Render(Plain(strings.ReplaceAll(shown[i].Command, "\n", " "))) + "\n")
+	}
+	return text.String() + p.andMore(more, "")
 }
 
-// state returns the one word that says most about an agent.
-func (p *Printer) state(a agents.Agent) string {
-	switch state := a.State(); {
-	case state == "zombie", a.Phase == agents.Failing:
-		return p.bad.Render(string(a.Phase))
-	case a.Phase == agents.Permission, a.Phase == agents.RateLimited, a.Phase == agents.Stopped && !a.Done:
-		return p.warn.Render(string(a.Phase))
-	case state == "stalled":
-		return p.warn.Render(state)
-	case state == "completed":
-		return p.good.Render(state)
-	case a.Phase == agents.Busy:
-		return p.active.Render(state)
+func (p *Printer) needCells(n project.Need) []string {
+	style := p.warn
+	if slices.Contains([]project.NeedKind{project.NeedEscalation, project.NeedLanding, project.NeedParked, project.NeedDead}, n.Kind) {
+		style = p.bad
 	}
-	return string(a.Phase)
+	return []string{style.Render(string(n.Kind)), p.strong.Render(cut(n.Subject, 24)), line(n.Text)}
 }
 
 // progress draws a run's bar and counts.
 func (p *Printer) progress(r project.RunReport) string {
+	return p.fit(p.strong.Render(line(cmp.Or(r.Plan, r.Title)))+" → "+line(r.Target)) + "\n" + p.fit(p.tally(r)) + "\n"
+}
+
+func (p *Printer) tally(r project.RunReport) string {
 	counts := []string{fmt.Sprintf("%d/%d landed", r.Count(project.Landed), len(r.Tasks))}
 	for _, stage := range []project.Stage{project.Working, project.Landing, project.Review, project.Parked, project.Stopped, project.Held} {
 		if n := r.Count(stage); n > 0 {
@@ -90,28 +107,80 @@ func (p *Printer) progress(r project.RunReport) string {
 	if r.Paused {
 		counts = append(counts, "paused")
 	}
-	return p.fit(p.strong.Render(line(cmp.Or(r.Plan, r.Title)))+" → "+line(r.Target)) + "\n" +
-		p.fit(p.bar(r.Count(project.Landed), len(r.Tasks))+"  "+strings.Join(counts, ", ")) + "\n"
+	return p.bar(r.Count(project.Landed), len(r.Tasks)) + "  " + strings.Join(counts, ", ")
 }
 
-func (p *Printer) queue(s project.Snapshot) string {
+func (p *Printer) queue(s project.Snapshot, all bool) string {
 	if len(s.Queue) == 0 {
 		return ""
 	}
+	shown, more := first(s.Queue, mostQueued, all)
 	var rows [][]string
-	for _, e := range s.Queue {
-		rows = append(rows, []string{"  " + line(e.Branch), string(e.Status), p.warn.Render(line(e.Problem))})
+	for _, e := range shown {
+		rows = append(rows, p.entryCells(e))
 	}
-	return p.strong.Render("Merge queue") + "\n" + p.table(rows)
+	return p.strong.Render("Merge queue") + "\n" + p.table(indented(rows)) + p.andMore(more, "")
 }
 
-func (p *Printer) unread(s project.Snapshot) string {
+func (p *Printer) entryCells(e merge.Entry) []string {
+	about := p.faint.Render(line(e.Title))
+	if e.Problem != "" {
+		about = p.warn.Render(line(e.Problem))
+	}
+	return []string{cut(e.Branch, 32), string(e.Status), about}
+}
+
+func (p *Printer) unread(s project.Snapshot) [][]string {
 	if len(s.Unread) == 0 {
-		return ""
+		return nil
 	}
 	var counts []string
 	for _, name := range slices.Sorted(maps.Keys(s.Unread)) {
 		counts = append(counts, fmt.Sprintf("%s %d", line(name), s.Unread[name]))
 	}
-	return p.fit(p.strong.Render("Unread mail") + "  " + strings.Join(counts, ", "))
+	return [][]string{{p.strong.Render("Unread mail"), strings.Join(counts, ", ")}}
 }
+
+// details is what --verbose adds.
+func (p *Printer) details(s project.Snapshot, all bool) string {
+	ago := func(at *time.Time) string {
+		if at == nil {
+			return ""
+		}
+		return Age(s.At.Sub(*at)) + " ago"
+	}
+	var parts []string
+	for _, a := range s.Agents {
+		if d, ok := s.Details[a.Name]; ok && (all || !a.Cleared) {
+			parts = append(parts, p.strong.Render(a.Name)+"\n"+indent("  ", p.fields([][2]string{
+				{"Role", d.Role}, {"Worktree", d.Worktree}, {"Logs", d.Logs}, {"Sent", ago(d.Sent)}, {"Received", ago(d.Received)},
+			})))
+		}
+	}
+	return sections(parts...)
+}
+
+// first returns the start of a list, and how many are left.
+func first[T any](list []T, most int, all bool) ([]T, int) {
+	if all || len(list) <= most+1 { // the line that stands for the rest would take as much room
+		return list, 0
+	}
+	return list[:most], len(list) - most
+}
+
+func (p *Printer) andMore(n int, which string) string {
+	if n == 0 {
+		return ""
+	}
+	return p.fit(p.faint.Render(fmt.Sprintf("  and %d more%s; see them with --all", n, which))) + "\n"
+}
+
+func indented(rows [][]string) [][]string {
+	for _, row := range rows {
+		row[0] = "  " + row[0]
+	}
+	return rows
+}
+
+// cut returns text as a plain line of at most width columns.
+func cut(text string, width int) string { return ansi.Truncate(line(text), width, "…") }

@@ -1,0 +1,220 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/pane"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// Overview is a Snapshot with the history that the dashboard and the page add.
+type Overview struct {
+	Snapshot
+	// Tasks are those outside Runs that are open, or whose agent still has its
+	// worktree.
+	Tasks    []TaskReport      `json:"tasks"`
+	Timeline map[string][]Span `json:"timeline"` // by task
+	Threads  [][]mail.Message  `json:"threads"`  // the liveliest first, each in order
+}
+
+// Span is a stretch of a task's life.
+type Span struct {
+	Stage Stage     `json:"stage"` // Waiting, Working, Landing or Gating
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to,omitzero"` // zero while it lasts
+}
+
+// Gating is the part of Landing in which the gate runs. Only a Span is in it.
+const Gating Stage = "gate"
+
+// How far back an Overview looks.
+const (
+	recentMail   = 200
+	recentEvents = 10000
+)
+
+// Overview returns the project as it is now. Unlike Snapshot it reads the whole
+// board, so it is for views that stay open.
+func (p *Project) Overview(ctx context.Context) (o Overview, err error) {
+	if o.Snapshot, err = p.Snapshot(ctx, p.Caller.Address()); err != nil {
+		return o, err
+	}
+	cards, err := p.Board.List(ctx, board.Filter{Kind: board.KindSubtask})
+	if err != nil {
+		return o, err
+	}
+	events, err := p.Events.List(ctx, event.Filter{Limit: recentEvents, Kinds: []event.Kind{
+		event.Spawn, event.SessionEnd, event.Done, event.Gating, event.Returned, event.Landed, event.Parked,
+	}})
+	if err != nil {
+		return o, err
+	}
+	messages, err := p.Mail.List(ctx, mail.Filter{Limit: recentMail})
+	o.Tasks, o.Threads = o.looseTasks(cards), threads(messages)
+	o.Timeline = o.timeline(events)
+	return o, err
+}
+
+func (s Snapshot) looseTasks(cards []board.Card) []TaskReport {
+	inRun := map[board.ID]bool{}
+	for _, r := range s.Runs {
+		for _, task := range r.Tasks {
+			inRun[task.Card.ID] = true
+		}
+	}
+	tasks := []TaskReport{}
+	for _, card := range cards {
+		a := s.Agent(card.WorkedBy)
+		if inRun[card.ID] || !card.Confirmed() || card.Status.Finished() && (a.Name == "" || a.Cleared) {
+			continue
+		}
+		task := TaskReport{ID: TaskID(card), Title: card.Title, Agent: a.Name, Since: card.MovedAt, Card: card}
+		task.Stage, task.Detail = stageOf(card, a, false)
+		if i := slices.IndexFunc(s.Queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
+			task.Detail = s.Queue[i].Problem
+		}
+		for _, id := range card.BlockedBy {
+			task.After = append(task.After, id.String())
+		}
+		tasks = append(tasks, task)
+	}
+	return tasks
+}
+
+// timeline returns the spans of each task in view.
+func (o Overview) timeline(events []event.Event) map[string][]Span {
+	byTask := map[string][]event.Event{}
+	for _, e := range events {
+		byTask[e.Task] = append(byTask[e.Task], e)
+	}
+	timeline := map[string][]Span{}
+	for _, task := range o.Tasks {
+		timeline[task.ID] = spans(task, task.Card.CreatedAt, byTask[task.ID])
+	}
+	for _, r := range o.Runs {
+		for _, task := range r.Tasks {
+			timeline[task.ID] = spans(task, r.Epic.Run.ApprovedAt, byTask[task.ID])
+		}
+	}
+	return timeline
+}
+
+// spans replays the events of a task that could have begun at start.
+func spans(task TaskReport, start time.Time, events []event.Event) []Span {
+	all := []Span{}
+	var stage Stage
+	enter := func(next Stage, at time.Time) {
+		if next == stage {
+			return
+		}
+		if stage != "" {
+			all[len(all)-1].To = at
+		}
+		if stage = next; next != "" {
+			all = append(all, Span{Stage: next, From: at})
+		}
+	}
+	if len(events) == 0 && (task.Stage == Waiting || task.Stage == Ready) || len(events) > 0 && start.Before(events[0].At) {
+		enter(Waiting, start)
+	}
+	for _, e := range events {
+		switch e.Kind {
+		case event.Spawn, event.Returned:
+			enter(Working, e.At)
+		case event.Done:
+			enter(Landing, e.At)
+		case event.Gating:
+			enter(Gating, e.At)
+		case event.SessionEnd:
+			if stage == Working {
+				enter("", e.At)
+			}
+		default:
+			enter("", e.At)
+		}
+	}
+	if task.Card.Status.Finished() {
+		enter("", task.Since)
+	}
+	return all
+}
+
+// threads groups messages, which come newest first.
+func threads(messages []mail.Message) [][]mail.Message {
+	all, place := [][]mail.Message{}, map[string]int{}
+	for _, m := range messages {
+		id := cmp.Or(m.ThreadID, m.ID)
+		if _, known := place[id]; !known {
+			all, place[id] = append(all, nil), len(all)
+		}
+		all[place[id]] = slices.Insert(all[place[id]], 0, m)
+	}
+	return all
+}
+
+// Screen returns what an agent's terminal shows or, after it has ended, the last
+// that it printed.
+func (p *Project) Screen(ctx context.Context, name string) (string, error) {
+	a, err := p.Agents.Get(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	if a.Running() {
+		if text, err := p.Tmux.Pane(a.Tmux).Screen(ctx); err == nil {
+			return strings.TrimRight(text, "\n "), nil
+		}
+	}
+	return pane.LastOutput(p.Layout.Agent(a.Name), 200), nil
+}
+
+// Looks is for ranging over. It yields at once, then after each change and at
+// each tick, until ctx ends. However much changes, the loop's body gets no more
+// than a fifth of the time, so that the machine is left to the agents.
+func (p *Project) Looks(ctx context.Context, tick time.Duration) func(yield func() bool) {
+	return func(yield func() bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		changes, ticks := p.Changes(ctx), time.Tick(tick)
+		for start := time.Now(); ctx.Err() == nil && yield(); start = time.Now() {
+			time.Sleep(min(4*time.Since(start), time.Second))
+			select {
+			case <-ctx.Done():
+			case <-changes:
+			case <-ticks:
+			}
+		}
+	}
+}
+
+// AgentDetail is what status --verbose adds about an agent.
+type AgentDetail struct {
+	Worktree string     `json:"worktreePath"`
+	Logs     string     `json:"logsDir"`
+	Role     string     `json:"capability"`
+	Sent     *time.Time `json:"lastMailSent"`
+	Received *time.Time `json:"lastMailReceived"`
+}
+
+// AddDetails fills in a snapshot's Details.
+func (p *Project) AddDetails(ctx context.Context, s *Snapshot) (err error) {
+	latest := func(f mail.Filter) *time.Time {
+		f.Limit = 1
+		messages, failure := p.Mail.List(ctx, f)
+		if err = cmp.Or(err, failure); len(messages) == 0 {
+			return nil
+		}
+		return &messages[0].CreatedAt
+	}
+	s.Details = map[string]AgentDetail{}
+	for _, a := range s.Agents {
+		s.Details[a.Name] = AgentDetail{a.Worktree, p.Layout.Agent(a.Name), a.Role, latest(mail.Filter{From: a.Name}), latest(mail.Filter{To: a.Name})}
+	}
+	return err
+}
