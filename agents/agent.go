@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/tmux"
 )
 
 // Agent is one member of the team.
@@ -36,6 +38,7 @@ type Agent struct {
 	Model   string
 	Command string // what the shell runtime runs
 	Yolo    bool
+	Guarded bool // it is a model, or a command that a model asked for
 
 	Tmux     string // its session's name
 	PID      int    // of its pane's first process
@@ -54,6 +57,15 @@ type Agent struct {
 	Reminders int       // how often it was told to go on with an unfinished task
 	Nudges    int       // the rung of the watchdog's ladder that it is on
 	NudgedAt  time.Time // when it reached that rung
+}
+
+// CheckName refuses a name that could not be a folder's, a branch's and a tmux
+// session's.
+func CheckName(name string) error {
+	if name == "" || len(name) > 64 || name[0] == '-' || name != tmux.SessionName(name) {
+		return fault.New(fault.Invalid, "%q cannot be an agent's name", name).Hint("use up to 64 letters, digits, - and _")
+	}
+	return nil
 }
 
 // Phase is where an agent stands.
@@ -93,6 +105,23 @@ func (a Agent) Running() bool {
 // work. One that only waits for its work to land does not.
 func (a Agent) TakesSlot() bool { return a.Running() && !a.Done }
 
+// Hookless reports whether the agent is a model whose CLI reports nothing, so
+// that it always looks busy.
+func (a Agent) Hookless() bool { return a.Command == "" && a.Conversation == "" }
+
+// Wakeable reports whether the agent can be told to take its mail. A command
+// has to ask for it, and so does an agent in mail wait.
+func (a Agent) Wakeable() bool {
+	return a.Running() && a.Command == "" && a.Phase != Starting && a.Phase != AwaitsMail
+}
+
+// ActiveSince reports whether the agent has gone back to work since it was
+// nudged at then. A reply comes at once and proves nothing, so it must still be
+// active two silences later.
+func (a Agent) ActiveSince(then time.Time, silence time.Duration) bool {
+	return a.ActiveAt.Sub(then) > 2*silence
+}
+
 // Enter moves the agent to a phase.
 func (a *Agent) Enter(phase Phase, detail string, now time.Time) {
 	if a.Phase != phase {
@@ -104,7 +133,7 @@ func (a *Agent) Enter(phase Phase, detail string, now time.Time) {
 // State sums the phase up as booting, working, stalled, completed or zombie.
 func (a Agent) State() string {
 	switch {
-	case a.Phase == Finished, a.Phase == Stopped, a.Done && a.Phase == Idle:
+	case a.Phase == Finished, a.Phase == Stopped, a.Done && !a.Persistent && a.Phase == Idle:
 		return "completed"
 	case a.Phase == Suspended:
 		return "stalled"
@@ -112,7 +141,7 @@ func (a Agent) State() string {
 		return "zombie"
 	case a.Phase == Starting:
 		return "booting"
-	case a.Nudges > 0 && a.NudgedAt.After(a.ActiveAt):
+	case a.Phase == Busy && a.Nudges > 0 && a.NudgedAt.After(a.ActiveAt):
 		return "stalled"
 	}
 	return "working"
@@ -127,10 +156,11 @@ func (a Agent) MarshalJSON() ([]byte, error) {
 	if a.Running() && a.PID != 0 {
 		pid = a.PID
 	}
+	files := append([]string{}, a.Files...)
 	return json.Marshal(map[string]any{
 		"id": a.Session, "agentName": a.Name, "capability": a.Role,
 		"parentAgent": orNull(a.Parent), "depth": a.Depth, "runId": orNull(a.Run),
-		"taskId": a.Task, "beadId": a.Task, "files": append([]string{}, a.Files...),
+		"taskId": a.Task, "beadId": a.Task, "files": files, "fileScope": files,
 		"worktreePath": a.Worktree, "branchName": a.Branch, "target": a.Target,
 		"runtime": a.Runtime, "model": orNull(a.Model), "tmuxSession": a.Tmux, "pid": pid,
 		"state": a.State(), "phase": a.Phase, "detail": a.Detail,

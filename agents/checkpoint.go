@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/safefile"
@@ -54,12 +56,38 @@ func (c *Checkpoint) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-func checkpointPath(dir, agent string) string { return filepath.Join(dir, agent, "checkpoint.json") }
+// String returns the checkpoint as a list, short enough for a model's context.
+func (c Checkpoint) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "The checkpoint of %s, from %s:", c.AgentName, c.Timestamp)
+	for _, line := range [][2]string{
+		{"Task", c.TaskID},
+		{"Branch", c.CurrentBranch},
+		{"Progress", c.ProgressSummary},
+		{"Still to do", c.PendingWork},
+		{"Files changed", strings.Join(c.FilesModified, ", ")},
+		{"Workers", strings.Join(c.ActiveWorkers, ", ")},
+		{"Group", c.GroupID},
+	} {
+		if line[1] != "" {
+			fmt.Fprintf(&text, "\n- %s: %.1500s", line[0], line[1])
+		}
+	}
+	return text.String()
+}
+
+func checkpointPath(dir, agent string) (string, error) {
+	return filepath.Join(dir, agent, "checkpoint.json"), CheckName(agent)
+}
 
 // SaveCheckpoint writes c to NAME/checkpoint.json under dir. Fields that
 // another program put there are kept.
 func SaveCheckpoint(ctx context.Context, dir string, c Checkpoint) error {
-	return safefile.Update(ctx, checkpointPath(dir, c.AgentName), 0o644, func(old []byte) ([]byte, error) {
+	path, err := checkpointPath(dir, c.AgentName)
+	if err != nil {
+		return err
+	}
+	return safefile.Update(ctx, path, 0o644, func(old []byte) ([]byte, error) {
 		fields := map[string]json.RawMessage{}
 		_ = json.Unmarshal(old, &fields) // a damaged file has no fields to keep
 		ours, err := json.Marshal(c)
@@ -76,7 +104,10 @@ func SaveCheckpoint(ctx context.Context, dir string, c Checkpoint) error {
 
 // LoadCheckpoint returns an agent's checkpoint, or nil if it has none.
 func LoadCheckpoint(dir, agent string) (*Checkpoint, error) {
-	path := checkpointPath(dir, agent)
+	path, err := checkpointPath(dir, agent)
+	if err != nil {
+		return nil, err
+	}
 	data, err := safefile.ReadLimited(path, maxFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -94,7 +125,11 @@ func LoadCheckpoint(dir, agent string) (*Checkpoint, error) {
 
 // ClearCheckpoint removes an agent's checkpoint, if it has one.
 func ClearCheckpoint(dir, agent string) error {
-	if err := os.Remove(checkpointPath(dir, agent)); !errors.Is(err, fs.ErrNotExist) {
+	path, err := checkpointPath(dir, agent)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

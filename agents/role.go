@@ -21,6 +21,7 @@ const (
 	Supervisor  = "supervisor"
 	Builder     = "builder"
 	Merger      = "merger"
+	Monitor     = "monitor"
 	Subagent    = "subagent" // answers a question that a session delegates
 )
 
@@ -36,12 +37,12 @@ const (
 
 // Role is a kind of agent: its prompt, and what it may do.
 type Role struct {
-	Name       string   `yaml:"-"`
-	Prompt     string   `yaml:"-"`
-	Writes     Writes   `yaml:"writes"`
-	Spawns     []string `yaml:"spawns"`     // the roles that it may sling
-	Persistent bool     `yaml:"persistent"` // it outlives its task
-	Model      string   `yaml:"model"`
+	Name       string   `yaml:"-" json:"name"`
+	Prompt     string   `yaml:"-" json:"-"`
+	Writes     Writes   `yaml:"writes" json:"writes"`
+	Spawns     []string `yaml:"spawns" json:"spawns"`         // the roles that it may sling
+	Persistent bool     `yaml:"persistent" json:"persistent"` // it outlives its task
+	Model      string   `yaml:"model" json:"model,omitempty"`
 }
 
 // ReadOnly reports whether the role has nothing to land.
@@ -84,6 +85,18 @@ func LoadRole(dir, name string) (Role, error) {
 	return role, nil
 }
 
+// LoadRoles returns every role that LoadRole knows, by name.
+func LoadRoles(dir string) (roles []Role, err error) {
+	for _, name := range roleNames(dir) {
+		role, err := LoadRole(dir, name)
+		if err != nil {
+			return nil, err
+		}
+		roles = append(roles, role)
+	}
+	return roles, nil
+}
+
 func (r *Role) read(definition string) error {
 	definition = strings.ReplaceAll(definition, "\r\n", "\n")
 	if rest, ok := strings.CutPrefix(definition, "---\n"); ok {
@@ -108,7 +121,7 @@ func (r *Role) read(definition string) error {
 
 func roleNames(dir string) []string {
 	names := slices.Clone(templates.Roles())
-	files, _ := filepath.Glob(filepath.Join(dir, "*.md")) // only for a hint
+	files, _ := filepath.Glob(filepath.Join(dir, "*.md")) // the folder need not exist
 	for _, file := range files {
 		names = append(names, strings.TrimSuffix(filepath.Base(file), ".md"))
 	}

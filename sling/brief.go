@@ -60,7 +60,7 @@ func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Ass
 		Agent: a.Name, Role: a.Role, Parent: a.Parent, Depth: a.Depth,
 		TaskID: a.Task, SpecPath: a.Spec, Previous: a.Note,
 		Worktree: a.Worktree, Branch: a.Branch, Target: a.Target,
-		ReadOnly: a.ReadOnly, Files: a.Files, Gate: s.config.Gate(),
+		ReadOnly: a.ReadOnly, Files: a.Files, Shared: s.config.Merge.SharedFiles, Gate: s.config.Gate(),
 	}
 	if a.Task == "" {
 		return as, nil

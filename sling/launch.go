@@ -23,7 +23,7 @@ func (s *Slinger) beginSession(a *agents.Agent) {
 	a.Session = fmt.Sprintf("session-%d-%s", now.UnixMilli(), a.Name)
 	a.Enter(agents.Starting, "", now)
 	a.PhaseAt, a.ActiveAt = now, now
-	a.PID, a.ExitCode, a.Endpoint = 0, 0, ""
+	a.PID, a.ExitCode, a.Nudges, a.Endpoint = 0, 0, 0, ""
 }
 
 // launch starts an agent's program in its worktree. news, if any, says why it

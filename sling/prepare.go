@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/runtime"
@@ -93,7 +94,7 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 	if sp.Files, err = scope.Parse(req.Files...); err != nil {
 		return nil, err
 	}
-	if sp.Spec, err = s.findSpec(req.Spec); err != nil {
+	if sp.Spec, err = s.findSpec(req.Spec, req.Task); err != nil {
 		return nil, err
 	}
 	if req.Takeover != "" {
@@ -105,26 +106,27 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 		return nil, fault.New(fault.Invalid, "a %s needs a task", sp.Role).Hint(`make one with: overstory task create "TITLE"`)
 	}
 	if req.Dir == "" {
+		if err := s.descend(ctx, sp); err != nil {
+			return nil, err
+		}
 		sp.Branch = "overstory/" + sp.Name + "/" + tmux.SessionName(cmp.Or(sp.Task, "session"))
 	}
 	return sp, s.prepareTarget(ctx, sp)
 }
 
 func checkName(name string) error {
-	switch {
-	case name == "" || len(name) > 64 || name[0] == '-' || name != tmux.SessionName(name):
-		return fault.New(fault.Invalid, "%q cannot be an agent's name", name).Hint("use up to 64 letters, digits, - and _")
-	case name == mail.Owner || name == mail.Program:
+	if name == mail.Owner || name == mail.Program {
 		return fault.New(fault.Invalid, "the name %s is reserved", name).Hint("pick another")
 	}
-	return nil
+	return agents.CheckName(name)
 }
 
 // findSpec returns the absolute path of a spec, which may be given from the
-// project's root.
-func (s *Slinger) findSpec(spec string) (string, error) {
+// project's root. Without one, it is the task's own, if that has been written.
+func (s *Slinger) findSpec(spec, task string) (string, error) {
 	if spec == "" {
-		return "", nil
+		path, _ := filepath.EvalSymlinks(filepath.Join(s.layout.Path("specs"), task+".md")) // it need not have one
+		return path, nil
 	}
 	path, err := filepath.EvalSymlinks(s.layout.Abs(spec))
 	if err != nil {
@@ -132,6 +134,19 @@ func (s *Slinger) findSpec(spec string) (string, error) {
 			Hint("write it first with: overstory spec write TASK --body TEXT").About(spec)
 	}
 	return path, nil
+}
+
+// descend puts an agent that writes, and was given an epic or a story, on the
+// next subtask under that. Only a subtask can be held and landed.
+func (s *Slinger) descend(ctx context.Context, sp *spawn) error {
+	if card, err := s.board.Card(ctx, sp.Task); sp.ReadOnly || err != nil || card.Kind == board.KindSubtask {
+		return nil // takeTask says what is wrong with it
+	}
+	leaves, err := s.board.PendingLeaves(ctx, sp.Task)
+	if len(leaves) > 0 {
+		sp.Task = cmp.Or(leaves[0].Key, leaves[0].ID.String())
+	}
+	return err
 }
 
 func (s *Slinger) prepareTakeover(ctx context.Context, sp *spawn) error {

@@ -20,6 +20,8 @@ func (s *Slinger) reserve(ctx context.Context, sp *spawn) error {
 			return err
 		}
 	}
+	caller, _ := s.agents.Get(ctx, sp.request.Caller) // the owner has no record
+	sp.Guarded = sp.Command == "" || caller.Guarded
 	s.beginSession(&sp.Agent)
 	sp.StartedAt = sp.PhaseAt
 	return s.agents.Add(ctx, sp.Agent)
@@ -115,8 +117,8 @@ func (s *Slinger) takeTask(ctx context.Context, sp *spawn) error {
 	case sp.previous != nil && card.HeldBy == sp.previous.Name:
 		_, err = s.board.Handover(ctx, board.Program(), sp.Task, sp.Name, lane)
 		return err
-	case sp.ReadOnly && (card.HeldBy != "" || card.Status == board.StatusDone):
-		return nil // it looks at another agent's work
+	case sp.ReadOnly && (card.HeldBy != "" || card.Status == board.StatusDone || card.Kind != board.KindSubtask):
+		return nil // it looks at, or over, the work of others
 	case card.HeldBy != "":
 		return fault.New(CodeOwned, "%s already has an agent, %s", sp.Task, card.HeldBy).
 			Hint("to replace it, add: --takeover %s", card.HeldBy).About(card.HeldBy)

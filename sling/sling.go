@@ -125,6 +125,9 @@ type Request struct {
 	// Dir is a worktree of the caller's to work in. The agent then gets no
 	// branch and does not hold its task.
 	Dir string
+
+	// Vet, if not nil, may still refuse the agent once its worktree is there.
+	Vet func(context.Context, agents.Agent) error
 }
 
 // Sling starts an agent, and returns once its program is running.
@@ -168,6 +171,11 @@ func (s *Slinger) build(ctx context.Context, sp *spawn) (agents.Agent, error) {
 	}
 	if sp.Branch != "" {
 		if _, err := s.trees.Create(ctx, worktree.Spec{Name: sp.Name, Branch: sp.Branch, From: sp.from}); err != nil {
+			return agents.Agent{}, err
+		}
+	}
+	if vet := sp.request.Vet; vet != nil {
+		if err := vet(ctx, sp.Agent); err != nil {
 			return agents.Agent{}, err
 		}
 	}

@@ -63,8 +63,15 @@ func (a *app) stop(ctx context.Context, c *cli.Command, p *project.Project) erro
 
 func (a *app) resumeCommand() *cli.Command {
 	return &cli.Command{
-		Name: "resume", Usage: "bring an agent back in its worktree", ArgsUsage: "NAME", Category: forWatching,
+		Name: "resume", Usage: "bring an agent back in its worktree", ArgsUsage: "[NAME]", Category: forWatching,
+		Flags: []cli.Flag{toggle("all", "bring the whole team back, as after a reboot")},
 		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
+			if c.Bool("all") == c.Args().Present() {
+				return usage(c, "name an agent, or give --all")
+			}
+			if c.Bool("all") {
+				return a.resumeAll(ctx, p)
+			}
 			resumed, err := p.Resume(ctx, c.Args().First())
 			if resumed.Saved != "" {
 				a.note("A command starts over on a clean tree. What it had left is saved as %s", resumed.Saved)

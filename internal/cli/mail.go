@@ -19,12 +19,7 @@ import (
 
 func (a *app) mailCommand() *cli.Command {
 	sender := func() []cli.Flag {
-		return []cli.Flag{
-			text("body", "the `TEXT`, up to 1 MiB; - reads it from stdin"),
-			text("body-file", "read the text from `FILE`"),
-			text("agent", "send as `NAME`"),
-			text("from", "the same as --agent, which beats it"),
-		}
+		return append(bodyFlags(), text("agent", "send as `NAME`"), text("from", "the same as --agent, which beats it"))
 	}
 	inbox := func() cli.Flag { return text("agent", "use the inbox of `NAME` instead of your own") }
 	return &cli.Command{Name: "mail", Usage: "send and read messages", Category: forTeams, Commands: []*cli.Command{
@@ -107,6 +102,10 @@ func senderOf(c *cli.Command) string {
 		return c.String("agent")
 	}
 	return c.String("from")
+}
+
+func bodyFlags() []cli.Flag {
+	return []cli.Flag{text("body", "the `TEXT`, up to 1 MiB; - reads it from stdin"), text("body-file", "read the text from `FILE`")}
 }
 
 // body returns the text that --body, --body-file or stdin gives.

@@ -17,7 +17,7 @@ import (
 func (a *app) slingCommand() *cli.Command {
 	return &cli.Command{
 		Name: "sling", Usage: "start an agent on a task, in a worktree of its own", ArgsUsage: "[TASK]", Category: forTeams,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			text("task", "the task's `ID`, if it is not the argument"),
 			text("name", "the agent's `NAME`, which is also its mail address"),
 			text("capability", "its `ROLE` (default: builder)", "role"),
@@ -25,27 +25,36 @@ func (a *app) slingCommand() *cli.Command {
 			texts("files", "the files, folders and globs that it owns, as `A,B`"),
 			text("parent", "the `NAME` of the agent that it reports to (default: you)"),
 			number("depth", "check that it will be at depth `N`"),
-			text("runtime", "the agent CLI, by `NAME`"),
-			text("model", "the `MODEL` for it to use"),
-			text("run", "do the task with a shell `COMMAND` instead of a model"),
 			text("into", "start from `BRANCH` and land there", "base-branch"),
 			text("takeover", "stop the agent `NAME`, and continue with its work, files and task"),
 			toggle("skip-task-check", "take a task id that no tracker knows"),
 			// Neither a scout nor a parent is ever demanded, so these change nothing.
 			&cli.BoolFlag{Name: "skip-scout", Hidden: true},
 			&cli.BoolFlag{Name: "force-hierarchy", Hidden: true},
-		},
+		}, launchFlags()...),
 		Action: a.inProject(a.sling),
 	}
 }
 
-func (a *app) sling(ctx context.Context, c *cli.Command, p *project.Project) error {
-	req := sling.Request{
-		Name: c.String("name"), Role: c.String("capability"), Task: cmp.Or(c.String("task"), c.Args().First()),
-		Spec: fromHere(c.String("spec")), Files: c.StringSlice("files"), Parent: c.String("parent"), Depth: c.Int("depth"),
-		Runtime: c.String("runtime"), Model: c.String("model"), Command: c.String("run"),
-		Target: c.String("into"), Takeover: c.String("takeover"),
+// launchFlags choose what runs as the agent.
+func launchFlags() []cli.Flag {
+	return []cli.Flag{
+		text("runtime", "the agent CLI, by `NAME`"),
+		text("model", "the `MODEL` for it to use"),
+		text("run", "do the task with a shell `COMMAND` instead of a model"),
 	}
+}
+
+// launchRequest reads launchFlags, for an agent that is named after its role.
+func launchRequest(c *cli.Command, role string) sling.Request {
+	return sling.Request{Name: role, Role: role, Runtime: c.String("runtime"), Model: c.String("model"), Command: c.String("run")}
+}
+
+func (a *app) sling(ctx context.Context, c *cli.Command, p *project.Project) error {
+	req := launchRequest(c, c.String("capability"))
+	req.Name, req.Task, req.Spec = c.String("name"), cmp.Or(c.String("task"), c.Args().First()), fromHere(c.String("spec"))
+	req.Files, req.Parent, req.Depth = c.StringSlice("files"), c.String("parent"), c.Int("depth")
+	req.Target, req.Takeover = c.String("into"), c.String("takeover")
 	switch {
 	case req.Task == "" && req.Takeover == "":
 		return usage(c, "missing TASK")
@@ -62,11 +71,20 @@ func (a *app) sling(ctx context.Context, c *cli.Command, p *project.Project) err
 
 // start slings an agent and says where it is.
 func (a *app) start(ctx context.Context, p *project.Project, req sling.Request, anyTask bool) error {
+	return a.starting(ctx, p, func(ctx context.Context) (agents.Agent, string, error) {
+		agent, err := p.Sling(ctx, req, anyTask)
+		return agent, "Started", err
+	})
+}
+
+// starting calls start, which returns an agent and the verb for what was done.
+func (a *app) starting(ctx context.Context, p *project.Project, start func(context.Context) (agents.Agent, string, error)) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	var agent agents.Agent
+	var verb string
 	if err := a.trusting(ctx, project.Survey{Layout: p.Layout, Config: p.Config}, func() (err error) {
-		agent, err = p.Sling(ctx, req, anyTask)
+		agent, verb, err = start(ctx)
 		return err
 	}); err != nil {
 		return err
@@ -77,7 +95,8 @@ func (a *app) start(ctx context.Context, p *project.Project, req sling.Request, 
 	return a.result(map[string]any{
 		"agentName": agent.Name, "capability": agent.Role, "taskId": agent.Task, "beadId": agent.Task,
 		"branch": agent.Branch, "worktree": agent.Worktree, "tmuxSession": agent.Tmux, "pid": agent.PID,
-	}, "Started %s (%s) on %s, in %s", agent.Name, agent.Role, agent.Branch, agent.Worktree)
+		"parent": agent.Parent, "depth": agent.Depth,
+	}, "%s %s (%s) on %s, in %s", verb, agent.Name, agent.Role, agent.Branch, agent.Worktree)
 }
 
 // fromHere makes a path absolute if it names a file from where the caller

@@ -40,6 +40,8 @@ type loop struct {
 	trippedAt     map[string]time.Time
 	ticked        map[board.ID]int
 	wakes         map[string]wake
+	tips          map[string]string // by session, the commit that its worktree was moved to
+	watchdog      watchdog
 	landings      landings
 }
 
@@ -79,6 +81,7 @@ func newLoop(p *project.Project) *loop {
 			Providers: map[string]board.Breaker{}, SeenFailure: map[string]time.Time{},
 		},
 		startFailures: map[board.ID]int{}, trippedAt: map[string]time.Time{}, ticked: map[board.ID]int{}, wakes: map[string]wake{},
+		tips:     map[string]string{},
 		landings: landings{offered: map[int64]bool{}, retry: map[int64]time.Time{}},
 	}
 }

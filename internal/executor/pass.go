@@ -44,6 +44,8 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 	l.start(ctx, step.Start, f)
 	l.land(ctx, step.Land, f)
 	l.tend(ctx, step, v)
+	l.watch(ctx, f)
+	l.keepAtTip(ctx, f)
 	l.wake(ctx, f)
 	l.sweep(ctx, f, v)
 	l.notify(ctx)

@@ -95,7 +95,7 @@ func turnOf(a agents.Agent, lane board.LaneFacts, f project.Facts, now time.Time
 		return board.TurnFailed
 	case a.Done && !a.Persistent && (a.Phase == agents.Idle || a.Phase == agents.AwaitsMail):
 		return board.TurnEnded
-	case a.Done && !a.Persistent && a.Command == "" && a.Conversation == "": // without hooks it never says so
+	case a.Done && !a.Persistent && a.Hookless(): // without hooks it never says so
 		return board.TurnEnded
 	case a.Phase != agents.Idle:
 		return board.TurnWorking

@@ -5,41 +5,87 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/project"
+)
+
+const (
+	// wakePatience is how long a wake is given before it is repeated. Codex takes
+	// ten seconds over one, and queues the repeats.
+	wakePatience = 15 * time.Second
+	// turnPatience is how long an agent in a turn is left to come to its mail by
+	// itself. Its turn may be over: Esc ends one, or a dialog, and fires no hook.
+	turnPatience = 10 * time.Second
+	// refusedPatience is the wait when there was no safe way in, as while a person types.
+	refusedPatience = 2 * time.Second
 )
 
 // wake is an attempt to have an agent take its mail. It is confirmed when the
 // mail has been read, and until then it is repeated, ever more slowly.
 type wake struct {
-	newest string // the last message that it was for
-	tries  int
-	next   time.Time
+	// What it is for. Later mail needs no wake of its own, as all is handed over at once.
+	session string
+	oldest  time.Time
+	asleep  bool
+
+	tries int
+	next  time.Time
+}
+
+// planned returns the wake for an agent whose oldest unread mail is from then:
+// w itself, if that is what it is for.
+func (w wake) planned(a agents.Agent, oldest, now time.Time) wake {
+	fresh := wake{session: a.Session, oldest: oldest, asleep: sleeps(a), next: now}
+	if w.session == fresh.session && w.oldest.Equal(oldest) && w.asleep == fresh.asleep {
+		return w
+	}
+	if !fresh.asleep {
+		fresh.next = now.Add(turnPatience)
+	}
+	return fresh
+}
+
+// tried returns w after an attempt.
+func (w wake) tried(refused bool, now time.Time) wake {
+	if refused {
+		w.next = now.Add(refusedPatience)
+		return w
+	}
+	w.next = now.Add(wakePatience << min(w.tries, 5))
+	w.tries++
+	return w
+}
+
+// sleeps reports whether an agent will not come to its mail by itself. One in a
+// turn gets it with its next tool call.
+func sleeps(a agents.Agent) bool {
+	return a.Phase == agents.Idle || a.Phase == agents.RateLimited || a.Phase == agents.Failing || a.Hookless()
 }
 
 func (l *loop) wake(ctx context.Context, f project.Facts) {
 	for _, a := range f.Agents {
-		inbox, w := f.Unread[a.Name], l.wakes[a.Name]
-		if inbox.Count == 0 || !sleeps(a) {
+		inbox := f.Unread[a.Name]
+		if inbox.Count == 0 || !a.Wakeable() {
 			delete(l.wakes, a.Name)
 			continue
 		}
-		if l.Now().Before(l.memory.Providers[a.Runtime].Until) || w.newest == inbox.Newest && l.Now().Before(w.next) {
+		w := l.wakes[a.Name].planned(a, inbox.Oldest, l.Now())
+		if l.wakes[a.Name] = w; l.Now().Before(w.next) || l.Now().Before(l.memory.Providers[a.Runtime].Until) {
 			continue
 		}
-		if l.do(ctx, "wake "+a.Name, func(ctx context.Context) error { return l.Wake(ctx, a) }, nil) {
-			l.wakes[a.Name] = wake{inbox.Newest, w.tries + 1, l.Now().Add(10 * time.Second << min(w.tries, 5))}
-		}
+		refused := false
+		l.do(ctx, wakeKey(a), func(ctx context.Context) error {
+			err := l.Wake(ctx, a)
+			if refused = fault.CodeOf(err) == fault.Unavailable; refused {
+				return nil // status shows the mail as unconfirmed
+			}
+			return err
+		}, func(err error) {
+			if l.wakes[a.Name] == w {
+				l.wakes[a.Name] = w.tried(refused || err != nil, l.Now())
+			}
+		})
 	}
 }
 
-// sleeps reports whether an agent will not come to its mail by itself. One in a
-// turn gets it with its next tool call, and a command asks for it.
-func sleeps(a agents.Agent) bool {
-	switch a.Phase {
-	case agents.Idle, agents.RateLimited, agents.Failing:
-		return true
-	case agents.Busy:
-		return a.Command == "" && a.Conversation == "" // a CLI without hooks always looks busy
-	}
-	return false
-}
+func wakeKey(a agents.Agent) string { return "wake " + a.Name }

@@ -139,11 +139,7 @@ func (p *Project) Wake(ctx context.Context, a agents.Agent) error {
 	if err != nil {
 		return err
 	}
-	line := runtime.Mark + " You have mail."
-	if !rt.Traits().Hooks {
-		line += " Read it with: overstory mail check"
-	}
-	return rt.Wake(ctx, p.sessionOf(a), line)
+	return rt.Wake(ctx, p.sessionOf(a), runtime.Mark+" You have mail.")
 }
 
 func (p *Project) sessionOf(a agents.Agent) runtime.Session {

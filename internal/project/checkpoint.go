@@ -3,24 +3,58 @@ package project
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
 
+// SaveCheckpoint writes an agent's checkpoint now. A text that is empty stays as it was.
+func (p *Project) SaveCheckpoint(ctx context.Context, name, progress, pending string) (*agents.Checkpoint, error) {
+	if _, err := p.Caller.As(name); err != nil {
+		return nil, err
+	}
+	a, known, err := found(p.Agents.Get(ctx, name))
+	if err != nil {
+		return nil, err
+	}
+	if !known { // a session of the owner's, which has no worktree
+		a = agents.Agent{Name: name, ReadOnly: true}
+	}
+	c := p.lastCheckpoint(a)
+	c.ProgressSummary, c.PendingWork = cmp.Or(progress, c.ProgressSummary), cmp.Or(pending, c.PendingWork)
+	return c, p.saveCheckpoint(ctx, a, c)
+}
+
+// Checkpoint returns an agent's checkpoint, or nil if it has none.
+func (p *Project) Checkpoint(name string) (*agents.Checkpoint, error) {
+	return agents.LoadCheckpoint(p.Layout.Path("agents"), name)
+}
+
+// ClearCheckpoint removes an agent's checkpoint.
+func (p *Project) ClearCheckpoint(name string) error {
+	if _, err := p.Caller.As(name); err != nil {
+		return err
+	}
+	return agents.ClearCheckpoint(p.Layout.Path("agents"), name)
+}
+
 // checkpoint writes down where an agent stands. progress is its own last word
 // on that; without one, the earlier stays.
 func (p *Project) checkpoint(ctx context.Context, a agents.Agent, progress string) error {
-	c, _ := agents.LoadCheckpoint(p.Layout.Path("agents"), a.Name) // a damaged one is replaced
-	if c == nil || c.TaskID != a.Task {
-		c = &agents.Checkpoint{}
-	}
-	c.ProgressSummary = cmp.Or(progress, c.ProgressSummary)
+	c := p.lastCheckpoint(a)
+	c.ProgressSummary = cmp.Or(clip(progress), c.ProgressSummary)
 	return p.saveCheckpoint(ctx, a, c)
+}
+
+// lastCheckpoint returns the checkpoint to build on: a blank one in place of
+// one that is damaged, or that is about an earlier task.
+func (p *Project) lastCheckpoint(a agents.Agent) *agents.Checkpoint {
+	if c, _ := p.Checkpoint(a.Name); c != nil && c.TaskID == a.Task {
+		return c
+	}
+	return &agents.Checkpoint{}
 }
 
 // saveCheckpoint fills in what the program knows, and writes c.
@@ -76,22 +110,9 @@ func (p *Project) touched(ctx context.Context, a agents.Agent) ([]string, error)
 // recap returns an agent's checkpoint as text for a model that has lost its
 // conversation, or "".
 func (p *Project) recap(a agents.Agent) string {
-	c, _ := agents.LoadCheckpoint(p.Layout.Path("agents"), a.Name) // it can do without
+	c, _ := p.Checkpoint(a.Name) // it can do without
 	if c == nil {
 		return ""
 	}
-	text := "Your checkpoint of " + c.Timestamp + ":"
-	for _, line := range [][2]string{
-		{"Task", c.TaskID},
-		{"Progress", c.ProgressSummary},
-		{"Still to do", c.PendingWork},
-		{"Files changed", strings.Join(c.FilesModified, ", ")},
-		{"Your workers", strings.Join(c.ActiveWorkers, ", ")},
-		{"Your group", c.GroupID},
-	} {
-		if line[1] != "" {
-			text += fmt.Sprintf("\n- %s: %.1500s", line[0], line[1])
-		}
-	}
-	return text
+	return c.String()
 }

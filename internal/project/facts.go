@@ -23,8 +23,11 @@ type Facts struct {
 	Released map[string]board.ReleaseReason
 	// Unread is each agent's unread mail.
 	Unread map[string]mail.Inbox
-	// Waiting has the agents with a reason to be idle: an open question, an open
-	// group, a place in a team, or mail on its way to them.
+	// Blocked has the agents that wait for others: with an open question,
+	// escalation or group.
+	Blocked map[string]bool
+	// Waiting has the agents with a reason to be idle: those that are blocked, have
+	// a place in a team, or have mail on its way to them.
 	Waiting map[string]bool
 }
 
@@ -38,7 +41,7 @@ func (p *Project) Facts(ctx context.Context) (f Facts, err error) {
 	if err != nil {
 		return f, err
 	}
-	f.Waiting, f.Released = map[string]bool{}, map[string]board.ReleaseReason{}
+	f.Blocked, f.Waiting, f.Released = map[string]bool{}, map[string]bool{}, map[string]board.ReleaseReason{}
 	if err := p.db.Read(ctx, func(ctx context.Context) error { return p.readFacts(ctx, &f) }); err != nil {
 		return f, err
 	}
@@ -47,8 +50,9 @@ func (p *Project) Facts(ctx context.Context) (f Facts, err error) {
 		return f, err
 	}
 	for _, m := range questions {
-		f.Waiting[m.From] = true
+		f.Blocked[m.From] = true
 	}
+	maps.Copy(f.Waiting, f.Blocked)
 	f.Unread, err = p.Mail.Unread(ctx)
 	maps.Copy(before, f.Unread)
 	for name := range before {
@@ -93,7 +97,7 @@ func (p *Project) readFacts(ctx context.Context, f *Facts) (err error) {
 		return err
 	}
 	for _, g := range groups {
-		f.Waiting[g.Owner] = true
+		f.Blocked[g.Owner] = true
 	}
 	expected, err := sqlite.All(ctx, p.db, sqlite.Value[string], `SELECT draft ->> 'To' FROM outbox UNION SELECT agent FROM delegates WHERE team != ''`)
 	for _, name := range expected {

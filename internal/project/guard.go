@@ -11,8 +11,25 @@ import (
 
 // guard returns why the calling agent may not make a tool call, or nil.
 func (p *Project) guard(ctx context.Context, a agents.Agent, ev runtime.Event) error {
+	return p.guardAs(ctx, a, p.Caller.Role, ev)
+}
+
+// vetCommand holds a command that a model has asked for to the guard of the
+// agent that is to run it. It would otherwise be a way round every guard.
+func (p *Project) vetCommand(ctx context.Context, a agents.Agent) error {
+	if a.Command == "" || !a.Guarded {
+		return nil
+	}
+	role, err := p.slinger.Role(a.Role)
+	if err != nil {
+		return err
+	}
+	return p.guardAs(ctx, a, role, runtime.Event{Dir: a.Worktree, Tool: runtime.Tool{Name: "Bash", Command: a.Command}})
+}
+
+func (p *Project) guardAs(ctx context.Context, a agents.Agent, role agents.Role, ev runtime.Event) error {
 	policy := guard.Policy{
-		Role: a.Role, Writes: guard.Writes(p.Caller.Role.Writes),
+		Role: a.Role, Writes: guard.Writes(role.Writes),
 		Worktree: a.Worktree, Root: p.Layout.Root, State: p.Layout.State, Home: p.env.Get("HOME"),
 		Branch: a.Branch, Target: a.Target,
 		Files: a.Files, Shared: p.Config.Merge.SharedFiles, Owners: map[string]scope.Scope{},

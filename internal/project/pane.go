@@ -132,7 +132,7 @@ func (p *Project) markEnded(ctx context.Context, name string, phase agents.Phase
 	err = p.db.Write(ctx, func(ctx context.Context) error {
 		a, err := p.Agents.Update(ctx, name, func(a *agents.Agent) error {
 			if ended = a.Running(); ended {
-				if a.ExitCode = status; a.Done && a.Command == "" {
+				if a.ExitCode = status; a.Done && !a.Persistent && a.Command == "" {
 					phase = agents.Finished
 				}
 				a.Enter(phase, why, p.Now())
@@ -157,7 +157,7 @@ func endEvent(a agents.Agent) event.Event {
 
 // reportDeath tells an agent's superior that it has gone with its task unfinished.
 func (p *Project) reportDeath(ctx context.Context, a agents.Agent) error {
-	if a.Done {
+	if a.Done && !a.Persistent {
 		return nil
 	}
 	return p.report(ctx, a, mail.Draft{

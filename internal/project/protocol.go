@@ -15,6 +15,9 @@ import (
 // untrue is refused.
 func (p *Project) enact(ctx context.Context, d *mail.Draft) error {
 	effect, ok := map[mail.Type]func(context.Context, *mail.Draft, mail.Payload) error{
+		mail.Dispatch:   p.enactDispatch,
+		mail.Assign:     p.enactAssign,
+		mail.Escalation: p.enactEscalation,
 		mail.WorkerDone: p.enactWorkerDone,
 		mail.MergeReady: p.enactMergeReady,
 	}[d.Type]

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -26,7 +27,10 @@ func (p *Project) Sling(ctx context.Context, req sling.Request, anyTask bool) (a
 	if err := errors.Join(p.Repo.CheckUsable(ctx), p.Reap(ctx)); err != nil {
 		return agents.Agent{}, err
 	}
-	if req.Caller = p.Caller.Name; req.Task != "" {
+	if err := p.checkUnescalated(ctx, cmp.Or(req.Parent, p.Caller.Name)); err != nil {
+		return agents.Agent{}, err
+	}
+	if req.Caller, req.Vet = p.Caller.Name, p.vetCommand; req.Task != "" {
 		card, err := p.cardFor(ctx, req.Task, anyTask)
 		if err != nil {
 			return agents.Agent{}, err
@@ -136,6 +140,7 @@ func (p *Project) retake(ctx context.Context, a agents.Agent) error {
 }
 
 func (p *Project) resume(ctx context.Context, a agents.Agent) (sling.Resumed, error) {
+	_ = p.checkpoint(ctx, a, "") // one that was killed wrote none; the last will do otherwise
 	news := join("You were interrupted, and have been started again in your worktree. Carry on.", p.recap(a))
 	resumed, err := p.slinger.Resume(ctx, a.Name, news)
 	return resumed, errors.Join(err, p.recordSaved(ctx, a, resumed.Saved))

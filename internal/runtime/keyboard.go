@@ -40,7 +40,13 @@ func (k keyboard) Wake(ctx context.Context, session Session, line string) error 
 		return err
 	}
 	attended, err := session.Pane.Attended(ctx)
-	switch foot := footOf(screen); {
+	line += " " + mailAdvice + "."
+	foot := footOf(screen)
+	if i := strings.LastIndex(foot, line); i >= 0 && !ready.MatchString(foot) {
+		// The draft may be our own, of which the CLI dropped the Enter.
+		foot, line = footOf(foot[:i]+foot[i+len(line):]), ""
+	}
+	switch {
 	case err != nil:
 		return err
 	case attended:
@@ -50,7 +56,7 @@ func (k keyboard) Wake(ctx context.Context, session Session, line string) error 
 	case !ready.MatchString(foot) || regexp.MustCompile(question).MatchString(foot):
 		return fault.New(fault.Unavailable, "its screen shows a draft or a question, not an empty prompt")
 	}
-	return session.Pane.Type(ctx, line+" "+mailAdvice+".", settle)
+	return session.Pane.Type(ctx, line, settle)
 }
 
 // footOf returns the last lines of screen, without the blanks that pad them.

@@ -35,13 +35,15 @@ func (p Pane) Attended(ctx context.Context) (bool, error) {
 	return strings.Trim(out, "0\n") != "", err
 }
 
-// Type pastes line, and presses Enter after pause.
+// Type pastes line, if there is one, and presses Enter after pause.
 func (p Pane) Type(ctx context.Context, line string, pause time.Duration) error {
 	// The text travels on stdin, where tmux looks for no ";" and no "#(".
 	paste := p.server.command("load-buffer", "-b", p.session, "-", ";", "paste-buffer", "-d", "-p", "-b", p.session, "-t", p.target())
 	paste.Stdin = strings.NewReader(line)
-	if _, err := paste.Output(ctx); err != nil {
-		return err
+	if line != "" {
+		if _, err := paste.Output(ctx); err != nil {
+			return err
+		}
 	}
 	time.Sleep(pause)
 	_, err := p.server.run(context.WithoutCancel(ctx), "send-keys", "-t", p.target(), "Enter")

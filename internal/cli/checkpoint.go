@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+func (a *app) primeCommand() *cli.Command {
+	return &cli.Command{
+		Name: "prime", Usage: "print an agent's assignment, checkpoint, workers and groups", Category: forTeams,
+		Flags: []cli.Flag{
+			text("agent", "those of `NAME` instead of your own"),
+			&cli.BoolFlag{Name: "compact", Hidden: true}, // the checkpoint is always there
+		},
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
+			primer, err := p.Prime(ctx, c.String("agent"))
+			if err != nil {
+				return err
+			}
+			return a.result(map[string]string{"agentName": cmp.Or(c.String("agent"), p.Caller.Address()), "context": primer}, "%s", primer)
+		}),
+	}
+}
+
+func (a *app) checkpointCommand() *cli.Command {
+	command := func(name, about string, do func(context.Context, *cli.Command, *project.Project, string) error, flags ...cli.Flag) *cli.Command {
+		return &cli.Command{
+			Name: name, Usage: about, ArgsUsage: "[NAME]", Flags: append(flags, text("agent", "the agent's `NAME`, if it is not you or the argument")),
+			Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
+				agent := cmp.Or(c.String("agent"), c.Args().First(), p.Caller.Name)
+				if agent == "" {
+					return usage(c, "missing NAME")
+				}
+				return do(ctx, c, p, agent)
+			}),
+		}
+	}
+	return &cli.Command{Name: "checkpoint", Usage: "keep what an agent needs to pick its work up again", Category: forTeams, Commands: []*cli.Command{
+		command("save", "write it now; the program fills in all but the two texts", a.checkpointSave,
+			text("summary", "what has been done, as `TEXT`", "progress"), text("pending", "what is left, as `TEXT`")),
+		command("show", "print it", a.checkpointShow),
+		command("clear", "remove it", a.checkpointClear),
+	}}
+}
+
+func (a *app) checkpointSave(ctx context.Context, c *cli.Command, p *project.Project, agent string) error {
+	saved, err := p.SaveCheckpoint(ctx, agent, c.String("summary"), c.String("pending"))
+	if err != nil {
+		return err
+	}
+	return a.result(saved, "Saved the checkpoint of %s", agent)
+}
+
+func (a *app) checkpointShow(_ context.Context, _ *cli.Command, p *project.Project, agent string) error {
+	saved, err := p.Checkpoint(agent)
+	switch {
+	case err != nil:
+		return err
+	case saved == nil:
+		return a.result(nil, "%s has no checkpoint.", agent)
+	}
+	return a.result(saved, "%s", saved)
+}
+
+func (a *app) checkpointClear(_ context.Context, _ *cli.Command, p *project.Project, agent string) error {
+	if err := p.ClearCheckpoint(agent); err != nil {
+		return err
+	}
+	return a.result(map[string]any{"agentName": agent, "cleared": true}, "%s has no checkpoint now.", agent)
+}

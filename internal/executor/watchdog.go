@@ -1,0 +1,68 @@
+package executor
+
+import (
+	"context"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+// watchdog decides when a silent agent is nudged and when it is reported. It
+// only ever sends mail: silence may be a long test run, so it ends nobody.
+type watchdog struct {
+	now   time.Time
+	since time.Time // when its unbroken watch began
+}
+
+// maxBlink is the longest gap between two looks that is not a break in the watch.
+const maxBlink = 30 * tick
+
+// at returns the watchdog as it looks at now. Silence that it did not witness
+// counts against nobody: after a laptop's sleep, everyone seems to have been
+// silent for hours.
+func (w watchdog) at(now time.Time) watchdog {
+	now = now.Round(0) // the wall clock, which is the one on record
+	if gap := now.Sub(w.now); gap > maxBlink || gap < -maxBlink {
+		w.since = now
+	}
+	w.now = now
+	return w
+}
+
+// rung returns where on the ladder an agent belongs: where it is, one higher
+// after each silence, or back on the ground.
+func (w watchdog) rung(a agents.Agent, blocked bool, silence time.Duration) int {
+	switch {
+	case a.Nudges > 0 && a.ActiveSince(a.NudgedAt, silence):
+		return 0
+	case a.Phase != agents.Busy, blocked, a.Nudges >= project.TopRung:
+		return a.Nudges
+	case a.Done && !a.Persistent, a.Persistent && a.Hookless(): // it may rightly have nothing to do
+		return a.Nudges
+	}
+	quietSince := w.since
+	for _, t := range []time.Time{a.PhaseAt, a.ActiveAt, a.NudgedAt} {
+		if t.After(quietSince) && t.Sub(w.now) < maxBlink { // else the clock has been set back
+			quietSince = t
+		}
+	}
+	if w.now.Sub(quietSince) < silence {
+		return a.Nudges
+	}
+	return a.Nudges + 1
+}
+
+func (l *loop) watch(ctx context.Context, f project.Facts) {
+	l.watchdog = l.watchdog.at(l.Now())
+	for _, a := range f.Agents {
+		if !a.Running() {
+			continue
+		}
+		shown := a.State()
+		a.ActiveAt = l.LastActive(a)
+		if rung := l.watchdog.rung(a, f.Blocked[a.Name], l.Config.Watchdog.Silence); rung != a.Nudges || a.State() != shown {
+			l.do(ctx, "watch "+a.Name, func(ctx context.Context) error { return l.Climb(ctx, a, rung) }, nil)
+		}
+	}
+}
