@@ -40,6 +40,7 @@ const (
 	NeedLanding    NeedKind = "landing"
 	NeedParked     NeedKind = "parked"
 	NeedDead       NeedKind = "dead"
+	NeedDelivery   NeedKind = "delivery"
 	NeedPaused     NeedKind = "paused"
 	NeedMerge      NeedKind = "merge"
 )
@@ -61,6 +62,7 @@ func (s Snapshot) needs() []Need {
 		failedLandings,
 		parkedTasks,
 		deadAgents,
+		unconfirmedMail,
 		pausedRuns,
 		waitingMerges,
 	} {

@@ -193,3 +193,26 @@ func whyUnread(a agents.Agent) string {
 	}
 	return "it has not answered a wake, which is being repeated"
 }
+
+// overdue is how long mail may wait for an agent that can be woken: long enough
+// for a wake to be tried and repeated.
+const overdue = 30 * time.Second
+
+// unconfirmedMail is a rule of Snapshot.Needs. It leaves out an agent in a tool
+// call, after which the mail comes, and one whose dialog is a need already.
+func unconfirmedMail(s Snapshot) (needs []Need) {
+	for _, a := range s.Agents {
+		inbox := s.inboxes[a.Name]
+		inTool := a.Phase == agents.Busy && a.Detail != ""
+		if inbox.Count == 0 || !a.Wakeable() || inTool || a.Phase == agents.Permission {
+			continue
+		}
+		if min(s.At.Sub(inbox.Oldest), s.At.Sub(a.PhaseAt)) >= overdue {
+			needs = append(needs, Need{
+				Kind: NeedDelivery, Subject: a.Name, Text: fmt.Sprintf("%d unread, unconfirmed: %s", inbox.Count, whyUnread(a)),
+				Command: commandLine("attach", a.Name), Agent: a.Name, Since: inbox.Oldest,
+			})
+		}
+	}
+	return needs
+}

@@ -37,6 +37,7 @@ type Snapshot struct {
 	Details            map[string]AgentDetail `json:"verboseDetails,omitzero"` // see AddDetails
 
 	// The rest is for the rules that make Needs.
+	inboxes      map[string]mail.Inbox
 	unanswered   []mail.Message
 	requests     []board.Request
 	held, parked []board.Card
@@ -72,6 +73,7 @@ func (p *Project) Snapshot(ctx context.Context, inbox string) (Snapshot, error) 
 	if err != nil {
 		return s, err
 	}
+	s.inboxes = unread
 	for name, mail := range unread {
 		s.Unread[name] = mail.Count
 	}

@@ -14,7 +14,8 @@ import (
 func (p *Printer) Team(team []agents.Agent) string {
 	var rows [][]string
 	for _, a := range team {
-		rows = append(rows, []string{a.Name, line(a.Role), p.state(a), line(a.Task), line(strings.Join(a.Files, ", ")), p.faint.Render(line(a.Detail))})
+		state, style := p.state(a)
+		rows = append(rows, []string{a.Name, line(a.Role), style.Render(state), line(a.Task), line(strings.Join(a.Files, ", ")), p.faint.Render(line(a.Detail))})
 	}
 	return cmp.Or(p.table(rows), "No agent is running.")
 }
