@@ -3,8 +3,6 @@ package templates
 import (
 	"fmt"
 	"strings"
-
-	"github.com/overstory-go/overstory/internal/proc"
 )
 
 // Assignment is what one agent is to do, and where. Any field may be empty.
@@ -112,7 +110,7 @@ func (a Assignment) finishing() string {
 	if a.TaskID == "" {
 		return ""
 	}
-	command := "`overstory task close " + proc.Quote(a.TaskID) + ` --reason "SUMMARY"` + "`"
+	command := "`overstory task close " + a.TaskID + ` --reason "SUMMARY"` + "`"
 	if a.ReadOnly {
 		return "When you are done, run " + command + "."
 	}

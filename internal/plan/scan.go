@@ -214,3 +214,14 @@ func dedent(lines []line) string {
 	}
 	return strings.Trim(text.String(), "\n")
 }
+
+// LabelOf returns the label behind a task's key, or "" if the key was made from
+// its text.
+func LabelOf(key string) string {
+	for _, pattern := range []*regexp.Regexp{grammar().todoLabel, grammar().finalLabel} {
+		if label, _ := cutLabel(pattern, key+" title"); label != "" && label == key {
+			return strings.ToUpper(label[:1]) + label[1:]
+		}
+	}
+	return ""
+}

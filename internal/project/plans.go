@@ -50,6 +50,9 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 		}
 	}
 	err = p.write(ctx, func(ctx context.Context) error {
+		if err := p.releaseEdited(ctx, cards, rows); err != nil {
+			return err
+		}
 		title := cmp.Or(o.Plan.Title, filepath.Base(o.RunSettings.Plan))
 		if epic, err = p.Board.SyncPlan(ctx, title, o.RunSettings, rows); err != nil {
 			return err
@@ -157,6 +160,28 @@ func (p *Project) checkGreen(ctx context.Context, target string, gate []string) 
 		target, result.Command, proc.LastLines(result.Output, 20))
 }
 
+// releaseEdited takes a task back from an agent that was interrupted, if its row
+// has been changed, ticked or removed since. Only then can the card follow it.
+func (p *Project) releaseEdited(ctx context.Context, cards []board.Card, rows []board.PlanRow) error {
+	for _, card := range cards {
+		a, held, err := found(p.Agents.Get(ctx, card.HeldBy))
+		if err != nil {
+			return err
+		}
+		if held && !a.Running() && !a.Done && !slices.ContainsFunc(rows, func(row board.PlanRow) bool { return describes(row, card) }) {
+			if err := p.release(ctx, a, "its task was edited while it was stopped"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func describes(row board.PlanRow, card board.Card) bool {
+	return row.Key == card.Row && !row.Done && !row.Blocked && summary(row.Title) == summary(card.Title) &&
+		row.Desc == card.Desc && row.Job == card.Job && slices.Equal(row.Paths, card.Paths)
+}
+
 // retry lets an epic's parked tasks start again, and has the loop bring back
 // those of its agents that were stopped.
 func (p *Project) retry(ctx context.Context, epic board.Card) error {
@@ -176,8 +201,9 @@ func (p *Project) retry(ctx context.Context, epic board.Card) error {
 	return err
 }
 
-// tick ticks the rows of cards that are done in an epic's plan, if it has one. A
-// row that has been given to another task since is left alone.
+// tick ticks the rows of cards that are done in an epic's plan, if it has one.
+// The file may have been edited since the run began, so a row that has only been
+// reworded is found by its label, and one that has been renumbered by its title.
 func (p *Project) tick(ctx context.Context, epic board.Card, cards ...board.Card) error {
 	if epic.Run == nil || epic.Run.Plan == "" {
 		return nil
@@ -189,12 +215,16 @@ func (p *Project) tick(ctx context.Context, epic board.Card, cards ...board.Card
 	} else if err != nil {
 		return err
 	}
-	titles, done := map[string]string{}, map[string]bool{}
+	titles, keys, done := map[string]string{}, map[string]string{}, map[string]bool{}
 	for _, task := range current.Tasks {
-		titles[task.Key] = summary(task.Title)
+		titles[task.Key], keys[summary(task.Title)] = summary(task.Title), task.Key
 	}
 	for _, card := range cards {
-		if key := taskKey(card); card.Status == board.StatusDone && titles[key] == summary(card.Title) {
+		key, title := taskKey(card), summary(card.Title)
+		if titles[key] != title {
+			key = cmp.Or(keys[title], key)
+		}
+		if card.Status == board.StatusDone {
 			done[key] = true
 		}
 	}

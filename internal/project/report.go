@@ -55,6 +55,7 @@ type RunReport struct {
 // TaskReport is where one of its tasks stands.
 type TaskReport struct {
 	ID       string    `json:"id"`
+	Label    string    `json:"label,omitempty"` // in its plan
 	Title    string    `json:"title"`
 	Stage    Stage     `json:"stage"`
 	Detail   string    `json:"detail,omitempty"` // why it is there
@@ -66,6 +67,14 @@ type TaskReport struct {
 	Since    time.Time `json:"since"`
 
 	Card board.Card `json:"-"`
+}
+
+// Name returns the task as its plan lists it.
+func (t TaskReport) Name() string {
+	if t.Label == "" {
+		return t.Title
+	}
+	return t.Label + ". " + t.Title
 }
 
 // Count returns how many tasks are in any of the stages.
@@ -122,7 +131,7 @@ func (p *Project) fillReport(ctx context.Context, r *RunReport) error {
 		return err
 	}
 	for _, card := range cards {
-		task := TaskReport{ID: TaskID(card), Title: card.Title, Agent: card.WorkedBy, Since: card.MovedAt, Card: card}
+		task := TaskReport{ID: TaskID(card), Title: card.Title, Label: plan.LabelOf(taskKey(card)), Agent: card.WorkedBy, Since: card.MovedAt, Card: card}
 		var a agents.Agent
 		if i := slices.IndexFunc(team, func(a agents.Agent) bool { return a.Name == card.WorkedBy }); i >= 0 {
 			a = team[i]

@@ -39,8 +39,8 @@ func (l *Live) Show(r project.RunReport, events []event.Event) {
 		}
 		if (task.Stage == project.Landing || task.Stage == project.Review) && obstacle != "" && l.blocked[task.ID] != obstacle {
 			l.blocked[task.ID] = obstacle
-			fmt.Fprintf(&lines, "%s %s %s %s: %s\n", l.Printer.faint.Render(l.Now().Format(time.TimeOnly)),
-				l.Printer.warn.Render("waiting "), task.ID, line(task.Title), line(obstacle))
+			fmt.Fprintf(&lines, "%s %s %s: %s\n", l.Printer.faint.Render(l.Now().Format(time.TimeOnly)),
+				l.Printer.warn.Render("waiting "), line(task.Name()), line(obstacle))
 		}
 	}
 	below := ""

@@ -22,7 +22,7 @@ func (p *Printer) Order(o project.Order) string {
 		if task.Run != "" {
 			who = "run: " + task.Run
 		}
-		return []string{p.faint.Render(step), line(task.Text), p.faint.Render(line(strings.Join(task.Files, ", ") + " " + who))}
+		return []string{p.faint.Render(step), line(task.Text), p.faint.Render(line(strings.Join(task.Files, ", "))), p.faint.Render(line(who))}
 	}
 	waves, held := o.Waves()
 	var rows [][]string
@@ -60,7 +60,7 @@ func (p *Printer) Happening(r project.RunReport, e event.Event) string {
 	what, detail := e.Task, e.Text
 	for _, task := range r.Tasks {
 		if task.ID == e.Task {
-			what += " " + task.Title
+			what = task.Name()
 		}
 	}
 	switch e.Kind {
@@ -84,7 +84,7 @@ func (p *Printer) Underway(r project.RunReport, now time.Time) string {
 	for _, task := range r.Tasks {
 		if (task.Stage == project.Working || task.Stage == project.Landing || task.Stage == project.Review) && len(rows) < most {
 			rows = append(rows, []string{
-				"  " + p.active.Render(string(task.Stage)), task.ID, ansi.Truncate(line(task.Title), 36, "…"),
+				"  " + p.active.Render(string(task.Stage)), ansi.Truncate(line(task.Name()), 40, "…"),
 				p.faint.Render(Age(now.Sub(task.Since))), p.faint.Render(line(task.Detail)),
 			})
 		}
@@ -101,7 +101,7 @@ func (p *Printer) Summary(r project.RunReport, root, again string) string {
 		switch task.Stage {
 		case project.Landed:
 			if task.Agent != "" {
-				landed = append(landed, []string{"  " + p.good.Render("✓"), task.ID, p.faint.Render(fmt.Sprintf("%.7s", cmp.Or(task.Commit, "no diff"))), line(task.Title)})
+				landed = append(landed, []string{"  " + p.good.Render("✓"), p.faint.Render(fmt.Sprintf("%.7s", cmp.Or(task.Commit, "no diff"))), line(task.Name())})
 			}
 		default:
 			trouble = append(trouble, p.unlanded(task, root))
@@ -134,17 +134,17 @@ func (p *Printer) unlanded(task project.TaskReport, root string) string {
 	case project.Waiting, project.Ready:
 		stage = "not started"
 	}
-	text := fmt.Sprintf("  %s  %s  %s %s\n", mark, task.ID, line(task.Title), p.faint.Render("("+line(stage)+")"))
+	text := fmt.Sprintf("  %s  %s %s\n", mark, line(task.Name()), p.faint.Render("("+task.ID+", "+line(stage)+")"))
 	if task.Stage == project.Parked {
 		why, output, _ := strings.Cut(Plain(task.Detail), "\n\n")
-		text += indent("       ", why) + indent("       │ ", proc.LastLines(output, 12))
+		text += indent("     ", why) + indent("     │ ", proc.LastLines(output, 12))
 	}
 	if task.Worktree != "" {
 		path := task.Worktree
 		if inside, _ := filepath.Rel(root, path); filepath.IsLocal(inside) {
 			path = inside
 		}
-		text += indent("       ", fmt.Sprintf("Its work is in %s, on the branch %s.\nSee it with: overstory diff %s", Plain(path), task.Branch, task.Agent))
+		text += indent("     ", fmt.Sprintf("Its work is in %s, on the branch %s.\nSee it with: overstory diff %s", Plain(path), task.Branch, task.Agent))
 	}
 	return text
 }

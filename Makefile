@@ -1,0 +1,38 @@
+PREFIX  ?= $(HOME)/.local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS := -X github.com/overstory-go/overstory/internal/cli.release=$(VERSION)
+ARCHIVE := overstory_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
+
+.PHONY: build install dist demo test lint tmux clean
+
+build:
+	go build -ldflags '$(LDFLAGS)' -o bin/overstory ./cmd/overstory
+	ln -sf overstory bin/ov
+
+install: build
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install bin/overstory '$(DESTDIR)$(PREFIX)/bin/overstory'
+	ln -sf overstory '$(DESTDIR)$(PREFIX)/bin/ov'
+
+# SQLite is compiled in with cgo, so an archive is for the system that builds it.
+dist: build
+	rm -rf dist && mkdir -p dist/$(ARCHIVE)
+	cp -RP bin/overstory bin/ov README.md LICENSE docs dist/$(ARCHIVE)
+	cd dist && tar czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE)
+	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > checksums.txt
+
+demo: tmux build
+	@scripts/demo/run bin/overstory
+
+test: tmux
+	go test -timeout 60m ./...
+
+lint:
+	golangci-lint run ./...
+	go vet ./...
+
+tmux:
+	@scripts/need tmux
+
+clean:
+	rm -rf bin dist
