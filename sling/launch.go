@@ -61,7 +61,7 @@ func (s *Slinger) launch(ctx context.Context, a agents.Agent, news string) (agen
 	}).Write(file); err != nil {
 		return a, err
 	}
-	if err := s.tmux.Start(ctx, a.Tmux, s.exe, "pane", file); err != nil {
+	if err := s.tmux.Start(context.WithoutCancel(ctx), a.Tmux, s.exe, "pane", file); err != nil {
 		return a, err
 	}
 	return s.awaitStart(ctx, a.Name, traits.Hooks)
@@ -126,13 +126,15 @@ const bootLimit = 30 * time.Second
 // awaitStart waits until the pane runs the program and, if that has hooks,
 // until the first of them has fired.
 func (s *Slinger) awaitStart(ctx context.Context, name string, hooks bool) (a agents.Agent, err error) {
+	// An agent that has begun is not taken back because its starter is interrupted.
+	interrupted, ctx := ctx.Err, context.WithoutCancel(ctx)
 	started := until(ctx, bootLimit, func() bool {
 		a, err = s.agents.Get(ctx, name)
-		return err != nil || a.Phase != agents.Starting
+		return err != nil || a.Phase != agents.Starting || a.PID != 0 && interrupted() != nil
 	})
 	switch {
-	case err != nil || ctx.Err() != nil:
-		return a, errors.Join(err, ctx.Err())
+	case err != nil:
+		return a, err
 	case a.PID == 0:
 		return a, fault.New(fault.Failed, "the pane of %s did not start", name).Hint("check that %s can be run", s.exe)
 	case !started:

@@ -73,7 +73,7 @@ func (a *app) configCommand() *cli.Command {
 }
 
 func (a *app) configGet(_ context.Context, c *cli.Command, p *project.Project) error {
-	value, err := config.Get(p.Layout.Config(), c.Args().First())
+	value, err := config.Get(config.Source(p.Layout), c.Args().First())
 	if err != nil {
 		return err
 	}

@@ -200,10 +200,16 @@ const maxSize = 1 << 20
 // Load returns the defaults, overridden by the file at path and then by
 // config.local.yaml beside it. Either file may be missing.
 func Load(path string) (Config, error) {
-	c := Default()
-	if abs, err := filepath.Abs(path); err == nil {
-		c.Project.Name = filepath.Base(filepath.Dir(filepath.Dir(abs)))
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return Config{}, err
 	}
+	return load(path, filepath.Base(filepath.Dir(filepath.Dir(abs))))
+}
+
+func load(path, projectName string) (Config, error) {
+	c := Default()
+	c.Project.Name = projectName
 	for _, file := range slices.Compact([]string{path, LocalPath(path)}) {
 		data, err := safefile.ReadLimited(file, maxSize)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -17,25 +16,52 @@ import (
 
 // Of returns a project's settings, and always ones that can be used.
 //
-// The last that loaded are kept in the project's state. They stand in when the
-// file is gone, so that git clean cannot take the gate away, and beside the
-// error when it is invalid, so that a slip of the editor need not stop a team.
+// A copy of the last files that loaded is kept in the project's state. It stands
+// in when they are gone, so that git clean cannot take the gate away, and beside
+// the error when they are invalid, so that a slip of the editor need not stop a
+// team.
 func Of(project layout.Layout) (Config, error) {
-	keptPath := filepath.Join(project.State, "last-config.json")
-	kept, _ := os.ReadFile(keptPath) // there is none at first
-	_, err := os.Stat(project.Config())
-	gone := errors.Is(err, fs.ErrNotExist) && kept != nil
-
-	c, err := Load(project.Config())
-	if err != nil || gone {
-		c = Default()
-		_ = json.Unmarshal(kept, &c) // failing that, the defaults
-		return c, err
+	path, name := Source(project), filepath.Base(project.Root)
+	c, err := load(path, name)
+	if err != nil {
+		if c, failure := load(keptPath(project), name); failure == nil {
+			return c, err
+		}
+		return Default(), err
 	}
-	if data, err := json.Marshal(c); err == nil && !bytes.Equal(data, kept) && project.Initialised() {
-		_ = safefile.Write(keptPath, data, 0o600) // a read-only project can still be looked at
+	if path == project.Config() {
+		_ = copyFiles(path, keptPath(project)) // a read-only project can still be looked at
 	}
 	return c, nil
+}
+
+// Source returns the file that a project's settings are read from.
+func Source(project layout.Layout) string {
+	if _, err := os.Stat(project.Config()); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(keptPath(project)); err == nil {
+			return keptPath(project)
+		}
+	}
+	return project.Config()
+}
+
+// Restore brings back the files that a project has lost, so that they can be
+// edited.
+func Restore(project layout.Layout) error { return copyFiles(Source(project), project.Config()) }
+
+func keptPath(project layout.Layout) string {
+	return filepath.Join(project.State, "config", "config.yaml")
+}
+
+// copyFiles makes the file at to, and the local one beside it, like those at from.
+func copyFiles(from, to string) (err error) {
+	for _, pair := range [][2]string{{from, to}, {LocalPath(from), LocalPath(to)}} {
+		want, _ := os.ReadFile(pair[0]) // one that is missing sets nothing
+		if have, _ := os.ReadFile(pair[1]); !bytes.Equal(have, want) {
+			err = errors.Join(err, safefile.Write(pair[1], want, 0o644))
+		}
+	}
+	return err
 }
 
 // DefaultTarget returns where work lands unless it is told otherwise: on the

@@ -46,7 +46,7 @@ func Find(dir string) (Layout, error) {
 		return of(home), err
 	}
 	own := of(here)
-	if own.Initialised() || here.GitDir == filepath.Join(here.Top, ".git") {
+	if exists(own.State) || here.GitDir == filepath.Join(here.Top, ".git") {
 		return own, nil
 	}
 	if outer, err := git.Find(filepath.Dir(here.Top)); err == nil && isSubmoduleOfOurs(here, outer) {

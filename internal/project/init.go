@@ -57,6 +57,9 @@ func Init(ctx context.Context, opts Options, gate []string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := config.Restore(s.Layout); err != nil {
+		return nil, err
+	}
 	if err := config.Create(ctx, s.Layout.Config(), s.Config.Project.Name, s.Config.Project.CanonicalBranch, s.Config.Gate()); err != nil {
 		return nil, err
 	}
@@ -107,6 +110,9 @@ func furnish(place layout.Layout) error {
 // SetConfig sets a key of the configuration.
 func (p *Project) SetConfig(ctx context.Context, key, value string) error {
 	if err := p.Caller.may(own, "change the configuration"); err != nil {
+		return err
+	}
+	if err := config.Restore(p.Layout); err != nil {
 		return err
 	}
 	err := config.Set(ctx, p.Layout.Config(), key, value)

@@ -1,0 +1,71 @@
+package scope
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestParse(t *testing.T) {
+	got, err := Parse(" ./a.go, dir/ ,,src/{x,y}.go", "a.go", ".")
+	if want := (Scope{"a.go", "dir", "src/{x,y}.go", Everything}); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	for _, outside := range []string{"/etc", "..", "a/../../b"} {
+		if _, err := Parse(outside); err == nil {
+			t.Errorf("%s was accepted", outside)
+		}
+	}
+}
+
+func TestCovers(t *testing.T) {
+	scope := Scope{"src", "docs/*.md", "**/go.mod", "app/[id]/page.tsx"}
+	inside := []string{"src", "src/a/b.go", "docs/a.md", "go.mod", "x/y/go.mod", "app/[id]/page.tsx"}
+	outside := []string{"src2/a.go", "docs/a/b.md", "go.sum", "app/page.tsx"}
+	if all := slices.Concat(inside, outside); !slices.Equal(scope.Inside(all), inside) || !slices.Equal(scope.Outside(all), outside) {
+		t.Errorf("covers %q", scope.Inside(all))
+	}
+}
+
+func TestWhatKeepsApart(t *testing.T) {
+	for _, pair := range [][2]string{
+		{"a.go", "b.go"}, {"src", "src2"}, {"src/*.go", "src/*.md"}, {"src/a*", "src/b*"},
+		{"**/*.md", "main.go"}, {"**/*.md", "**/*.go"}, {"a/**", "b/**"}, {"{a,b}/x", "c/x"}, {"*.go", "cmd/main.go"},
+	} {
+		if a, b := (Scope{pair[0]}), (Scope{pair[1]}); len(a.Overlap(b))+len(b.Overlap(a)) > 0 {
+			t.Errorf("%s overlaps %s", a, b)
+		}
+	}
+}
+
+// Two entries that cover one file must overlap, or that file would have two owners.
+func TestEntriesThatShareAFileOverlap(t *testing.T) {
+	paths := func(folders, leaves []string) (all []string) {
+		prefixes := []string{""}
+		for _, outer := range folders {
+			prefixes = append(prefixes, outer+"/")
+			for _, inner := range folders {
+				prefixes = append(prefixes, outer+"/"+inner+"/")
+			}
+		}
+		for _, prefix := range prefixes {
+			for _, leaf := range leaves {
+				all = append(all, prefix+leaf)
+			}
+		}
+		return all
+	}
+	files := paths([]string{"a", "b"}, []string{"x.go", "ax.md", "Makefile"})
+	entries := paths([]string{"a", "*", "**", "{a,b}"}, []string{"a", "x.go", "*.go", "a*", "?x.md", "**", "Makefile"})
+	covered := map[string][]string{}
+	for _, entry := range entries {
+		covered[entry] = Scope{entry}.Inside(files)
+	}
+	for _, a := range entries {
+		for _, b := range entries {
+			shared := slices.IndexFunc(covered[a], func(file string) bool { return slices.Contains(covered[b], file) })
+			if shared >= 0 && len(Scope{a}.Overlap(Scope{b})) == 0 {
+				t.Fatalf("%s and %s both cover %s, and do not overlap", a, b, covered[a][shared])
+			}
+		}
+	}
+}
