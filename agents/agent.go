@@ -34,6 +34,10 @@ type Agent struct {
 	Cleared  bool   // its worktree and branch have been removed
 	Landed   string // the commit of Branch whose work is on Target
 
+	// MergeMark is set for an agent that the merge queue has started on a
+	// conflict: the entry in its environment by which the queue finds it.
+	MergeMark string
+
 	Runtime string
 	Model   string
 	Command string // what the shell runtime runs
@@ -100,6 +104,10 @@ func (a Agent) Running() bool {
 	}
 	return true
 }
+
+// Resolves reports whether the agent works on a conflict for the merge queue.
+// It then answers to the queue alone, and has no say over its task.
+func (a Agent) Resolves() bool { return a.MergeMark != "" }
 
 // TakesSlot reports whether the agent counts against the limit on agents at
 // work. One that only waits for its work to land does not.

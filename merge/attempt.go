@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,13 +44,16 @@ type tier struct {
 }
 
 // run leaves the entry pending with a resolution, or settles it as conflict.
-func (a *attempt) run(ctx context.Context, conflict Result) error {
+func (a *attempt) run(ctx context.Context, offered []Tier, conflict Result) error {
 	e := a.entry.Entry
 	e.Status, e.Problem, e.work.Scratch = StatusPending, "", ""
 	for _, t := range []tier{
 		{TierAI, StageResolving, a.opts.ResolveTimeout, a.startMerge, a.opts.Resolver.Resolve, a.judgeResolution},
 		{TierReimagine, StageRedoing, a.opts.RedoTimeout, a.startAfresh, a.opts.Resolver.Redo, a.judgeRedo},
 	} {
+		if !slices.Contains(offered, t.name) {
+			continue
+		}
 		commit, err := a.try(ctx, t)
 		rejected, isRejection := errors.AsType[*rejection](err)
 		switch {
@@ -66,7 +70,7 @@ func (a *attempt) run(ctx context.Context, conflict Result) error {
 			if rejected.gate.Log != "" {
 				conflict.Output, conflict.Log = rejected.gate.Output, rejected.gate.Log
 			}
-		case !errors.Is(err, ErrDeclined):
+		default:
 			conflict.Problem += fmt.Sprintf("; %s could not be tried: %s", t.name, oneLine(err.Error()))
 		}
 	}
@@ -84,8 +88,8 @@ func (a *attempt) try(ctx context.Context, t tier) (string, error) {
 		return "", err
 	}
 	failure := a.call(ctx, t)
-	if errors.Is(failure, ErrDeclined) || ctx.Err() != nil {
-		return "", cmp.Or(ctx.Err(), failure)
+	if ctx.Err() != nil {
+		return "", ctx.Err()
 	}
 	h, err := a.scratch.harvest(ctx, a.entry.Entry, before, onto)
 	if err != nil {
@@ -121,8 +125,8 @@ func (a *attempt) call(ctx context.Context, t tier) error {
 	defer cancel()
 	err = t.call(limited, conflict)
 	switch endErr := proc.EndMarked(context.WithoutCancel(ctx), a.scratch.Mark); {
-	case endErr != nil || errors.Is(err, ErrDeclined):
-		return cmp.Or(endErr, err)
+	case endErr != nil:
+		return endErr
 	case limited.Err() != nil:
 		return reject("it did not finish in %s", t.limit)
 	case err != nil:
@@ -156,7 +160,7 @@ func (a *attempt) startMerge(ctx context.Context) (tree string, err error) {
 		// name apart, a resolver could keep only one.
 		opaque := clash.Ours.ID != "" && clash.Theirs.ID != "" && (file.Ours == nil || file.Theirs == nil || file.Binary())
 		if opaque || strings.HasSuffix(clash.Path, "~"+a.entry.tip) || strings.HasSuffix(clash.Path, "~"+a.source) {
-			return "", ErrDeclined
+			return "", fmt.Errorf("no edit can keep both sides of %s", clash.Path)
 		}
 	}
 	return a.merged.Tree, a.scratch.StartMerge(ctx, a.source)

@@ -3,7 +3,6 @@ package merge
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/overstory-go/overstory/internal/fault"
 )
@@ -23,7 +22,7 @@ func (b *batch) land(ctx context.Context, entries []Entry) error {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(candidates, b.untried) {
+	if !b.worthTrying(candidates) {
 		return b.stall(ctx, candidates)
 	}
 	stack, err := b.stack(ctx, candidates)
@@ -108,32 +107,6 @@ func (b *batch) bisect(ctx context.Context, stack []candidate, verdict GateResul
 	return b.blame(ctx, stack[green], verdict)
 }
 
-// findCure tries the entries of a red stack one by one on a tip that is red by
-// itself, until one makes it green.
-func (b *batch) findCure(ctx context.Context, stack []candidate) error {
-	for _, c := range stack {
-		if !b.untried(c) {
-			continue
-		}
-		alone, err := b.stack(ctx, []candidate{c.unmerged()})
-		if err != nil || len(alone) == 0 {
-			return err
-		}
-		verdict, err := b.gate(ctx, alone)
-		if err == nil && verdict.Passed {
-			_, err := b.deliver(ctx, alone)
-			return err
-		}
-		if err == nil {
-			err = b.blame(ctx, c, verdict)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return b.stall(ctx, stack)
-}
-
 // blame answers for a command that failed with c directly on the tip.
 func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) error {
 	tip, err := b.tipVerdict(ctx)
@@ -143,6 +116,7 @@ func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) erro
 	case !tip.Passed:
 		problem := fmt.Sprintf("%s fails the gate by itself: %s; mend it, or queue a branch that does", b.target, tip.problem())
 		result := c.unmerged().fails(Blocked, problem, tip)
+		result.RedTarget, result.tip, result.own = true, b.tip, verdict
 		b.red.Store(b.stallKey(c), result)
 		return b.end(ctx, result)
 	case c.Tier == TierAuto:
@@ -167,29 +141,6 @@ func (b *batch) tipVerdict(ctx context.Context) (verdict GateResult, err error) 
 }
 
 func (b *batch) tipKey() string { return fmt.Sprintf("%s %q", b.tip, b.commands) }
-
-func (b *batch) stallKey(c candidate) string {
-	return fmt.Sprint(b.tipKey(), c.ID, c.work.Revision, c.Head, c.work.Resolved)
-}
-
-// untried reports whether c has yet to fail on this tip for the tip's own fault.
-func (b *batch) untried(c candidate) bool {
-	_, tried := b.red.Load(b.stallKey(c))
-	return !tried
-}
-
-// stall blocks the candidates that have failed on this tip, without running
-// anything again.
-func (b *batch) stall(ctx context.Context, candidates []candidate) error {
-	for _, c := range candidates {
-		if result, tried := b.red.Load(b.stallKey(c)); tried {
-			if err := b.end(ctx, result.(Result)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
 
 // end records a result, unless its entry was withdrawn or replaced meanwhile.
 func (b *batch) end(ctx context.Context, result Result) error {

@@ -60,8 +60,9 @@ type Entry struct {
 	Tier       Tier      `json:"resolvedTier,omitempty"`
 	Commit     string    `json:"commit,omitempty"` // its commit on the target
 	Conflicts  []string  `json:"conflictFiles,omitempty"`
-	Problem    string    `json:"problem,omitempty"` // why it failed, or what it waits for
-	Log        string    `json:"log,omitempty"`     // the file with the gate's output
+	Problem    string    `json:"problem,omitempty"`   // why it failed, or what it waits for
+	Log        string    `json:"log,omitempty"`       // the file with the gate's output
+	RedTarget  bool      `json:"redTarget,omitempty"` // what it waits for is a target that passes the gate
 	EnqueuedAt time.Time `json:"enqueuedAt"`
 	SettledAt  time.Time `json:"settledAt,omitzero"`
 
@@ -109,11 +110,15 @@ type Result struct {
 	Outcome  Outcome  `json:"outcome"`
 	Output   string   `json:"output,omitempty"` // the end of the gate's
 	Warnings []string `json:"warnings,omitempty"`
+
+	// With RedTarget: the tip that was red, and how the entry fared on it.
+	tip string
+	own GateResult
 }
 
 // ends returns the result of e with an outcome and its reason.
 func (e Entry) ends(outcome Outcome, problem string) Result {
-	e.Status, e.Problem = outcome.status(), problem
+	e.Status, e.Problem, e.RedTarget = outcome.status(), problem, false
 	return Result{Entry: e, Outcome: outcome, Warnings: e.work.Warnings}
 }
 

@@ -5,26 +5,25 @@ import (
 	"fmt"
 
 	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/proc"
 )
 
-// Follow keeps an integration branch up with its base. It makes target from
-// base if it is missing, and otherwise brings base's new commits in through the
-// gate. A conflict or a red gate changes nothing.
+// Follow makes target from base if it is missing. A target that was made so is
+// an integration branch, and takes in the new commits of the base that it was
+// made from, through the gate; a conflict or a red gate changes nothing. Any
+// other branch is left alone: to land on a release is not to ask for all of main.
 func (q *Queue) Follow(ctx context.Context, target, base string, gate []string) error {
-	head, err := q.tip(ctx, base)
-	if err != nil {
-		return err
-	}
 	tip, err := q.tip(ctx, target)
 	if fault.CodeOf(err) == fault.NotFound {
-		err := q.repo.SetRef(ctx, git.Branch(target), head, "", "overstory: start from "+base)
-		if _, missing := q.tip(ctx, target); missing == nil {
-			return nil // if not by us, then by someone as quick
-		}
-		return err
+		return q.branchOff(ctx, target, base)
 	} else if err != nil {
+		return err
+	}
+	if base, err = q.repo.BaseOf(ctx, target); err != nil || base == "" {
+		return err
+	}
+	head, err := q.tip(ctx, base)
+	if err != nil {
 		return err
 	}
 	if current, err := q.repo.Contains(ctx, tip, head); err != nil || current {
@@ -42,6 +41,19 @@ func (q *Queue) Follow(ctx context.Context, target, base string, gate []string) 
 		q.red.Store(key, err)
 	}
 	return err
+}
+
+func (q *Queue) branchOff(ctx context.Context, target, base string) error {
+	head, err := q.tip(ctx, base)
+	if err != nil {
+		return err
+	}
+	return q.turn(ctx, func(*scratch) error {
+		if _, missing := q.tip(ctx, target); missing == nil {
+			return nil // someone was quicker
+		}
+		return q.repo.BranchOff(ctx, target, base, head)
+	})
 }
 
 // catchUp returns a commit that has both the target's tip and the base's head.

@@ -221,7 +221,7 @@ func (p *project) only() merge.Entry {
 	return entries[0]
 }
 
-func TestPickAndOutbox(t *testing.T) {
+func TestOnlyWhatIsPickedLands(t *testing.T) {
 	p := newProject(t, merge.Options{}, nil)
 	p.Git("branch", "release")
 	a, b, c := p.branch("a", files{"a": "a"}), p.branch("b", files{"b": "b"}), p.branch("c", files{"c": "c"})
@@ -232,13 +232,6 @@ func TestPickAndOutbox(t *testing.T) {
 	equal(t, "results", len(results), 2)
 	equal(t, "main", p.subjects(), "Do a, First commit")
 	equal(t, "release", p.Git("rev-parse", "release"), results[1].Commit)
-
-	testkit.Must(t, p.Reported(t.Context(), results[0].ID))
-	left, err := p.Unreported(t.Context())
-	testkit.Must(t, err)
-	if len(left) != 1 || left[0].Branch != "c" || left[0].Outcome != merge.Landed {
-		t.Errorf("unreported: %+v", left)
-	}
 }
 
 func TestHooksAreHonoured(t *testing.T) {

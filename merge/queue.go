@@ -89,6 +89,7 @@ const (
 	StageRedoing   Stage = "redoing"   // tier 4
 	StageGating    Stage = "gating"
 	StageLanding   Stage = "landing"
+	StageWaiting   Stage = "waiting" // in place of any of them, for what Entry.Problem says
 )
 
 // Progress says what the queue has begun to do.

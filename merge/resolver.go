@@ -2,7 +2,6 @@ package merge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,14 +11,13 @@ import (
 // may commit them or not. It must return once its context has ended. The queue
 // judges what it finds there and trusts nothing else.
 type Resolver interface {
+	// Offers reports whether TierAI or TierReimagine may be tried for an entry.
+	Offers(context.Context, Entry, Tier) bool
 	// Resolve settles the conflicts of a merge that is under way in Dir.
 	Resolve(context.Context, Conflict) error
 	// Redo does the entry's task again in Dir, a clean checkout of Tip.
 	Redo(context.Context, Conflict) error
 }
-
-// ErrDeclined is how a Resolver says that a tier is off or does not apply.
-var ErrDeclined = errors.New("declined")
 
 // Conflict is what a Resolver is given.
 type Conflict struct {
@@ -42,10 +40,19 @@ const (
 	maxRounds    = 3 // of resolving one entry, when the target keeps moving into its way
 )
 
+// laterTiers returns those of tiers 3 and 4 that are open to e.
+func (q *Queue) laterTiers(ctx context.Context, e Entry) []Tier {
+	if q.opts.Resolver == nil || len(e.Gate) == 0 || e.work.Rounds >= maxRounds {
+		return nil
+	}
+	return slices.DeleteFunc([]Tier{TierAI, TierReimagine}, func(t Tier) bool { return !q.opts.Resolver.Offers(ctx, e, t) })
+}
+
 // escalate hands a conflict to the resolver, in the background. The entry's
 // result is conflict if no resolution comes of it.
 func (b *batch) escalate(ctx context.Context, c candidate, conflict Result) error {
-	if b.opts.Resolver == nil || len(c.Gate) == 0 || c.work.Rounds >= maxRounds {
+	tiers := b.laterTiers(ctx, c.Entry)
+	if len(tiers) == 0 {
 		return b.end(ctx, conflict)
 	}
 	s, reason, err := b.claim(ctx, c)
@@ -63,7 +70,7 @@ func (b *batch) escalate(ctx context.Context, c candidate, conflict Result) erro
 	ctx, cancel := context.WithCancel(ctx)
 	b.resolving[c.ID] = resolving{c.work.Revision, cancel}
 	go func(q *Queue, done chan<- resolved) {
-		err := (&attempt{Queue: q, scratch: s, entry: c}).run(ctx, conflict)
+		err := (&attempt{Queue: q, scratch: s, entry: c}).run(ctx, tiers, conflict)
 		cancel()
 		s.lock.Release()
 		done <- resolved{c.ID, ignoreStale(err)}

@@ -20,14 +20,11 @@ type tierFunc func(context.Context, merge.Conflict) error
 // resolver declines the tiers that it has no function for.
 type resolver struct{ resolve, redo tierFunc }
 
-func (r resolver) Resolve(ctx context.Context, c merge.Conflict) error { return r.resolve.call(ctx, c) }
-func (r resolver) Redo(ctx context.Context, c merge.Conflict) error    { return r.redo.call(ctx, c) }
+func (r resolver) Resolve(ctx context.Context, c merge.Conflict) error { return r.resolve(ctx, c) }
+func (r resolver) Redo(ctx context.Context, c merge.Conflict) error    { return r.redo(ctx, c) }
 
-func (f tierFunc) call(ctx context.Context, c merge.Conflict) error {
-	if f == nil {
-		return merge.ErrDeclined
-	}
-	return f(ctx, c)
+func (r resolver) Offers(_ context.Context, _ merge.Entry, tier merge.Tier) bool {
+	return tier == merge.TierAI && r.resolve != nil || tier == merge.TierReimagine && r.redo != nil
 }
 
 func writes(changes files) tierFunc {
@@ -148,14 +145,15 @@ func TestWhatAResolverIsTold(t *testing.T) {
 		resolve: func(_ context.Context, c merge.Conflict) error {
 			told = c
 			during, _ = os.ReadFile(filepath.Join(c.Dir, "menu"))
-			return merge.ErrDeclined
+			return errors.New("no")
 		},
 		redo: func(_ context.Context, c merge.Conflict) error {
 			afresh, _ = os.ReadFile(filepath.Join(c.Dir, "menu"))
-			return merge.ErrDeclined
+			return errors.New("no")
 		},
 	}})
-	equal(t, "problem", p.land(merge.Landed, merge.Conflicted)[1].Problem, "b conflicts with main in menu")
+	equal(t, "problem", p.land(merge.Landed, merge.Conflicted)[1].Problem,
+		"b conflicts with main in menu; ai-resolve was rejected: no; reimagine was rejected: no")
 	mentions(t, string(during), "<<<<<<<", "fish", "rice", "chips")
 	equal(t, "the menu to redo", string(afresh), menu("fish"))
 	mentions(t, told.Diff, "-Tuesday rice", "+Tuesday chips")

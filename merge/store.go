@@ -15,11 +15,9 @@ CREATE TABLE merge_queue (
 	branch   TEXT NOT NULL,
 	status   TEXT NOT NULL CHECK (status IN ('pending', 'merging', 'merged', 'conflict', 'failed')),
 	result   TEXT NOT NULL,
-	work     TEXT NOT NULL,
-	reported INTEGER NOT NULL DEFAULT 0
+	work     TEXT NOT NULL
 );
 CREATE UNIQUE INDEX merge_queue_open ON merge_queue (branch) WHERE ` + isOpen + `;
-CREATE INDEX merge_queue_unreported ON merge_queue (id) WHERE reported = 0;
 CREATE TABLE merge_passes (id INTEGER PRIMARY KEY, run TEXT NOT NULL UNIQUE);`
 
 const isOpen = `status IN ('pending', 'merging')`
@@ -72,7 +70,7 @@ func (q *Queue) Enqueue(ctx context.Context, e Entry) (Entry, error) {
 		return e, err
 	}
 	e.Status, e.EnqueuedAt, e.SettledAt, e.work = StatusPending, q.now(), time.Time{}, work{}
-	e.Tier, e.Commit, e.Conflicts, e.Problem, e.Log = "", "", nil, "", ""
+	e.Tier, e.Commit, e.Conflicts, e.Problem, e.Log, e.RedTarget = "", "", nil, "", "", false
 	e.Files = append([]string{}, e.Files...)
 	err := q.db.Write(ctx, func(ctx context.Context) error {
 		open, err := q.List(ctx, Filter{Open: true, Branch: e.Branch})
@@ -124,18 +122,6 @@ func (e Entry) checkNotLanding() error {
 		Hint("try again in a moment").About(e.Branch)
 }
 
-// Unreported returns the final results that nobody has passed to Reported. It
-// is an outbox: whoever tells others of results can be killed and miss none.
-func (q *Queue) Unreported(ctx context.Context) ([]Result, error) {
-	return q.results(ctx, `reported = 0 AND NOT `+isOpen)
-}
-
-// Reported takes a settled entry out of Unreported.
-func (q *Queue) Reported(ctx context.Context, entryID int64) error {
-	_, err := q.db.Exec(ctx, `UPDATE merge_queue SET reported = 1 WHERE id = ? AND reported = 0 AND NOT `+isOpen, entryID)
-	return err
-}
-
 // replace overwrites an open entry that is still at revision.
 func (q *Queue) replace(ctx context.Context, revision int, r Result) error {
 	changed, err := q.db.Exec(ctx, `UPDATE merge_queue SET status = ?, result = ?, work = ?
@@ -165,8 +151,12 @@ func (q *Queue) settle(ctx context.Context, r Result) error {
 // block notes what an entry waits for. It writes only news, because a write
 // wakes those who would then try the entry again.
 func (q *Queue) block(ctx context.Context, r Result) error {
-	_, err := q.db.Exec(ctx, `UPDATE merge_queue SET result = json_set(result, '$.entry.problem', ?1, '$.entry.log', ?2)
-		WHERE id = ?3 AND status = 'pending' AND json_extract(result, '$.entry.problem') IS NOT ?1`, r.Problem, r.Log, r.ID)
+	changed, err := q.db.Exec(ctx, `UPDATE merge_queue
+		SET result = json_set(result, '$.entry.problem', ?1, '$.entry.log', ?2, '$.entry.redTarget', json(iif(?3, 'true', 'false')))
+		WHERE id = ?4 AND status = 'pending' AND json_extract(result, '$.entry.problem') IS NOT ?1`, r.Problem, r.Log, r.RedTarget, r.ID)
+	if changed > 0 {
+		q.progress(StageWaiting, r.Target, r.Entry)
+	}
 	return err
 }
 

@@ -53,6 +53,7 @@ func (q *Queue) examineNow(ctx context.Context, e Entry) (candidate, error) {
 // examine verifies e. A refusal is a fault; any other error is git's.
 func (q *Queue) examine(ctx context.Context, e Entry, tip string) (c candidate, err error) {
 	c = candidate{Entry: e, tip: tip}
+	c.RedTarget = false // that was said of an earlier try
 	if c.Head == "" {
 		if c.Head, err = q.tip(ctx, e.Branch); err != nil {
 			return c, err
@@ -150,13 +151,15 @@ func (q *Queue) Predict(ctx context.Context, e Entry) (Prediction, error) {
 	}
 	p := Prediction{Conflicts: merged.Conflicts(), Reason: conflictProblem(e, merged)}
 	fix, err := q.planFix(ctx, e, merged)
-	switch {
-	case fix != nil:
-		p.Tier, p.Reason = TierAuto, "both sides can be kept in "+some(p.Conflicts)
-	case len(e.Gate) > 0 && q.opts.Resolver != nil:
-		p.Tier, p.NeedsAgent = TierAI, true
+	if err != nil {
+		return p, err
 	}
-	return p, err
+	if fix != nil {
+		p.Tier, p.Reason = TierAuto, "both sides can be kept in "+some(p.Conflicts)
+	} else if tiers := q.laterTiers(ctx, e); len(tiers) > 0 {
+		p.Tier, p.NeedsAgent = tiers[0], true
+	}
+	return p, nil
 }
 
 func conflictProblem(e Entry, merged git.Merged) string {

@@ -88,6 +88,9 @@ func (s *Slinger) environment(a agents.Agent) (env proc.Env, model string, err e
 		pane.EnvWorktree+"="+a.Worktree, pane.EnvRoot+"="+s.layout.Root, s.mark(a.Name),
 		"PATH="+bin+string(os.PathListSeparator)+s.env.Get("PATH"), "PWD="+a.Worktree,
 	)
+	if a.Resolves() {
+		env = env.With(a.MergeMark)
+	}
 	name, model, _ := strings.Cut(a.Model, "/")
 	provider := s.config.Providers[name]
 	if provider.Type != "gateway" {

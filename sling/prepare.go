@@ -78,8 +78,8 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 	sp := &spawn{request: req, Agent: agents.Agent{
 		Name: req.Name, Task: req.Task, Run: req.Run, Note: req.Note, Parent: cmp.Or(req.Parent, req.Caller),
 		Command: req.Command, Target: req.Target, Yolo: req.Yolo || s.config.Agents.Yolo,
-		Worktree: cmp.Or(req.Dir, s.trees.Path(req.Name)),
-		Tmux:     tmux.SessionName("overstory", s.config.Project.Name, req.Name),
+		Worktree: cmp.Or(req.Dir, s.trees.Path(req.Name)), MergeMark: req.MergeMark,
+		Tmux: tmux.SessionName("overstory", s.config.Project.Name, req.Name),
 	}}
 	if sp.Parent == mail.Owner {
 		sp.Parent = req.Caller

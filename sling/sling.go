@@ -125,6 +125,8 @@ type Request struct {
 	// Dir is a worktree of the caller's to work in. The agent then gets no
 	// branch and does not hold its task.
 	Dir string
+	// MergeMark, with Dir, is the Mark of the merge.Conflict that it is to resolve.
+	MergeMark string
 
 	// Vet, if not nil, may still refuse the agent once its worktree is there.
 	Vet func(context.Context, agents.Agent) error

@@ -25,7 +25,7 @@ func (a *app) mergeCommand() *cli.Command {
 }
 
 func (a *app) merge(ctx context.Context, c *cli.Command, p *project.Project) error {
-	m := project.Merging{Branches: c.StringSlice("branch"), Into: c.String("into")}
+	m := project.Merging{Branches: c.StringSlice("branch"), Into: c.String("into"), Warn: a.note}
 	switch named := len(m.Branches) > 0; {
 	case named && c.Bool("all"), !named && !c.Bool("all") && !c.Bool("dry-run"):
 		return usage(c, "give --branch or --all")
@@ -44,13 +44,14 @@ func (a *app) merge(ctx context.Context, c *cli.Command, p *project.Project) err
 	for i, r := range results {
 		success := r.Outcome == merge.Landed || r.Outcome == merge.Unchanged
 		shapes[i] = map[string]any{
-			"entry": r.Entry, "success": success, "outcome": r.Outcome, "tier": orNull(string(r.Tier)), "output": r.Output,
+			"entry": entryShapeOf(r.Entry), "success": success, "outcome": r.Outcome, "tier": orNull(string(r.Tier)), "output": r.Output,
 			"conflictFiles": append([]string{}, r.Conflicts...), "errorMessage": orNull(r.Problem), "warnings": append([]string{}, r.Warnings...),
 		}
 		if warnings = append(warnings, r.Warnings...); success {
 			landed++
 		}
 	}
+	slices.Sort(warnings)
 	a.warn(slices.Compact(warnings)...)
 	var value any = map[string]any{"results": shapes, "count": len(results), "successCount": landed, "failCount": len(results) - landed}
 	if len(m.Branches) == 1 {
@@ -67,14 +68,32 @@ func (a *app) predict(ctx context.Context, p *project.Project, m project.Merging
 	if err != nil {
 		return err
 	}
-	var value any = forecasts
+	shapes := make([]entryShape, len(forecasts))
+	for i, f := range forecasts {
+		shapes[i] = entryShapeOf(f.Entry)
+		shapes[i].Prediction = &f.Prediction
+	}
+	var value any = shapes
 	switch {
 	case len(m.Branches) == 1:
-		value = forecasts[0]
-	case len(forecasts) == 0:
-		value = map[string]any{"results": forecasts, "count": 0}
+		value = shapes[0]
+	case len(shapes) == 0:
+		value = map[string]any{"results": shapes, "count": 0}
 	}
 	return a.show(value, func(out *tui.Printer) string { return out.Forecasts(forecasts) })
+}
+
+// entryShape is an entry as --json prints it.
+type entryShape struct {
+	merge.Entry
+	BeadID     string            `json:"beadId"`
+	Tier       any               `json:"resolvedTier"`
+	Prediction *merge.Prediction `json:"prediction,omitempty"`
+}
+
+func entryShapeOf(e merge.Entry) entryShape {
+	e.Files = append([]string{}, e.Files...)
+	return entryShape{Entry: e, BeadID: e.Task, Tier: orNull(string(e.Tier))}
 }
 
 func orNull(s string) any {

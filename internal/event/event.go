@@ -40,6 +40,13 @@ const (
 	Saved    Kind = "saved" // work was put away under a ref
 )
 
+// What holds a landing up.
+const (
+	Resolving Kind = "resolving" // an agent is resolving its conflict
+	Redoing   Kind = "redoing"   // it is being done again on the target's tip
+	Blocked   Kind = "blocked"   // it waits, through no fault of its own
+)
+
 // What happens to the program itself.
 const (
 	Failure Kind = "error" // it could not do something

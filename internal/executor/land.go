@@ -35,10 +35,10 @@ func automatic(f project.Facts) []merge.Entry {
 func (l *loop) land(ctx context.Context, requests []string, f project.Facts) {
 	var due, fresh []int64
 	for _, e := range automatic(f) {
-		if e.Request != "" && !slices.Contains(requests, e.Request) || l.Now().Before(l.landings.retry[e.ID]) {
+		if e.Request != "" && !slices.Contains(requests, e.Request) {
 			continue
 		}
-		if due = append(due, e.ID); !l.landings.offered[e.ID] {
+		if due = append(due, e.ID); !l.landings.offered[e.ID] && !l.Now().Before(l.landings.retry[e.ID]) {
 			fresh = append(fresh, e.ID)
 		}
 	}
@@ -59,4 +59,27 @@ func (l *loop) land(ctx context.Context, requests []string, f project.Facts) {
 		l.landings.offered[id] = started
 	}
 	maps.DeleteFunc(l.landings.retry, func(_ int64, at time.Time) bool { return at.Before(l.Now()) })
+}
+
+// unstick deals with the runs in which everything waits for a red target.
+func (l *loop) unstick(ctx context.Context, f project.Facts) {
+	for _, r := range f.Runs {
+		if key := "red " + r.ID; l.Stuck(r, f.Queue) {
+			l.do(ctx, key, func(ctx context.Context) error { return l.Unstick(ctx, r.ID) }, func(error) {
+				l.notUntil[key] = l.Now().Add(tick)
+			})
+		}
+	}
+}
+
+// clearResolvers clears away the resolvers that outlived the process that had
+// started them.
+func (l *loop) clearResolvers(ctx context.Context, f project.Facts) {
+	for _, a := range f.Agents {
+		if a.Resolves() && !a.Running() && !slices.ContainsFunc(f.Queue, func(e merge.Entry) bool {
+			return e.Task == a.Task && e.Status == merge.StatusMerging
+		}) {
+			l.do(ctx, a.Name, func(ctx context.Context) error { return l.Sweep(ctx, a) }, nil)
+		}
+	}
 }

@@ -32,7 +32,7 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 	}
 	l.seen = last
 	l.reload(ctx)
-	l.complain(ctx, "tidy", errors.Join(l.Reap(ctx), l.FlushOutbox(ctx)))
+	l.complain(ctx, "tidy", errors.Join(l.Reap(ctx), l.Queue.Recover(ctx), l.FlushOutbox(ctx)))
 	f, err := l.Facts(ctx)
 	if err != nil {
 		return false, err
@@ -43,6 +43,8 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 	l.trip(ctx, step.ProviderFailed, v)
 	l.start(ctx, step.Start, f)
 	l.land(ctx, step.Land, f)
+	l.unstick(ctx, f)
+	l.clearResolvers(ctx, f)
 	l.tend(ctx, step, v)
 	l.watch(ctx, f)
 	l.keepAtTip(ctx, f)

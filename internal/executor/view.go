@@ -41,7 +41,7 @@ func (l *loop) view(ctx context.Context, f project.Facts) view {
 		lane, holds := v.lanes[a.Name]
 		reason, released := f.Released[a.Name]
 		switch {
-		case holds && isPaused(a.Run, f):
+		case a.Resolves(), holds && isPaused(a.Run, f):
 			continue
 		case !holds && !a.Running():
 			continue

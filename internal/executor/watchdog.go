@@ -56,7 +56,7 @@ func (w watchdog) rung(a agents.Agent, blocked bool, silence time.Duration) int 
 func (l *loop) watch(ctx context.Context, f project.Facts) {
 	l.watchdog = l.watchdog.at(l.Now())
 	for _, a := range f.Agents {
-		if !a.Running() {
+		if !a.Running() || a.Resolves() { // the queue has its own time limit
 			continue
 		}
 		shown := a.State()

@@ -133,6 +133,10 @@ func (l Loose) InTheWayOf(files []string) []string {
 	return found
 }
 
+// unowned keeps a move from counting among the processes of the agent that asked
+// for it, or to stop that agent would cut the move in half.
+const unowned = "OVERSTORY_MARK="
+
 // FastForward moves branch, which is checked out here, and its files to commit,
 // or refuses and changes nothing. Killing us does not interrupt it: mark, a
 // NAME=value entry for its environment, lets our successor wait for it.
@@ -142,7 +146,7 @@ func (r Repo) FastForward(ctx context.Context, branch, commit, mark string) erro
 	}
 	_, err := r.output(ctx, call{
 		args: []string{"merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", commit},
-		env:  []string{mark, "GIT_REFLOG_ACTION=overstory"},
+		env:  []string{mark, unowned, "GIT_REFLOG_ACTION=overstory"},
 	})
 	return err
 }
@@ -150,6 +154,6 @@ func (r Repo) FastForward(ctx context.Context, branch, commit, mark string) erro
 // SwapBranch is FastForward for a branch that is checked out nowhere. It fails
 // unless the branch is at old.
 func (r Repo) SwapBranch(ctx context.Context, branch, old, commit, mark string) error {
-	_, err := r.output(ctx, call{args: []string{"update-ref", "-m", "overstory: land", Branch(branch), commit, old}, env: []string{mark}})
+	_, err := r.output(ctx, call{args: []string{"update-ref", "-m", "overstory: land", Branch(branch), commit, old}, env: []string{mark, unowned}})
 	return err
 }

@@ -29,7 +29,7 @@ const (
 
 // Anonymous returns env without what belongs to one agent or one terminal.
 func Anonymous(env proc.Env) proc.Env {
-	return env.Without(EnvAgent, EnvRole, EnvTask, EnvWorktree, EnvRoot, EnvSession, EnvMark, "TMUX", "TMUX_PANE")
+	return env.Without(EnvAgent, EnvRole, EnvTask, EnvWorktree, EnvRoot, EnvSession, EnvMark, "OVERSTORY_MERGE", "TMUX", "TMUX_PANE")
 }
 
 // OutputFile is the file in an agent's folder that keeps what it printed.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -13,10 +14,20 @@ import (
 type entry struct {
 	pid, parent int
 	marked      bool
+	exempt      bool // it has the mark's name with no value
+}
+
+// newEntry returns the row of a process whose environment is in env, with a NUL
+// after each variable.
+func newEntry(pid, parent int, env []byte, mark string) entry {
+	name, _, _ := strings.Cut(mark, "=")
+	all := "\x00" + string(env)
+	return entry{pid, parent, strings.Contains(all, "\x00"+mark+"\x00"), strings.Contains(all, "\x00"+name+"=\x00")}
 }
 
 // Marked returns the live processes whose environment holds mark, a
-// NAME=value entry, and their descendants. We are never among them.
+// NAME=value entry, and their descendants. We are never among them, nor is a
+// descendant that was started with NAME set to nothing.
 //
 // A mark finds what a process id cannot: children that left their group or
 // lost their parent. And unlike an id it is never reused.
@@ -30,7 +41,7 @@ func Marked(mark string) ([]int, error) {
 	for _, row := range rows {
 		if row.marked {
 			found = append(found, row.pid)
-		} else {
+		} else if !row.exempt {
 			children[row.parent] = append(children[row.parent], row.pid)
 		}
 	}

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -16,7 +15,6 @@ func table(mark string) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	needle := []byte("\x00" + mark + "\x00")
 	var rows []entry
 	for _, info := range infos {
 		if info.Proc.P_stat == zombie {
@@ -24,7 +22,7 @@ func table(mark string) ([]entry, error) {
 		}
 		pid := int(info.Proc.P_pid)
 		argsAndEnv, _ := unix.SysctlRaw("kern.procargs2", pid) // it may have just exited
-		rows = append(rows, entry{pid, int(info.Eproc.Ppid), bytes.Contains(argsAndEnv, needle)})
+		rows = append(rows, newEntry(pid, int(info.Eproc.Ppid), argsAndEnv, mark))
 	}
 	return rows, nil
 }

@@ -13,7 +13,6 @@ func table(mark string) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	needle := []byte("\x00" + mark + "\x00")
 	var rows []entry
 	for _, dir := range dirs {
 		pid, err := strconv.Atoi(dir.Name())
@@ -22,7 +21,7 @@ func table(mark string) ([]entry, error) {
 		}
 		if parent := parentOf(pid); parent >= 0 {
 			env, _ := os.ReadFile("/proc/" + dir.Name() + "/environ") // another user's is not ours
-			rows = append(rows, entry{pid, parent, bytes.Contains(append([]byte{0}, env...), needle)})
+			rows = append(rows, newEntry(pid, parent, env, mark))
 		}
 	}
 	return rows, nil

@@ -39,15 +39,22 @@ func (p *Project) Start(ctx context.Context, pick board.Pick) error {
 	if err != nil {
 		return err
 	}
+	_, err = p.slingNumbered(ctx, req, fmt.Sprintf("%s-%d", req.Role, pick.Card.ID))
+	return err
+}
+
+// slingNumbered starts an agent under name or, if that has been used, under the
+// first of name-2, name-3 and so on that has not.
+func (p *Project) slingNumbered(ctx context.Context, req sling.Request, name string) (agents.Agent, error) {
 	for attempt := 1; ; attempt++ {
-		if req.Name = fmt.Sprintf("%s-%d", req.Role, pick.Card.ID); attempt > 1 {
+		if req.Name = name; attempt > 1 {
 			req.Name += fmt.Sprintf("-%d", attempt)
 		}
 		if _, used, _ := found(p.Agents.Get(ctx, req.Name)); used {
 			continue
 		}
-		if _, err := p.slinger.Sling(ctx, req); fault.CodeOf(err) != fault.Duplicate {
-			return err
+		if a, err := p.slinger.Sling(ctx, req); fault.CodeOf(err) != fault.Duplicate {
+			return a, err
 		}
 	}
 }

@@ -35,6 +35,9 @@ type claim struct {
 // branch and tells the agent's superior, all in one transaction. It returns the
 // entry as verified, and whether the claim was news.
 func (p *Project) finish(ctx context.Context, a agents.Agent, c claim) (entry merge.Entry, news bool, err error) {
+	if a.Resolves() {
+		return entry, false, p.handIn(ctx, a, agents.Finished, "")
+	}
 	card, err := p.Board.Card(ctx, a.Task)
 	if err != nil {
 		return entry, false, err
@@ -158,6 +161,9 @@ func (p *Project) finishCommand(ctx context.Context, a agents.Agent) error {
 // park gives an agent's task up for now. Its work stays in its worktree, its
 // files become free, and its superior is told. Call it in a transaction.
 func (p *Project) park(ctx context.Context, a agents.Agent, why string) error {
+	if a.Resolves() {
+		return p.handIn(ctx, a, agents.Stopped, "it gave up: "+why)
+	}
 	if err := p.release(ctx, a, why); err != nil {
 		return err
 	}

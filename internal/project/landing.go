@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
@@ -18,6 +19,7 @@ func (p *Project) queueOptions() merge.Options {
 	return merge.Options{
 		Env: p.env, GateTimeout: c.GateTimeout, Strategy: c.Strategy, SharedFiles: c.SharedFiles,
 		AutoResolve: c.AutoResolveEnabled, Regenerate: c.Regenerate,
+		Resolver: resolver{p}, ResolveTimeout: c.ResolveTimeout, RedoTimeout: c.ReimagineTimeout,
 		Prepare:  func(ctx context.Context, dir string) error { return p.Trees.Prepare(ctx, dir) },
 		Ledger:   ledger{p},
 		Progress: p.recordProgress,
@@ -26,16 +28,29 @@ func (p *Project) queueOptions() merge.Options {
 }
 
 func (p *Project) recordProgress(progress merge.Progress) {
-	if progress.Stage != merge.StageGating {
+	if progress.Stage == merge.StageMerging || progress.Stage == merge.StageLanding {
 		return
 	}
 	_ = p.db.Write(context.Background(), func(ctx context.Context) (err error) { // a landing does not depend on its log
 		for _, e := range progress.Entries {
 			a, _ := p.author(ctx, e)
-			err = errors.Join(err, p.record(ctx, a, event.Event{Kind: event.Gating, Level: event.Debug}))
+			err = errors.Join(err, p.record(ctx, a, stageEvent(progress.Stage, e)))
 		}
 		return err
 	})
+}
+
+func stageEvent(stage merge.Stage, e merge.Entry) event.Event {
+	conflict := summary("conflict in " + strings.Join(e.Conflicts, ", "))
+	switch stage {
+	case merge.StageResolving:
+		return event.Event{Kind: event.Resolving, Text: conflict}
+	case merge.StageRedoing:
+		return event.Event{Kind: event.Redoing, Text: conflict}
+	case merge.StageWaiting:
+		return event.Event{Kind: event.Blocked, Level: event.Warn, Text: e.Problem}
+	}
+	return event.Event{Kind: event.Gating, Level: event.Debug}
 }
 
 // entryFor returns the terms on which an agent's branch lands. They come from

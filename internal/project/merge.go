@@ -9,6 +9,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -16,6 +17,8 @@ import (
 type Merging struct {
 	Branches []string // none means all that wait in the queue
 	Into     string   // "" leaves each its own target
+
+	Warn func(format string, args ...any) // is told if Into cannot follow its base
 }
 
 // Merge lands branches through the queue. Each gets a result: one that cannot
@@ -28,18 +31,23 @@ func (p *Project) Merge(ctx context.Context, m Merging) ([]merge.Result, error) 
 	if err != nil {
 		return nil, err
 	}
+	if m.Into != "" && len(entries) > 0 {
+		if err := p.follow(ctx, m.Into, entries[0].Target, entries[0].Gate, m.Warn); err != nil {
+			return nil, err
+		}
+	}
 	results := []merge.Result{}
 	var queued []int64
 	for _, e := range entries {
-		entry, err := p.enqueue(ctx, e)
-		if fault.CodeOf(err) != "" {
-			e.Status, e.Problem = merge.StatusFailed, err.Error()
-			results = append(results, merge.Result{Entry: e, Outcome: merge.Refused})
-			continue
-		} else if err != nil {
+		entry, err := p.offer(ctx, e, m.Into)
+		switch {
+		case err == nil:
+			queued = append(queued, entry.ID)
+		case fault.CodeOf(err) == "":
 			return results, err
+		default:
+			results = append(results, p.notQueued(ctx, entry, err))
 		}
-		queued = append(queued, entry.ID)
 	}
 	landed, err := p.Land(ctx, func(e merge.Entry) bool { return slices.Contains(queued, e.ID) })
 	if err != nil {
@@ -47,6 +55,72 @@ func (p *Project) Merge(ctx context.Context, m Merging) ([]merge.Result, error) 
 	}
 	elsewhere, err := p.settledElsewhere(ctx, queued, landed)
 	return slices.Concat(results, landed, elsewhere), err
+}
+
+// follow makes the branch that --into names, or brings it up with its base. A
+// branch that cannot follow is still a good target.
+func (p *Project) follow(ctx context.Context, target, base string, gate []string, warn func(string, ...any)) error {
+	err := p.Queue.Follow(ctx, target, base, gate)
+	if _, missing := p.Repo.Resolve(ctx, git.Branch(target)); missing != nil || fault.CodeOf(err) == "" {
+		return err
+	}
+	warn("warning: %s stays behind its base: %v", target, err)
+	return nil
+}
+
+// offer sees that an entry is in the queue on today's terms. One that already
+// is stays untouched, since another merge may be at work on it.
+func (p *Project) offer(ctx context.Context, e merge.Entry, into string) (merge.Entry, error) {
+	if err := p.checkAccepted(ctx, e); err != nil {
+		return e, err
+	}
+	wanted := p.today(ctx, e, into)
+	if e.ID != 0 && wanted.Target == e.Target && slices.Equal(wanted.Gate, e.Gate) {
+		return e, nil
+	}
+	e, err := p.enqueue(ctx, wanted)
+	if err != nil {
+		return e, err
+	}
+	return e, p.checkAccepted(ctx, e) // its request may be new
+}
+
+// today returns e with the target asked for and the gate that is configured
+// now. Only a run keeps the gate that it started with.
+func (p *Project) today(ctx context.Context, e merge.Entry, into string) merge.Entry {
+	if a, _ := p.author(ctx, e); a.Run == "" {
+		e.Gate = p.Config.Gate()
+	}
+	e.Target = cmp.Or(into, e.Target)
+	return e
+}
+
+// checkAccepted refuses an entry that the owner has yet to accept.
+func (p *Project) checkAccepted(ctx context.Context, e merge.Entry) error {
+	r, exists, err := found(p.Board.Request(ctx, e.Request))
+	if !exists || r.Status != board.RequestPending || r.Kind != board.RequestDone || r.Wait == board.WaitLanding {
+		return err
+	}
+	return fault.New(merge.CodeBlocked, "it waits for the owner's review").
+		Hint("read it with: overstory diff %s, then run: overstory board accept %s", e.Agent, r.ID)
+}
+
+// notQueued returns the result of an entry that offer turned down.
+func (p *Project) notQueued(ctx context.Context, e merge.Entry, why error) merge.Result {
+	outcome := merge.Refused
+	e.Status, e.Problem = merge.StatusFailed, why.Error()
+	switch fault.CodeOf(why) {
+	case merge.CodeBlocked:
+		outcome, e.Status = merge.Blocked, merge.StatusPending
+	case merge.CodeNoCommits:
+		earlier, _ := p.Queue.List(ctx, merge.Filter{Branch: e.Branch}) // without them, the refusal stands
+		for _, landed := range earlier {
+			if landed.Status == merge.StatusMerged && landed.Head == e.Head && landed.Target == e.Target {
+				outcome, e = merge.Unchanged, landed
+			}
+		}
+	}
+	return merge.Result{Entry: e, Outcome: outcome}
 }
 
 // settledElsewhere returns the results of the entries that the loop or another
@@ -74,35 +148,6 @@ func (p *Project) Land(ctx context.Context, pick func(merge.Entry) bool) ([]merg
 	return results, errors.Join(err, p.FlushOutbox(ctx), p.tickLanded(ctx, results))
 }
 
-// Forecast is how a branch would land.
-type Forecast struct {
-	merge.Entry
-	Prediction merge.Prediction `json:"prediction"`
-}
-
-// Predict says what Merge would do, and changes nothing.
-func (p *Project) Predict(ctx context.Context, m Merging) ([]Forecast, error) {
-	entries, err := p.entriesFor(ctx, m)
-	if err != nil {
-		return nil, err
-	}
-	forecasts := make([]Forecast, len(entries))
-	for i, e := range entries {
-		f := Forecast{Entry: e}
-		if f.Entry, err = p.Queue.Verify(ctx, e); err == nil {
-			f.Prediction, err = p.Queue.Predict(ctx, e)
-		}
-		if fault.CodeOf(err) != "" {
-			f.Prediction.Reason = err.Error()
-		} else if err != nil {
-			return nil, err
-		}
-		f.Status = cmp.Or(f.Status, merge.StatusPending)
-		forecasts[i] = f
-	}
-	return forecasts, nil
-}
-
 // entriesFor returns the entries that m names and the caller may land.
 func (p *Project) entriesFor(ctx context.Context, m Merging) (entries []merge.Entry, err error) {
 	if p.Caller.Role.Name != agents.Merger {
@@ -128,13 +173,6 @@ func (p *Project) entriesFor(ctx context.Context, m Merging) (entries []merge.En
 			a, err := p.author(ctx, e)
 			return err != nil || p.mayLand(a) != nil
 		})
-	}
-	for i := range entries {
-		e := &entries[i]
-		if a, _ := p.author(ctx, *e); a.Run == "" {
-			e.Gate = p.Config.Gate() // only a run keeps the gate that it started with
-		}
-		e.Target = cmp.Or(m.Into, e.Target)
 	}
 	return entries, nil
 }

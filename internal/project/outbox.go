@@ -92,9 +92,10 @@ func (p *Project) superior(ctx context.Context, a agents.Agent) (string, error) 
 }
 
 // report posts mail about an agent to its superior. The tasks of a run are not
-// reported by mail: the run itself shows what becomes of them.
+// reported by mail: the run itself shows what becomes of them, as the queue does
+// for its resolvers.
 func (p *Project) report(ctx context.Context, a agents.Agent, d mail.Draft) (err error) {
-	if a.Run != "" {
+	if a.Run != "" || a.Resolves() {
 		return nil
 	}
 	if d.To, err = p.superior(ctx, a); err != nil {

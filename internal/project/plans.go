@@ -38,7 +38,7 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 		o.Target = earlier.Run.Target
 	}
 	if o.chosenInto && o.Target != o.base {
-		if err := p.followBase(ctx, o, progress); err != nil {
+		if err := p.follow(ctx, o.Target, o.base, o.Gate, progress); err != nil {
 			return epic, err
 		}
 	}
@@ -68,17 +68,6 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 		return epic, err
 	}
 	return epic, p.Tick(ctx, epic)
-}
-
-// followBase makes the branch that --into names, or brings it up with the one
-// that the person is on. A branch that cannot follow is still a good target.
-func (p *Project) followBase(ctx context.Context, o Order, progress func(string, ...any)) error {
-	err := p.Queue.Follow(ctx, o.Target, o.base, o.Gate)
-	if _, missing := p.Repo.Resolve(ctx, git.Branch(o.Target)); missing != nil || fault.CodeOf(err) == "" {
-		return err
-	}
-	progress("warning: %s stays behind %s: %v", o.Target, o.base, err)
-	return nil
 }
 
 // earlierRun returns the epic of a plan that has run before, and its cards.

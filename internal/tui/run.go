@@ -45,14 +45,17 @@ func (p *Printer) Order(o project.Order) string {
 // Happening returns the line for an event of a run, or "" if it is not worth one.
 func (p *Printer) Happening(r project.RunReport, e event.Event) string {
 	word, ok := map[event.Kind]string{
-		event.Spawn:    p.active.Render("started "),
-		event.Done:     "finished",
-		event.Landed:   p.good.Render("landed  "),
-		event.Returned: p.warn.Render("returned"),
-		event.Parked:   p.bad.Render("parked  "),
-		event.Nudged:   p.warn.Render("nudged  "),
-		event.Saved:    p.faint.Render("saved   "),
-		event.Failure:  p.bad.Render("error   "),
+		event.Spawn:     p.active.Render("started "),
+		event.Done:      "finished",
+		event.Landed:    p.good.Render("landed  "),
+		event.Returned:  p.warn.Render("returned"),
+		event.Parked:    p.bad.Render("parked  "),
+		event.Nudged:    p.warn.Render("nudged  "),
+		event.Saved:     p.faint.Render("saved   "),
+		event.Resolving: p.active.Render("merging "),
+		event.Redoing:   p.active.Render("redoing "),
+		event.Blocked:   p.warn.Render("waiting "),
+		event.Failure:   p.bad.Render("error   "),
 	}[e.Kind]
 	if !ok {
 		return ""

@@ -1,0 +1,179 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/pane"
+	"github.com/overstory-go/overstory/merge"
+	"github.com/overstory-go/overstory/sling"
+)
+
+// resolver is tiers 3 and 4 of the queue: an agent in the queue's own worktree,
+// which has one turn. The queue judges what that leaves.
+type resolver struct{ *Project }
+
+// Offers gives a model only what a model wrote. A command is simply run again,
+// which costs nothing, and a person's own branch is theirs to merge.
+func (r resolver) Offers(ctx context.Context, e merge.Entry, tier merge.Tier) bool {
+	author, err := r.author(ctx, e)
+	switch {
+	case err != nil || author.Name == "":
+		return false
+	case author.Command != "":
+		return tier == merge.TierReimagine
+	}
+	role, enabled := agents.Merger, r.Config.Merge.AIResolveEnabled
+	if tier == merge.TierReimagine {
+		role, enabled = agents.Builder, r.Config.Merge.ReimagineEnabled
+	}
+	return enabled && sling.Check(ctx, r.Layout.Root, sling.Options{Env: r.env}, r.standIn(author, role)) == nil
+}
+
+func (r resolver) Resolve(ctx context.Context, c merge.Conflict) error {
+	return r.employ(ctx, c, agents.Merger, "merger", c.Files, resolveBrief(c))
+}
+
+func (r resolver) Redo(ctx context.Context, c merge.Conflict) error {
+	return r.employ(ctx, c, agents.Builder, "redo", c.Scope, redoBrief(c))
+}
+
+// standIn returns the request for an agent that goes on with an author's work,
+// by the author's means. Only a merger may have been given others.
+func (r resolver) standIn(author agents.Agent, role string) sling.Request {
+	req := sling.Request{
+		Role: role, Task: author.Task, Run: author.Run, Spec: author.Spec,
+		Runtime: author.Runtime, Model: author.Model, Command: author.Command, Yolo: author.Yolo,
+	}
+	if role != agents.Merger {
+		return req
+	}
+	if req.Runtime = cmp.Or(r.Config.Runtime.Capabilities[role], req.Runtime); req.Runtime != author.Runtime || r.Config.Models[role] != "" {
+		req.Model = ""
+	}
+	return req
+}
+
+// employ starts an agent on a conflict, waits until its part is over, and ends it.
+func (r resolver) employ(ctx context.Context, c merge.Conflict, role, title string, files []string, brief string) error {
+	author, err := r.author(ctx, c.Entry)
+	if err != nil {
+		return err
+	}
+	card, err := r.Board.Card(ctx, author.Task)
+	if err != nil {
+		return err
+	}
+	req := r.standIn(author, role)
+	req.Dir, req.MergeMark, req.Target, req.Files, req.Note = c.Dir, c.Mark, c.Target, files, brief
+
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	changes := r.Changes(watching)
+	a, err := r.hire(ctx, req, fmt.Sprintf("%s-%d", title, card.ID), changes)
+	if err != nil {
+		return err
+	}
+	// The loop notices if its pane vanishes, and ends it if we do.
+	if err = r.EnsureLoop(); err == nil {
+		err = r.await(ctx, a.Name, changes)
+	}
+	return errors.Join(err, r.dismiss(context.WithoutCancel(ctx), a.Name, err))
+}
+
+// hire starts an agent as soon as a slot is free.
+func (r resolver) hire(ctx context.Context, req sling.Request, name string, changes <-chan struct{}) (agents.Agent, error) {
+	for {
+		if a, err := r.slingNumbered(ctx, req, name); fault.CodeOf(err) != fault.Limit {
+			return a, err
+		}
+		select {
+		case <-changes:
+		case <-ctx.Done():
+			return agents.Agent{}, ctx.Err()
+		}
+	}
+}
+
+// await returns when an agent has nothing more to add, with an error if it did
+// not get to the end.
+func (r resolver) await(ctx context.Context, name string, changes <-chan struct{}) error {
+	for {
+		a, err := r.Agents.Get(ctx, name)
+		switch {
+		case err != nil:
+			return err
+		case a.Phase == agents.Idle, a.Phase == agents.Finished:
+			return nil
+		case a.Phase == agents.RateLimited, a.Phase == agents.Failing:
+			return fmt.Errorf("the turn of %s failed: %s", name, a.Detail)
+		case a.Command != "" && a.Phase == agents.Exited:
+			return fmt.Errorf("%s: %s", a.Detail, summary(pane.LastOutput(r.Layout.Agent(name), 3)))
+		case !a.Running():
+			return fmt.Errorf("%s %s: %s", name, a.Phase, a.Detail)
+		}
+		select {
+		case <-changes:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// dismiss ends an agent whose part ended with outcome.
+func (r resolver) dismiss(ctx context.Context, name string, outcome error) error {
+	a, err := r.Agents.Get(ctx, name)
+	if err != nil {
+		return err
+	}
+	phase, why := agents.Finished, ""
+	if outcome != nil {
+		phase, why = agents.Stopped, "the merge queue gave up on it"
+	}
+	if _, err := r.end(ctx, a, phase, why); err != nil {
+		return err
+	}
+	_, err = r.slinger.Clear(ctx, name, true)
+	return err
+}
+
+// handIn is what closing its task, or giving it up, means for an agent that
+// resolves a conflict: its own part is over, and the task stays as it is.
+func (p *Project) handIn(ctx context.Context, a agents.Agent, phase agents.Phase, why string) error {
+	_, err := p.markEnded(ctx, a.Name, phase, 0, summary(why))
+	return err
+}
+
+func resolveBrief(c merge.Conflict) string {
+	return join(
+		fmt.Sprintf("The task has been done, on %s, but conflicts with what has landed on %s since. That merge is under way in your worktree. "+
+			"Resolve the conflicts in %s so that both sides' intentions survive, and change no other file.", c.Branch, c.Target, strings.Join(c.Files, ", ")),
+		fmt.Sprintf("- The base, %.12s: `git show :1:FILE`\n- %s, %.12s: `git show :2:FILE`\n- The task, %.12s: `git show :3:FILE`", c.Base, c.Target, c.Tip, c.Head),
+		background(c))
+}
+
+func redoBrief(c merge.Conflict) string {
+	return join(
+		fmt.Sprintf("The task was done once, on %s, but that cannot be merged with what has landed on %s since: they conflict in %s. "+
+			"Your worktree has %[2]s as it is now. Do the task again there, and keep what has landed working.", c.Branch, c.Target, strings.Join(c.Files, ", ")),
+		background(c))
+}
+
+// background is what both tiers are told: how to finish, and both sides' work.
+func background(c merge.Conflict) string {
+	text := fmt.Sprintf("You have one turn, and nobody can answer questions in it. The files are taken as you leave them, committed or not. "+
+		"If it cannot be done, say why with: `overstory task close %s --fail REASON`", c.Task)
+	for _, landed := range c.Landed {
+		text = join(text, "### Landed meanwhile: "+summary(landed.Title), clip(landed.Description))
+	}
+	change := "````diff\n" + strings.TrimSuffix(c.Diff, "\n") + "\n````"
+	if clip(c.Diff) != c.Diff {
+		change = fmt.Sprintf("It is long. Read it with: `git diff %.12s %.12s`", c.Base, c.Head)
+	}
+	return join(text, "### The task's own change", change)
+}
