@@ -3,9 +3,11 @@ package agents
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
 
@@ -43,7 +45,10 @@ func (a *Agent) columns() []any {
 }
 
 // Registry is the record of a project's agents.
-type Registry struct{ db *sqlite.DB }
+type Registry struct {
+	db      *sqlite.DB
+	secrets proc.Secrets // of our environment, which no Detail is stored with
+}
 
 // Open opens the registry in the SQLite database at path, creating it if need
 // be.
@@ -52,7 +57,7 @@ func Open(ctx context.Context, path string) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Registry{db}, nil
+	return &Registry{db, proc.Env(os.Environ()).Secrets()}, nil
 }
 
 // Close closes the registry.
@@ -90,6 +95,7 @@ func (r *Registry) Update(ctx context.Context, name string, change func(*Agent) 
 }
 
 func (r *Registry) put(ctx context.Context, a Agent) error {
+	a.Detail = r.secrets.Redact(a.Detail)
 	_, err := r.db.Exec(ctx, `REPLACE INTO agents (`+columns+`) VALUES (`+sqlite.Slots(columns)+`)`, a.columns()...)
 	return err
 }

@@ -27,11 +27,12 @@ func (l Launch) Run(ctx context.Context) (int, error) {
 	live, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGTERM)
 	defer stop()
 
-	log, err := openLog(l.Output)
+	kept, err := openLog(l.Output)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = log.file.Close() }() // nothing is buffered
+	log := l.Env.Secrets().Redactor(kept)
+	defer func() { _, _ = log.Flush(), kept.file.Close() }() // the status matters more
 
 	cmd := proc.Cmd{Args: l.Args, Dir: l.Dir, Env: l.Env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Foreground: true}
 	keepOutput := func() {
