@@ -41,6 +41,7 @@ func Run(ctx context.Context, sys System) int {
 const (
 	forPlans    = "Running a plan"
 	forWatching = "Watching"
+	forHistory  = "Looking back"
 	forTeams    = "Directing agents"
 	forSessions = "In your own agent sessions"
 	forSetup    = "Setting up"
@@ -63,6 +64,13 @@ func (a *app) root() *cli.Command {
 			a.statusCommand(),
 			a.attachCommand(),
 			a.diffCommand(),
+			a.inspectCommand(),
+			a.feedCommand(),
+			a.logsCommand(),
+			a.errorsCommand(),
+			a.traceCommand(),
+			a.replayCommand(),
+			a.metricsCommand(),
 			a.stopCommand(),
 			a.resumeCommand(),
 

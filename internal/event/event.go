@@ -1,14 +1,16 @@
 // Package event is the project's log of what happened. Every timeline that a
-// person sees is a view of it.
+// person sees is a view of it. It holds none of the secrets in the environment of
+// the process that writes to it.
 package event
 
 import (
 	"context"
 	"encoding/json"
-	"slices"
-	"strings"
+	"errors"
+	"os"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
 
@@ -49,8 +51,9 @@ const (
 
 // What happens to the program itself.
 const (
-	Failure Kind = "error" // it could not do something
-	Halt    Kind = "halt"  // every loop and run is to end
+	Failure Kind = "error"         // it could not do something
+	Halt    Kind = "halt"          // every loop and run is to end
+	Reset   Kind = "metrics_reset" // metrics count from here
 )
 
 // Level is how much an event matters.
@@ -63,6 +66,9 @@ const (
 	Warn  Level = "warn"
 	Error Level = "error"
 )
+
+// Levels returns the levels, from least to most.
+func Levels() []Level { return []Level{Debug, Info, Warn, Error} }
 
 // Event is one line of the log.
 type Event struct {
@@ -80,6 +86,11 @@ type Event struct {
 
 func (e *Event) columns() []any {
 	return []any{sqlite.Time(&e.At), &e.Kind, &e.Level, &e.Agent, &e.Task, &e.Run, &e.Tool, &e.Text, sqlite.JSON(&e.Data)}
+}
+
+func scan(row sqlite.Row) (e Event, err error) {
+	err = row.Scan(append([]any{&e.ID}, e.columns()...)...)
+	return e, err
 }
 
 const columns = `at, kind, level, agent, task, run, tool, text, data`
@@ -102,20 +113,22 @@ CREATE INDEX events_by_task ON events (task);`}}
 
 // Log is the event log.
 type Log struct {
-	db  *sqlite.DB
-	now func() time.Time
+	db      *sqlite.DB
+	now     func() time.Time
+	secrets proc.Secrets
 }
 
 // Open opens the log in the database at path.
 func Open(ctx context.Context, path string, now func() time.Time) (*Log, error) {
 	db, err := sqlite.Open(ctx, path, schema)
-	return &Log{db, now}, err
+	return &Log{db, now, proc.Env(os.Environ()).Secrets()}, err
 }
 
 // Close closes the log.
 func (l *Log) Close() error { return l.db.Close() }
 
-// Add appends e, as of now and at Info unless it says otherwise.
+// Add appends e, as of now and at Info unless it says otherwise. Mail belongs to
+// the task and the run that its agent was last seen on.
 func (l *Log) Add(ctx context.Context, e Event) error {
 	if e.At.IsZero() {
 		e.At = l.now()
@@ -123,41 +136,17 @@ func (l *Log) Add(ctx context.Context, e Event) error {
 	if e.Level == "" {
 		e.Level = Info
 	}
+	if (e.Kind == MailSent || e.Kind == MailReceived) && e.Task == "" {
+		last, err := sqlite.One(ctx, l.db, scan, `SELECT id, `+columns+` FROM events WHERE agent = ? ORDER BY id DESC LIMIT 1`, e.Agent)
+		if err != nil && !errors.Is(err, sqlite.ErrNoRow) {
+			return err
+		}
+		e.Task, e.Run = last.Task, last.Run
+	}
+	e.Text = l.secrets.Redact(e.Text)
 	_, err := l.db.Exec(ctx, `INSERT INTO events (`+columns+`) VALUES (`+sqlite.Slots(columns)+`)`, e.columns()...)
 	return err
 }
 
-// Filter narrows List. Zero fields match every event.
-type Filter struct {
-	Agent, Task string
-	Kinds       []Kind
-	After       int64 // only events with a higher id
-	Limit       int   // only the newest so many
-}
-
-// List returns the events that match f, oldest first.
-func (l *Log) List(ctx context.Context, f Filter) ([]Event, error) {
-	where, args := []string{`id > ?`}, []any{f.After}
-	narrow := func(applies bool, condition string, arg any) {
-		if applies {
-			where, args = append(where, condition), append(args, arg)
-		}
-	}
-	narrow(f.Agent != "", `agent = ?`, f.Agent)
-	narrow(f.Task != "", `task = ?`, f.Task)
-	narrow(len(f.Kinds) > 0, `kind IN (SELECT value FROM json_each(?))`, sqlite.JSON(f.Kinds))
-	if f.Limit == 0 {
-		f.Limit = -1
-	}
-	events, err := sqlite.All(ctx, l.db, func(row sqlite.Row) (e Event, err error) {
-		err = row.Scan(append([]any{&e.ID}, e.columns()...)...)
-		return e, err
-	}, `SELECT id, `+columns+` FROM events WHERE `+strings.Join(where, " AND ")+` ORDER BY id DESC LIMIT ?`, append(args, f.Limit)...)
-	slices.Reverse(events)
-	return events, err
-}
-
-// Last returns the id of the newest event, or 0.
-func (l *Log) Last(ctx context.Context) (int64, error) {
-	return sqlite.One(ctx, l.db, sqlite.Value[int64], `SELECT coalesce(max(id), 0) FROM events`)
-}
+// Clear removes every event, and returns how many. Their ids are not used again.
+func (l *Log) Clear(ctx context.Context) (int64, error) { return l.db.Exec(ctx, `DELETE FROM events`) }
