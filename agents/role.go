@@ -21,6 +21,7 @@ const (
 	Supervisor  = "supervisor"
 	Builder     = "builder"
 	Merger      = "merger"
+	Planner     = "planner"
 	Monitor     = "monitor"
 	Subagent    = "subagent" // answers a question that a session delegates
 )

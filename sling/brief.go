@@ -69,7 +69,10 @@ func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Ass
 	if err != nil {
 		return as, err
 	}
-	as.Title, as.Description = card.Title, card.Desc
+	as.Title, as.Description = card.Title, card.Brief()
+	if len(card.Checklist) > 0 {
+		as.Description += "\n\nTick each item when it is done: overstory task check " + a.Task + " NUMBER"
+	}
 	if card.AcceptCmd != nil {
 		as.Accept = *card.AcceptCmd
 	}

@@ -114,6 +114,13 @@ func (s *Slinger) takeTask(ctx context.Context, sp *spawn) error {
 	case sp.request.Run != "":
 		_, err = s.board.StartRun(ctx, board.Program(), sp.Task, sp.Name, base, lane)
 		return err
+	case card.Kind != board.KindSubtask && sp.ReadOnly:
+		return s.board.StartPlanning(ctx, board.Program(), sp.Task, sp.Name)
+	case card.Lane == nil && card.HeldBy == cmp.Or(sp.request.Caller, board.HeldByOwner): // claimed, to be handed out
+		if _, err = s.board.Handover(ctx, board.Program(), sp.Task, sp.Name, lane); err != nil {
+			return err
+		}
+		return s.groups.Join(ctx, cmp.Or(sp.Parent, mail.Owner), sp.Task)
 	case sp.previous != nil && card.HeldBy == sp.previous.Name:
 		_, err = s.board.Handover(ctx, board.Program(), sp.Task, sp.Name, lane)
 		return err

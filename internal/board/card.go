@@ -171,6 +171,21 @@ func (c Card) Landed() bool {
 	return c.Status == StatusDone && c.Lane != nil && c.Lane.LandedSHA != "" && c.Lane.RevertedSHA == ""
 }
 
+// Brief returns all that the card asks of whoever does it.
+func (c Card) Brief() string {
+	text := c.Desc
+	if c.WinCondition != "" {
+		text += "\n\nIt is done when: " + c.WinCondition
+	}
+	if len(c.Checklist) > 0 {
+		text += "\n\nChecklist:"
+	}
+	for i, item := range c.Checklist {
+		text += fmt.Sprintf("\n(%d) %s", i+1, item.Text)
+	}
+	return strings.TrimLeft(text, "\n")
+}
+
 // Provider names the runtime that does the card in a run.
 func (c Card) Provider(run RunSettings) string {
 	switch {

@@ -27,6 +27,10 @@ type Hold struct {
 	EndReason ReleaseReason `json:"endReason,omitempty"`
 }
 
+// HeldByOwner stands for the owner as a holder, who may work on any number of
+// subtasks at once. No agent can have this name.
+const HeldByOwner = "the owner"
+
 // Baseline is the working tree that an attempt started from.
 type Baseline struct {
 	Head  string            `json:"head"`
@@ -113,7 +117,9 @@ func (t *tx) saveAttempt(c *Card, h Hold) {
 func (t *tx) startHold(c *Card, h Hold) {
 	t.startable(c, true)
 	t.need(h.Agent != "", fault.Invalid, "the agent has no name")
-	t.none(t.find(`WHERE held_by = ? AND held_by != '' AND pending = ''`, h.Agent), fault.Limit, "%s is still working on", h.Agent)
+	if h.Agent != HeldByOwner {
+		t.none(t.find(`WHERE held_by = ? AND held_by != '' AND pending = ''`, h.Agent), fault.Limit, "%s is still working on", h.Agent)
+	}
 	h.CardID, h.Attempt, h.StartedAt, h.Lane = c.ID, t.attempt(c).Attempt+1, t.now, Lane{Branch: h.Lane.Branch}
 	if h.WaitedOn == nil && h.Lane.Branch != "" {
 		h.WaitedOn = t.builtOn(c)

@@ -60,6 +60,7 @@ func (a *app) root() *cli.Command {
 		Commands: []*cli.Command{
 			a.runCommand(),
 			a.planCommand(),
+			a.revertCommand(),
 
 			a.statusCommand(),
 			a.attachCommand(),
@@ -85,6 +86,7 @@ func (a *app) root() *cli.Command {
 			a.slingCommand(),
 			a.scopeCommand(),
 			a.taskCommand(),
+			a.boardCommand(),
 			a.mailCommand(),
 			a.groupCommand(),
 			a.mergeCommand(),

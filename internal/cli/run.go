@@ -120,7 +120,9 @@ func (a *app) warnOf(path string, p plan.Plan) {
 }
 
 func (a *app) planCommand() *cli.Command {
-	return &cli.Command{Name: "plan", Usage: "look at a plan", Category: forPlans, Commands: []*cli.Command{
+	return &cli.Command{Name: "plan", Usage: "have a plan written, or look at one", Category: forPlans, Commands: []*cli.Command{
+		a.planNewCommand(),
+		a.planSubmitCommand(),
 		{Name: "status", Usage: "count what is done and what is left", ArgsUsage: "PLAN", Action: a.planStatus},
 	}}
 }

@@ -39,6 +39,7 @@ type loop struct {
 	startFailures map[board.ID]int
 	trippedAt     map[string]time.Time
 	ticked        map[board.ID]int
+	tried         map[string]bool // by request
 	wakes         map[string]wake
 	tips          map[string]string // by session, the commit that its worktree was moved to
 	watchdog      watchdog

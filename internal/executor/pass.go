@@ -32,6 +32,10 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 	}
 	l.seen = last
 	l.reload(ctx)
+	if l.tried == nil { // the first pass
+		l.tried = map[string]bool{}
+		l.complain(ctx, "settle", l.Settle(ctx))
+	}
 	l.complain(ctx, "tidy", errors.Join(l.Reap(ctx), l.Queue.Recover(ctx), l.FlushOutbox(ctx)))
 	f, err := l.Facts(ctx)
 	if err != nil {
@@ -45,6 +49,7 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 	l.land(ctx, step.Land, f)
 	l.unstick(ctx, f)
 	l.clearResolvers(ctx, f)
+	l.try(ctx, f)
 	l.tend(ctx, step, v)
 	l.watch(ctx, f)
 	l.keepAtTip(ctx, f)
@@ -99,6 +104,20 @@ func (l *loop) afterStart(ctx context.Context, epic board.ID, err error) {
 // isNotNow reports whether an act only lost a race, and is no failure.
 func isNotNow(err error) bool {
 	return slices.Contains([]fault.Code{board.CodeNotReady, board.CodeLanding, sling.CodeOwned, fault.Limit}, fault.CodeOf(err))
+}
+
+// try runs the gate on the work that waits for the owner, so that its verdict is
+// there when they come to look.
+func (l *loop) try(ctx context.Context, f project.Facts) {
+	for _, e := range f.Queue {
+		waits := slices.ContainsFunc(f.Board.Lanes, func(lane board.LaneFacts) bool { return lane.Request == e.Request && !lane.Landing })
+		if waits && e.Request != "" && !l.tried[e.Request] {
+			l.tried[e.Request] = l.do(ctx, "try "+e.Task, func(ctx context.Context) error {
+				_, err := l.Try(ctx, e)
+				return err
+			}, nil)
+		}
+	}
 }
 
 // tend carries out what was decided about agents. Each has one act at a time.

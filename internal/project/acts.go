@@ -22,6 +22,9 @@ import (
 // Start starts an agent on a ready task of a run. A model goes on from what an
 // earlier attempt left; a command starts afresh.
 func (p *Project) Start(ctx context.Context, pick board.Pick) error {
+	if err := p.Board.CanStart(ctx, pick.Card.ID.String()); err != nil {
+		return err // before anything of an earlier attempt is touched
+	}
 	run, job := pick.Epic.Run, pick.Card.Job
 	req := sling.Request{
 		Task: TaskID(pick.Card), Run: pick.Epic.ID.String(), Files: pick.Card.Paths, Target: run.Target,
@@ -190,5 +193,5 @@ func (p *Project) WindUp(ctx context.Context, ref string) (RunReport, error) {
 	}
 	err = errors.Join(err, p.Tick(ctx, r.Epic))
 	r, failure := p.Report(ctx, ref)
-	return r, errors.Join(err, failure)
+	return r, errors.Join(err, failure, p.addSuggestions(ctx, &r))
 }

@@ -20,6 +20,7 @@ import (
 // The codes of the refusals to finish.
 const (
 	CodeUncommitted fault.Code = "uncommitted" // the worktree has edits that no commit holds
+	CodeLandStale   fault.Code = "land_stale"  // it would bring back landings that were taken off the target
 	CodeGroupOpen   fault.Code = "group_open"  // its workers have not all finished
 )
 
@@ -52,11 +53,15 @@ func (p *Project) finish(ctx context.Context, a agents.Agent, c claim) (entry me
 			return entry, false, err
 		}
 	}
+	work, err := p.evidenceFor(ctx, a, entry)
+	if err := cmp.Or(err, p.checkHandedIn(a)); err != nil {
+		return entry, false, err
+	}
 	err = p.write(ctx, func(ctx context.Context) error {
 		if a, err = p.Agents.Get(ctx, a.Name); err != nil {
 			return err
 		}
-		if news, err = p.file(ctx, a, entry, cmp.Or(c.reason, card.Title)); err != nil || !news || c.quiet {
+		if news, err = p.file(ctx, a, entry, work, cmp.Or(c.reason, card.Title)); err != nil || !news || c.quiet {
 			return err
 		}
 		return p.report(ctx, a, mail.Draft{
@@ -95,7 +100,7 @@ func (p *Project) verify(ctx context.Context, a agents.Agent, card board.Card, n
 }
 
 // file records a verified claim, and reports whether it was news.
-func (p *Project) file(ctx context.Context, a agents.Agent, entry merge.Entry, reason string) (bool, error) {
+func (p *Project) file(ctx context.Context, a agents.Agent, entry merge.Entry, work Evidence, reason string) (bool, error) {
 	card, err := p.Board.Card(ctx, a.Task)
 	if err != nil {
 		return false, err
@@ -115,22 +120,37 @@ func (p *Project) file(ctx context.Context, a agents.Agent, entry merge.Entry, r
 		return true, err
 	}
 
-	evidence, _ := json.Marshal(map[string]any{"head": entry.Head, "files": entry.Files[:min(len(entry.Files), 1000)]})
-	request, err := p.Board.FileRequest(ctx, board.Agent(a.Name), a.Task, board.RequestInput{
-		Kind: board.RequestDone, Comment: clip(reason), Evidence: evidence,
-	})
+	return true, p.request(ctx, a, card, entry, work.doneRequest(reason))
+}
+
+// request files an agent's done request, and queues what it has to land.
+//
+// Only on an epic that the owner has approved does the evidence hold work back.
+// Whoever runs a plan or slings an agent has not asked to judge it.
+func (p *Project) request(ctx context.Context, a agents.Agent, card board.Card, entry merge.Entry, in board.RequestInput) error {
+	run, err := p.runOf(ctx, card)
 	if err != nil {
-		return false, err
+		return err
 	}
-	if entry.Head == "" {
-		_, err = p.Board.AcceptUnchanged(ctx, request.ID, "")
-		return true, errors.Join(err, p.Queue.Withdraw(ctx, a.Branch), p.settled(ctx, a, "nothing to land"))
+	judged := a.Run != "" && !isPlan(run)
+	if entry.Head == "" && judged && !a.ReadOnly && a.Command == "" {
+		in.Flags = append(in.Flags, board.FlagNoChangeInTree)
 	}
-	entry.Request = request.ID
-	if _, err := p.Queue.Enqueue(ctx, entry); err != nil {
-		return false, err
+	r, err := p.Board.FileRequest(ctx, board.Agent(a.Name), a.Task, in)
+	if err != nil {
+		return err
 	}
-	return true, p.record(ctx, a, event.Event{Kind: event.Done, Text: summary(reason)})
+	entry.Request = r.ID
+	switch {
+	case entry.Head != "":
+		_, err = p.Queue.Enqueue(ctx, entry)
+	case r.Wait == board.WaitLanding || r.Wait == board.WaitReview || !judged:
+		_, err = p.Board.AcceptUnchanged(ctx, r.ID, "")
+		return errors.Join(err, p.Queue.Withdraw(ctx, a.Branch), p.settled(ctx, a, "nothing to land"))
+	default:
+		err = p.Queue.Withdraw(ctx, a.Branch)
+	}
+	return errors.Join(err, p.record(ctx, a, event.Event{Kind: event.Done, Text: summary(r.Comment)}))
 }
 
 // settled notes that an agent's task is done, and closes the groups that waited

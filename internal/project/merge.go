@@ -213,8 +213,12 @@ func (p *Project) enqueue(ctx context.Context, e merge.Entry) (merge.Entry, erro
 	if err != nil {
 		return e, err
 	}
+	work, err := p.evidenceFor(ctx, agents.Agent{}, e)
+	if err != nil {
+		return e, err
+	}
 	err = p.write(ctx, func(ctx context.Context) error {
-		if e.Request, err = p.doneRequest(ctx, e); err != nil {
+		if e.Request, err = p.doneRequest(ctx, e, work); err != nil {
 			return err
 		}
 		e, err = p.Queue.Enqueue(ctx, e)
@@ -225,7 +229,7 @@ func (p *Project) enqueue(ctx context.Context, e merge.Entry) (merge.Entry, erro
 
 // doneRequest returns the request that landing e will answer, or "" if it is no
 // open task's work.
-func (p *Project) doneRequest(ctx context.Context, e merge.Entry) (string, error) {
+func (p *Project) doneRequest(ctx context.Context, e merge.Entry, work Evidence) (string, error) {
 	a, err := p.author(ctx, e)
 	if err != nil || a.Name == "" {
 		return "", err
@@ -237,12 +241,12 @@ func (p *Project) doneRequest(ctx context.Context, e merge.Entry) (string, error
 	case card.Status == board.StatusCancelled:
 		return "", fault.New(fault.Invalid, "%s was cancelled", a.Task).Hint("first run: overstory task restore %s --reason TEXT", a.Task)
 	case card.HeldBy == a.Name && card.Pending == board.RequestDone:
-		return card.Request, nil
+		return card.Request, p.checkAccepted(ctx, card)
 	}
 	if err := p.slinger.Retake(ctx, a.Name); err != nil {
 		return "", err
 	}
-	if _, err := p.file(ctx, a, e, "queued by "+p.Caller.Address()); err != nil {
+	if _, err := p.file(ctx, a, e, work, "queued by "+p.Caller.Address()); err != nil {
 		return "", err
 	}
 	card, err = p.Board.Card(ctx, a.Task)

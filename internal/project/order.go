@@ -51,19 +51,27 @@ func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, e
 	if o.base, err = s.Config.DefaultTarget(ctx, s.Layout); err != nil {
 		return o, err
 	}
-	o.Target = cmp.Or(o.Target, o.base)
-	o.Parallel = cmp.Or(o.Parallel, min(s.Config.Run.Parallel, s.Config.Agents.MaxConcurrent))
-	if limit := s.Config.Agents.MaxConcurrent; o.Parallel > limit {
-		return o, fault.New(fault.Limit, "--parallel %d is more than agents.maxConcurrent, which is %d", o.Parallel, limit).
-			Hint("raise it with: overstory config set agents.maxConcurrent %d", o.Parallel)
-	}
-	for _, gate := range [][]string{wanted.Gate, s.Config.Gate(), config.DetectGate(s.Layout.Root)} {
-		if o.Gate = slices.DeleteFunc(gate, func(command string) bool { return strings.TrimSpace(command) == "" }); len(o.Gate) > 0 {
-			return o, nil
-		}
+	if err := s.fill(&o); err != nil || len(o.Gate) > 0 {
+		return o, err
 	}
 	return o, fault.New(fault.Invalid, "no test command was found, and nothing lands untested").
 		Hint("name one with --gate 'COMMAND', or for good with: overstory init --gate 'COMMAND'")
+}
+
+// fill gives an order the settings that were left open.
+func (s Survey) fill(o *Order) error {
+	o.Target = cmp.Or(o.Target, o.base)
+	o.Parallel = cmp.Or(o.Parallel, min(s.Config.Run.Parallel, s.Config.Agents.MaxConcurrent))
+	if limit := s.Config.Agents.MaxConcurrent; o.Parallel > limit {
+		return fault.New(fault.Limit, "--parallel %d is more than agents.maxConcurrent, which is %d", o.Parallel, limit).
+			Hint("raise it with: overstory config set agents.maxConcurrent %d", o.Parallel)
+	}
+	for _, gate := range [][]string{o.Gate, s.Config.Gate(), config.DetectGate(s.Layout.Root)} {
+		if o.Gate = slices.DeleteFunc(gate, func(command string) bool { return strings.TrimSpace(command) == "" }); len(o.Gate) > 0 {
+			break
+		}
+	}
+	return nil
 }
 
 // planName returns what a plan is known by: its path from the project's root, or
@@ -93,7 +101,7 @@ func (s Survey) CheckAgents(ctx context.Context, opts Options, o Order) error {
 		}
 		checked[job] = true
 		req := sling.Request{Role: job.Role, Runtime: job.Runtime, Command: task.Run}
-		if err := sling.Check(ctx, s.Layout.Root, sling.Options{Env: opts.Env}, req); fault.CodeOf(err) == fault.Invalid {
+		if err := sling.Check(ctx, s.Layout.Root, sling.Options{Env: opts.Env}, req); fault.CodeOf(err) == fault.Invalid && task.Line > 0 {
 			return fault.New(fault.Invalid, "%s, line %d: %w", o.RunSettings.Plan, task.Line, err)
 		} else if err != nil {
 			return err

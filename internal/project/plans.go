@@ -26,7 +26,7 @@ const CodeRedTarget fault.Code = "red_target"
 // parked or interrupted is tried again. Before that, the target must pass the
 // gate. progress is told of what takes time.
 func (p *Project) Register(ctx context.Context, o Order, progress func(format string, args ...any)) (epic board.Card, err error) {
-	if err := errors.Join(p.Caller.may(own, "run a plan"), p.Reap(ctx), p.Queue.Recover(ctx)); err != nil {
+	if err := errors.Join(p.Caller.may(own, "run a plan"), p.Reap(ctx), p.Settle(ctx)); err != nil {
 		return epic, err
 	}
 	earlier, cards, err := p.earlierRun(ctx, o.RunSettings.Plan)
@@ -190,11 +190,12 @@ func (p *Project) retry(ctx context.Context, epic board.Card) error {
 	return err
 }
 
-// tick ticks the rows of cards that are done in an epic's plan, if it has one.
+// mark ticks the rows of cards that are done in an epic's plan, if it has one, and
+// with untick clears those of cards that are to be done again.
 // The file may have been edited since the run began, so a row that has only been
 // reworded is found by its label, and one that has been renumbered by its title.
-func (p *Project) tick(ctx context.Context, epic board.Card, cards ...board.Card) error {
-	if epic.Run == nil || epic.Run.Plan == "" {
+func (p *Project) mark(ctx context.Context, epic board.Card, cards []board.Card, untick bool) error {
+	if !isPlan(epic) {
 		return nil
 	}
 	path := p.Layout.Abs(epic.Run.Plan)
@@ -213,8 +214,8 @@ func (p *Project) tick(ctx context.Context, epic board.Card, cards ...board.Card
 		if titles[key] != title {
 			key = cmp.Or(keys[title], key)
 		}
-		if card.Status == board.StatusDone {
-			done[key] = true
+		if isDone := card.Status == board.StatusDone; isDone || untick && card.Status == board.StatusTodo {
+			done[key] = isDone
 		}
 	}
 	return plan.Mark(ctx, path, done)
@@ -227,7 +228,7 @@ func (p *Project) Tick(ctx context.Context, epic board.Card) error {
 		return err
 	}
 	defer p.recordWork(ctx, epic)
-	return p.tick(ctx, epic, cards...)
+	return p.mark(ctx, epic, cards, false)
 }
 
 // tickLanded ticks the rows of the tasks behind results.
@@ -236,7 +237,7 @@ func (p *Project) tickLanded(ctx context.Context, results []merge.Result) (err e
 		card, _ := p.Board.Card(ctx, r.Task) // not every branch has a task
 		if card.Row != "" {
 			epic, failure := p.Board.Card(ctx, card.ParentID.String())
-			err = errors.Join(err, failure, p.tick(ctx, epic, card))
+			err = errors.Join(err, failure, p.mark(ctx, epic, []board.Card{card}, false))
 		}
 	}
 	return err

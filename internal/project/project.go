@@ -114,6 +114,7 @@ func (p *Project) openStores(ctx context.Context) error {
 	err := p.opened.Open(
 		sqlite.Into(&p.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, outboxSchema) }),
 		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, delegateSchema) }),
+		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, trialSchema) }),
 		sqlite.Into(&p.Agents, func() (*agents.Registry, error) { return agents.Open(ctx, path) }),
 		sqlite.Into(&p.Events, func() (*event.Log, error) { return event.Open(ctx, path, p.Now) }),
 		sqlite.Into(&p.Groups, func() (*group.Store, error) { return group.Open(ctx, path, p.Now) }),

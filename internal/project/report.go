@@ -47,7 +47,9 @@ type RunReport struct {
 	Paused bool         `json:"paused"`
 	Reason string       `json:"reason,omitempty"` // why the program paused it
 	Tasks  []TaskReport `json:"tasks"`
-	Spend  spend.Total  `json:"spend"`
+	// Suggested is the work that its agents have proposed. Only WindUp sets it.
+	Suggested []Task      `json:"suggested,omitempty"`
+	Spend     spend.Total `json:"spend"`
 
 	Epic board.Card `json:"-"`
 }
@@ -93,7 +95,12 @@ func (r RunReport) Over() bool {
 }
 
 // Complete reports whether every task that was to be done has landed.
-func (r RunReport) Complete() bool { return r.Count(Landed, Skipped) == len(r.Tasks) }
+func (r RunReport) Complete() bool {
+	if r.Plan == "" { // on the board, a card is cancelled because it is not wanted
+		return r.Count(Landed, Cancelled) == len(r.Tasks)
+	}
+	return r.Count(Landed, Skipped) == len(r.Tasks)
+}
 
 // isGoing reports whether an approved epic may still start work.
 func isGoing(epic board.Card) bool { return epic.Paused == "" && !epic.Status.Finished() }
@@ -137,7 +144,7 @@ func (p *Project) fillReport(ctx context.Context, r *RunReport) error {
 			a = team[i]
 			task.Branch, task.Worktree = a.Branch, a.Worktree
 		}
-		task.Stage, task.Detail = stageOf(card, a, r.Epic.Run.Review)
+		task.Stage, task.Detail = stageOf(card, a)
 		if i := slices.IndexFunc(queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
 			task.Detail = queue[i].Problem
 		}
@@ -155,6 +162,21 @@ func (p *Project) fillReport(ctx context.Context, r *RunReport) error {
 		r.Tasks = append(r.Tasks, task)
 	}
 	return p.judge(ctx, r)
+}
+
+// addSuggestions adds the proposals that are under a run, or that its agents made.
+func (p *Project) addSuggestions(ctx context.Context, r *RunReport) error {
+	in, err := p.Inbox(ctx, nil)
+	if err != nil || len(in.Proposals) == 0 {
+		return err
+	}
+	team, err := p.Agents.List(ctx, agents.Filter{Run: r.ID})
+	for _, proposal := range in.Proposals {
+		if proposal.Run == r.ID || slices.ContainsFunc(team, func(a agents.Agent) bool { return board.AgentAuthor(a.Name) == proposal.Task.CreatedBy }) {
+			r.Suggested = append(r.Suggested, proposal.Task)
+		}
+	}
+	return err
 }
 
 // subtasks returns the confirmed subtasks under a card, in order. Each waits for
@@ -179,7 +201,7 @@ func (p *Project) subtasks(ctx context.Context, ref string) ([]board.Card, error
 			cards = append(cards, child)
 		}
 		for _, card := range under[child.ID] {
-			card.Paused = cmp.Or(card.Paused, child.Paused)
+			card.Paused, card.Blocked = cmp.Or(card.Paused, child.Paused), card.Blocked || child.Blocked
 			for _, blocker := range child.BlockedBy {
 				for _, earlier := range under[blocker] {
 					card.BlockedBy = append(card.BlockedBy, earlier.ID)
@@ -193,15 +215,13 @@ func (p *Project) subtasks(ctx context.Context, ref string) ([]board.Card, error
 
 // stageOf returns what a card and its latest agent say of a task. One that has
 // not begun is Waiting, until judge has looked at the others.
-func stageOf(card board.Card, a agents.Agent, review bool) (Stage, string) {
+func stageOf(card board.Card, a agents.Agent) (Stage, string) {
 	switch {
 	case card.Status == board.StatusDone:
 		return Landed, ""
 	case card.Status == board.StatusCancelled:
 		return Cancelled, ""
-	case card.Pending == board.RequestDone && !review:
-		return Landing, ""
-	case card.Pending != "":
+	case card.Pending != "", card.HeldBy == "" && card.PendingRequests > 0:
 		return Review, ""
 	case card.HeldBy != "" && a.Phase == agents.Stopped:
 		return Stopped, ""
@@ -220,6 +240,10 @@ func stageOf(card board.Card, a agents.Agent, review bool) (Stage, string) {
 // judge settles which of the waiting tasks are ready, and which are held back.
 func (p *Project) judge(ctx context.Context, r *RunReport) error {
 	isPlan := r.Plan != ""
+	blocker, err := p.epicInTheWay(ctx, r.Epic)
+	if err != nil {
+		return err
+	}
 	tasks, states := make([]plan.Task, len(r.Tasks)), map[string]plan.State{}
 	for i, t := range r.Tasks {
 		key := t.Card.ID.String()
@@ -247,6 +271,8 @@ func (p *Project) judge(ctx context.Context, r *RunReport) error {
 		t := &r.Tasks[i]
 		switch verdict := verdicts[tasks[i].Key]; {
 		case t.Stage != Waiting:
+		case blocker != "":
+			t.Stage, t.Detail = Held, "behind "+blocker
 		case verdict.HeldBy != "":
 			t.Stage, t.Detail = Held, "behind "+verdict.HeldBy
 		case !verdict.Ready:
@@ -256,6 +282,21 @@ func (p *Project) judge(ctx context.Context, r *RunReport) error {
 		}
 	}
 	return err
+}
+
+// epicInTheWay names an unfinished epic that epic waits for, or itself if it is
+// flagged as blocked.
+func (p *Project) epicInTheWay(ctx context.Context, epic board.Card) (string, error) {
+	if epic.Blocked {
+		return epic.ID.String(), nil
+	}
+	blockers, err := p.Board.Cards(ctx, epic.BlockedBy)
+	for _, blocker := range blockers {
+		if !blocker.Status.Finished() {
+			return blocker.ID.String(), nil
+		}
+	}
+	return "", err
 }
 
 // whoHasFiles returns the stage of a task that waits for nothing but its files.

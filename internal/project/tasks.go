@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/sling"
 )
 
 // Task is a card as a tracker would show it.
@@ -19,6 +20,15 @@ type Task struct {
 	// Status is open, in_progress, closed or cancelled. A task is closed as soon
 	// as its agent has finished, and opens again if its work does not land.
 	Status string
+	// History is set only by Project.Task.
+	History *History
+}
+
+// History is what has been said of a task and tried on it, oldest first.
+type History struct {
+	Comments []board.Comment `json:"comments"`
+	Requests []board.Request `json:"requests"`
+	Attempts []board.Hold    `json:"attempts"`
 }
 
 // TaskID returns what a card is called: by its outside tracker, or else by the
@@ -36,20 +46,21 @@ func TaskOf(card board.Card) Task {
 	case card.Status == board.StatusDoing:
 		status = "in_progress"
 	}
-	return Task{card, TaskID(card), status}
+	return Task{Card: card, ID: TaskID(card), Status: status}
 }
 
 // MarshalJSON gives the card's fields under the tracker's.
 func (t Task) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
 		board.Card
+		*History
 		ID          string       `json:"id"`
 		Status      string       `json:"status"`
 		Landed      bool         `json:"landed"`
 		Priority    int          `json:"priority"`
 		Description string       `json:"description"`
 		BoardStatus board.Status `json:"boardStatus"`
-	}{t.Card, t.ID, t.Status, t.Landed(), t.Prio, t.Desc, t.Card.Status})
+	}{t.Card, t.History, t.ID, t.Status, t.Landed(), t.Prio, t.Desc, t.Card.Status})
 }
 
 // standing says in a few words where a card stands.
@@ -75,10 +86,52 @@ func (p *Project) cardFor(ctx context.Context, ref string, onTrust bool) (card b
 	return card, err
 }
 
+// cardToSling returns the card that an agent is started on. Given an epic or a
+// story, one that reads plans it, and one that writes takes its next subtask.
+func (p *Project) cardToSling(ctx context.Context, req sling.Request, onTrust bool) (board.Card, error) {
+	card, err := p.cardFor(ctx, req.Task, onTrust)
+	if err != nil || card.Kind == board.KindSubtask {
+		return card, err
+	}
+	if role, err := p.slinger.Role(cmp.Or(req.Role, agents.Builder)); err != nil || role.ReadOnly() {
+		return card, err
+	}
+	if err := p.Board.CheckLaunch(ctx, board.Program(), req.Task, true); err != nil {
+		return card, err
+	}
+	next, err := p.Board.PendingLeaves(ctx, req.Task)
+	return append(next, card)[0], err
+}
+
 // CreateTask adds a card. A worker's is a proposal.
 func (p *Project) CreateTask(ctx context.Context, card board.NewCard) (Task, error) {
 	created, err := p.Board.Create(ctx, p.actor(ctx), card)
 	return TaskOf(created), err
+}
+
+// Task returns a task with its history.
+func (p *Project) Task(ctx context.Context, ref string) (Task, error) {
+	d, err := p.Board.Detail(ctx, ref)
+	task := TaskOf(d.Card)
+	task.History = &History{append([]board.Comment{}, d.Comments...), append([]board.Request{}, d.Requests...), append([]board.Hold{}, d.Holds...)}
+	return task, err
+}
+
+// StaleTasks returns the waiting subtasks whose files have changed since they were
+// last confirmed, so that what they ask for may be out of date.
+func (p *Project) StaleTasks(ctx context.Context) ([]Task, error) {
+	cards, err := p.Board.StaleCandidates(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head, err := p.Repo.Resolve(ctx, "HEAD")
+	return tasksOf(slices.DeleteFunc(cards, func(c board.Card) bool {
+		if c.PinnedSHA == "" || c.PinnedSHA == head || len(c.Paths) == 0 {
+			return true
+		}
+		changed, gone := p.Repo.Changed(ctx, c.PinnedSHA, head)
+		return gone == nil && len(scope.Scope(c.Paths).Inside(changed)) == 0
+	})), err
 }
 
 // Tasks returns the cards that are not finished, or all.
@@ -106,6 +159,7 @@ type Closing struct {
 	Reason   string
 	NoChange bool // it is done, and there is nothing to land
 	Fail     bool // it is given up for now
+	Force    bool // nobody works on it, and it is done despite its checklist and blockers
 }
 
 // CloseTask finishes a task, or parks it. An agent's work is verified and
@@ -123,15 +177,17 @@ func (p *Project) CloseTask(ctx context.Context, ref string, c Closing) (Task, e
 		err = p.write(ctx, func(ctx context.Context) error { return p.fail(ctx, a, card, c.Reason) })
 	case isAgents:
 		_, _, err = p.finish(ctx, a, claim{reason: c.Reason, noChange: c.NoChange})
-	case card.Status != board.StatusDone:
-		actor := p.actor(ctx)
-		err = p.write(ctx, func(ctx context.Context) (err error) {
+	case card.Status == board.StatusDone:
+	case !c.Fail && card.HeldBy == p.Caller.Name && card.HeldBy != "" && p.Caller.power() == work:
+		err = p.finishInPlace(ctx, ref, c.Reason)
+	default:
+		err = p.ChangeBoard(ctx, func(ctx context.Context, actor board.Actor) (err error) {
 			if c.Fail {
 				_, err = p.Board.Park(ctx, actor, ref, c.Reason)
 			} else {
-				_, err = p.Board.SetStatus(ctx, actor, ref, board.StatusDone, cmp.Or(c.Reason, "closed"), false)
+				_, err = p.Board.SetStatus(ctx, actor, ref, board.StatusDone, cmp.Or(c.Reason, "closed"), c.Force)
 			}
-			return errors.Join(err, p.closeGroups(ctx))
+			return err
 		})
 	}
 	if err != nil {
@@ -146,6 +202,9 @@ func (p *Project) CloseTask(ctx context.Context, ref string, c Closing) (Task, e
 func (p *Project) closer(ctx context.Context, card board.Card) (agents.Agent, bool, error) {
 	if a, known, err := found(p.Agents.Get(ctx, p.Caller.Name)); err != nil || known && a.Task == TaskID(card) {
 		return a, known, err
+	}
+	if card.Lane == nil { // work in place has nothing to verify or queue
+		return agents.Agent{}, false, nil
 	}
 	a, known, err := found(p.Agents.Get(ctx, card.HeldBy))
 	if known {

@@ -31,7 +31,7 @@ func (p *Project) Sling(ctx context.Context, req sling.Request, anyTask bool) (a
 		return agents.Agent{}, err
 	}
 	if req.Caller, req.Vet = p.Caller.Name, p.vetCommand; req.Task != "" {
-		card, err := p.cardFor(ctx, req.Task, anyTask)
+		card, err := p.cardToSling(ctx, req, anyTask)
 		if err != nil {
 			return agents.Agent{}, err
 		}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/group"
-	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/mail"
 )
@@ -45,49 +44,6 @@ func (p *Printer) fields(fields [][2]string) string {
 		}
 	}
 	return text.String()
-}
-
-// Tasks lists tasks, a line each.
-func (p *Printer) Tasks(tasks []project.Task) string {
-	var rows [][]string
-	for _, t := range tasks {
-		rows = append(rows, []string{line(t.ID), taskStatus(t), fmt.Sprintf("P%d", t.Prio), line(t.Title), p.faint.Render(t.HeldBy)})
-	}
-	return cmp.Or(p.table(rows), "No tasks.")
-}
-
-func taskStatus(t project.Task) string {
-	switch {
-	case t.Landed():
-		return "closed, landed"
-	case t.Pending == board.RequestDone:
-		return "closed, not landed yet"
-	case t.Status == "open" && t.Parked != "":
-		return "open, parked"
-	case t.Status == "open" && !t.Confirmed():
-		return "open, proposed"
-	}
-	return t.Status
-}
-
-// Task shows one task whole, with its comments.
-func (p *Printer) Task(t project.Task, comments []board.Comment) string {
-	var after []string
-	for _, id := range t.BlockedBy {
-		after = append(after, id.String())
-	}
-	fields := [][2]string{
-		{"Status", taskStatus(t)}, {"Priority", fmt.Sprintf("P%d", t.Prio)}, {"Agent", t.WorkedBy},
-		{"Files", strings.Join(t.Paths, ", ")}, {"After", strings.Join(after, ", ")},
-	}
-	if t.Lane != nil {
-		fields = append(fields, [2]string{"Branch", t.Lane.Branch}, [2]string{"Commit", t.Lane.LandedSHA})
-	}
-	parts := []string{p.strong.Render(line(t.ID+" "+t.Title)) + "\n" + p.fields(fields), Plain(t.Desc)}
-	for _, c := range comments {
-		parts = append(parts, p.faint.Render(line(c.Author)+", "+c.CreatedAt.Local().Format(time.DateTime))+"\n"+indent("  ", Plain(c.Body)))
-	}
-	return sections(parts...)
 }
 
 // Groups lists groups, a line each.

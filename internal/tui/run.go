@@ -117,12 +117,14 @@ func (p *Printer) Summary(r project.RunReport, root, again string) string {
 		next = "The run was paused because " + Plain(r.Reason) + "\n\nWhen that is fixed, go on with: " + again
 	case r.Paused:
 		next = "The run was stopped, and all work is kept. Go on with: " + again
+	case r.Plan == "" && !r.Complete():
+		next = "See what holds the rest back with: overstory board " + r.ID + "\nThen go on with: " + again
 	case r.Count(project.Parked, project.Stopped) > 0:
 		next = "Change the plan or the code, then try what is left again with: " + again
 	case !r.Complete():
 		next = "What is left waits for a task that is cancelled or marked [~]. Edit the plan, then: " + again
 	}
-	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), next)
+	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), p.suggestions(r), next)
 }
 
 func (p *Printer) unlanded(task project.TaskReport, root string) string {

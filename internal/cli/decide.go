@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/tui"
+	"github.com/overstory-go/overstory/merge"
+)
+
+func (a *app) decidingCommands() []*cli.Command {
+	return []*cli.Command{
+		{Name: "inbox", Usage: "show what waits for you", Action: a.inProject(a.boardInbox)},
+		{Name: "accept", Usage: "grant a request or take up a proposal; finished work lands", ArgsUsage: "ID", Action: a.inProject(a.boardAccept), Flags: []cli.Flag{
+			text("reason", "a comment, as `TEXT`", "comment"),
+		}},
+		{Name: "reject", Usage: "send work back to its agent, or turn a request or proposal down", ArgsUsage: "ID", Action: a.inProject(a.boardReject), Flags: []cli.Flag{reasonFlag()}},
+		{Name: "approve", Usage: "show what an epic would run, then run it", ArgsUsage: "EPIC", Action: a.inProject(a.boardApprove), Flags: []cli.Flag{
+			yesFlag(),
+			number("parallel", "work on up to `N` tasks at a time"),
+			texts("gate", "the `COMMAND` that must pass for anything to land"),
+			text("into", "land on `BRANCH`"),
+			text("runtime", "the agent CLI, by `NAME`"),
+			text("model", "the `MODEL` for it to use"),
+			text("mode", "`MODE`: safe, or yolo to bypass the agent CLI's own permissions"),
+			toggle("review", "hold each landing until you accept it"),
+			toggle("allow-red", "start although the target fails the gate"),
+			toggle("detach", "let it run in the background"),
+			toggle("dry-run", "show it, and do nothing"),
+		}},
+	}
+}
+
+func yesFlag() cli.Flag { return toggle("yes", "do not ask first", "y") }
+
+// agreed refuses unless --yes was given or the person says yes.
+func (a *app) agreed(c *cli.Command, question string) error {
+	if c.Bool("yes") || a.confirm("%s", question) {
+		return nil
+	}
+	return fault.New(fault.Failed, "nothing was changed").Hint("to go ahead, add: --yes")
+}
+
+// preview shows what a command is about to ask for. --quiet does not hide it.
+func (a *app) preview(render func(*tui.Printer) string) {
+	if !a.json || isTerminal(a.Stdin) {
+		fmt.Fprintln(a.Stderr, render(tui.NewPrinter(a.Stderr, a.Env)))
+	}
+}
+
+func (a *app) boardInbox(ctx context.Context, _ *cli.Command, p *project.Project) error {
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	in, err := p.Inbox(ctx, func(t project.Task) { a.note("Running the gate on %s", t.ID) })
+	if err != nil {
+		return err
+	}
+	return a.show(in, func(out *tui.Printer) string { return out.Inbox(in) })
+}
+
+func (a *app) boardAccept(ctx context.Context, c *cli.Command, p *project.Project) error {
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	d, err := p.Accept(ctx, c.Args().First(), c.String("reason"))
+	switch {
+	case err != nil:
+		return err
+	case d.Request == nil:
+		return a.result(d, "Confirmed %s: %s", d.Task.ID, d.Task.Title)
+	case d.Task.Landed() && d.Landing != nil:
+		return a.result(d, "Accepted %s, and landed it on %s as %.7s", d.Task.ID, d.Landing.Target, d.Task.Lane.LandedSHA)
+	case d.Landing != nil && d.Landing.Outcome != merge.Unchanged:
+		return errors.Join(a.result(d, "Accepted %s, but it has not landed: %s", d.Task.ID, strings.TrimSpace(d.Landing.Problem+"\n"+d.Landing.Output)), errShown)
+	}
+	return a.result(d, "Accepted the %s request on %s", d.Request.Kind, d.Task.ID)
+}
+
+func (a *app) boardReject(ctx context.Context, c *cli.Command, p *project.Project) error {
+	d, err := p.Reject(ctx, c.Args().First(), c.String("reason"))
+	switch {
+	case fault.CodeOf(err) == fault.Invalid && d.Request != nil && !c.IsSet("reason"):
+		return need(c, "reason")
+	case err != nil:
+		return err
+	case d.Request == nil:
+		return a.result(d, "Dismissed %s: %s", d.Task.ID, d.Task.Title)
+	case d.Task.Parked != "":
+		return a.result(d, "Rejected and parked %s. Its work is kept.", d.Task.ID)
+	case d.Absent != "":
+		return a.result(d, "Rejected %s. Have its agent go on with: overstory resume %s", d.Task.ID, d.Absent)
+	}
+	return a.result(d, "Rejected the %s request on %s, and told %s why", d.Request.Kind, d.Task.ID, d.Request.Agent)
+}
+
+func (a *app) boardApprove(ctx context.Context, c *cli.Command, p *project.Project) error {
+	approval, err := p.Review(ctx, c.Args().First(), board.RunSettings{
+		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"), Mode: c.String("mode"),
+		Runtime: c.String("runtime"), Model: c.String("model"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"),
+	})
+	if err != nil {
+		return err
+	}
+	render := func(out *tui.Printer) string { return out.Approval(approval) }
+	if c.Bool("dry-run") {
+		return a.show(map[string]any{"tasks": approval.Tasks, "settings": approval.RunSettings}, render)
+	}
+	a.preview(render)
+	if err := a.agreed(c, "Run this?"); err != nil {
+		return err
+	}
+	survey := project.Survey{Layout: p.Layout, Config: p.Config}
+	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, a.options(), approval.Order) }); err != nil {
+		return err
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	if err := p.Approve(ctx, approval, a.note); err != nil {
+		return err
+	}
+	if epic := approval.Tasks[0].ID; c.Bool("detach") {
+		return a.showChanged(ctx, p, epic, "Approved", p.EnsureLoop())
+	}
+	return a.follow(ctx, p, approval.Tasks[0].Card.ID.String())
+}
+
+func (a *app) revertCommand() *cli.Command {
+	return &cli.Command{
+		Name: "revert", Usage: "take back a task that has landed, and all that was built on it", ArgsUsage: "TASK", Category: forPlans,
+		Description: "The revert lands through the gate. The tasks are open again, and their rows in a plan are unticked.",
+		Flags:       []cli.Flag{yesFlag(), reasonFlag(), toggle("dry-run", "show what it takes along, and do nothing")},
+		Action:      a.inProject(a.revert),
+	}
+}
+
+func (a *app) revert(ctx context.Context, c *cli.Command, p *project.Project) error {
+	r, err := p.PlanRevert(ctx, c.Args().First())
+	if err != nil {
+		return err
+	}
+	render := func(out *tui.Printer) string {
+		return fmt.Sprintf("This takes %s off %s:\n%s", tui.Count(len(r.Tasks), "task"), tui.Plain(r.Target), out.Reversal(r))
+	}
+	if c.Bool("dry-run") {
+		return a.show(r, render)
+	}
+	a.preview(render)
+	if err := a.agreed(c, "Revert?"); err != nil {
+		return err
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	if r, err = p.Revert(ctx, r, c.String("reason")); err != nil {
+		return err
+	}
+	var names []string
+	for _, task := range r.Tasks {
+		names = append(names, task.ID)
+	}
+	again := ""
+	if r.Plan != "" {
+		again = "\nTheir rows are unticked. To do them again: overstory run " + r.Plan
+	} else if r.Tasks[0].Paused != "" {
+		again = "\nThey are paused. To do one again: overstory task resume ID"
+	}
+	return a.result(r, "Reverted %s. %s is at %.7s.%s", strings.Join(names, ", "), r.Target, r.Commit, again)
+}

@@ -1,0 +1,40 @@
+package merge
+
+import (
+	"context"
+
+	"github.com/overstory-go/overstory/internal/fault"
+)
+
+// Try runs an entry's gate and accept command on what landing it now would make
+// of its target, and lands nothing. It fails as Verify does, and with CodeConflict
+// unless git merges the entry cleanly. A pass spares the landing the same run.
+func (q *Queue) Try(ctx context.Context, e Entry) (result GateResult, err error) {
+	err = q.turn(ctx, func(s *scratch) error {
+		c, err := q.examineNow(ctx, e)
+		if err != nil {
+			return err
+		}
+		source, err := q.source(ctx, c)
+		if err != nil {
+			return err
+		}
+		merged, err := s.merge(ctx, c.tip, source)
+		if err != nil {
+			return err
+		}
+		if len(merged.Clashes) > 0 {
+			return fault.New(CodeConflict, "%s", conflictProblem(e, merged)).About(merged.Conflicts()...)
+		}
+		commit, err := q.repo.DraftCommit(ctx, merged.Tree, "Try "+e.Branch, c.tip, c.Head)
+		if err != nil {
+			return err
+		}
+		about := Progress{Target: e.Target, Entries: []Entry{e}}
+		if result, err = s.gate(ctx, commit, e.Gate, about); result.Passed && e.Accept != "" {
+			result, err = s.gate(ctx, commit, []string{e.Accept}, about)
+		}
+		return err
+	})
+	return result, err
+}
