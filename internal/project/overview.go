@@ -76,7 +76,7 @@ func (s Snapshot) looseTasks(cards []board.Card) []TaskReport {
 			continue
 		}
 		task := TaskReport{ID: TaskID(card), Title: card.Title, Agent: a.Name, Since: card.MovedAt, Card: card}
-		task.Stage, task.Detail = stageOf(card, a, false)
+		task.Stage, task.Detail = stageOf(card, a)
 		if i := slices.IndexFunc(s.Queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
 			task.Detail = s.Queue[i].Problem
 		}

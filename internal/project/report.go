@@ -148,10 +148,8 @@ func (p *Project) fillReport(ctx context.Context, r *RunReport) error {
 		if i := slices.IndexFunc(queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
 			task.Detail = queue[i].Problem
 		}
-		if task.Stage == Review {
-			if request, err := p.Board.Request(ctx, card.Request); err == nil && request.Wait == board.WaitLanding {
-				task.Stage = Landing
-			}
+		if task.Stage == Landing && p.checkAccepted(ctx, card) != nil {
+			task.Stage = Review
 		}
 		if card.Landed() {
 			task.Commit = card.Lane.LandedSHA
@@ -221,6 +219,8 @@ func stageOf(card board.Card, a agents.Agent) (Stage, string) {
 		return Landed, ""
 	case card.Status == board.StatusCancelled:
 		return Cancelled, ""
+	case card.Pending == board.RequestDone:
+		return Landing, ""
 	case card.Pending != "", card.HeldBy == "" && card.PendingRequests > 0:
 		return Review, ""
 	case card.HeldBy != "" && a.Phase == agents.Stopped:

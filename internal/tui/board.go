@@ -24,11 +24,11 @@ func (p *Printer) Board(tasks []project.Task, waiting int) string {
 	for _, t := range tasks {
 		done[t.Card.ID] = t.Card.Status.Finished()
 	}
-	tree := p.tree(tasks, func(t project.Task) string { return p.standing(t, done) })
+	tree := p.outline(tasks, func(t project.Task) string { return p.standing(t, done) })
 	return sections(cmp.Or(tree, "Nothing is open. Add a task with: overstory task create TITLE"), footer)
 }
 
-func (p *Printer) tree(tasks []project.Task, about func(project.Task) string) string {
+func (p *Printer) outline(tasks []project.Task, about func(project.Task) string) string {
 	depth := map[board.ID]int{}
 	var rows [][]string
 	for _, t := range tasks {
@@ -110,7 +110,7 @@ func (p *Printer) standing(t project.Task, done map[board.ID]bool) string {
 // Approval draws what approving an epic would run, with every command in full.
 func (p *Printer) Approval(a project.Approval) string {
 	var commands [][2]string
-	tree := p.tree(a.Tasks, func(t project.Task) string {
+	tree := p.outline(a.Tasks, func(t project.Task) string {
 		commands = append(commands, [2]string{t.ID + " runs", t.Job.Command})
 		if t.AcceptCmd != nil {
 			commands = append(commands, [2]string{t.ID + " must pass", *t.AcceptCmd})
