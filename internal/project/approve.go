@@ -68,7 +68,7 @@ func (p *Project) Approve(ctx context.Context, a Approval, progress func(format 
 		return err
 	}
 	if a.chosenInto && a.Target != a.base {
-		if err := p.followBase(ctx, a.Order, progress); err != nil {
+		if err := p.follow(ctx, a.Target, a.base, a.Gate, progress); err != nil {
 			return err
 		}
 	}

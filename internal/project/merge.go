@@ -241,7 +241,7 @@ func (p *Project) doneRequest(ctx context.Context, e merge.Entry, work Evidence)
 	case card.Status == board.StatusCancelled:
 		return "", fault.New(fault.Invalid, "%s was cancelled", a.Task).Hint("first run: overstory task restore %s --reason TEXT", a.Task)
 	case card.HeldBy == a.Name && card.Pending == board.RequestDone:
-		return card.Request, p.checkAccepted(ctx, card)
+		return card.Request, nil
 	}
 	if err := p.slinger.Retake(ctx, a.Name); err != nil {
 		return "", err

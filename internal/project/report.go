@@ -148,7 +148,7 @@ func (p *Project) fillReport(ctx context.Context, r *RunReport) error {
 		if i := slices.IndexFunc(queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
 			task.Detail = queue[i].Problem
 		}
-		if task.Stage == Landing && p.checkAccepted(ctx, card) != nil {
+		if task.Stage == Landing && p.checkAccepted(ctx, merge.Entry{Request: card.Request}) != nil {
 			task.Stage = Review
 		}
 		if card.Landed() {

@@ -155,15 +155,6 @@ func (p *Project) Accept(ctx context.Context, ref, comment string) (Decision, er
 	return p.refreshed(ctx, d)
 }
 
-// checkAccepted refuses a card whose finished work still waits for the owner.
-func (p *Project) checkAccepted(ctx context.Context, card board.Card) error {
-	r, err := p.Board.Request(ctx, card.Request)
-	if err == nil && r.Wait != board.WaitLanding {
-		return fault.New(board.CodeNotReady, "%s has not been accepted", card.ID).Hint("land it with: overstory board accept %s", card.ID)
-	}
-	return err
-}
-
 // acceptWork accepts a done request, and returns the entry that is left to land.
 func (p *Project) acceptWork(ctx context.Context, actor board.Actor, d Decision, comment string) (merge.Entry, error) {
 	r, err := p.Board.Accept(ctx, actor, d.Request.ID, comment)
