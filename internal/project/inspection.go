@@ -99,7 +99,7 @@ func (p *Project) diagnose(ctx context.Context, s Snapshot, card board.Card) (*D
 	}
 	d := &Diagnosis{Attempts: append([]board.Hold{}, detail.Holds...)}
 	d.TaskReport = TaskReport{ID: TaskID(card), Title: card.Title, Agent: card.WorkedBy, Since: card.MovedAt, Card: card}
-	d.Stage, d.Detail = stageOf(card, s.Agent(card.WorkedBy), false)
+	d.Stage, d.Detail = stageOf(card, s.Agent(card.WorkedBy))
 	var run RunReport
 	for _, r := range s.Runs {
 		if i := slices.IndexFunc(r.Tasks, func(t TaskReport) bool { return t.ID == d.ID }); i >= 0 {
