@@ -51,12 +51,13 @@ type Agent struct {
 	// What its hooks have said of its conversation.
 	Conversation, Transcript, Endpoint string
 
-	Phase     Phase
-	Detail    string // the tool in use, or why its turn or its process ended
-	ExitCode  int
-	StartedAt time.Time
-	PhaseAt   time.Time // when Phase last changed
-	ActiveAt  time.Time // its last tool call or sent mail
+	Phase      Phase
+	Detail     string // the tool in use, or why its turn or its process ended
+	ExitCode   int
+	StartedAt  time.Time
+	LaunchedAt time.Time // when it was last started or resumed
+	PhaseAt    time.Time // when Phase last changed
+	ActiveAt   time.Time // its last tool call or sent mail
 
 	Reminders int       // how often it was told to go on with an unfinished task
 	Nudges    int       // the rung of the watchdog's ladder that it is on

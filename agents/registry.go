@@ -21,7 +21,7 @@ CREATE TABLE agents (
 	tmux TEXT NOT NULL, pid INTEGER NOT NULL, launches INTEGER NOT NULL,
 	conversation TEXT NOT NULL, transcript TEXT NOT NULL, endpoint TEXT NOT NULL,
 	phase TEXT NOT NULL, detail TEXT NOT NULL, exit_code INTEGER NOT NULL,
-	started_at TEXT, phase_at TEXT, active_at TEXT,
+	started_at TEXT, launched_at TEXT, phase_at TEXT, active_at TEXT,
 	reminders INTEGER NOT NULL, nudges INTEGER NOT NULL, nudged_at TEXT
 );
 CREATE INDEX agents_running ON agents (started_at) WHERE ` + running + `;
@@ -33,14 +33,14 @@ const running = `phase NOT IN ('finished', 'stopped', 'exited', 'dead', 'suspend
 const columns = `name, session, role, persistent, read_only, parent, depth, run, task, spec, note, files, done,
 	worktree, branch, target, cleared, landed, merge_mark, runtime, model, command, yolo, guarded, tmux, pid, launches,
 	conversation, transcript, endpoint, phase, detail, exit_code,
-	started_at, phase_at, active_at, reminders, nudges, nudged_at`
+	started_at, launched_at, phase_at, active_at, reminders, nudges, nudged_at`
 
 func (a *Agent) columns() []any {
 	return []any{
 		&a.Name, &a.Session, &a.Role, &a.Persistent, &a.ReadOnly, &a.Parent, &a.Depth, &a.Run, &a.Task, &a.Spec, &a.Note, sqlite.JSON(&a.Files), &a.Done,
 		&a.Worktree, &a.Branch, &a.Target, &a.Cleared, &a.Landed, &a.MergeMark, &a.Runtime, &a.Model, &a.Command, &a.Yolo, &a.Guarded, &a.Tmux, &a.PID, &a.Launches,
 		&a.Conversation, &a.Transcript, &a.Endpoint, &a.Phase, &a.Detail, &a.ExitCode,
-		sqlite.Time(&a.StartedAt), sqlite.Time(&a.PhaseAt), sqlite.Time(&a.ActiveAt), &a.Reminders, &a.Nudges, sqlite.Time(&a.NudgedAt),
+		sqlite.Time(&a.StartedAt), sqlite.Time(&a.LaunchedAt), sqlite.Time(&a.PhaseAt), sqlite.Time(&a.ActiveAt), &a.Reminders, &a.Nudges, sqlite.Time(&a.NudgedAt),
 	}
 }
 

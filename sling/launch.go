@@ -22,7 +22,7 @@ func (s *Slinger) beginSession(a *agents.Agent) {
 	now := s.now()
 	a.Session = fmt.Sprintf("session-%d-%s", now.UnixMilli(), a.Name)
 	a.Enter(agents.Starting, "", now)
-	a.PhaseAt, a.ActiveAt = now, now
+	a.LaunchedAt, a.PhaseAt, a.ActiveAt = now, now, now
 	a.PID, a.ExitCode, a.Nudges, a.Endpoint = 0, 0, 0, ""
 }
 

@@ -86,6 +86,9 @@ func (s *Slinger) maySpawn(ctx context.Context, name string, sp *spawn) error {
 }
 
 func (s *Slinger) takeSlot(ctx context.Context, sp *spawn) error {
+	if err := s.admit(ctx, sp.Agent); err != nil {
+		return err
+	}
 	return s.checkSlot(ctx, sp.request.Takeover)
 }
 

@@ -29,6 +29,9 @@ func (s *Slinger) Resume(ctx context.Context, name, news string) (r Resumed, err
 		if a.Cleared {
 			return fault.New(fault.Invalid, "the worktree of %s has been cleaned away", name).Hint("start a new agent with: overstory sling")
 		}
+		if err := s.admit(ctx, a); err != nil {
+			return err
+		}
 		if _, _, err := s.choose(ctx, Request{Role: a.Role, Runtime: a.Runtime, Command: a.Command}); err != nil {
 			return err
 		}

@@ -31,6 +31,9 @@ type Options struct {
 	Exe string           // the overstory program, which panes and hooks run
 	Env []string         // what agents inherit
 	Now func() time.Time // nil is time.Now
+
+	// Admit, if not nil, may refuse an agent that is about to start or resume.
+	Admit func(context.Context, agents.Agent) error
 }
 
 // Slinger starts and stops the agents of one project.
@@ -38,6 +41,7 @@ type Slinger struct {
 	exe    string
 	env    proc.Env
 	now    func() time.Time
+	admit  func(context.Context, agents.Agent) error
 	layout layout.Layout
 	config config.Config
 	repo   git.Repo
@@ -65,7 +69,10 @@ func Open(ctx context.Context, dir string, opts Options) (*Slinger, error) {
 
 // locate returns a Slinger that has no stores yet.
 func locate(dir string, opts Options) (_ *Slinger, err error) {
-	s := &Slinger{exe: opts.Exe, env: git.Env(pane.Anonymous(opts.Env)), now: opts.Now}
+	s := &Slinger{exe: opts.Exe, env: git.Env(pane.Anonymous(opts.Env)), now: opts.Now, admit: opts.Admit}
+	if s.admit == nil {
+		s.admit = func(context.Context, agents.Agent) error { return nil }
+	}
 	if s.now == nil {
 		s.now = time.Now
 	}

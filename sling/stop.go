@@ -31,13 +31,13 @@ func (s *Slinger) exclusively(ctx context.Context, name string, fn func(agents.A
 }
 
 // Stop ends an agent's processes and keeps its work, its task and its files.
-// A running agent enters phase, one of those that have ended, for the reason
-// given. Stopping one that has ended is no error.
+// A running or suspended agent enters phase, one of those that have ended, for
+// the reason given. Stopping one that has ended is no error.
 func (s *Slinger) Stop(ctx context.Context, name string, phase agents.Phase, reason string) (a agents.Agent, err error) {
 	err = s.exclusively(ctx, name, func(agents.Agent) error {
 		// The record comes first, so that the pane does not report a crash.
 		if a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
-			if a.Running() {
+			if a.Running() || a.Phase == agents.Suspended && phase != a.Phase {
 				a.Enter(phase, reason, s.now())
 			}
 			return nil

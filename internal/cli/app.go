@@ -72,6 +72,7 @@ func (a *app) root() *cli.Command {
 			a.traceCommand(),
 			a.replayCommand(),
 			a.metricsCommand(),
+			a.costsCommand(),
 			a.stopCommand(),
 			a.resumeCommand(),
 

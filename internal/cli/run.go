@@ -26,6 +26,8 @@ func (a *app) runCommand() *cli.Command {
 			text("into", "land on `BRANCH` instead of the one that is checked out"),
 			text("runtime", "the agent CLI, by `NAME`"),
 			text("model", "the `MODEL` for it to use"),
+			budgetFlag(),
+			yoloFlag(),
 			toggle("optimistic", "let tasks that name no files run side by side"),
 			toggle("review", "hold each landing until you accept it"),
 			toggle("allow-red", "start although the target fails the gate"),
@@ -48,8 +50,11 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 	}
 	wanted := board.RunSettings{
 		Plan: c.Args().First(), Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"),
-		Runtime: c.String("runtime"), Model: c.String("model"),
+		Runtime: c.String("runtime"), Model: c.String("model"), BudgetUSD: c.Float("budget"),
 		Optimistic: c.Bool("optimistic"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"),
+	}
+	if c.Bool("yolo") {
+		wanted.Mode = board.ModeYolo
 	}
 	if c.Bool("resume") {
 		if wanted, err = survey.Unfinished(ctx, a.options(), wanted); err != nil {

@@ -41,13 +41,14 @@ func launchFlags() []cli.Flag {
 	return []cli.Flag{
 		text("runtime", "the agent CLI, by `NAME`"),
 		text("model", "the `MODEL` for it to use"),
+		yoloFlag(),
 		text("run", "do the task with a shell `COMMAND` instead of a model"),
 	}
 }
 
 // launchRequest reads launchFlags, for an agent that is named after its role.
 func launchRequest(c *cli.Command, role string) sling.Request {
-	return sling.Request{Name: role, Role: role, Runtime: c.String("runtime"), Model: c.String("model"), Command: c.String("run")}
+	return sling.Request{Name: role, Role: role, Runtime: c.String("runtime"), Model: c.String("model"), Command: c.String("run"), Yolo: c.Bool("yolo")}
 }
 
 func (a *app) sling(ctx context.Context, c *cli.Command, p *project.Project) error {
@@ -89,6 +90,7 @@ func (a *app) starting(ctx context.Context, p *project.Project, start func(conte
 	}); err != nil {
 		return err
 	}
+	a.warn(p.Unmetered(ctx, agent))
 	if agent.Phase == agents.Permission {
 		a.warn(agent.Name + " is waiting for a person; answer it with: overstory attach " + agent.Name)
 	}

@@ -164,6 +164,7 @@ type NamedRuntime struct {
 	Path    string   `key:"path"`
 	Args    []string `key:"args" split:" "`
 	Command []string `key:"command" split:" "`
+	Ready   string   `key:"ready"`
 }
 
 // Gate returns the commands that must pass before work lands. There are none

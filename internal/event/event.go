@@ -30,6 +30,7 @@ const (
 	MailSent     Kind = "mail_sent"
 	MailReceived Kind = "mail_received"
 	Nudged       Kind = "nudged"
+	Suspended    Kind = "suspended" // it was stopped at a budget
 )
 
 // What becomes of tasks.
@@ -54,6 +55,7 @@ const (
 	Failure Kind = "error"         // it could not do something
 	Halt    Kind = "halt"          // every loop and run is to end
 	Reset   Kind = "metrics_reset" // metrics count from here
+	Budget  Kind = "budget"        // one is low, used up, or blind to something
 )
 
 // Level is how much an event matters.

@@ -14,6 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/event"
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/spend"
 	"github.com/overstory-go/overstory/sling"
 )
 
@@ -50,6 +51,7 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 	l.unstick(ctx, f)
 	l.clearResolvers(ctx, f)
 	l.try(ctx, f)
+	l.limit(ctx, f)
 	l.tend(ctx, step, v)
 	l.watch(ctx, f)
 	l.keepAtTip(ctx, f)
@@ -62,7 +64,7 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 func hasWork(f project.Facts) bool {
 	return slices.ContainsFunc(f.Agents, agents.Agent.Running) ||
 		slices.ContainsFunc(f.Runs, func(r project.RunReport) bool { return !r.Over() }) ||
-		len(automatic(f)) > 0
+		awaitsBudget(f) || len(automatic(f)) > 0
 }
 
 // maxStartFailures is how many starts in a row may fail before a run is paused.
@@ -103,7 +105,7 @@ func (l *loop) afterStart(ctx context.Context, epic board.ID, err error) {
 
 // isNotNow reports whether an act only lost a race, and is no failure.
 func isNotNow(err error) bool {
-	return slices.Contains([]fault.Code{board.CodeNotReady, board.CodeLanding, sling.CodeOwned, fault.Limit}, fault.CodeOf(err))
+	return slices.Contains([]fault.Code{board.CodeNotReady, board.CodeLanding, sling.CodeOwned, spend.CodeOverBudget, fault.Limit}, fault.CodeOf(err))
 }
 
 // try runs the gate on the work that waits for the owner, so that its verdict is

@@ -25,7 +25,7 @@ func Run(ctx context.Context, p *project.Project, epic string, show func(project
 		if len(events) > 0 {
 			seen = events[len(events)-1].ID
 		}
-		show(r, slices.DeleteFunc(events, func(e event.Event) bool { return e.Run != epic && e.Kind != event.Failure }))
+		show(r, slices.DeleteFunc(events, func(e event.Event) bool { return e.Run != epic && e.Kind != event.Failure && e.Kind != event.Budget }))
 		return err
 	}
 

@@ -85,7 +85,7 @@ func turnOf(a agents.Agent, lane board.LaneFacts, f project.Facts, now time.Time
 	switch {
 	case lane.Pending == board.RequestDone: // what lands is fixed, whatever it does now
 		return board.TurnEnded
-	case a.Phase == agents.Stopped, !a.Running() && a.Run == "": // to bring it back is up to its parent
+	case a.Phase == agents.Stopped, a.Phase == agents.Suspended, !a.Running() && a.Run == "": // to bring it back is up to its parent
 		return board.TurnOwnerCancelled
 	case !a.Running():
 		return board.TurnInterrupted

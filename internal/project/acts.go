@@ -65,6 +65,9 @@ func (p *Project) slingNumbered(ctx context.Context, req sling.Request, name str
 // Remind has an agent go on with its task: by mail if it is there, and otherwise
 // by starting it again.
 func (p *Project) Remind(ctx context.Context, a agents.Agent, why board.Why) error {
+	if held, err := p.holdBack(ctx, a); held || err != nil {
+		return err
+	}
 	if err := p.write(ctx, func(ctx context.Context) error {
 		if _, err := p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {
 			if a.Phase != agents.RateLimited { // that passes, however long it takes
@@ -146,11 +149,14 @@ func (p *Project) Sweep(ctx context.Context, a agents.Agent) error {
 
 // Wake makes an idle agent take its mail. Nothing of the mail travels this way.
 func (p *Project) Wake(ctx context.Context, a agents.Agent) error {
+	if held, err := p.holdBack(ctx, a); held || err != nil {
+		return err
+	}
 	rt, err := runtime.Configured(p.Config, a.Runtime)
 	if err != nil {
 		return err
 	}
-	return rt.Wake(ctx, p.sessionOf(a), runtime.Mark+" You have mail.")
+	return rt.Wake(ctx, p.sessionOf(a), wakeLine)
 }
 
 func (p *Project) sessionOf(a agents.Agent) runtime.Session {
@@ -174,7 +180,7 @@ func (p *Project) pauseRun(ctx context.Context, epic board.Card) error {
 // removed, and its plan is ticked.
 func (p *Project) WindUp(ctx context.Context, ref string) (RunReport, error) {
 	r, err := p.Report(ctx, ref)
-	if err == nil && !r.Over() {
+	if err == nil && (!r.Over() || len(r.OverBudget) > 0) {
 		err = p.pauseRun(ctx, r.Epic)
 	}
 	if err != nil {

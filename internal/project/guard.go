@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/guard"
 	"github.com/overstory-go/overstory/internal/runtime"
 	"github.com/overstory-go/overstory/internal/scope"
@@ -28,6 +29,10 @@ func (p *Project) vetCommand(ctx context.Context, a agents.Agent) error {
 }
 
 func (p *Project) guardAs(ctx context.Context, a agents.Agent, role agents.Role, ev runtime.Event) error {
+	if p.misconfigured != nil { // the line that cannot be read may be a rule
+		return fault.New(fault.Forbidden, "no call is allowed while the project's configuration is invalid: %v", p.misconfigured).
+			Hint("end your turn; the owner must fix it")
+	}
 	policy := guard.Policy{
 		Role: a.Role, Writes: guard.Writes(role.Writes),
 		Worktree: a.Worktree, Root: p.Layout.Root, State: p.Layout.State, Home: p.env.Get("HOME"),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/agents"
@@ -21,6 +22,10 @@ import (
 func (p *Project) Hook(ctx context.Context, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
 	a, err := p.Agents.Get(ctx, p.Caller.Name)
 	if err != nil {
+		return err
+	}
+	a.Transcript = cmp.Or(ev.Transcript, a.Transcript)
+	if halted, err := p.halt(ctx, a, ev, reply, respond); halted || err != nil {
 		return err
 	}
 	switch ev.Kind {
@@ -54,11 +59,32 @@ func (p *Project) Hook(ctx context.Context, ev runtime.Event, reply runtime.Repl
 	return errors.Join(p.deliver(ctx, a, ev, reply, respond), p.meter(ctx, a), err, unanswered)
 }
 
+// wakeLine is the prompt that makes an idle agent's hook hand it its mail.
+const wakeLine = runtime.Mark + " You have mail."
+
+// halt ends the turn where another model call would be over a budget or for
+// nothing, and reports whether it did.
+func (p *Project) halt(ctx context.Context, a agents.Agent, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) (bool, error) {
+	switch ev.Kind {
+	case runtime.UserPromptSubmit:
+		// A wake is repeated until it is taken, and a CLI may queue the repeats.
+		if ev.Injected && a.Phase == agents.Idle && strings.Contains(ev.Prompt, wakeLine) {
+			if unread, err := p.Mail.List(ctx, mail.Filter{To: a.Name, Unread: true, Limit: 1}); err == nil && len(unread) == 0 {
+				return true, respond(runtime.Reply{Halt: true, Reason: "That mail has been read already."})
+			}
+		}
+	case runtime.PreToolUse, runtime.PostToolUse, runtime.PostToolUseFailure:
+	default:
+		if !reply.Continue {
+			return false, nil
+		}
+	}
+	return p.haltAtBudget(ctx, a, ev, respond)
+}
+
 // deliver responds, with the agent's unread mail if the model reads this reply.
 func (p *Project) deliver(ctx context.Context, a agents.Agent, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
-	switch ev.Kind {
-	case runtime.UserPromptSubmit, runtime.PostToolUse, runtime.PostToolUseFailure:
-	default:
+	if ev.Subagent || !slices.Contains([]runtime.Kind{runtime.UserPromptSubmit, runtime.PostToolUse, runtime.PostToolUseFailure}, ev.Kind) {
 		return respond(reply)
 	}
 	responded := false

@@ -100,5 +100,5 @@ func (p *Project) WakeLead(ctx context.Context, cli string, session runtime.Sess
 		return err
 	}
 	session.Env, session.StateDir = p.env, p.Layout.State
-	return errors.Join(p.markLead(address, busy), rt.Wake(ctx, session, runtime.Mark+" You have mail."))
+	return errors.Join(p.markLead(address, busy), rt.Wake(ctx, session, wakeLine))
 }

@@ -32,6 +32,9 @@ func (p *Project) Send(ctx context.Context, d mail.Draft) (sent Sent, err error)
 	if err != nil {
 		return sent, err
 	}
+	if err := p.checkRally(ctx, d.To); err != nil {
+		return sent, err
+	}
 	if err := p.enact(ctx, &d); err != nil {
 		return sent, err
 	}
@@ -51,6 +54,13 @@ func (p *Project) Send(ctx context.Context, d mail.Draft) (sent Sent, err error)
 // Reply answers a message in its thread.
 func (p *Project) Reply(ctx context.Context, id, from, body string) (sent Sent, err error) {
 	if from, err = p.Caller.As(from); err != nil {
+		return sent, err
+	}
+	original, err := p.Mail.Get(ctx, id)
+	if err == nil {
+		err = p.checkRally(ctx, original.From)
+	}
+	if err != nil {
 		return sent, err
 	}
 	reply, err := p.Mail.Reply(ctx, id, from, body)

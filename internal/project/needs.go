@@ -35,6 +35,7 @@ type NeedKind string
 const (
 	NeedEscalation NeedKind = "escalation"
 	NeedQuestion   NeedKind = "question"
+	NeedBudget     NeedKind = "budget"
 	NeedPermission NeedKind = "permission"
 	NeedRequest    NeedKind = "request"
 	NeedLanding    NeedKind = "landing"
@@ -55,6 +56,7 @@ func (n Need) Key() string {
 func (s Snapshot) needs() []Need {
 	needs := []Need{}
 	for _, rule := range []func(Snapshot) []Need{
+		exhaustedBudgets,
 		unansweredMail,
 		permissionPrompts,
 		pendingRequests,

@@ -66,6 +66,8 @@ type Project struct {
 	db      *sqlite.DB
 	slinger *sling.Slinger
 	opened  sqlite.Stores
+
+	misconfigured error // why Config is the last valid one, and not the file's
 }
 
 // Locate returns the layout of the project that the caller is in. An agent is
@@ -96,8 +98,8 @@ func Open(ctx context.Context, opts Options) (*Project, error) {
 	if p.Now == nil {
 		p.Now = time.Now
 	}
-	if p.Config, err = config.Of(place); err != nil && !opts.Lenient {
-		return nil, err
+	if p.Config, p.misconfigured = config.Of(place); p.misconfigured != nil && !opts.Lenient {
+		return nil, p.misconfigured
 	}
 	if err = p.openStores(ctx); err == nil && !opts.Program {
 		p.Caller, err = p.identify(ctx, opts.Env)
@@ -115,6 +117,7 @@ func (p *Project) openStores(ctx context.Context) error {
 		sqlite.Into(&p.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, outboxSchema) }),
 		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, delegateSchema) }),
 		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, trialSchema) }),
+		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, warningSchema) }),
 		sqlite.Into(&p.Agents, func() (*agents.Registry, error) { return agents.Open(ctx, path) }),
 		sqlite.Into(&p.Events, func() (*event.Log, error) { return event.Open(ctx, path, p.Now) }),
 		sqlite.Into(&p.Groups, func() (*group.Store, error) { return group.Open(ctx, path, p.Now) }),
@@ -125,7 +128,7 @@ func (p *Project) openStores(ctx context.Context) error {
 		sqlite.Into(&p.Mail, func() (*mail.Store, error) { return mail.Open(ctx, p.Layout.MailDB(), mail.Options{Now: p.Now}) }),
 		sqlite.Into(&p.Queue, func() (*merge.Queue, error) { return merge.Open(ctx, p.Layout.Root, p.queueOptions()) }),
 		sqlite.Into(&p.slinger, func() (*sling.Slinger, error) {
-			return sling.Open(ctx, p.Layout.Checkout, sling.Options{Exe: p.exe, Env: p.env, Now: p.Now})
+			return sling.Open(ctx, p.Layout.Checkout, sling.Options{Exe: p.exe, Env: p.env, Now: p.Now, Admit: p.admit})
 		}),
 	)
 	if err == nil {

@@ -32,7 +32,7 @@ const (
 const (
 	Landed    Stage = "landed"
 	Parked    Stage = "parked"  // its attempt was given up
-	Stopped   Stage = "stopped" // a person stopped it
+	Stopped   Stage = "stopped" // by a person or a budget
 	Held      Stage = "held"    // behind a task that stays where it is
 	Cancelled Stage = "cancelled"
 	Skipped   Stage = "skipped" // marked [~]
@@ -50,6 +50,8 @@ type RunReport struct {
 	// Suggested is the work that its agents have proposed. Only WindUp sets it.
 	Suggested []Task      `json:"suggested,omitempty"`
 	Spend     spend.Total `json:"spend"`
+	// OverBudget are the budgets that keep its tasks from going on.
+	OverBudget []spend.Budget `json:"overBudget,omitempty"`
 
 	Epic board.Card `json:"-"`
 }
@@ -159,7 +161,10 @@ func (p *Project) fillReport(ctx context.Context, r *RunReport) error {
 		}
 		r.Tasks = append(r.Tasks, task)
 	}
-	return p.judge(ctx, r)
+	if err := p.judge(ctx, r); err != nil {
+		return err
+	}
+	return p.holdAtBudget(ctx, r, team)
 }
 
 // addSuggestions adds the proposals that are under a run, or that its agents made.
@@ -223,7 +228,7 @@ func stageOf(card board.Card, a agents.Agent) (Stage, string) {
 		return Landing, ""
 	case card.Pending != "", card.HeldBy == "" && card.PendingRequests > 0:
 		return Review, ""
-	case card.HeldBy != "" && a.Phase == agents.Stopped:
+	case card.HeldBy != "" && (a.Phase == agents.Stopped || a.Phase == agents.Suspended):
 		return Stopped, ""
 	case card.HeldBy != "":
 		return Working, a.Detail

@@ -25,6 +25,8 @@ func (r resolver) Offers(ctx context.Context, e merge.Entry, tier merge.Tier) bo
 	switch {
 	case err != nil || author.Name == "":
 		return false
+	case r.admit(ctx, agents.Agent{Run: author.Run}) != nil:
+		return false
 	case author.Command != "":
 		return tier == merge.TierReimagine
 	}

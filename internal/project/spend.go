@@ -58,6 +58,12 @@ func (p *Project) meterOne(ctx context.Context, a agents.Agent) error {
 	return p.Spend.Record(ctx, account, calls, cursor)
 }
 
+// isUnmetered reports whether an agent calls a model where we cannot see it.
+func (p *Project) isUnmetered(a agents.Agent) bool {
+	rt, err := runtime.Configured(p.Config, a.Runtime)
+	return err == nil && rt.Traits().Model && !rt.Traits().Hooks
+}
+
 // budgets returns the budgets that an agent spends under. One that has no name
 // stands for any agent of its run.
 func (p *Project) budgets(ctx context.Context, a agents.Agent) ([]spend.Budget, error) {

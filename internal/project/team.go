@@ -24,6 +24,9 @@ func (p *Project) Sling(ctx context.Context, req sling.Request, anyTask bool) (a
 	if err := p.Caller.may(manage, "start agents"); err != nil {
 		return agents.Agent{}, err
 	}
+	if err := p.Caller.may(own, "bypass an agent CLI's permissions"); req.Yolo && err != nil {
+		return agents.Agent{}, err
+	}
 	if err := errors.Join(p.Repo.CheckUsable(ctx), p.Reap(ctx)); err != nil {
 		return agents.Agent{}, err
 	}

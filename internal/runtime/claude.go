@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -41,8 +40,7 @@ func (c claude) Launch(spec Spec) (proc.Cmd, error) {
 	if spec.Yolo {
 		mode = "bypassPermissions"
 	}
-	projects := filepath.Join(cmp.Or(spec.Env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(spec.Env.Get("HOME"), ".claude")), "projects")
-	if findTranscript(projects, "*/", spec.Resume) == "" {
+	if findTranscript(claudeProjects(spec.Env), "*/", spec.Resume) == "" {
 		spec.Resume = "" // Claude Code would exit
 	}
 	flags := slices.Concat(

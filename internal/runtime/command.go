@@ -3,6 +3,7 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,6 +47,9 @@ func newCommand(name string, settings Settings) (Runtime, error) {
 	if !strings.Contains(strings.Join(settings.Command[1:], " "), "{prompt}") {
 		return nil, fault.New(fault.Invalid, "runtime.%s.command has no {prompt}, so its agents would get no task", name).
 			Hint("put {prompt} where %s takes its first message", settings.Command[0])
+	}
+	if _, err := regexp.Compile(settings.Ready); err != nil {
+		return nil, fault.New(fault.Invalid, "runtime.%s.ready is not a regular expression: %w", name, err)
 	}
 	return preset{name: name, template: settings.Command}.build(settings), nil
 }

@@ -3,9 +3,11 @@ package spend
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/runtime"
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
 
@@ -13,6 +15,14 @@ import (
 type Filter struct {
 	Agent, Run, Role string
 	Tasks            []string // any of them, such as a group's; nil for all
+	Agents           []string // any of them; nil for all
+}
+
+// Picks reports whether f picks the calls of an account.
+func (f Filter) Picks(a Account) bool {
+	is := func(want, got string) bool { return want == "" || want == got }
+	among := func(want []string, got string) bool { return want == nil || slices.Contains(want, got) }
+	return is(f.Agent, a.Agent) && is(f.Run, a.Run) && is(f.Role, a.Role) && among(f.Tasks, a.Task) && among(f.Agents, a.Agent)
 }
 
 // Total is what some calls came to.
@@ -95,25 +105,37 @@ func (s *Store) sum(ctx context.Context, name string, f Filter) ([]Total, error)
 		SELECT `+name+`, model, sum(calls), sum(input), sum(output), sum(cache_read), sum(cache_write), sum(cache_write_hour)
 		FROM spend_totals
 		WHERE calls > 0 AND ?1 IN ('', agent) AND ?2 IN ('', run) AND ?3 IN ('', role)
-			AND (?4 OR task IN (SELECT value FROM json_each(?5)))
+			AND (?4 OR task IN (SELECT value FROM json_each(?5))) AND (?6 OR agent IN (SELECT value FROM json_each(?7)))
 		GROUP BY 1, 2 ORDER BY 1, 2`,
-		f.Agent, f.Run, f.Role, f.Tasks == nil, sqlite.JSON(f.Tasks))
+		f.Agent, f.Run, f.Role, f.Tasks == nil, sqlite.JSON(f.Tasks), f.Agents == nil, sqlite.JSON(f.Agents))
 	totals := []Total{}
 	for i, part := range shares {
 		if i == 0 || part.Name != shares[i-1].Name {
 			totals = append(totals, Total{Name: part.Name, Unpriced: []string{}})
 		}
-		t := &totals[len(totals)-1]
-		t.Calls += part.Calls
-		t.Input += part.Input
-		t.Output += part.Output
-		t.CacheRead += part.CacheRead
-		t.CacheWrite += part.CacheWrite
-		if price, known := s.Price(part.model); known {
-			t.USD += price.of(part)
-		} else {
-			t.Unpriced = append(t.Unpriced, part.model)
-		}
+		s.include(&totals[len(totals)-1], part)
 	}
 	return totals, err
+}
+
+// Sum returns the total of calls that are not on record.
+func (s *Store) Sum(calls []runtime.Call) Total {
+	total := Total{Unpriced: []string{}}
+	for _, c := range calls {
+		s.include(&total, share{Total{Calls: 1, Input: c.Input, Output: c.Output, CacheRead: c.CacheRead, CacheWrite: c.CacheWrite}, c.Model, c.CacheWriteHour})
+	}
+	return total
+}
+
+func (s *Store) include(t *Total, part share) {
+	t.Calls += part.Calls
+	t.Input += part.Input
+	t.Output += part.Output
+	t.CacheRead += part.CacheRead
+	t.CacheWrite += part.CacheWrite
+	if price, known := s.Price(part.model); known {
+		t.USD += price.of(part)
+	} else if !slices.Contains(t.Unpriced, part.model) {
+		t.Unpriced = append(t.Unpriced, part.model)
+	}
 }

@@ -55,6 +55,8 @@ func (p *Printer) Happening(r project.RunReport, e event.Event) string {
 		event.Resolving: p.active.Render("merging "),
 		event.Redoing:   p.active.Render("redoing "),
 		event.Blocked:   p.warn.Render("waiting "),
+		event.Suspended: p.warn.Render("stopped "),
+		event.Budget:    p.warn.Render("warning "),
 		event.Failure:   p.bad.Render("error   "),
 	}[e.Kind]
 	if !ok {
@@ -71,7 +73,7 @@ func (p *Printer) Happening(r project.RunReport, e event.Event) string {
 		detail = e.Agent
 	case event.Done:
 		detail = ""
-	case event.Failure:
+	case event.Failure, event.Budget:
 		what, detail = e.Text, ""
 	}
 	if detail != "" {
@@ -115,6 +117,8 @@ func (p *Printer) Summary(r project.RunReport, root, again string) string {
 	switch {
 	case r.Reason != "":
 		next = "The run was paused because " + Plain(r.Reason) + "\n\nWhen that is fixed, go on with: " + again
+	case len(r.OverBudget) > 0:
+		next = overBudget(r, again)
 	case r.Paused:
 		next = "The run was stopped, and all work is kept. Go on with: " + again
 	case r.Plan == "" && !r.Complete():
@@ -124,7 +128,7 @@ func (p *Printer) Summary(r project.RunReport, root, again string) string {
 	case !r.Complete():
 		next = "What is left waits for a task that is cancelled or marked [~]. Edit the plan, then: " + again
 	}
-	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), p.suggestions(r), next)
+	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), p.suggestions(r), spent(r), next)
 }
 
 func (p *Printer) unlanded(task project.TaskReport, root string) string {

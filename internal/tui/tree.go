@@ -102,7 +102,7 @@ func (p *Printer) state(a agents.Agent) (string, lipgloss.Style) {
 	switch state := a.State(); {
 	case state == "zombie", a.Phase == agents.Failing:
 		return string(a.Phase), p.bad
-	case a.Phase == agents.Permission, a.Phase == agents.RateLimited, a.Phase == agents.Stopped && !a.Done:
+	case a.Phase == agents.Permission, a.Phase == agents.RateLimited, a.Phase == agents.Suspended, a.Phase == agents.Stopped && !a.Done:
 		return string(a.Phase), p.warn
 	case state == "stalled":
 		return state, p.warn

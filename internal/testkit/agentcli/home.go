@@ -22,7 +22,8 @@ type Home struct {
 
 // The models that the CLIs ask for unless they are told another.
 const (
-	ClaudeModel = "claude-sonnet-4-5" // also Pi's and OpenCode's
+	ClaudeModel = "claude-sonnet-4-5" // also OpenCode's
+	PiModel     = "claude-opus-4-7"
 	CodexModel  = "scripted-model"
 	GeminiModel = "gemini-2.5-flash"
 )

@@ -1,0 +1,133 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/overstory-go/overstory/internal/spend"
+	"github.com/overstory-go/overstory/internal/testkit"
+	"github.com/overstory-go/overstory/internal/testkit/agentcli"
+	"github.com/overstory-go/overstory/internal/testkit/model"
+)
+
+// dollarACall prices every model so that a scripted call, with its 70 tokens of
+// output, costs one dollar.
+func dollarACall(w *world) {
+	w.T.Helper()
+	for _, name := range []string{agentcli.ClaudeModel, agentcli.CodexModel, agentcli.PiModel} {
+		w.Run("config", "set", "prices."+name+".output", "14285.72")
+	}
+}
+
+// spender makes a number of calls that achieve nothing, and then finishes.
+func spender(calls int) model.Script {
+	var steps []model.Step
+	for i := range calls {
+		steps = append(steps, model.Bash(fmt.Sprint("echo step ", i)))
+	}
+	work := model.Bash(`echo done > "$OVERSTORY_AGENT_NAME.txt"`)
+	return model.Steps(append(steps, work, finish("Work"))...)
+}
+
+type costs struct {
+	Rows            []spend.Total
+	Total           spend.Total
+	UnmeteredAgents []string
+}
+
+func reported(w *world, args ...string) model.Usage {
+	t := ask[costs](w, append([]string{"costs"}, args...)...).Total
+	return model.Usage{Input: t.Input, Output: t.Output, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite}
+}
+
+func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
+	w, server := newModelWorld(t, spender(12), "true", "claude", "codex", "pi")
+	dollarACall(w)
+	plan := ""
+	for i, cli := range []string{"claude", "claude", "codex", "pi", "claude"} {
+		plan += fmt.Sprintf("- [ ] Task %d\n  - runtime: %s\n  - files: builder-%d.txt\n", i, cli, i+2)
+	}
+	w.Write("plan.md", plan)
+	w.Commit("Plan")
+
+	const budget, team = 25, 4
+	o := w.Refused("of its budget of $25.00", "run", "plan.md", "--budget", fmt.Sprint(budget))
+	t.Log(o)
+	contains(t, o.Out, "Spent: $", "held by the budget", "overstory run --resume --budget USD")
+	equal(t, strings.Count(o.Err, "Budget past 80%"), 1)
+	if calls := len(server.Requests()); calls < budget || calls > budget+team {
+		t.Errorf("%d calls of a dollar each under a budget of %d", calls, budget)
+	}
+	equal(t, reported(w), server.Served())
+	testkit.Eventually(t, "no process is left", func() bool { return len(w.Processes()) == 0 })
+
+	before := len(server.Requests())
+	w.Refused("of its budget of $25.00", "run", "--resume")
+	equal(t, len(server.Requests()), before)
+
+	contains(t, w.Run("run", "--resume", "--budget", "200"), "5 of 5 tasks landed")
+	equal(t, reported(w, "--run", "1"), server.Served())
+	equal(t, len(ask[costs](w, "costs", "--by", "task").Rows), 5)
+	t.Log(w.Run("costs"))
+}
+
+func TestEveryRuntimeStopsAtTheLimitAndGoesOnWhenItIsRaised(t *testing.T) {
+	for cli, key := range map[string]string{"claude": "budget.maxUsd", "codex": "budget.maxUsd", "pi": "budget.agentMaxUsd"} {
+		t.Run(cli, func(t *testing.T) {
+			w, server := newModelWorld(t, spender(8), "true", cli)
+			dollarACall(w)
+			w.Run("config", "set", key, "5")
+			w.Run("sling", w.Task("Work"), "--name", "ann")
+			w.Await("ann", "suspended")
+			testkit.Eventually(t, "only the loop is left", func() bool { return len(w.Processes()) == 1 })
+			equal(t, len(server.Requests()), 5)
+			if server.Heard("step 4\n") {
+				t.Error("the call that reached the limit was carried out")
+			}
+			_, err := os.Stat(filepath.Join(w.Dir, ".overstory/agents/ann/checkpoint.json"))
+			testkit.Must(t, err)
+			contains(t, w.Run("status", "--json"), `"kind":"budget"`, "config set "+key)
+			contains(t, w.Run("mail", "list", "--to", "orchestrator"), "Budget used up")
+
+			w.Refused("config set "+key, "resume", "ann")
+			if key == "budget.maxUsd" {
+				w.Refused("has spent $5.00", "sling", w.Task("More"), "--name", "bob")
+			}
+			w.Run("mail", "send", "--to", "ann", "--subject", "While you were out", "--body", "News")
+
+			w.Run("config", "set", key, "50")
+			w.Await("ann", "completed")
+			if !server.Heard("While you were out") || server.Requests()[5].Turns() == 0 {
+				t.Error("it did not come back with its conversation and its mail")
+			}
+			equal(t, reported(w), server.Served())
+		})
+	}
+}
+
+func TestAnIdleAgentIsNotWokenOverBudget(t *testing.T) {
+	w, server := newModelWorld(t, model.Steps(model.Say("Ready.")), "true", "pi")
+	dollarACall(w)
+	w.Run("config", "set", "budget.maxUsd", "1")
+	w.Run("sling", w.Task("Lead"), "--name", "sue", "--role", "supervisor")
+	w.Await("sue", "idle")
+	w.Run("mail", "send", "--to", "sue", "--subject", "Wake up", "--body", "Now")
+	w.Await("sue", "suspended")
+	equal(t, len(server.Requests()), 1)
+
+	w.Run("stop", "sue")
+	equal(t, w.Agent("sue").Phase, "stopped") // so that no higher limit brings it back
+}
+
+func TestABudgetSaysWhenAPriceIsUnknown(t *testing.T) {
+	w, _ := newModelWorld(t, spender(1), "true", "codex")
+	w.Write("plan.md", "- [ ] Work\n")
+	o := w.Try("run", "plan.md", "--budget", "0.0001")
+	equal(t, o.Status, 0)
+	equal(t, strings.Count(o.Err, "No budget counts scripted-model"), 1)
+	contains(t, o.Out, "Spent: price unknown")
+	contains(t, w.Run("costs"), "price unknown")
+}

@@ -1,0 +1,143 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/spend"
+)
+
+// CostQuery picks what Costs adds up. Its zero value is everything, by agent.
+type CostQuery struct {
+	By                      spend.Dimension // or ByGroup
+	Agent, Task, Group, Run string
+	Live                    bool // only the agents that are running
+	Last                    int  // only so many agents, those that started last
+}
+
+// ByGroup lists costs by task group.
+const ByGroup spend.Dimension = "group"
+
+// Costs is an answer to a CostQuery.
+type Costs struct {
+	By      spend.Dimension `json:"by"`
+	Rows    []spend.Total   `json:"rows"`
+	Total   spend.Total     `json:"total"`
+	Budgets []spend.Budget  `json:"budgets"`
+	// Unmetered are the agents whose runtime does not report what it spends.
+	Unmetered []string `json:"unmeteredAgents"`
+}
+
+// Costs returns what agents have spent, up to this moment.
+func (p *Project) Costs(ctx context.Context, q CostQuery) (Costs, error) {
+	c := Costs{By: cmp.Or(q.By, spend.Agent), Unmetered: []string{}}
+	running, err := p.Agents.List(ctx, agents.Filter{Running: true})
+	if err == nil {
+		err = p.meter(ctx, running...)
+	}
+	if err != nil {
+		return c, err
+	}
+	s, err := p.Snapshot(ctx, "")
+	if err != nil {
+		return c, err
+	}
+	filter, err := p.costFilter(ctx, q, s.Agents)
+	if err != nil {
+		return c, err
+	}
+	for _, a := range s.Agents {
+		if p.isUnmetered(a) && filter.Picks(accountOf(a)) {
+			c.Unmetered = append(c.Unmetered, a.Name)
+		}
+	}
+	if c.Total, err = p.Spend.Total(ctx, filter); err != nil {
+		return c, err
+	}
+	if c.Budgets = s.Spend.Budgets; c.By == ByGroup {
+		c.Rows, err = p.costsByGroup(ctx, filter)
+	} else {
+		c.Rows, err = p.Spend.By(ctx, c.By, filter)
+	}
+	return c, err
+}
+
+// costFilter refuses a name that nothing has, which would look as if it were free.
+func (p *Project) costFilter(ctx context.Context, q CostQuery, team []agents.Agent) (f spend.Filter, err error) {
+	if f.Agent = q.Agent; q.Agent != "" {
+		if _, err := p.Agents.Get(ctx, q.Agent); err != nil {
+			return f, err
+		}
+	}
+	if q.Group != "" {
+		g, err := p.Groups.Get(ctx, q.Group)
+		if err != nil {
+			return f, err
+		}
+		f.Tasks = append([]string{}, g.Members...)
+	}
+	if q.Task != "" {
+		card, err := p.Board.Card(ctx, q.Task)
+		if err != nil {
+			return f, err
+		}
+		f.Tasks = within(f.Tasks, []string{TaskID(card)})
+	}
+	if q.Run != "" {
+		epic, err := p.Board.Card(ctx, q.Run)
+		if err != nil {
+			return f, err
+		}
+		if f.Run = epic.ID.String(); epic.Run == nil {
+			return f, fault.New(fault.Invalid, "%s is not a run", q.Run).Hint("use --task, or list the runs with: overstory costs --by run")
+		}
+	}
+	if q.Live || q.Last > 0 {
+		names := []string{}
+		for _, a := range slices.Backward(team) {
+			if f.Picks(accountOf(a)) && (a.Running() || !q.Live) && (q.Last == 0 || len(names) < q.Last) {
+				names = append(names, a.Name)
+			}
+		}
+		f.Agents = names
+	}
+	return f, nil
+}
+
+// within returns those of tasks that are allowed. A nil list allows all.
+func within(allowed, tasks []string) []string {
+	return slices.DeleteFunc(append([]string{}, tasks...), func(task string) bool { return allowed != nil && !slices.Contains(allowed, task) })
+}
+
+func (p *Project) costsByGroup(ctx context.Context, f spend.Filter) ([]spend.Total, error) {
+	groups, err := p.Groups.List(ctx, false)
+	rows, allowed := []spend.Total{}, f.Tasks
+	for _, g := range groups {
+		f.Tasks = within(allowed, g.Members)
+		total, err := p.Spend.Total(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+		if total.Name = cmp.Or(g.Name, g.ID); total.Calls > 0 {
+			rows = append(rows, total)
+		}
+	}
+	return rows, err
+}
+
+// OwnCosts returns what the caller has spent: an agent itself, or the person in
+// their latest Claude Code session here, which no budget counts.
+func (p *Project) OwnCosts(ctx context.Context) (Costs, error) {
+	if !p.Caller.IsOwner() {
+		return p.Costs(ctx, CostQuery{Agent: p.Caller.Name})
+	}
+	calls, err := runtime.LatestClaudeUsage(p.Layout.Checkout, p.env)
+	total := p.Spend.Sum(calls)
+	row := total
+	row.Name = p.Caller.Address()
+	return Costs{By: spend.Agent, Rows: []spend.Total{row}, Total: total, Budgets: []spend.Budget{}, Unmetered: []string{}}, err
+}
