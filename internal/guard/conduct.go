@@ -21,6 +21,8 @@ func (c invocation) checkConduct() {
 	case asksForHelp:
 	case oneOf(c.name, agentPrograms):
 		c.deny(slingInstead, "%s starts an agent that overstory cannot see", c.name)
+	case oneOf(c.name, "node nodejs bun deno") && slices.ContainsFunc(o.operands[:min(len(o.operands), 2)], isAgentScript):
+		c.deny(slingInstead, "this starts an agent that overstory cannot see")
 	case oneOf(c.name, "sudo doas su pkexec"):
 		c.deny("do without it, or "+askInstead, "agents do not use %s", c.name)
 	case oneOf(c.name, "vi vim nvim nano emacs"):
@@ -34,6 +36,16 @@ func (c invocation) checkConduct() {
 	case c.publishes():
 		c.deny(closeInstead+", and publishing is the owner's to do", "agents do not push or publish")
 	}
+}
+
+// isAgentScript reports whether a script is part of an installed agent CLI.
+func isAgentScript(script string) bool {
+	_, inPackage, _ := strings.Cut(script, "node_modules/")
+	parts := strings.Split(inPackage, "/")
+	if strings.HasPrefix(inPackage, "@") || parts[0] == ".bin" {
+		parts = parts[1:]
+	}
+	return oneOf(first(parts), agentPrograms) || path.IsAbs(script) && oneOf(path.Base(script), agentPrograms)
 }
 
 func killsOthers(args []string) bool {

@@ -2,8 +2,12 @@ package guard
 
 import (
 	"cmp"
+	"context"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/overstory-go/overstory/internal/git"
 )
 
 // checkChange checks a git command that changes the project's repository. Only
@@ -68,10 +72,7 @@ func (g gitCall) checkEdit() {
 			g.deny("rebase only your own: git rebase "+g.Target, "this would rewrite a branch that is not yours")
 		}
 	case "stash":
-		if oneOf(g.operand(0), "clear drop branch") {
-			g.deny("leave the entry there, and commit to your own branch to set work aside", "the stash is shared with the user and every agent")
-		}
-		g.denyRemovingIgnored(g.has("-a --all"))
+		g.checkStash()
 	case "clean":
 		g.denyRemovingIgnored(g.has("-x -X") && (len(g.operands) == 0 || slices.Contains(g.operands, ".")))
 	case "rm":
@@ -122,7 +123,36 @@ func (g gitCall) denyLeaving(branch string) {
 }
 
 func (g gitCall) namesFiles(word string) bool {
-	return word != "" && (strings.Contains(word, "*") || strings.HasPrefix(word, "./") || exists(g.absolute(word)))
+	if word == "" {
+		return false
+	}
+	if strings.Contains(word, "*") || strings.HasPrefix(word, "./") || exists(g.absolute(word)) {
+		return true
+	}
+	rel, inside := under(g.Worktree, g.resolve(g.absolute(word), remove))
+	deleted, _ := git.Repo{Dir: g.Worktree}.Tracks(context.Background(), rel) // in doubt, it is a branch
+	return inside && deleted
+}
+
+// checkStash lets an agent drop only an entry that was made on its own branch.
+func (g gitCall) checkStash() {
+	switch verb := g.operand(0); {
+	case oneOf(verb, "clear branch"), verb == "drop" && !g.ownsStash(g.operand(1)):
+		g.deny("leave the entry there, and commit to your own branch to set work aside", "the stash is shared with the user and every agent")
+	case oneOf(verb, "drop pop"):
+		g.stashMoved = true
+	}
+	g.denyRemovingIgnored(g.has("-a --all"))
+}
+
+func (g gitCall) ownsStash(entry string) bool {
+	n, err := strconv.Atoi(cmp.Or(strings.TrimSuffix(strings.TrimPrefix(entry, "stash@{"), "}"), "0"))
+	tree, missing := git.Find(g.Worktree)
+	if err != nil || missing != nil || g.stashMoved {
+		return false
+	}
+	branches := tree.StashBranches()
+	return n >= 0 && n < len(branches) && branches[n] == g.Branch
 }
 
 // isOwnOrDetached reports whether checking out rev leaves every other branch

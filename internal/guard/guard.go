@@ -77,6 +77,9 @@ type verdict struct {
 	denial error
 	steps  int
 	links  map[string]string // the links that the command has made so far
+
+	stashMoved bool // the command has taken an entry off the stash, so the others have new numbers
+	deleting   bool // the program only removes, and puts nothing in the place
 }
 
 // deny refuses the call. The reason is formatted as by fmt.Sprintf.

@@ -204,3 +204,25 @@ func BenchmarkCheck(b *testing.B) {
 		testkit.Must(b, checkCommand(p, `cd src && sed -i s/a/b/ bucket.go && go test ./... 2>&1 | tee /tmp/out && git commit -am "Fix it"`))
 	}
 }
+
+func TestWhatDependsOnTheRepository(t *testing.T) {
+	builder := team(t)["builder"]
+	own := testkit.Repo{T: t, Dir: builder.Worktree}
+	for _, repo := range []testkit.Repo{own.At(builder.Root), own} {
+		repo.Write("src/bucket.go", "edited\n")
+		repo.Git("stash")
+	}
+	testkit.Must(t, os.Remove(filepath.Join(own.Dir, "src/bucket.go")))
+	for command, allowed := range map[string]bool{
+		"git checkout src/bucket.go":       true,
+		"cd src && git checkout bucket.go": true,
+		"git checkout feature/x":           false,
+		"git stash drop":                   true,
+		"git stash drop 'stash@{1}'":       false, // the user's
+		"git stash pop && git stash drop":  false,
+	} {
+		if err := checkCommand(builder, command); (err == nil) != allowed {
+			t.Errorf("%s: %v", command, err)
+		}
+	}
+}

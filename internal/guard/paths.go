@@ -167,6 +167,9 @@ func (s *shell) checkOwner(rel string, how effect, folder bool) {
 			s.deny("tell it what you need with: overstory mail send --to "+owner+" --subject SUBJECT --body BODY", "%s belongs to %s", rel, owner)
 		}
 	}
+	if s.deleting && !exists(filepath.Join(s.Worktree, rel)) {
+		return // as in rm -rf build, before a build
+	}
 	if len(s.Files) > 0 && !s.isIgnored(rel, folder || how == remove) {
 		s.deny("your parent can add it, so "+askInstead+"; scratch files go in "+os.TempDir()+", and git restore or git clean -f undoes a stray change",
 			"%s is not among your files (%s)", rel, strings.Join(s.Files, ", "))

@@ -75,6 +75,13 @@ func (c invocation) checkWrites() {
 		c.editInPlace()
 	case "tar":
 		c.tar()
+	case "split", "gsplit":
+		prefix := parse(c.args, "-a -b -C -l -n -t --bytes --lines --number --suffix-length --additional-suffix").operand(1)
+		if !o.has("--help --version") {
+			c.write(edit, cmp.Or(prefix, "x")+"aa")
+		}
+	case "csplit":
+		c.write(edit, cmp.Or(parse(c.args, "-f --prefix -b -n").value("-f --prefix"), "xx")+"00")
 	case "zip":
 		c.write(edit, o.operand(0))
 	case "chmod":
@@ -115,6 +122,8 @@ func (c invocation) checkWriter(w writer) {
 	// For most programs, a dash is the standard output.
 	c.write(w.effect, slices.DeleteFunc(o.values(w.into), func(file string) bool { return file == "-" })...)
 	if w.operands {
+		c.deleting = w.effect == remove
+		defer func() { c.deleting = false }()
 		c.write(w.effect, from(o.operands, w.skip)...)
 	}
 	if w.here {
