@@ -63,6 +63,8 @@ func (a *app) root() *cli.Command {
 			a.revertCommand(),
 
 			a.statusCommand(),
+			a.dashboardCommand(),
+			a.serveCommand(),
 			a.attachCommand(),
 			a.diffCommand(),
 			a.inspectCommand(),

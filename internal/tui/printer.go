@@ -22,7 +22,7 @@ type Printer struct {
 	// Width is the terminal's, or 0 where lines may be as long as they like.
 	Width int
 
-	strong, faint, good, warn, bad, active lipgloss.Style
+	plain, strong, faint, good, warn, bad, active lipgloss.Style
 }
 
 // NewPrinter returns a Printer for out, with colour if that is a terminal and
@@ -36,7 +36,7 @@ func NewPrinter(out *os.File, env proc.Env) *Printer {
 	}
 	colour := func(code string) lipgloss.Style { return renderer.NewStyle().Foreground(lipgloss.Color(code)) }
 	return &Printer{
-		Width: max(width, 0), strong: renderer.NewStyle().Bold(true), faint: renderer.NewStyle().Faint(true),
+		Width: max(width, 0), plain: renderer.NewStyle(), strong: renderer.NewStyle().Bold(true), faint: renderer.NewStyle().Faint(true),
 		good: colour("2"), warn: colour("3"), bad: colour("1"), active: colour("6"),
 	}
 }

@@ -35,7 +35,7 @@ func (p *Printer) Status(s project.Snapshot, all bool) string {
 		parts = append(parts, p.fit(p.strong.Render(line(w.PlanName))+" "+line(strings.Join(w.Sessions, ", ")))+"\n"+
 			p.fit(fmt.Sprintf("%s  %d/%d ticked", p.bar(w.Progress.Completed, w.Progress.Total), w.Progress.Completed, w.Progress.Total))+"\n")
 	}
-	return sections(append(parts, p.queue(s, all), p.table(p.unread(s)), p.details(s, all))...)
+	return sections(append(parts, p.queue(s, all), p.table(slices.Concat(p.unread(s), p.spent(s))), p.details(s, all))...)
 }
 
 // Brief is a status for an agent, to which each line costs tokens: who runs, and
@@ -139,6 +139,22 @@ func (p *Printer) unread(s project.Snapshot) [][]string {
 		counts = append(counts, fmt.Sprintf("%s %d", line(name), s.Unread[name]))
 	}
 	return [][]string{{p.strong.Render("Unread mail"), strings.Join(counts, ", ")}}
+}
+
+// spent says what has been spent, and how the widest budget stands.
+func (p *Printer) spent(s project.Snapshot) [][]string {
+	if s.Spend.Total.Calls == 0 {
+		return nil
+	}
+	text := line(s.Spend.Total.Cost())
+	if len(s.Spend.Budgets) > 0 {
+		budget, style := s.Spend.Budgets[0], p.faint
+		if budget.Low() {
+			style = p.warn
+		}
+		text += style.Render(" (" + line(budget.String()) + ")")
+	}
+	return [][]string{{p.strong.Render("Spent"), text}}
 }
 
 // details is what --verbose adds.
