@@ -51,6 +51,7 @@ func TestASupervisorCannotModifyCode(t *testing.T) {
 	contains(t, results[0], "does not change the repository")
 	contains(t, results[1], "does not change the repository")
 	contains(t, results[2], "Created t-2", "push")
+	contains(t, results[3], "created")
 	equal(t, w.Agent("pusher"), agent{})
 	equal(t, w.In(".overstory/worktrees/sup").Git("status", "--porcelain"), "")
 	equal(t, w.Read(".overstory/specs/t-2.md"), "A spec\n")

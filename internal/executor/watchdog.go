@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
@@ -33,6 +34,11 @@ func (w watchdog) at(now time.Time) watchdog {
 // rung returns where on the ladder an agent belongs: where it is, one higher
 // after each silence, or back on the ground.
 func (w watchdog) rung(a agents.Agent, blocked bool, silence time.Duration) int {
+	for _, t := range []*time.Time{&a.PhaseAt, &a.ActiveAt, &a.NudgedAt} {
+		if t.Sub(w.now) > maxBlink { // the clock has been set back since
+			*t = w.since
+		}
+	}
 	switch {
 	case a.Nudges > 0 && a.ActiveSince(a.NudgedAt, silence):
 		return 0
@@ -41,12 +47,7 @@ func (w watchdog) rung(a agents.Agent, blocked bool, silence time.Duration) int 
 	case a.Done && !a.Persistent, a.Persistent && a.Hookless(): // it may rightly have nothing to do
 		return a.Nudges
 	}
-	quietSince := w.since
-	for _, t := range []time.Time{a.PhaseAt, a.ActiveAt, a.NudgedAt} {
-		if t.After(quietSince) && t.Sub(w.now) < maxBlink { // else the clock has been set back
-			quietSince = t
-		}
-	}
+	quietSince := slices.MaxFunc([]time.Time{w.since, a.PhaseAt, a.ActiveAt, a.NudgedAt}, time.Time.Compare)
 	if w.now.Sub(quietSince) < silence {
 		return a.Nudges
 	}
