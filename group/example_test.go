@@ -1,0 +1,35 @@
+package group_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/overstory-go/overstory/group"
+)
+
+func Example() {
+	ctx := context.Background()
+	dir, _ := os.MkdirTemp("", "groups")
+	defer func() { _ = os.RemoveAll(dir) }()
+	groups, err := group.Open(ctx, filepath.Join(dir, "board.db"), time.Now)
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = groups.Close() }()
+
+	if _, err := groups.Create(ctx, "rate limiting", "sup", "t-2", "t-3"); err != nil {
+		panic(err)
+	}
+	standings := map[string]group.Standing{}
+	for _, task := range []string{"t-2", "t-3"} {
+		standings[task] = group.Done
+		closed, _ := groups.CloseFinished(ctx, func(_ context.Context, task string) (group.Standing, error) { return standings[task], nil })
+		fmt.Println(task, "has landed; groups closed:", len(closed))
+	}
+	// Output:
+	// t-2 has landed; groups closed: 0
+	// t-3 has landed; groups closed: 1
+}
