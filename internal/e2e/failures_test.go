@@ -2,7 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -43,6 +43,7 @@ func TestASupervisorCannotModifyCode(t *testing.T) {
 		model.Bash("echo more >> README.md"),
 		model.Bash(`overstory task create Push && overstory sling t-2 --name pusher --run 'git push origin HEAD:main'`),
 		model.Write(".overstory/specs/t-2.md", "A spec\n"),
+		model.Read(".overstory/agents/sup/overlay.md"),
 	), "true", "claude")
 	w.Run("supervisor", "start", "--task", w.Task("The batch"), "--name", "sup")
 	w.Await("sup", "idle")
@@ -52,6 +53,7 @@ func TestASupervisorCannotModifyCode(t *testing.T) {
 	contains(t, results[1], "does not change the repository")
 	contains(t, results[2], "Created t-2", "push")
 	contains(t, results[3], "created")
+	contains(t, results[4], "The batch")
 	equal(t, w.Agent("pusher"), agent{})
 	equal(t, w.In(".overstory/worktrees/sup").Git("status", "--porcelain"), "")
 	equal(t, w.Read(".overstory/specs/t-2.md"), "A spec\n")
@@ -243,7 +245,7 @@ func TestEightSlingsRace(t *testing.T) {
 			for _, o := range failed {
 				contains(t, o.Err, "agents.maxConcurrent")
 			}
-			trees, err := os.ReadDir(w.Dir + "/.overstory/worktrees")
+			trees, err := filepath.Glob(w.Dir + "/.overstory/worktrees/b*")
 			testkit.Must(t, err)
 			branches := strings.Fields(w.Git("for-each-ref", "--format=%(refname)", "refs/heads/overstory"))
 			equal(t, [...]int{8 - len(failed), len(ask[[]agent](w, "agents", "--all")), len(trees), len(branches)}, [...]int{limit, limit, limit, limit})
@@ -260,4 +262,14 @@ func TestATaskThatIsTakenOverTwiceHasOneOwner(t *testing.T) {
 	equal(t, len(failed), 1)
 	contains(t, failed[0].Err, "already has an agent")
 	equal(t, len(ask[[]agent](w, "agents")), 1)
+}
+
+func TestCleaningLeavesALiveAgentWhoseWorkHasLanded(t *testing.T) {
+	w := newWorld(t)
+	w.Run("init", "--gate", "true")
+	w.Sling("b1", "echo a > a && git add a && git commit -qm A && overstory task close t-1 && "+stay)
+	w.AwaitLetters(1, "--type", "worker_done")
+	w.Run("merge", "--all")
+	contains(t, w.Run("worktree", "clean"), "Kept b1: b1 is running")
+	contains(t, w.Run("worktree", "clean", "--all"), "Kept b1: b1 is running")
 }

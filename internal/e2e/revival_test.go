@@ -62,3 +62,18 @@ func TestAnAgentNeverInheritsAnothersIdentity(t *testing.T) {
 	m := w.AwaitLetters(1, "--to", "orchestrator")[0]
 	equal(t, m.From+": "+m.Body, "s1: s1 scout t-2")
 }
+
+func TestACheckpointCarriesAnAgentOverACompaction(t *testing.T) {
+	w, server := newModelWorld(t, model.Steps(model.Bash(`overstory checkpoint save --pending "Paint the $((6*7)) fences"`)), "true", "claude")
+	w.Run("coordinator", "start")
+	w.Await("coordinator", "idle")
+	before := w.Read(".overstory/agents/coordinator/checkpoint.json")
+	terminal := w.Pane("coordinator")
+	terminal.Press("/compact")
+	terminal.Await("/compact")
+	terminal.Press("Enter")
+	terminal.Await("Compacted")
+	equal(t, w.Read(".overstory/agents/coordinator/checkpoint.json") == before, false)
+	w.Run("nudge", "coordinator")
+	server.Await("Still to do: Paint the 42 fences")
+}

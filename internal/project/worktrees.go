@@ -64,7 +64,7 @@ func (p *Project) Clean(ctx context.Context, c Cleaning) ([]Cleaned, error) {
 	}
 	results := []Cleaned{}
 	for _, a := range team {
-		wanted := c.Agent == a.Name || c.Agent == "" && (c.All || a.State() == "completed" && !a.Persistent)
+		wanted := c.Agent == a.Name || c.Agent == "" && (c.All || (a.Done || a.State() == "completed") && !a.Persistent)
 		if wanted && a.Name != p.Caller.Name && p.Caller.mayDirect(a, "clean") == nil {
 			removed, err := p.cleanAgent(ctx, a, c.Force)
 			results = append(results, cleaned(a.Name, a.Branch, removed, err))
@@ -101,7 +101,7 @@ func (p *Project) cleanAgent(ctx context.Context, a agents.Agent, force bool) (r
 		return removed, err
 	}
 	if a.Running() {
-		over := a.Done && len(held) == 0 // the loop is about to retire it
+		over := a.State() == "completed" && len(held) == 0 // the loop is about to retire it
 		if a.Persistent || !force && !over {
 			return removed, fault.New(worktree.CodeHasWork, "%s is running", a.Name).Hint("stop it with: overstory stop %s", a.Name)
 		}

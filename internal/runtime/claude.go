@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/layout"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/safefile"
 )
@@ -79,6 +80,11 @@ func claudeSettings(spec Spec) object {
 		"claudeMdExcludes":        outerInstructions(spec),
 		"promptSuggestionEnabled": false, // each is a model call, for a person who is not there
 	}
+	// The worktree links to these, and Claude Code follows a link only into a
+	// folder that it has been told it works in. Each call still needs the hook's yes.
+	settings["permissions"] = object{"additionalDirectories": []string{
+		filepath.Join(spec.Root, layout.Folder, "specs"), filepath.Join(spec.Root, layout.Folder, "agents"),
+	}}
 	if spec.Yolo {
 		settings["skipDangerousModePermissionPrompt"] = true // choosing yolo was the answer
 		// A wake uses the waiter up, and a turn that is halted has no Stop.
