@@ -224,7 +224,9 @@ func TestParallelGroupAddsAreAllKept(t *testing.T) {
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.Run("group", "create", "batch", w.Task("The first"))
-	failed := w.race(16, func(i int) []string { return []string{"group", "add", "batch", fmt.Sprint("x-", i), "--skip-validation"} })
+	failed := w.race(16, func(i int) []string {
+		return []string{"group", "add", "batch", fmt.Sprint("x-", i), "--skip-validation"}
+	})
 	equal(t, fmt.Sprint(failed), "[]")
 	equal(t, ask[struct{ Total int }](w, "group", "status", "batch").Total, 1+16)
 }
@@ -258,7 +260,9 @@ func TestATaskThatIsTakenOverTwiceHasOneOwner(t *testing.T) {
 	w.Run("init", "--gate", "true")
 	w.Sling("old", stay)
 	w.Run("stop", "old")
-	failed := w.race(2, func(i int) []string { return []string{"sling", "--takeover", "old", "--name", fmt.Sprint("new", i), "--run", stay} })
+	failed := w.race(2, func(i int) []string {
+		return []string{"sling", "--takeover", "old", "--name", fmt.Sprint("new", i), "--run", stay}
+	})
 	equal(t, len(failed), 1)
 	contains(t, failed[0].Err, "already has an agent")
 	equal(t, len(ask[[]agent](w, "agents")), 1)

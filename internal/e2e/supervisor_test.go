@@ -69,7 +69,9 @@ func batchScript(release <-chan struct{}) model.Script {
 	scripts["sup"] = supervisor.
 		On("Subject: Dispatch: greetings", model.Bash(`overstory group create 'greetings' t-2 t-3 && overstory group status greetings`), model.Say("Both are at work.")).
 		On("Subject: Group complete: greetings",
-			model.Bash(`overstory worktree clean --completed && overstory task close t-1 --reason "Both landed"`),
+			// A worker may still be ending its turn, and is left alone until it has.
+			model.Bash(`until overstory worktree clean --completed --json | grep -F '"skipped":[]'; do sleep 0.2; done`),
+			model.Bash(`overstory task close t-1 --reason "Both landed"`),
 			model.Bash(`overstory mail send --to coordinator --subject "Batch complete: greetings" --body "Two subtasks" --type result`+as))
 	return model.Team(scripts)
 }
