@@ -42,6 +42,7 @@ const (
 	NeedParked     NeedKind = "parked"
 	NeedDead       NeedKind = "dead"
 	NeedDelivery   NeedKind = "delivery"
+	NeedConfig     NeedKind = "config"
 	NeedPaused     NeedKind = "paused"
 	NeedMerge      NeedKind = "merge"
 )
@@ -65,6 +66,7 @@ func (s Snapshot) needs() []Need {
 		parkedTasks,
 		deadAgents,
 		unconfirmedMail,
+		invalidConfig,
 		pausedRuns,
 		waitingMerges,
 	} {
@@ -187,6 +189,16 @@ func deadAgents(s Snapshot) (needs []Need) {
 		}
 	}
 	return needs
+}
+
+func invalidConfig(s Snapshot) []Need {
+	if s.misconfigured == nil {
+		return nil
+	}
+	return []Need{{
+		Kind: NeedConfig, Subject: "config.yaml", Text: "it is invalid, and the last valid one is in use",
+		Detail: s.misconfigured.Error(), Command: commandLine("doctor"),
+	}}
 }
 
 func pausedRuns(s Snapshot) (needs []Need) {

@@ -37,13 +37,14 @@ type Snapshot struct {
 	Details            map[string]AgentDetail `json:"verboseDetails,omitzero"` // see AddDetails
 
 	// The rest is for the rules that make Needs.
-	inboxes      map[string]mail.Inbox
-	unanswered   []mail.Message
-	requests     []board.Request
-	held, parked []board.Card
-	failed       []merge.Entry
-	heads        map[string]string // of the branches
-	byName       map[string]int    // places in Agents
+	misconfigured error
+	inboxes       map[string]mail.Inbox
+	unanswered    []mail.Message
+	requests      []board.Request
+	held, parked  []board.Card
+	failed        []merge.Entry
+	heads         map[string]string // of the branches
+	byName        map[string]int    // places in Agents
 }
 
 // Agent returns the named agent, or the zero Agent.
@@ -65,7 +66,7 @@ func (s Snapshot) Doing(a agents.Agent) string {
 // Snapshot returns the project as it is now, with inbox's unread mail counted.
 // An agent whose pane has gone shows as dead. It starts no process.
 func (p *Project) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
-	s := Snapshot{Project: p.Config.Project.Name, At: p.Now(), Unread: map[string]int{}, Runs: []RunReport{}}
+	s := Snapshot{Project: p.Config.Project.Name, At: p.Now(), Unread: map[string]int{}, Runs: []RunReport{}, misconfigured: p.misconfigured}
 	if err := p.Reap(ctx); err != nil {
 		return s, err
 	}
