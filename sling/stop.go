@@ -90,7 +90,10 @@ func (s *Slinger) reap(ctx context.Context, name string) (a agents.Agent, died b
 	}
 	defer lock.Release()
 	a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
-		if died = a.Running() && !s.Alive(name); died {
+		switch died = a.Running() && !s.Alive(name); {
+		case died && a.Launches == 0:
+			a.Session = "" // turns a late pane away, and leaves the undoing due until it is done
+		case died:
 			a.Enter(agents.Dead, "its pane has gone", s.now())
 		}
 		return nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -25,13 +24,13 @@ type Spec struct {
 // Create makes a worktree on a new branch and prepares it. If that fails,
 // neither is left. A branch or folder that was there before is refused and left
 // alone.
-func (m *Manager) Create(ctx context.Context, spec Spec) (Tree, error) {
-	lock, err := m.lock(ctx, spec.Name)
+func (m *Manager) Create(ctx context.Context, spec Spec) (_ Tree, err error) {
+	ctx, step, err := m.begin(ctx, spec.Name)
 	if err != nil {
 		return Tree{}, err
 	}
-	defer lock.Release()
-	if err := m.claimFolder(spec.Name); err != nil {
+	defer step.end(&err)
+	if err := m.claimFolder(step, spec.Name); err != nil {
 		return Tree{}, err
 	}
 	// Once begun, a step must be seen through to be undone.
@@ -50,18 +49,18 @@ func (m *Manager) Create(ctx context.Context, spec Spec) (Tree, error) {
 
 // Restore makes a worktree whose folder is gone again, on its branch. One that
 // is still there is returned as it is.
-func (m *Manager) Restore(ctx context.Context, name, branch string) (Tree, error) {
-	lock, err := m.lock(ctx, name)
+func (m *Manager) Restore(ctx context.Context, name, branch string) (_ Tree, err error) {
+	ctx, step, err := m.begin(ctx, name)
 	if err != nil {
 		return Tree{}, err
 	}
-	defer lock.Release()
+	defer step.end(&err)
 	head, err := m.repo.Resolve(ctx, git.Branch(branch))
 	if err != nil {
 		return Tree{}, err
 	}
 	if _, err := m.checkout(name); err != nil {
-		if err := m.claimFolder(name); err != nil {
+		if err := m.claimFolder(step, name); err != nil {
 			return Tree{}, err
 		}
 		if err := m.fill(ctx, name, branch); err != nil {
@@ -73,7 +72,7 @@ func (m *Manager) Restore(ctx context.Context, name, branch string) (Tree, error
 
 // claimFolder makes the worktree's empty folder, which proves that it is ours
 // to remove.
-func (m *Manager) claimFolder(name string) error {
+func (m *Manager) claimFolder(s *step, name string) error {
 	// A base folder that the user chose and had already is theirs to ignore.
 	ours := !exists(m.base) || m.base == m.project.Path("worktrees")
 	if err := os.MkdirAll(m.base, 0o755); err != nil {
@@ -84,12 +83,14 @@ func (m *Manager) claimFolder(name string) error {
 			return err
 		}
 	}
-	err := os.Mkdir(m.Path(name), 0o755)
-	if errors.Is(err, fs.ErrExist) {
+	if exists(m.Path(name)) {
 		return fault.New(fault.Duplicate, "%s exists already", m.Path(name)).
 			Hint("choose another name, or remove finished worktrees with: overstory worktree clean").About(name)
 	}
-	return err
+	if err := s.expendable(); err != nil {
+		return err
+	}
+	return os.Mkdir(m.Path(name), 0o755)
 }
 
 // claimBranch makes the branch and returns its commit. Left to git worktree
@@ -124,11 +125,7 @@ func (m *Manager) fill(ctx context.Context, name, branch string) error {
 	if err == nil {
 		return nil
 	}
-	// A checkout that fails cleans up after itself, unless it was a hook.
-	if exists(filepath.Join(dir, ".git")) {
-		return errors.Join(err, m.discard(context.WithoutCancel(ctx), dir, true))
-	}
-	return errors.Join(err, os.RemoveAll(dir))
+	return errors.Join(err, m.scrap(context.WithoutCancel(ctx), dir))
 }
 
 // connect ties a new worktree to the project, and links the folders that

@@ -38,16 +38,17 @@ type Removed struct {
 // Remove removes a worktree and its branch, or whichever of them is left. The
 // branch stays if it is the target or is checked out elsewhere. A folder that
 // git will not remove, such as a locked one, stays too, and is an error.
-func (m *Manager) Remove(ctx context.Context, r Removal) (Removed, error) {
-	lock, err := m.lock(ctx, r.Name)
+func (m *Manager) Remove(ctx context.Context, r Removal) (_ Removed, err error) {
+	ctx, step, err := m.begin(ctx, r.Name)
 	if err != nil {
 		return Removed{}, err
 	}
-	defer lock.Release()
+	defer step.end(&err)
 	left, err := m.survey(ctx, r)
 	if err != nil {
 		return Removed{}, err
 	}
+	ctx = context.WithoutCancel(ctx) // half a worktree is of use to nobody
 	removed := Removed{Head: left.branchTip}
 	if removed.Saved, err = m.rescue(ctx, r, left); err != nil {
 		return Removed{}, err
@@ -55,12 +56,15 @@ func (m *Manager) Remove(ctx context.Context, r Removal) (Removed, error) {
 	if left.registered {
 		// Git calls any tree with submodules unclean, but we have looked.
 		force := left.tree != nil && (r.Force || exists(filepath.Join(left.tree.GitDir, "modules")) || exists(left.tree.path(".gitmodules")))
-		if err := m.discard(ctx, m.Path(r.Name), force); err != nil {
+		if err := m.discard(ctx, step, m.Path(r.Name), force); err != nil {
 			return removed, fmt.Errorf("cannot remove the worktree of %s: %w", r.Name, err)
 		}
 	}
-	if left.branchTip == "" || left.branchInUse {
+	if left.branchInUse {
 		return removed, nil
+	}
+	if err := m.repo.UnlockBranch(left.branch); err != nil || left.branchTip == "" {
+		return removed, err
 	}
 	if err := m.repo.DeleteRef(ctx, git.Branch(left.branch), left.branchTip); err != nil {
 		return removed, err
@@ -168,14 +172,15 @@ func abridge(paths []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(paths[:shown], ", "), len(paths)-shown)
 }
 
-// discard has git remove a worktree, and drops the ignore rules that it needed.
-func (m *Manager) discard(ctx context.Context, dir string, force bool) error {
-	if err := m.repo.RemoveWorktree(ctx, dir, force); err != nil {
+// discard has git remove a worktree whose work is safe. What git refuses stays.
+func (m *Manager) discard(ctx context.Context, s *step, dir string, force bool) error {
+	if err := s.expendable(); err != nil {
 		return err
 	}
-	home, err := git.Find(m.project.Root)
-	if err != nil {
+	if err := m.repo.RemoveWorktree(ctx, dir, force); git.Killed(err) {
+		return m.scrap(ctx, dir)
+	} else if err != nil {
 		return err
 	}
-	return unhide(ctx, home.CommonDir)
+	return m.tidyIgnores(ctx)
 }

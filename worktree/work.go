@@ -89,11 +89,11 @@ func (c checkout) save(ctx context.Context, name string, tips []string) (string,
 // uncommitted. If that would lose anything it is saved first, and the ref is
 // returned. No git may be running in the worktree.
 func (m *Manager) Reset(ctx context.Context, name, commit string) (savedRef string, err error) {
-	lock, err := m.lock(ctx, name)
+	ctx, step, err := m.begin(ctx, name)
 	if err != nil {
 		return "", err
 	}
-	defer lock.Release()
+	defer step.end(&err)
 	tree, err := m.checkout(name)
 	if err != nil {
 		return "", err
@@ -112,6 +112,9 @@ func (m *Manager) Reset(ctx context.Context, name, commit string) (savedRef stri
 	}
 	branch, err := tree.branch(ctx)
 	if err != nil {
+		return savedRef, err
+	}
+	if err := m.repo.UnlockBranch(branch); err != nil {
 		return savedRef, err
 	}
 	if err := tree.ForceCheckout(ctx, branch, commit); err != nil {

@@ -81,14 +81,6 @@ func (m *Manager) List(ctx context.Context) ([]Tree, error) {
 	return trees, err
 }
 
-// lock makes the changes to one worktree take turns.
-func (m *Manager) lock(ctx context.Context, name string) (*safefile.Lock, error) {
-	if err := checkName(name); err != nil {
-		return nil, err
-	}
-	return safefile.Acquire(ctx, m.project.Lock("worktree-"+name))
-}
-
 // checkName refuses a name that is not both one folder and one part of a ref.
 func checkName(name string) error {
 	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || strings.ContainsRune("/\\~^:?*[{\x7f", r) }) ||

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 
@@ -106,7 +104,7 @@ func (c *chaos) insist(kills int, pause time.Duration, kinds []string, done func
 			case result := <-ended:
 				o = &result
 			case <-time.After(time.Duration(c.random.Int64N(int64(pause)))):
-				if kills > 0 && c.kill(kinds) {
+				if kills > 0 && c.kill(kinds[c.random.IntN(len(kinds))], pause) {
 					kills--
 				}
 			}
@@ -120,20 +118,25 @@ func (c *chaos) insist(kills int, pause time.Duration, kinds []string, done func
 	}
 }
 
-// kill sends SIGKILL to one of this world's processes, if one is of the kinds.
-func (c *chaos) kill(kinds []string) bool {
-	byKind := map[string][]int{}
-	pids, _ := proc.Marked("TMUX_TMPDIR=" + c.Env.Get("TMUX_TMPDIR"))
-	for _, pid := range pids {
-		if kind := kindOf(pid); slices.Contains(kinds, kind) {
-			byKind[kind] = append(byKind[kind], pid)
+// kill sends SIGKILL to a process of this world and of that kind, if there is one
+// within patience. Most gits live for a few milliseconds.
+func (c *chaos) kill(kind string, patience time.Duration) bool {
+	mark := "\x00TMUX_TMPDIR=" + c.Env.Get("TMUX_TMPDIR") + "\x00"
+	pid := 0
+	for deadline := time.Now().Add(patience); pid == 0; {
+		if time.Now().After(deadline) {
+			return false
+		}
+		entries, _ := os.ReadDir("/proc")
+		for _, i := range c.random.Perm(len(entries)) {
+			if n, err := strconv.Atoi(entries[i].Name()); err == nil && kindOf(n) == kind {
+				if env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", n)); strings.Contains("\x00"+string(env), mark) {
+					pid = n
+					break
+				}
+			}
 		}
 	}
-	if len(byKind) == 0 {
-		return false
-	}
-	kind := slices.Sorted(maps.Keys(byKind))[c.random.IntN(len(byKind))]
-	pid := byKind[kind][c.random.IntN(len(byKind[kind]))]
 	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 	if syscall.Kill(pid, syscall.SIGKILL) != nil {
 		return false

@@ -144,16 +144,23 @@ func (r Repo) FastForward(ctx context.Context, branch, commit, mark string) erro
 	if current, err := r.CurrentBranch(ctx); err != nil || current != branch {
 		return cmp.Or(err, fmt.Errorf("%s is no longer on %s", r.Dir, branch))
 	}
-	_, err := r.output(ctx, call{
+	forward := call{
 		args: []string{"merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", commit},
 		env:  []string{mark, unowned, "GIT_REFLOG_ACTION=overstory"},
-	})
+	}
+	began := time.Now()
+	_, err := r.output(ctx, forward)
+	for tries := 0; Killed(err) && tries < 3; tries++ {
+		if err = r.finishFiles(ctx, began, branch, commit); err == nil {
+			_, err = r.output(ctx, forward)
+		}
+	}
 	return err
 }
 
 // SwapBranch is FastForward for a branch that is checked out nowhere. It fails
 // unless the branch is at old.
 func (r Repo) SwapBranch(ctx context.Context, branch, old, commit, mark string) error {
-	_, err := r.output(ctx, call{args: []string{"update-ref", "-m", "overstory: land", Branch(branch), commit, old}, env: []string{mark, unowned}})
-	return err
+	ref := Branch(branch)
+	return r.updateRef(ctx, ref, call{args: []string{"update-ref", "-m", "overstory: land", ref, commit, old}, env: []string{mark, unowned}})
 }

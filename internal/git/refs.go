@@ -2,7 +2,9 @@ package git
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
+	"time"
 
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -44,12 +46,20 @@ func (r Repo) CurrentBranch(ctx context.Context) (string, error) {
 // SetRef points ref at commit if it now points at old. An empty old means that
 // ref must not exist.
 func (r Repo) SetRef(ctx context.Context, ref, commit, old, reason string) error {
-	_, err := r.run(ctx, "update-ref", "-m", reason, ref, commit, old)
-	return err
+	return r.updateRef(ctx, ref, call{args: []string{"update-ref", "-m", reason, ref, commit, old}})
 }
 
 // DeleteRef removes ref if it points at old.
 func (r Repo) DeleteRef(ctx context.Context, ref, old string) error {
-	_, err := r.run(ctx, "update-ref", "-d", ref, old)
+	return r.updateRef(ctx, ref, call{args: []string{"update-ref", "-d", ref, old}})
+}
+
+// updateRef runs a git that changes ref, and leaves no lock if that is killed.
+func (r Repo) updateRef(ctx context.Context, ref string, c call) error {
+	began := time.Now()
+	_, err := r.output(ctx, c)
+	if home, failure := Find(r.Dir); Killed(err) && failure == nil {
+		clearLocks(began, filepath.Join(home.CommonDir, ref+".lock"), filepath.Join(home.CommonDir, "packed-refs.lock"))
+	}
 	return err
 }

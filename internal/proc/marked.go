@@ -25,6 +25,14 @@ func newEntry(pid, parent int, env []byte, mark string) entry {
 	return entry{pid, parent, strings.Contains(all, "\x00"+mark+"\x00"), strings.Contains(all, "\x00"+name+"=\x00")}
 }
 
+type markKey struct{}
+
+// WithMark returns a context under which each program that is started gets mark
+// in its environment.
+func WithMark(ctx context.Context, mark string) context.Context {
+	return context.WithValue(ctx, markKey{}, mark)
+}
+
 // Marked returns the live processes whose environment holds mark, a
 // NAME=value entry, and their descendants. We are never among them, nor is a
 // descendant that was started with NAME set to nothing.

@@ -79,6 +79,9 @@ type Process struct {
 func (c Cmd) Start(ctx context.Context) (*Process, error) {
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, c.Env
+	if mark, ok := ctx.Value(markKey{}).(string); ok {
+		cmd.Env = append(cmd.Environ(), mark)
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, c.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !c.Foreground}
 	cmd.WaitDelay = grace

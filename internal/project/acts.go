@@ -140,10 +140,9 @@ func (p *Project) Worked(ctx context.Context, a agents.Agent) bool {
 	return err != nil || len(files) > 0
 }
 
-// Sweep removes the worktree of a run's agent whose task has landed. It is not cut
-// short: git no longer knows a worktree that is half removed.
+// Sweep removes the worktree of a run's agent whose task has landed.
 func (p *Project) Sweep(ctx context.Context, a agents.Agent) error {
-	_, err := p.cleanAgent(context.WithoutCancel(ctx), a, true)
+	_, err := p.cleanAgent(ctx, a, true)
 	return err
 }
 

@@ -68,7 +68,6 @@ type Project struct {
 	opened  sqlite.Stores
 
 	misconfigured error // why Config is the last valid one, and not the file's
-	misconfigured error // why Config is not what the file says
 }
 
 // Locate returns the layout of the project that the caller is in. An agent is
