@@ -25,7 +25,7 @@ func (a *app) mergeCommand() *cli.Command {
 }
 
 func (a *app) merge(ctx context.Context, c *cli.Command, p *project.Project) error {
-	m := project.Merging{Branches: c.StringSlice("branch"), Into: c.String("into"), Warn: a.note}
+	m := project.Merging{Branches: c.StringSlice("branch"), Into: c.String("into"), Note: a.note}
 	switch named := len(m.Branches) > 0; {
 	case named && c.Bool("all"), !named && !c.Bool("all") && !c.Bool("dry-run"):
 		return usage(c, "give --branch or --all")

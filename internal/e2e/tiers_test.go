@@ -121,7 +121,35 @@ func TestAResolverEndsWithTheMergeThatStartedIt(t *testing.T) {
 	merging = w.Start("merge", "--all")
 	server.Await("Begin.", "merger-1-2")
 	testkit.Must(t, syscall.Kill(w.Agent("merger-1-2").PID, syscall.SIGKILL))
-	contains(t, merging.Finish().Out, "ai-resolve was rejected: merger-1-2 dead")
+	contains(t, merging.Finish().String(), "resolving t-1: conflict in menu", "ai-resolve was rejected: merger-1-2 dead")
 
 	contains(t, w.Run("merge", "--branch", menuBranch), "(ai-resolve)")
+}
+
+func TestWithoutAnAgentCLIAConflictIsOnlyReported(t *testing.T) {
+	w, server := clashing(t, map[string]model.Script{})
+	w.Run("config", "set", "runtime.claude.path", "/nowhere/claude")
+	w.Refused("conflicts with main in menu\n", "merge", "--all")
+	equal(t, len(server.Requests("merger-1")), 0)
+}
+
+func TestARunWithNoSlotToSpareResolvesItsConflict(t *testing.T) {
+	started := make(chan struct{})
+	w, server := newModelWorld(t, model.Team(map[string]model.Script{
+		"builder": model.Steps(model.Bash("printf '"+menuOf("chips")+"' > menu"), finish("Chips").After(started)),
+		"merger":  rewriteMenu(menuOf("fish and chips")),
+	}), "test -f menu", "claude")
+	w.Run("config", "set", "agents.maxConcurrent", "1")
+	w.Write("menu", menuOf("rice"))
+	w.Write("plan.md", "- [ ] Serve chips\n")
+	w.Commit("Menu")
+	run := w.Start("run", "plan.md")
+	server.Await("Begin.", "builder-2")
+	w.Write("menu", menuOf("fish"))
+	w.Commit("Serve fish")
+	close(started)
+
+	contains(t, run.Finish().String(), "merging ", "conflict in menu", "by ai-resolve", "1 of 1 task landed")
+	equal(t, w.Read("menu"), menuOf("fish and chips"))
+	testkit.Eventually(t, "no process is left", func() bool { return len(w.Processes()) == 0 })
 }

@@ -64,7 +64,7 @@ func (l *loop) land(ctx context.Context, requests []string, f project.Facts) {
 // unstick deals with the runs in which everything waits for a red target.
 func (l *loop) unstick(ctx context.Context, f project.Facts) {
 	for _, r := range f.Runs {
-		if key := "red " + r.ID; l.Stuck(r, f.Queue) {
+		if key := "red " + r.ID; r.Stuck(f.Queue) {
 			l.do(ctx, key, func(ctx context.Context) error { return l.Unstick(ctx, r.ID) }, func(error) {
 				l.notUntil[key] = l.Now().Add(tick)
 			})

@@ -18,7 +18,7 @@ type Merging struct {
 	Branches []string // none means all that wait in the queue
 	Into     string   // "" leaves each its own target
 
-	Warn func(format string, args ...any) // is told if Into cannot follow its base
+	Note func(format string, args ...any) // is told of warnings, and of what takes long
 }
 
 // Merge lands branches through the queue. Each gets a result: one that cannot
@@ -32,7 +32,7 @@ func (p *Project) Merge(ctx context.Context, m Merging) ([]merge.Result, error) 
 		return nil, err
 	}
 	if m.Into != "" && len(entries) > 0 {
-		if err := p.follow(ctx, m.Into, entries[0].Target, entries[0].Gate, m.Warn); err != nil {
+		if err := p.follow(ctx, m.Into, entries[0].Target, entries[0].Gate, m.Note); err != nil {
 			return nil, err
 		}
 	}
@@ -49,7 +49,9 @@ func (p *Project) Merge(ctx context.Context, m Merging) ([]merge.Result, error) 
 			results = append(results, p.notQueued(ctx, entry, err))
 		}
 	}
+	stop := p.narrate(ctx, m.Note)
 	landed, err := p.Land(ctx, func(e merge.Entry) bool { return slices.Contains(queued, e.ID) })
+	stop()
 	if err != nil {
 		return append(results, landed...), err
 	}

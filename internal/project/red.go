@@ -11,15 +11,14 @@ import (
 
 // Stuck reports whether all that a run has under way waits for its target to
 // pass the gate, and nothing else of it can start that might see to that.
-func (p *Project) Stuck(r RunReport, queue []merge.Entry) bool {
+func (r RunReport) Stuck(queue []merge.Entry) bool {
 	waiting := 0
 	for _, e := range queue {
 		if e.RedTarget && r.lands(e) {
 			waiting++
 		}
 	}
-	full := waiting >= min(r.Epic.Run.Parallel, p.Config.Agents.MaxConcurrent)
-	return !r.Paused && waiting > 0 && waiting == r.Count(Working, Review, Landing) && (full || r.Count(Ready) == 0)
+	return !r.Paused && waiting > 0 && waiting == r.Count(Ready, Working, Review, Landing)
 }
 
 // lands reports whether e is the work of one of the run's tasks that may land.
@@ -42,7 +41,7 @@ func (p *Project) Unstick(ctx context.Context, run string) error {
 	if r, err = p.Report(ctx, run); err != nil {
 		return err
 	}
-	if queue, err := p.Queue.List(ctx, merge.Filter{Open: true}); err != nil || !p.Stuck(r, queue) {
+	if queue, err := p.Queue.List(ctx, merge.Filter{Open: true}); err != nil || !r.Stuck(queue) {
 		return err
 	}
 	if !r.Epic.Run.AllowRed {

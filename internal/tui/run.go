@@ -54,7 +54,6 @@ func (p *Printer) Happening(r project.RunReport, e event.Event) string {
 		event.Saved:     p.faint.Render("saved   "),
 		event.Resolving: p.active.Render("merging "),
 		event.Redoing:   p.active.Render("redoing "),
-		event.Blocked:   p.warn.Render("waiting "),
 		event.Suspended: p.warn.Render("stopped "),
 		event.Budget:    p.warn.Render("warning "),
 		event.Failure:   p.bad.Render("error   "),
