@@ -7,6 +7,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/runtime"
 	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/tracker"
 	"github.com/overstory-go/overstory/templates"
 )
 
@@ -24,12 +25,21 @@ func (s *Slinger) brief(ctx context.Context, a agents.Agent, traits runtime.Trai
 	if err != nil {
 		return "", err
 	}
-	instructions := templates.Prompt(role.Prompt, templates.Vars{})
+	instructions := templates.Prompt(role.Prompt, s.PromptVars())
 	if !placed || !traits.ReadsOverlay { // else it would be paid for twice
 		instructions += "\n" + overlay
 	}
 	path := filepath.Join(s.layout.Private(a.Name), "instructions.md")
 	return path, safefile.Write(path, []byte(instructions), 0o600)
+}
+
+// PromptVars returns what this project's prompts say of its tracker and of mulch.
+func (s *Slinger) PromptVars() templates.Vars {
+	vars := templates.Vars{Mulch: s.config.Mulch.Enabled && tracker.HasMulch(s.layout.Root, s.env)}
+	if issues := tracker.Of(s.layout.Root, s.config, s.env); issues != nil {
+		vars.TrackerCLI, vars.TrackerName, vars.TrackerCreate = issues.CLI(), issues.Name(), issues.CreateCommand()
+	}
+	return vars
 }
 
 // Rebrief writes an agent's overlay again, after its task or files have changed.
@@ -61,6 +71,9 @@ func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Ass
 		TaskID: a.Task, SpecPath: a.Spec, Previous: a.Note,
 		Worktree: a.Worktree, Branch: a.Branch, Target: a.Target,
 		ReadOnly: a.ReadOnly, Files: a.Files, Shared: s.config.Merge.SharedFiles, Gate: s.config.Gate(),
+	}
+	if mulch := s.config.Mulch; mulch.Enabled {
+		as.Expertise = tracker.Expertise(ctx, s.layout.Root, s.env, mulch.Domains, a.Files)
 	}
 	if a.Task == "" {
 		return as, nil

@@ -117,7 +117,7 @@ func (a *app) root() *cli.Command {
 // options say how to open the caller's project.
 func (a *app) options() project.Options {
 	exe, _ := os.Executable() // without it, the first launch says what is wrong
-	opts := project.Options{Dir: cmp.Or(a.dir, "."), Exe: exe, Env: a.Env}
+	opts := project.Options{Dir: cmp.Or(a.dir, "."), Exe: exe, Env: a.Env, Note: a.note}
 	if a.dir != "" {
 		opts.Env = a.Env.Without("OVERSTORY_PROJECT_ROOT")
 	}
@@ -141,7 +141,11 @@ func (a *app) opening(adjust func(*project.Options), do action) cli.ActionFunc {
 		if err != nil {
 			return err
 		}
-		return errors.Join(do(ctx, c, p), p.Close())
+		err = do(ctx, c, p)
+		if behind := p.TellTracker(ctx); behind != nil {
+			a.warn(behind.Error())
+		}
+		return errors.Join(err, p.Close())
 	}
 }
 

@@ -44,6 +44,7 @@ type loop struct {
 	tips          map[string]string // by session, the commit that its worktree was moved to
 	watchdog      watchdog
 	landings      landings
+	tracking      tracking
 }
 
 // errHalted ends a loop that was asked to.

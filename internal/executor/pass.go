@@ -57,6 +57,7 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 	l.keepAtTip(ctx, f)
 	l.wake(ctx, f)
 	l.sweep(ctx, f, v)
+	l.track(ctx)
 	l.notify(ctx)
 	return hasWork(f) || len(l.underway) > 0, nil
 }
@@ -129,9 +130,9 @@ func (l *loop) tend(ctx context.Context, step board.Step, v view) {
 			l.do(ctx, act.Agent, func(ctx context.Context) error { return do(ctx, v.agents[act.Agent], act.Why) }, nil)
 		}
 	}
-	each(step.Nudge, l.Remind)
+	each(step.Nudge, l.unlessClosed(l.Remind))
 	each(step.Abort, func(ctx context.Context, a agents.Agent, _ board.Why) error { return l.Abort(ctx, a) })
-	each(slices.Concat(step.Retire, step.Cancel), func(ctx context.Context, a agents.Agent, _ board.Why) error { return l.Retire(ctx, a) })
+	each(slices.Concat(step.Retire, step.Cancel), l.unlessClosed(func(ctx context.Context, a agents.Agent, _ board.Why) error { return l.Retire(ctx, a) }))
 }
 
 // trip opens the breakers of the providers whose turns have failed. Failures

@@ -55,7 +55,7 @@ func (p *Project) changeGroup(ctx context.Context, ref string, refs []string, an
 	for i, task := range refs {
 		if card, err := p.cardFor(ctx, task, false); err == nil {
 			tasks[i] = TaskID(card)
-		} else if !anyTask || fault.CodeOf(err) != fault.NotFound {
+		} else if !anyTask || fault.CodeOf(err) == "" {
 			return g, err
 		}
 	}
@@ -80,6 +80,9 @@ func (p *Project) changeGroup(ctx context.Context, ref string, refs []string, an
 // GroupProgress returns the progress of the group ref or, without one, of every
 // open group.
 func (p *Project) GroupProgress(ctx context.Context, ref string) (progress []group.Progress, err error) {
+	if err := p.HeedTracker(ctx); err != nil {
+		p.note("warning: %v", err)
+	}
 	err = p.write(ctx, func(ctx context.Context) error {
 		if err := p.closeGroups(ctx); err != nil {
 			return err

@@ -35,6 +35,8 @@ type Options struct {
 	Exe string           // this program
 	Env proc.Env         // the caller's
 	Now func() time.Time // nil is time.Now
+	// Note, if not nil, is told what the person should know and did not ask for.
+	Note func(format string, args ...any)
 
 	// Program opens it for the program's own work, which no agent's rights limit.
 	Program bool
@@ -63,6 +65,7 @@ type Project struct {
 
 	exe     string
 	env     proc.Env // the caller's, without an agent's identity
+	note    func(format string, args ...any)
 	db      *sqlite.DB
 	slinger *sling.Slinger
 	opened  sqlite.Stores
@@ -95,6 +98,9 @@ func Open(ctx context.Context, opts Options) (*Project, error) {
 		Layout: place, Now: opts.Now, Repo: git.Repo{Dir: place.Root}, Tmux: tmux.Of(place, opts.Env),
 		exe: opts.Exe, env: git.Env(pane.Anonymous(opts.Env)),
 	}
+	if p.note = opts.Note; p.note == nil {
+		p.note = func(string, ...any) {}
+	}
 	if p.Now == nil {
 		p.Now = time.Now
 	}
@@ -118,6 +124,7 @@ func (p *Project) openStores(ctx context.Context) error {
 		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, delegateSchema) }),
 		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, trialSchema) }),
 		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, warningSchema) }),
+		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, mirrorSchema) }),
 		sqlite.Into(&p.Agents, func() (*agents.Registry, error) { return agents.Open(ctx, path) }),
 		sqlite.Into(&p.Events, func() (*event.Log, error) { return event.Open(ctx, path, p.Now) }),
 		sqlite.Into(&p.Groups, func() (*group.Store, error) { return group.Open(ctx, path, p.Now) }),

@@ -74,11 +74,18 @@ func standing(card board.Card) string {
 	return string(card.Status)
 }
 
-// cardFor returns the card of a task that is to be worked on. With onTrust, one
-// is made for an id that nobody knows.
+// cardFor returns the card of a task, which may be an issue of the tracker. With
+// onTrust, one is made for an id that nobody knows. It may run the tracker's
+// program, so it must not be called in a transaction.
 func (p *Project) cardFor(ctx context.Context, ref string, onTrust bool) (card board.Card, err error) {
+	if ref, err = p.consultTracker(ctx, ref); err != nil && !onTrust {
+		return card, err
+	}
+	if !onTrust {
+		return p.Board.Card(ctx, ref)
+	}
 	err = p.db.Write(ctx, func(ctx context.Context) error {
-		if card, err = p.Board.Card(ctx, ref); onTrust && fault.CodeOf(err) == fault.NotFound {
+		if card, err = p.Board.Card(ctx, ref); fault.CodeOf(err) == fault.NotFound {
 			card, err = p.Board.Create(ctx, board.Program(), board.NewCard{Title: ref, Key: ref})
 		}
 		return err
@@ -166,10 +173,11 @@ type Closing struct {
 // queued; a task that nobody works on is simply done. Closing it again changes
 // nothing.
 func (p *Project) CloseTask(ctx context.Context, ref string, c Closing) (Task, error) {
-	card, err := p.Board.Card(ctx, ref)
+	card, err := p.cardFor(ctx, ref, false)
 	if err != nil {
 		return Task{}, err
 	}
+	ref = TaskID(card)
 	a, isAgents, err := p.closer(ctx, card)
 	switch {
 	case err != nil:

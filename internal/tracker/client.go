@@ -12,16 +12,28 @@ import (
 )
 
 // client drives bd or sd, whose command lines are nearly the same.
-type client struct {
-	tool
-	reopen string // the words that open a closed issue again
-}
+type client struct{ tool }
 
 func (c client) Name() string { return c.name }
 func (c client) CLI() string  { return c.program }
 
-func (c client) CreateCommand() string {
-	return c.program + ` create --title "TITLE" --priority P1 --description "DESCRIPTION" --json`
+func (c client) CreateCommand() string { return c.program + " create --title" }
+
+func (c client) Unclosed(ctx context.Context) (ids []string, err error) {
+	out, err := c.ask(ctx, "", "list", "--json", "--limit=1000000")
+	if err != nil {
+		return nil, err
+	}
+	var list struct{ Issues []Issue } // beads prints the bare list
+	if json.Unmarshal(out, &list) != nil && json.Unmarshal(out, &list.Issues) != nil {
+		return nil, fault.New(fault.Failed, "%s list printed no issues: %.80q", c.program, out)
+	}
+	for _, issue := range list.Issues {
+		if issue.Status != Closed {
+			ids = append(ids, issue.ID)
+		}
+	}
+	return ids, nil
 }
 
 func (c client) Show(ctx context.Context, id string) (Issue, error) {
@@ -51,22 +63,27 @@ func (c client) Close(ctx context.Context, id, reason string) error {
 }
 
 func (c client) Reopen(ctx context.Context, id string) error {
-	_, err := c.about(ctx, id, strings.Fields(c.reopen)...)
+	_, err := c.about(ctx, id, "update", "--status="+Open)
 	return err
 }
 
 // about runs a command on one issue and returns its JSON.
 func (c client) about(ctx context.Context, id string, args ...string) ([]byte, error) {
-	if !c.usable() {
-		return nil, fault.New(fault.Unavailable, "the tracker is %s, but %s is not installed or not set up here", c.name, c.program).
-			Hint("install it and run %s init, or use the board: overstory config set taskTracker.backend board", c.program)
-	}
 	// Given no id, bd would act on the issue that it touched last; and sd takes
 	// a leading dash for a flag, even after "--".
 	if strings.TrimSpace(id) == "" || id[0] == '-' {
 		return nil, c.notFound(id)
 	}
-	out, stderr, err := c.run(ctx, append(args, "--json", id)...)
+	return c.ask(ctx, id, append(args, "--json", id)...)
+}
+
+// ask runs a command, which may be about the issue id, and returns its JSON.
+func (c client) ask(ctx context.Context, id string, args ...string) ([]byte, error) {
+	if !c.usable() {
+		return nil, fault.New(fault.Unavailable, "the tracker is %s, but %s is not installed or not set up here", c.name, c.program).
+			Hint("install it and run %s init, or use the board: overstory config set taskTracker.backend board", c.program)
+	}
+	out, stderr, err := c.run(ctx, args...)
 	var reply struct{ Error string }
 	_ = json.Unmarshal(out, &reply) // any other output reports no error
 	// bd can report an error on stderr alone, and exit with 0.
@@ -80,7 +97,7 @@ func (c client) about(ctx context.Context, id string, args ...string) ([]byte, e
 	if why != "" && proc.ExitCode(err) >= 0 {
 		err = errors.New(why)
 	}
-	return nil, fault.New(fault.Failed, "%s %s %s: %w", c.program, args[0], id, err).About(id)
+	return nil, fault.New(fault.Failed, "%s %s: %w", c.program, strings.TrimSpace(args[0]+" "+id), err)
 }
 
 func (c client) notFound(id string) error {

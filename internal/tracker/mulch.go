@@ -9,11 +9,16 @@ import (
 	"github.com/overstory-go/overstory/internal/proc"
 )
 
+// HasMulch reports whether mulch is set up at root, and installed.
+func HasMulch(root string, env proc.Env) bool { return mulchAt(root, env).usable() }
+
+func mulchAt(root string, env proc.Env) tool { return tool{"mulch", "mulch", root, env} }
+
 // Expertise returns what mulch has recorded in the domains about the files,
 // where none means all. It is "" if there is nothing to say, or if mulch is not
 // installed, is not set up at root or fails: an agent can do without it.
 func Expertise(ctx context.Context, root string, env proc.Env, domains, files []string) string {
-	mulch := tool{name: "mulch", program: "mulch", root: root, env: env}
+	mulch := mulchAt(root, env)
 	if !mulch.usable() {
 		return ""
 	}

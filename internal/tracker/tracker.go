@@ -7,9 +7,8 @@ package tracker
 
 import (
 	"context"
-	"slices"
 
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/config"
 	"github.com/overstory-go/overstory/internal/proc"
 )
 
@@ -18,10 +17,11 @@ import (
 type Tracker interface {
 	Name() string // beads or seeds
 	CLI() string  // the program that agents run
-	// CreateCommand returns a command line, with words in capitals to fill in,
-	// that creates an issue and prints JSON with its id.
+	// CreateCommand returns the command that creates an issue, up to its title.
 	CreateCommand() string
 
+	// Unclosed returns the ids of the issues that are not closed.
+	Unclosed(ctx context.Context) ([]string, error)
 	Show(ctx context.Context, id string) (Issue, error)
 	Claim(ctx context.Context, id string) error
 	Close(ctx context.Context, id, reason string) error
@@ -36,28 +36,22 @@ type Issue struct {
 	Status      string `json:"status"`
 }
 
-// The statuses that both trackers have. beads has others, such as blocked.
+// The statuses that matter here. beads has others, such as blocked.
 const (
 	Open       = "open"
 	InProgress = "in_progress"
 	Closed     = "closed"
+	Deleted    = "tombstone" // seeds keeps no trace of such an issue
 )
 
-// Detect returns the tracker that backend names, or nil for the board. With
-// "auto" it is the first that is both set up at root and installed. The tracker
-// runs in env, where nil is our own. Detect itself starts no program.
-func Detect(root, backend string, env proc.Env) (Tracker, error) {
-	for _, c := range []client{
-		{tool{name: "beads", program: "bd", root: root, env: env}, "reopen"},
-		{tool{name: "seeds", program: "sd", root: root, env: env}, "update --status=" + Open},
-	} {
-		if backend == c.name || (backend == "auto" || backend == "") && c.usable() {
-			return c, nil
+// Of returns the tracker that a project is configured to use, or nil for the
+// board. With "auto" it is the first that is both set up at root and installed.
+// The tracker runs in env, where nil is our own. Of itself starts no program.
+func Of(root string, c config.Config, env proc.Env) Tracker {
+	for _, t := range []tool{{"beads", "bd", root, env}, {"seeds", "sd", root, env}} {
+		if use := c.TaskTracker; use.Enabled && (use.Backend == t.name || use.Backend == "auto" && t.usable()) {
+			return client{t}
 		}
 	}
-	if !slices.Contains([]string{"", "auto", "board"}, backend) {
-		return nil, fault.New(fault.Invalid, "there is no tracker called %q", backend).
-			Hint("set taskTracker.backend to auto, board, beads or seeds")
-	}
-	return nil, nil
+	return nil
 }

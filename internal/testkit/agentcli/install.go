@@ -6,11 +6,8 @@ package agentcli
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/proc"
-	"github.com/overstory-go/overstory/internal/safefile"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 
@@ -32,27 +29,7 @@ func Install(t testing.TB, name string) string {
 	if !ok {
 		t.Fatalf("agentcli: no CLI is called %q", name)
 	}
-	if !proc.Installed("npm") {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("npm is needed to install %s", pkg)
-		}
-		t.Skipf("npm is needed to install %s", pkg)
-	}
-	dir := filepath.Join(cache(t), strings.ReplaceAll(pkg, "/", "+"))
-
-	lock, err := safefile.Acquire(t.Context(), dir+".lock")
-	testkit.Must(t, err)
-	defer lock.Release()
-	complete := filepath.Join(dir, "complete")
-	if _, err := os.Stat(complete); err != nil {
-		testkit.Must(t, os.RemoveAll(dir)) // what an interrupted run left
-		testkit.Must(t, os.MkdirAll(dir, 0o755))
-		npm := proc.Cmd{Args: []string{"npm", "install", "--prefix", dir, "--no-audit", "--no-fund", pkg}, Dir: dir}
-		_, err := npm.Output(t.Context())
-		testkit.Must(t, err)
-		testkit.Must(t, os.WriteFile(complete, nil, 0o644))
-	}
-	return filepath.Join(dir, "node_modules", ".bin", name)
+	return filepath.Join(testkit.NPM(t, pkg), name)
 }
 
 func cache(t testing.TB) string {

@@ -1,0 +1,64 @@
+package testkit
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
+)
+
+// NPM returns the folder with the programs of some npm packages.
+func NPM(t testing.TB, packages ...string) string {
+	t.Helper()
+	dir := install(t, strings.Join(packages, "_"), append([]string{"npm", "install", "--prefix", ".", "--no-audit", "--no-fund"}, packages...))
+	return filepath.Join(dir, "node_modules", ".bin")
+}
+
+// SeedsAndMulch returns the folder with sd and mulch, and with bun, which runs them.
+func SeedsAndMulch(t testing.TB) string {
+	t.Helper()
+	return NPM(t, "bun@1.5.0", "@os-eco/seeds-cli@0.5.13", "@os-eco/mulch-cli@0.10.7")
+}
+
+// Beads returns the folder with bd. Later releases need a Dolt server; this one
+// keeps to SQLite.
+func Beads(t testing.TB) string {
+	t.Helper()
+	if os.Getenv("CI") != "true" && os.Getenv("TEST_BEADS") == "" {
+		t.Skip("building bd takes a minute or two: set TEST_BEADS=1")
+	}
+	const pkg = "github.com/steveyegge/beads/cmd/bd@v0.47.1"
+	return install(t, pkg, []string{"go", "install", pkg})
+}
+
+// TrackerEnv keeps the trackers from reporting anything, and from leaving a daemon.
+var TrackerEnv = []string{"DO_NOT_TRACK=1", "BEADS_NO_DAEMON=1"}
+
+// install returns a folder that command has filled, in a cache that all
+// checkouts share. Without the installer it skips the test, or fails it in CI.
+func install(t testing.TB, name string, command []string) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	Must(t, err)
+	dir := filepath.Join(cache, "overstory-test", strings.ReplaceAll(name, "/", "+"))
+	lock, err := safefile.Acquire(t.Context(), dir+".lock")
+	Must(t, err)
+	defer lock.Release()
+
+	complete := filepath.Join(dir, "complete")
+	if _, err := os.Stat(complete); err == nil {
+		return dir
+	}
+	if !proc.Installed(command[0]) && os.Getenv("CI") != "true" {
+		t.Skipf("%s is needed to install %s", command[0], name)
+	}
+	Must(t, os.RemoveAll(dir)) // what an interrupted run left
+	Must(t, os.MkdirAll(dir, 0o755))
+	_, err = proc.Cmd{Args: command, Dir: dir, Env: proc.Env(os.Environ()).With("GOBIN=" + dir)}.Output(t.Context())
+	Must(t, err)
+	Must(t, os.WriteFile(complete, nil, 0o644))
+	return dir
+}
