@@ -95,12 +95,15 @@ const (
 	Dead     Phase = "dead"     // it vanished, as when it is killed or the machine restarts
 	// Suspended is stopped at a budget, until that is raised.
 	Suspended Phase = "suspended"
+	// Inherited was at work under the TypeScript overstory, whose process may live
+	// on but is not ours. Detail is the state that it was last known to be in.
+	Inherited Phase = "inherited"
 )
 
 // Running reports whether the agent's process runs, as far as is known.
 func (a Agent) Running() bool {
 	switch a.Phase {
-	case Finished, Stopped, Exited, Dead, Suspended:
+	case Finished, Stopped, Exited, Dead, Suspended, Inherited:
 		return false
 	}
 	return true
@@ -144,6 +147,10 @@ func (a Agent) State() string {
 	switch {
 	case a.Phase == Finished, a.Phase == Stopped, a.Done && !a.Persistent && a.Phase == Idle:
 		return "completed"
+	case a.Phase == Inherited && a.Done:
+		return "completed"
+	case a.Phase == Inherited:
+		return a.Detail
 	case a.Phase == Suspended:
 		return "stalled"
 	case !a.Running():

@@ -28,7 +28,7 @@ CREATE INDEX agents_running ON agents (started_at) WHERE ` + running + `;
 CREATE INDEX agents_present ON agents (started_at) WHERE NOT cleared;
 CREATE INDEX agents_by_branch ON agents (branch);`}}
 
-const running = `phase NOT IN ('finished', 'stopped', 'exited', 'dead', 'suspended')`
+const running = `phase NOT IN ('finished', 'stopped', 'exited', 'dead', 'suspended', 'inherited')`
 
 const columns = `name, session, role, persistent, read_only, parent, depth, run, task, spec, note, files, done,
 	worktree, branch, target, cleared, landed, merge_mark, runtime, model, command, yolo, guarded, tmux, pid, launches,

@@ -63,16 +63,24 @@ const maxFile = 1 << 20
 // it, or the role that this file alone defines. The file's text replaces the
 // prompt, and its front matter replaces the fields that it names. A new role
 // writes nothing unless it says so.
+//
+// The TypeScript overstory's prompts for the built-in roles describe that tool.
+// So while its manifest lists one, only a file with front matter is laid over it.
 func LoadRole(dir, name string) (Role, error) {
 	role := Role{Name: name, Writes: WritesNothing}
 	definition, builtIn := templates.Role(name)
 	if err := role.read(definition); err != nil {
 		return role, err
 	}
-	path := filepath.Join(dir, filepath.Base(name)+".md")
+	file := name + ".md"
+	listing, inherited := listed(dir, name)
+	if inherited {
+		file = role.inherit(listing)
+	}
+	path := filepath.Join(dir, filepath.Base(file))
 	data, err := safefile.ReadLimited(path, maxFile)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && builtIn:
+	case builtIn && (errors.Is(err, fs.ErrNotExist) || err == nil && inherited && !strings.HasPrefix(safefile.Decode(data), "---")):
 		return role, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return role, fault.New(fault.Invalid, "there is no role named %q", name).

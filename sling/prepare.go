@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/agents"
@@ -44,7 +45,7 @@ func (s *Slinger) choose(ctx context.Context, req Request) (role agents.Role, na
 	if role, err = s.Role(cmp.Or(req.Role, agents.Builder)); err != nil {
 		return role, "", err
 	}
-	name = cmp.Or(req.Runtime, s.config.Runtime.Capabilities[role.Name], s.config.Runtime.Default)
+	name = s.runtimeFor(role, req.Runtime)
 	if req.Command != "" {
 		name = runtime.Shell
 	} else if name == runtime.Shell {
@@ -63,6 +64,19 @@ func (s *Slinger) choose(ctx context.Context, req Request) (role agents.Role, na
 		refusal.Refs = []string{name}
 	}
 	return role, name, err
+}
+
+func (s *Slinger) runtimeFor(role agents.Role, wanted string) string {
+	return cmp.Or(wanted, s.config.Runtime.Capabilities[role.Name], s.config.Runtime.Default)
+}
+
+// modelFor returns the configuration's model for a role, or else the role's own,
+// unless that is a name which only Claude Code knows.
+func (s *Slinger) modelFor(role agents.Role, runtimeName string) string {
+	if runtimeName != "claude" && slices.Contains([]string{"haiku", "sonnet", "opus"}, role.Model) {
+		role.Model = ""
+	}
+	return cmp.Or(s.config.Models[role.Name], role.Model)
 }
 
 // Role returns a role as this project defines it.
@@ -89,7 +103,7 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 	}
 	sp.Role, sp.Persistent, sp.ReadOnly = sp.role.Name, sp.role.Persistent, sp.role.ReadOnly()
 	if sp.Command == "" {
-		sp.Model = cmp.Or(req.Model, s.config.Models[sp.Role], sp.role.Model)
+		sp.Model = cmp.Or(req.Model, s.modelFor(sp.role, sp.Runtime))
 	}
 	if sp.Files, err = scope.Parse(req.Files...); err != nil {
 		return nil, err
@@ -154,6 +168,9 @@ func (s *Slinger) prepareTakeover(ctx context.Context, sp *spawn) error {
 	if err != nil {
 		return err
 	}
+	if err := checkVacated(old); err != nil && !old.Running() {
+		return err
+	}
 	if old.Name == sp.Name {
 		return fault.New(fault.Invalid, "%s cannot take over from itself", old.Name).Hint("to continue, use: overstory resume %s", old.Name)
 	}
@@ -194,7 +211,7 @@ func (s *Slinger) clearWay(ctx context.Context, sp *spawn) error {
 		switch {
 		case err != nil:
 			return err
-		case old.Running():
+		case old.Running(), old.State() != "completed" && old.Phase == agents.Inherited:
 			return taken("that agent is running")
 		case len(held) > 0:
 			return taken("that agent still holds " + old.Task + ", and continues with: overstory resume " + old.Name)

@@ -32,6 +32,9 @@ func (s *Slinger) Resume(ctx context.Context, name, news string) (r Resumed, err
 		if err := s.admit(ctx, a); err != nil {
 			return err
 		}
+		if err := checkVacated(a); err != nil {
+			return err
+		}
 		if _, _, err := s.choose(ctx, Request{Role: a.Role, Runtime: a.Runtime, Command: a.Command}); err != nil {
 			return err
 		}
@@ -72,6 +75,11 @@ func (s *Slinger) readyTree(ctx context.Context, a agents.Agent) (saved string, 
 			return "", err
 		}
 		return s.trees.Reset(ctx, a.Name, tip)
+	}
+	if a.PID == 0 { // hooks that it inherited would fire beside ours
+		if err := s.trees.Discard(ctx, a.Worktree, inheritedHooks); err != nil {
+			return "", err
+		}
 	}
 	checkout, err := git.Find(a.Worktree)
 	if err != nil {

@@ -124,13 +124,18 @@ func (s *Slinger) clear(ctx context.Context, a agents.Agent, force bool) (remove
 		return removed, fault.New(fault.Invalid, "%s is running", a.Name).Hint("stop it with: overstory stop %s", a.Name)
 	}
 	if a.Branch != "" && !a.Cleared {
+		if err := checkVacated(a); err != nil {
+			return removed, err
+		}
 		removal := worktree.Removal{Name: a.Name, Branch: a.Branch, Target: a.Target, Landed: a.Landed, Force: force}
 		if removed, err = s.trees.Remove(ctx, removal); err != nil {
 			return removed, err
 		}
 	}
 	_, err = s.agents.Update(ctx, a.Name, func(a *agents.Agent) error {
-		a.Cleared = true
+		if a.Cleared = true; a.Phase == agents.Inherited {
+			a.Enter(agents.Stopped, "its worktree was cleaned", s.now())
+		}
 		return nil
 	})
 	return removed, errors.Join(err, os.RemoveAll(s.layout.Private(a.Name)))

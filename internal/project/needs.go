@@ -177,10 +177,13 @@ func parkedTasks(s Snapshot) (needs []Need) {
 
 func deadAgents(s Snapshot) (needs []Need) {
 	for _, a := range s.Agents {
-		if a.State() != "zombie" || a.Done || a.Cleared || s.lookedAfter(a) {
+		if a.State() != "zombie" && a.Phase != agents.Inherited || a.Done || a.Cleared || s.lookedAfter(a) {
 			continue
 		}
 		holds := slices.ContainsFunc(s.held, func(c board.Card) bool { return c.HeldBy == a.Name })
+		if a.Phase == agents.Inherited {
+			a.Detail, holds = "the TypeScript overstory started it, and nothing watches it", true
+		}
 		if holds && a.Run == "" || a.Persistent {
 			needs = append(needs, Need{
 				Kind: NeedDead, Subject: a.Name, Text: a.Detail + "; its work is kept",

@@ -107,7 +107,10 @@ func Open(ctx context.Context, opts Options) (*Project, error) {
 	if p.Config, p.misconfigured = config.Of(place); p.misconfigured != nil && !opts.Lenient {
 		return nil, p.misconfigured
 	}
-	if err = p.openStores(ctx); err == nil && !opts.Program {
+	if err = p.openStores(ctx); err == nil {
+		err = p.moveOver(ctx)
+	}
+	if err == nil && !opts.Program {
 		p.Caller, err = p.identify(ctx, opts.Env)
 	}
 	if err != nil {
@@ -125,6 +128,7 @@ func (p *Project) openStores(ctx context.Context) error {
 		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, trialSchema) }),
 		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, warningSchema) }),
 		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, mirrorSchema) }),
+		sqlite.Into(new(*sqlite.DB), func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, importSchema) }),
 		sqlite.Into(&p.Agents, func() (*agents.Registry, error) { return agents.Open(ctx, path) }),
 		sqlite.Into(&p.Events, func() (*event.Log, error) { return event.Open(ctx, path, p.Now) }),
 		sqlite.Into(&p.Groups, func() (*group.Store, error) { return group.Open(ctx, path, p.Now) }),

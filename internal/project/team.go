@@ -55,6 +55,10 @@ func (p *Project) Stop(ctx context.Context, name string) (a agents.Agent, wasRun
 	if a, err = p.directed(ctx, name, "stop"); err != nil {
 		return a, false, err
 	}
+	if a.Phase == agents.Inherited {
+		a, err = p.slinger.Disown(ctx, name, "by "+p.Caller.Address())
+		return a, false, err
+	}
 	wasRunning = a.Running()
 	a, err = p.end(ctx, a, agents.Stopped, "by "+p.Caller.Address())
 	return a, wasRunning, err
