@@ -16,6 +16,7 @@ import (
 const (
 	CodeOwned        = "owned"          // another agent has that file or that task
 	CodeHierarchy    = "hierarchy"      // that parent cannot have that child
+	CodeRunSpent     = "run_spent"      // the run has started all the agents that it may
 	CodeDiedAtLaunch = "died_at_launch" // the agent CLI exited before its first turn
 )
 

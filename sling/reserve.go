@@ -15,7 +15,7 @@ import (
 // reserve checks every spawn rule and records the agent. It runs in one
 // transaction, so the rules hold however many slings race.
 func (s *Slinger) reserve(ctx context.Context, sp *spawn) error {
-	for _, step := range []func(context.Context, *spawn) error{s.placeInTree, s.takeSlot, s.takeTask, s.takeFiles} {
+	for _, step := range []func(context.Context, *spawn) error{s.placeInTree, s.takeSlot, s.countInRun, s.takeTask, s.takeFiles} {
 		if err := step(ctx, sp); err != nil {
 			return err
 		}
@@ -99,6 +99,20 @@ func (s *Slinger) checkSlot(ctx context.Context, except string) error {
 	if limit := s.config.Agents.MaxConcurrent; err == nil && len(running) >= limit {
 		return fault.New(fault.Limit, "%d agents are at work, which is all that agents.maxConcurrent allows", len(running)).
 			Hint("wait for one to finish")
+	}
+	return err
+}
+
+// countInRun refuses one agent more than a run may start.
+func (s *Slinger) countInRun(ctx context.Context, sp *spawn) error {
+	limit := s.config.Agents.MaxSessionsPerRun
+	if limit == 0 || sp.request.Run == "" {
+		return nil
+	}
+	started, err := s.agents.List(ctx, agents.Filter{Run: sp.Run})
+	if err == nil && len(started) >= limit {
+		return fault.New(CodeRunSpent, "the run has started %d agents, which is all that agents.maxSessionsPerRun allows", len(started)).
+			Hint("raise it with: overstory config set agents.maxSessionsPerRun N")
 	}
 	return err
 }

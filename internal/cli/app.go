@@ -105,12 +105,13 @@ func (a *app) root() *cli.Command {
 			a.watchCommand(),
 			a.hookCommand(),
 			a.paneCommand(),
+			a.logCommand(),
 		},
 		Reader: a.Stdin, Writer: a.Stdout, ErrWriter: a.Stderr,
-		EnableShellCompletion: true,
-		ExitErrHandler:        func(context.Context, *cli.Command, error) {}, // only main exits
+		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // only main exits
 	}
 	checkUsage(root)
+	a.offerCompletion(root)
 	return root
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 
@@ -19,7 +20,7 @@ import (
 func (a *app) runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "do the tasks of a markdown checklist, and land them", ArgsUsage: "[PLAN]", Category: forPlans,
-		Description: "Ctrl-C stops it and keeps all work. The same command resumes, and tries again what failed.",
+		Description: "Ctrl-C stops it and keeps all work. The same command resumes, and tries again what failed.\nWithout a plan, it shows the run that is under way.",
 		Flags: []cli.Flag{
 			number("parallel", "work on up to `N` tasks at a time"),
 			texts("gate", "the `COMMAND` that must pass for anything to land"),
@@ -34,11 +35,16 @@ func (a *app) runCommand() *cli.Command {
 			toggle("resume", "go on with the latest unfinished plan, as it was run before"),
 			toggle("dry-run", "show the order and the gate, and do nothing"),
 		},
-		Action: a.run,
+		Commands: a.runReports(),
+		Action:   a.run,
 	}
 }
 
 func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
+	forPlan := func(flag string) bool { return !slices.Contains([]string{"json", "quiet", "q", "project"}, flag) }
+	if !c.Args().Present() && !slices.ContainsFunc(c.LocalFlagNames(), forPlan) {
+		return a.inProject(a.runShow)(ctx, c)
+	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	if c.Args().Present() == c.Bool("resume") {

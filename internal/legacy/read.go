@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,7 +71,7 @@ func Read(ctx context.Context, dir string) (s State, err error) {
 	} {
 		records, err := readRecords(ctx, filepath.Join(dir, source.file), source.table)
 		if err != nil {
-			return s, fault.New(fault.Invalid, "%v", cmp.Or(errors.Unwrap(errors.Unwrap(err)), err)).About(source.file)
+			return s, fault.New(fault.Invalid, "%w", err).About(source.file)
 		}
 		for _, r := range records {
 			source.add(r)

@@ -43,6 +43,9 @@ func (p *Project) Start(ctx context.Context, pick board.Pick) error {
 		return err
 	}
 	_, err = p.slingNumbered(ctx, req, fmt.Sprintf("%s-%d", req.Role, pick.Card.ID))
+	if fault.CodeOf(err) == sling.CodeRunSpent {
+		return p.pauseSpent(ctx, req.Run, err)
+	}
 	return err
 }
 

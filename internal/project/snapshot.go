@@ -141,6 +141,15 @@ func (p *Project) readSnapshot(ctx context.Context, s *Snapshot) (err error) {
 	if s.Queue, err = p.Queue.List(ctx, merge.Filter{Open: true}); err != nil {
 		return err
 	}
+	imported, err := p.importedRuns(ctx, nil)
+	if err != nil {
+		return err
+	}
+	for _, r := range imported {
+		if r.Unfinished() {
+			s.CurrentRunID = &r.ID
+		}
+	}
 	runs, err := p.Board.Runs(ctx)
 	slices.SortStableFunc(runs, func(a, b board.Card) int { return a.Run.ApprovedAt.Compare(b.Run.ApprovedAt) })
 	for i, epic := range runs {

@@ -3,7 +3,10 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"net/url"
+
+	"github.com/mattn/go-sqlite3"
 )
 
 // ReadForeign returns a table of another program's database, each row by its
@@ -15,6 +18,11 @@ func ReadForeign(ctx context.Context, path, table string) (records []map[string]
 		return nil, err
 	}
 	defer func() { _ = pool.Close() }() // it only read
+	defer func() {
+		if cause, ok := errors.AsType[sqlite3.Error](err); ok {
+			err = cause // the advice for a file of ours does not apply
+		}
+	}()
 	db := &DB{file: &file{path: path, pool: pool}}
 	names, err := All(ctx, db, Value[string], `SELECT name FROM pragma_table_info(?) ORDER BY cid`, table)
 	if err != nil || len(names) == 0 {

@@ -1,0 +1,28 @@
+package tui
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+// RunRecords lists runs, a line each.
+func (p *Printer) RunRecords(runs ...project.RunRecord) string {
+	var rows [][]string
+	for _, r := range runs {
+		rows = append(rows, []string{
+			line(r.ID), line(r.Status), p.faint.Render(r.StartedAt.Local().Format(time.DateTime)), Count(len(r.Agents), "agent"), line(r.Title),
+		})
+	}
+	return cmp.Or(p.table(rows), "No runs.")
+}
+
+// RunRecord shows a run and its agents.
+func (p *Printer) RunRecord(r project.RunRecord) string {
+	var rows [][]string
+	for _, a := range r.Agents {
+		rows = append(rows, []string{line(a.Name), line(a.Role), a.State(), line(a.Task)})
+	}
+	return sections(p.RunRecords(r), p.table(rows))
+}
