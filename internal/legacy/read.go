@@ -50,6 +50,8 @@ type Run struct {
 type Usage struct {
 	spend.Account
 	Call runtime.Call
+
+	StartedAt, CompletedAt time.Time // zero if it is only a running total
 }
 
 // Read reads a folder. A file that is missing is empty, and one that is damaged
@@ -184,7 +186,7 @@ func (s *State) addUsage(r record) {
 	s.Usage = append(s.Usage, Usage{account, runtime.Call{
 		ID: account.Session, Model: r.text("model_used"), Input: r.number("input_tokens"), Output: r.number("output_tokens"),
 		CacheRead: r.number("cache_read_tokens"), CacheWrite: r.number("cache_creation_tokens"),
-	}})
+	}, r.time("started_at"), r.time("completed_at")})
 }
 
 // addSnapshot adds a running total of an agent's present session. All that have

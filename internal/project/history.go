@@ -14,7 +14,7 @@ import (
 // that a slip does not look like a quiet day.
 func (p *Project) Narrow(ctx context.Context, f event.Filter, subject string) (event.Filter, error) {
 	for _, ref := range []*string{&f.Task, &f.Run} {
-		if *ref == "" {
+		if *ref == "" || p.isImportedRun(ctx, *ref) {
 			continue
 		}
 		card, err := p.Board.Card(ctx, *ref)
@@ -101,13 +101,17 @@ func (p *Project) Metrics(ctx context.Context, f event.Filter) (m Metrics, err e
 	if err != nil {
 		return m, err
 	}
-	all, byRole := sittings(events, p.Now()), map[string][]Sitting{}
+	all, err := p.importedSittings(ctx, f)
+	if err != nil {
+		return m, err
+	}
+	all, byRole := append(all, sittings(events, p.Now())...), map[string][]Sitting{}
 	for i, s := range all {
 		a, _, err := found(p.Agents.Get(ctx, s.Agent))
 		if err != nil {
 			return m, err
 		}
-		all[i].Role = cmp.Or(a.Role, "unknown")
+		all[i].Role = cmp.Or(s.Role, a.Role, "unknown")
 		byRole[all[i].Role] = append(byRole[all[i].Role], s)
 	}
 	m = Metrics{Tally: tallyOf(all), Roles: map[string]Tally{}, Sessions: all[max(0, len(all)-cmp.Or(last, len(all))):]}

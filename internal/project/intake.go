@@ -115,7 +115,7 @@ func (in *intake) store(ctx context.Context) (err error) {
 		err = errors.Join(err, in.Project.Events.Add(ctx, e))
 	}
 	for _, u := range in.Usage {
-		err = errors.Join(err, in.Spend.Record(ctx, u.Account, []runtime.Call{u.Call}, ""))
+		err = errors.Join(err, in.storeUsage(ctx, u))
 	}
 	for _, r := range in.State.Runs {
 		err = errors.Join(err, in.storeRun(ctx, r))
@@ -155,6 +155,18 @@ func (in *intake) storeEntry(ctx context.Context, old merge.Entry) error {
 		e.Head, e.Problem = cmp.Or(in.heads[e.Branch], "unknown"), "it did not merge under the TypeScript overstory"
 	}
 	return in.Project.Queue.Import(ctx, e)
+}
+
+func (in *intake) storeUsage(ctx context.Context, u legacy.Usage) error {
+	if err := in.Spend.Record(ctx, u.Account, []runtime.Call{u.Call}, ""); err != nil || u.StartedAt.IsZero() {
+		return err
+	}
+	s := Sitting{Agent: u.Agent, Role: u.Role, TaskID: u.Task, BeadID: u.Task, Run: u.Run, StartedAt: u.StartedAt}
+	if !u.CompletedAt.IsZero() {
+		s.EndedAt, s.DurationMs = &u.CompletedAt, u.CompletedAt.Sub(u.StartedAt).Milliseconds()
+	}
+	_, err := in.db.Exec(ctx, `INSERT OR IGNORE INTO imported_sittings VALUES (?)`, sqlite.JSON(s))
+	return err
 }
 
 func (in *intake) storeRun(ctx context.Context, r legacy.Run) error {

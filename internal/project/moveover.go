@@ -13,11 +13,6 @@ import (
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
 
-var importSchema = sqlite.Schema{Owner: "import", Steps: []string{`
-CREATE TABLE imports (backup TEXT PRIMARY KEY);
-CREATE TABLE imported_runs (id TEXT PRIMARY KEY, status TEXT NOT NULL, started_at TEXT, completed_at TEXT, agents TEXT NOT NULL)`,
-}}
-
 // moveOver takes over what the TypeScript overstory left in the project's
 // folder: it notes the name of a backup, makes that, imports it in one
 // transaction, and removes the old databases. Whoever finds the note carries on

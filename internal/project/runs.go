@@ -56,15 +56,6 @@ func (p *Project) RunRecords(ctx context.Context) (runs []RunRecord, err error) 
 	return runs, err
 }
 
-func (p *Project) importedRuns(ctx context.Context, team []agents.Agent) ([]RunRecord, error) {
-	return sqlite.All(ctx, p.db, func(row sqlite.Row) (r RunRecord, err error) {
-		var names []string
-		err = row.Scan(&r.ID, &r.Status, sqlite.Time(&r.StartedAt), sqlite.Time(&r.CompletedAt), sqlite.JSON(&names))
-		r.Agents = slices.DeleteFunc(slices.Clone(team), func(a agents.Agent) bool { return !slices.Contains(names, a.Name) })
-		return r, err
-	}, `SELECT id, status, started_at, completed_at, agents FROM imported_runs ORDER BY started_at`)
-}
-
 func recordOf(epic board.Card, team []agents.Agent) RunRecord {
 	r := RunRecord{ID: epic.ID.String(), Title: epic.Title, Status: "active", StartedAt: epic.Run.ApprovedAt}
 	r.Agents = slices.DeleteFunc(slices.Clone(team), func(a agents.Agent) bool { return a.Run != r.ID })

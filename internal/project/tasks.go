@@ -118,6 +118,10 @@ func (p *Project) CreateTask(ctx context.Context, card board.NewCard) (Task, err
 
 // Task returns a task with its history.
 func (p *Project) Task(ctx context.Context, ref string) (Task, error) {
+	ref, err := p.consultTracker(ctx, ref)
+	if err != nil {
+		return Task{}, err
+	}
 	d, err := p.Board.Detail(ctx, ref)
 	task := TaskOf(d.Card)
 	task.History = &History{append([]board.Comment{}, d.Comments...), append([]board.Request{}, d.Requests...), append([]board.Hold{}, d.Holds...)}
