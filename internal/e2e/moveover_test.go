@@ -201,9 +201,9 @@ func TestAnInheritedAgentResumesWithOurPromptAndItsOwnWork(t *testing.T) {
 	w.Run("merge", "--all")
 	equal(t, w.Git("diff", "--name-only", "main~2", "main"), "list.txt\nmanual.txt\nprices.txt")
 	for text, heard := range map[string]bool{"Add the prices": true, "Re: Währung?": true, "long gone": false, "The old overlay": false} {
-		if server.Heard(text, "bob") != heard {
+		if knows(server, "bob", text) != heard {
 			t.Errorf("bob heard %q: %t", text, !heard)
 		}
 	}
-	equal(t, server.Heard("You write the manual.", "scribe"), true)
+	equal(t, knows(server, "scribe", "You write the manual."), true)
 }

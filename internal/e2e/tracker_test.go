@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,7 +58,7 @@ func (p tracked) issue(title string) string {
 
 func (p tracked) is(id, status string) bool {
 	p.T.Helper()
-	return strings.Contains(p.sh(p.cli+" show --json "+id), `"status": "`+status+`"`)
+	return strings.Contains(p.sh(p.cli+" show --json "+proc.Quote(id)), `"status": "`+status+`"`)
 }
 
 func (p tracked) await(id, status string) {
@@ -90,11 +91,11 @@ func TestAnIssueIsClaimedWhenSlungAndClosedWhenItLands(t *testing.T) {
 		p.Run("sling", nothing, "--name", "looker", "--run", "true")
 		p.await(nothing, "closed")
 		equal(t, p.groupStatus("batch"), "active")
-		p.sh(p.cli + " close " + byHand)
+		p.sh(p.cli + " close " + proc.Quote(byHand))
 		equal(t, p.groupStatus("batch"), "completed")
 		p.Refused("done", "sling", byHand, "--name", "late", "--run", "true")
 
-		p.sh(p.cli + " update --status open " + greet)
+		p.sh(p.cli + " update --status open " + proc.Quote(greet))
 		p.Run("sling", greet, "--name", "again", "--run", "exit 3")
 		p.Await("again", "exited")
 		p.await(greet, "open")
@@ -104,10 +105,10 @@ func TestAnIssueIsClaimedWhenSlungAndClosedWhenItLands(t *testing.T) {
 func TestAnIssueIsReopenedWhenItsWorkDoesNotLand(t *testing.T) {
 	eachTracker(t, func(t *testing.T, p tracked) {
 		id := p.issue("Break it")
-		p.Run("sling", id, "--name", "breaker", "--run", "touch bad; "+p.cli+" close "+id)
+		p.Run("sling", id, "--name", "breaker", "--run", "touch bad; "+p.cli+" close "+proc.Quote(id))
 		p.Await("breaker", "completed")
-		p.sh(p.cli + " close " + id) // its claim may have come after its worker's close
-		p.Refused("gate", "merge", "--all")
+		p.sh(p.cli + " close " + proc.Quote(id)) // its claim may have come after its worker's close
+		p.Refused("Not landed", "merge", "--all")
 		equal(t, p.is(id, "closed"), false)
 		equal(t, p.groupStatus("workers of orchestrator"), "active")
 	})
@@ -128,6 +129,11 @@ func TestTheLoopTellsTheTrackerWhatACommandCouldNot(t *testing.T) {
 
 	p.Run("watch", "--background")
 	p.await(id, "closed")
+}
+
+// knows reports whether text is in an agent's instructions or its conversation.
+func knows(server *model.Server, agent, text string) bool {
+	return server.Heard(text, agent) || slices.ContainsFunc(server.Requests(agent), func(r model.Request) bool { return strings.Contains(r.System, text) })
 }
 
 func TestAWorkerMayCloseOnlyItsIssueAndIsGivenExpertise(t *testing.T) {
@@ -151,10 +157,10 @@ func TestAWorkerMayCloseOnlyItsIssueAndIsGivenExpertise(t *testing.T) {
 
 	p.Await("boss", "idle")
 	for text, agent := range map[string]string{"one letter a file": "tidy", "mulch search": "sloppy", `sd create --title "`: "boss"} {
-		if !server.Heard(text, agent) {
+		if !knows(server, agent, text) {
 			t.Errorf("%s was never told %q", agent, text)
 		}
 	}
-	equal(t, server.Heard("one letter a file", "sloppy"), false)
+	equal(t, knows(server, "sloppy", "one letter a file"), false)
 	equal(t, server.Heard("Your task is not finished", "tidy"), false)
 }

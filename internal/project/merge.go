@@ -77,7 +77,7 @@ func (p *Project) offer(ctx context.Context, e merge.Entry, into string) (merge.
 		return e, err
 	}
 	wanted := p.today(ctx, e, into)
-	if e.ID != 0 && wanted.Target == e.Target && slices.Equal(wanted.Gate, e.Gate) {
+	if verified := e.ID != 0 && e.Head != ""; verified && wanted.Target == e.Target && slices.Equal(wanted.Gate, e.Gate) {
 		return e, nil
 	}
 	e, err := p.enqueue(ctx, wanted)
