@@ -103,7 +103,7 @@ func (s *Slinger) environment(a agents.Agent) (env proc.Env, model string, err e
 }
 
 // mark is the environment entry by which an agent's processes are found.
-func (s *Slinger) mark(name string) string { return pane.EnvMark + "=" + s.layout.ID() + "/" + name }
+func (s *Slinger) mark(name string) string { return pane.Mark(s.layout, name) }
 
 // linkProgram returns a folder that holds this program and nothing else. Its
 // own folder would not do on a PATH: that may shadow the person's other tools.

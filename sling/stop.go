@@ -30,6 +30,10 @@ func (s *Slinger) exclusively(ctx context.Context, name string, fn func(agents.A
 	return fn(a)
 }
 
+// Changing reports whether some process is starting, stopping or clearing the
+// named agent, so that its record, its pane and its worktree may disagree.
+func (s *Slinger) Changing(name string) bool { return safefile.Held(s.busyLock(name)) }
+
 // Stop ends an agent's processes and keeps its work, its task and its files.
 // A running or suspended agent enters phase, one of those that have ended, for
 // the reason given. Stopping one that has ended is no error.

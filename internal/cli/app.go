@@ -102,6 +102,8 @@ func (a *app) root() *cli.Command {
 
 			a.initCommand(),
 			a.configCommand(),
+			a.doctorCommand(),
+			a.cleanCommand(),
 			a.watchCommand(),
 			a.hookCommand(),
 			a.paneCommand(),

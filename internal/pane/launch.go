@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/overstory-go/overstory/internal/layout"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/tmux"
 )
@@ -26,6 +27,11 @@ const (
 	EnvSession  = "OVERSTORY_SESSION_ID"
 	EnvMark     = "OVERSTORY_MARK" // finds its processes, wherever they have gone
 )
+
+// Mark returns the environment entry that an agent's processes carry.
+func Mark(project layout.Layout, agent string) string {
+	return EnvMark + "=" + project.ID() + "/" + agent
+}
 
 // Anonymous returns env without what belongs to one agent or one terminal.
 func Anonymous(env proc.Env) proc.Env {

@@ -40,7 +40,8 @@ type Options struct {
 
 	// Program opens it for the program's own work, which no agent's rights limit.
 	Program bool
-	// Lenient carries on with the last valid configuration if the file is invalid.
+	// Lenient carries on with the last valid configuration if the file is invalid,
+	// and in a repository that has been moved.
 	Lenient bool
 }
 
@@ -112,6 +113,9 @@ func Open(ctx context.Context, opts Options) (*Project, error) {
 	}
 	if err == nil && !opts.Program {
 		p.Caller, err = p.identify(ctx, opts.Env)
+	}
+	if err == nil && !opts.Lenient {
+		err = p.checkPlace(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.Close())

@@ -90,6 +90,9 @@ func (p *Project) StopAll(ctx context.Context) (stopped []agents.Agent, err erro
 	if err := p.Caller.may(decide, "stop everything"); err != nil {
 		return nil, err
 	}
+	if err := p.endFormer(ctx); err != nil {
+		return nil, err
+	}
 	runs, err := p.Board.Runs(ctx)
 	for _, epic := range runs {
 		err = errors.Join(err, p.pauseRun(ctx, epic))

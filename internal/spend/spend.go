@@ -143,3 +143,10 @@ func (s *Store) Cursor(ctx context.Context, session string) (string, error) {
 	}
 	return cursor, err
 }
+
+// Clear forgets what was spent. What has been read of each session is not read
+// again.
+func (s *Store) Clear(ctx context.Context) error {
+	_, err := s.db.Exec(ctx, `DELETE FROM spend_calls; DELETE FROM spend_totals`)
+	return err
+}

@@ -42,6 +42,15 @@ func CheckInstalled() error {
 		Hint("install it with: sudo apt-get install tmux (on macOS: brew install tmux)")
 }
 
+// Version returns what tmux says its version is.
+func Version(ctx context.Context) (string, error) {
+	if err := CheckInstalled(); err != nil {
+		return "", err
+	}
+	out, err := proc.Cmd{Args: []string{"tmux", "-V"}, Dir: "/"}.Output(ctx)
+	return string(out), err
+}
+
 // SessionName makes a name that tmux keeps as it is and never expands.
 func SessionName(parts ...string) string {
 	return strings.Map(func(r rune) rune {

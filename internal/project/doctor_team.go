@@ -1,0 +1,186 @@
+package project
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/pane"
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/tmux"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// The checks in this file hold the registry against tmux, the board and the queue.
+
+func (d *doctor) panes(ctx context.Context) error {
+	sessions := d.Tmux.Sessions(ctx) // first, so that none is newer than the registry
+	team, err := d.Agents.List(ctx, agents.Filter{Present: true})
+	if err != nil {
+		return err
+	}
+	for _, a := range team {
+		n := len(sessions)
+		sessions = slices.DeleteFunc(sessions, func(s tmux.Session) bool { return s.Name == a.Tmux })
+		if !d.slinger.Changing(a.Name) {
+			if err := d.pane(ctx, a, len(sessions) < n); err != nil {
+				return err
+			}
+		}
+	}
+	for _, s := range sessions {
+		d.note(Doubtful, "the tmux session %s belongs to no agent", s.Name).mend("closed it", func(ctx context.Context) error {
+			d.Tmux.Pane(s.Name).Close(ctx)
+			return nil
+		})
+	}
+	return nil
+}
+
+func (d *doctor) pane(ctx context.Context, a agents.Agent, hasSession bool) error {
+	alive := d.slinger.Alive(a.Name)
+	if now, _, err := found(d.Agents.Get(ctx, a.Name)); err != nil || now.Phase != a.Phase {
+		return err // it has moved on while we looked
+	}
+	if a.Running() {
+		switch {
+		case !alive:
+			d.note(Broken, "%s is recorded as %s, but its pane has gone", a.Name, a.Phase).
+				mend("marked it dead and kept its work; overstory resume "+a.Name+" brings it back", d.Reap)
+		case !hasSession && !slices.ContainsFunc(d.Tmux.Sessions(ctx), func(s tmux.Session) bool { return s.Name == a.Tmux }):
+			d.note(Doubtful, "%s runs, but tmux cannot reach it", a.Name).
+				advise("set TMUX_TMPDIR as it was when it started, or run: overstory stop %s && overstory resume %s", a.Name, a.Name)
+		}
+		return nil
+	}
+	left, err := proc.Marked(pane.Mark(d.Layout, a.Name))
+	if err != nil {
+		return err
+	}
+	const timeToExit = 5 * time.Second
+	if (alive || hasSession || len(left) > 0) && d.Now().Sub(a.PhaseAt) > timeToExit {
+		d.note(Doubtful, "%s is %s, but has left a session or processes behind", a.Name, a.Phase).mend("ended them", func(ctx context.Context) error {
+			_, err := d.end(ctx, a, a.Phase, a.Detail)
+			d.Tmux.Pane(a.Tmux).Close(ctx)
+			return err
+		})
+	}
+	held, err := d.Board.HeldBy(ctx, a.Name)
+	if a.State() == "zombie" && len(held) > 0 {
+		d.note(Doubtful, "%s has gone with %s unfinished: %s", a.Name, a.Task, a.Detail).advise("bring it back with: overstory resume %s", a.Name)
+	}
+	return err
+}
+
+func (d *doctor) holds(ctx context.Context) error {
+	return d.Read(ctx, func(ctx context.Context) error {
+		held, err := d.Board.Held(ctx)
+		for _, card := range held {
+			a, known, err := found(d.Agents.Get(ctx, card.HeldBy))
+			if err != nil {
+				return err
+			}
+			// A person's session holds a task without a lane, and is in no registry.
+			if known && !a.Cleared || card.Lane == nil || card.Pending == board.RequestDone {
+				continue
+			}
+			d.note(Broken, "%s is held by %s, and there is no such agent", TaskID(card), card.HeldBy).
+				mend("parked it, so that it can be started again", func(ctx context.Context) error {
+					_, err := d.Board.Park(ctx, board.Program(), card.ID.String(), "its agent "+card.HeldBy+" no longer exists")
+					return err
+				})
+		}
+		return err
+	})
+}
+
+func (d *doctor) queue(ctx context.Context) error {
+	var open []merge.Entry
+	var requests []board.Request
+	if err := d.Read(ctx, func(ctx context.Context) (err error) {
+		if open, err = d.Queue.List(ctx, merge.Filter{Open: true}); err == nil {
+			requests, err = d.Board.Inbox(ctx)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	for _, e := range open {
+		if err := d.entry(ctx, e); err != nil {
+			return err
+		}
+	}
+	held, err := d.Board.Held(ctx)
+	for _, card := range held {
+		asked := slices.ContainsFunc(requests, func(r board.Request) bool { return r.ID == card.Request && r.Wait != board.WaitLanding })
+		queued := slices.ContainsFunc(open, func(e merge.Entry) bool { return e.Task == TaskID(card) })
+		if card.Pending == board.RequestDone && card.Lane != nil && !asked && !queued {
+			d.note(Doubtful, "%s is finished, but is not in the queue", TaskID(card)).advise("land it with: %s", commandLine("merge", "--branch", card.Lane.Branch))
+		}
+	}
+	return err
+}
+
+func (d *doctor) entry(ctx context.Context, e merge.Entry) error {
+	if e.Status == merge.StatusMerging {
+		if !d.isLanding() {
+			d.note(Broken, "the landing of %s was interrupted", e.Branch).mend("finished it or put it back in the queue, as git bore out", d.Queue.Recover)
+		}
+		return nil
+	}
+	missing := map[string]bool{}
+	for _, rev := range []string{e.Head, git.Branch(e.Branch), git.Branch(e.Target)} {
+		_, there, err := found(d.Repo.Resolve(ctx, rev))
+		if missing[rev] = !there; err != nil {
+			return err
+		}
+	}
+	switch {
+	case missing[e.Head]:
+		d.note(Broken, "%s is queued at %.7s, which git no longer has", e.Branch, e.Head).
+			mend("took it out of the queue", func(ctx context.Context) error { return d.Queue.Withdraw(ctx, e.Branch) })
+	case missing[git.Branch(e.Branch)]:
+		d.note(Broken, "%s is queued, but has been deleted", e.Branch).
+			mend("made it again", func(ctx context.Context) error { return d.remakeBranch(ctx, e.Branch, e.Head) })
+	case missing[git.Branch(e.Target)]:
+		d.note(Broken, "%s is queued for %s, which has been deleted", e.Branch, e.Target).
+			advise("land it elsewhere with: %s --into BRANCH", commandLine("merge", "--branch", e.Branch))
+	}
+	return nil
+}
+
+// isLanding reports whether any process is at work in a scratch worktree.
+func (d *doctor) isLanding() bool {
+	locks, _ := os.ReadDir(d.Layout.Lock("")) // there are none at first
+	return slices.ContainsFunc(locks, func(lock os.DirEntry) bool {
+		return strings.HasPrefix(lock.Name(), "scratch-") && safefile.Held(d.Layout.Lock(lock.Name()))
+	})
+}
+
+func (d *doctor) loop(ctx context.Context) error {
+	running, err := d.Agents.List(ctx, agents.Filter{Running: true})
+	const timeToStart = 3 * time.Second
+	unwatched := slices.ContainsFunc(running, func(a agents.Agent) bool {
+		return d.slinger.Alive(a.Name) && !a.Done && d.Now().Sub(a.StartedAt) > timeToStart
+	})
+	if unwatched && !safefile.Held(d.LoopLock()) {
+		d.note(Doubtful, "agents are running, but no loop watches them").mend("started one", func(context.Context) error { return d.EnsureLoop() })
+	}
+	return err
+}
+
+func (d *doctor) failures(ctx context.Context) error {
+	last, err := d.Events.List(ctx, event.Filter{Kinds: []event.Kind{event.Failure}, Since: d.Now().Add(-time.Hour), Limit: 1})
+	for _, e := range last {
+		d.note(Doubtful, "the program logged a failure at %s: %s", e.At.Local().Format(time.TimeOnly), summary(e.Text)).
+			advise("see them all with: overstory errors --since 1h")
+	}
+	return err
+}
