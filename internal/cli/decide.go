@@ -29,6 +29,7 @@ func (a *app) decidingCommands() []*cli.Command {
 			text("into", "land on `BRANCH`"),
 			text("runtime", "the agent CLI, by `NAME`"),
 			text("model", "the `MODEL` for it to use"),
+			budgetFlag(),
 			text("mode", "`MODE`: safe, or yolo to bypass the agent CLI's own permissions"),
 			toggle("review", "hold each landing until you accept it"),
 			toggle("allow-red", "start although the target fails the gate"),
@@ -101,7 +102,7 @@ func (a *app) boardReject(ctx context.Context, c *cli.Command, p *project.Projec
 
 func (a *app) boardApprove(ctx context.Context, c *cli.Command, p *project.Project) error {
 	approval, err := p.Review(ctx, c.Args().First(), board.RunSettings{
-		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"), Mode: c.String("mode"),
+		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"), Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
 		Runtime: c.String("runtime"), Model: c.String("model"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"),
 	})
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/spend"
@@ -44,7 +45,16 @@ func reported(w *world, args ...string) model.Usage {
 }
 
 func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
-	w, server := newModelWorld(t, spender(12), "true", "claude", "codex", "pi")
+	const budget, team = 14, 4
+	// Nobody is answered until all four have asked, so that they spend side by side.
+	var asked atomic.Int32
+	all, script := make(chan struct{}), spender(6)
+	w, server := newModelWorld(t, func(c model.Conversation) model.Step {
+		if asked.Add(1) == team {
+			close(all)
+		}
+		return script(c).After(all)
+	}, "true", "claude", "codex", "pi")
 	dollarACall(w)
 	plan := ""
 	for i, cli := range []string{"claude", "claude", "codex", "pi", "claude"} {
@@ -53,9 +63,7 @@ func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
 	w.Write("plan.md", plan)
 	w.Commit("Plan")
 
-	const budget, team = 25, 4
-	o := w.Refused("of its budget of $25.00", "run", "plan.md", "--budget", fmt.Sprint(budget))
-	t.Log(o)
+	o := w.Refused("of its budget of $14.00", "run", "plan.md", "--budget", fmt.Sprint(budget))
 	contains(t, o.Out, "Spent: $", "held by the budget", "overstory run --resume --budget USD")
 	equal(t, strings.Count(o.Err, "Budget past 80%"), 1)
 	if calls := len(server.Requests()); calls < budget || calls > budget+team {
@@ -65,13 +73,12 @@ func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
 	testkit.Eventually(t, "no process is left", func() bool { return len(w.Processes()) == 0 })
 
 	before := len(server.Requests())
-	w.Refused("of its budget of $25.00", "run", "--resume")
+	w.Refused("of its budget of $14.00", "run", "--resume")
 	equal(t, len(server.Requests()), before)
 
 	contains(t, w.Run("run", "--resume", "--budget", "200"), "5 of 5 tasks landed")
 	equal(t, reported(w, "--run", "1"), server.Served())
 	equal(t, len(ask[costs](w, "costs", "--by", "task").Rows), 5)
-	t.Log(w.Run("costs"))
 }
 
 func TestEveryRuntimeStopsAtTheLimitAndGoesOnWhenItIsRaised(t *testing.T) {

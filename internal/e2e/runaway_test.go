@@ -100,7 +100,7 @@ func TestCostsOfThePersonsOwnSession(t *testing.T) {
 	w.Refused("no agent named", "costs", "--agent", "nobody")
 	equal(t, w.Try("run", "plan.md", "--budget", "-1").Status, 2)
 
-	folder := filepath.Join(w.Env.Get("HOME"), ".claude/projects", strings.NewReplacer("/", "-", ".", "-", "_", "-").Replace(w.Dir))
+	folder := filepath.Join(w.Env.Get("HOME"), ".claude/projects", strings.NewReplacer("/", "-", ".", "-", "_", "-", " ", "-").Replace(w.Dir))
 	call := `{"type": "assistant", "message": {"id": "m", "model": "claude-sonnet-4-5", "usage": {"input_tokens": 1000000}}}` + "\n"
 	testkit.Must(t, os.MkdirAll(folder, 0o700))
 	testkit.Must(t, os.WriteFile(filepath.Join(folder, "s.jsonl"), []byte(call+call), 0o600))

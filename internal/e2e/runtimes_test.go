@@ -139,13 +139,17 @@ func TestACommandRuntimeGetsMailAndFinishes(t *testing.T) {
 }
 
 func TestYoloIsTheOwnersChoice(t *testing.T) {
-	w, server := newModelWorld(t, model.Steps(model.Write("../escape.txt", "out\n"), model.Write("fine.txt", "fine\n"), finish("Work")), "true", "codex")
+	w, server := newModelWorld(t, model.Steps(
+		model.Bash(`test -w "$HOME"; echo "sandboxed: $?"`), model.Write("../escape.txt", "out\n"),
+	), "true", "codex")
 	w.Run("sling", w.Task("Lead"), "--name", "sue", "--role", "supervisor", "--run", "sleep 600")
 	w.As("sue").Refused("may not bypass", "sling", w.Task("Work"), "--name", "bob", "--yolo")
 
-	w.Write("plan.md", "- [ ] Work\n")
-	w.Run("run", "plan.md", "--yolo")
-	if !server.Heard("danger-full-access") || !server.Heard("is outside your worktree") {
-		t.Error("want Codex out of its sandbox, and still guarded")
+	w.Run("sling", w.Task("Safe"), "--name", "safe")
+	w.Run("sling", w.Task("Yolo"), "--name", "yolo", "--yolo")
+	server.Await("is outside your worktree", "safe")
+	server.Await("is outside your worktree", "yolo")
+	if !server.Heard("sandboxed: 1", "safe") || !server.Heard("sandboxed: 0", "yolo") {
+		t.Error("want Codex in its sandbox unless it is told otherwise")
 	}
 }

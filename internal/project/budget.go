@@ -161,9 +161,9 @@ func (p *Project) warnOfBudgets(ctx context.Context, a agents.Agent) error {
 		key := fmt.Sprint(b.Scope, " ", b.Name, " ", b.Limit)
 		switch {
 		case b.Exhausted():
-			err = errors.Join(err, p.warnOnce(ctx, a, "exhausted "+key, "Budget used up: "+b.String(), "To go on, raise it with: "+b.Raise()))
+			err = errors.Join(err, p.warnOnce(ctx, a, "exhausted "+key, "Budget used up: "+b.String(), "To go on, raise it with: "+b.Raise))
 		case b.Low():
-			err = errors.Join(err, p.warnOnce(ctx, a, "low "+key, "Budget past 80%: "+b.String(), "Work stops at 100%. Raise it with: "+b.Raise()))
+			err = errors.Join(err, p.warnOnce(ctx, a, "low "+key, "Budget past 80%: "+b.String(), "Work stops at 100%. Raise it with: "+b.Raise))
 		}
 		for _, model := range b.Spent.Unpriced {
 			err = errors.Join(err, p.warnOnce(ctx, a, "unpriced "+a.Run+" "+model, "No budget counts "+model+", whose price is unknown",
@@ -210,7 +210,7 @@ func (p *Project) warnOnce(ctx context.Context, a agents.Agent, key, subject, bo
 func exhaustedBudgets(s Snapshot) (needs []Need) {
 	for _, b := range s.Spend.Budgets {
 		if b.Exhausted() {
-			needs = append(needs, Need{Kind: NeedBudget, Subject: summary(string(b.Scope) + " " + b.Name), Text: b.String(), Command: b.Raise()})
+			needs = append(needs, Need{Kind: NeedBudget, Subject: summary(string(b.Scope) + " " + b.Name), Text: b.String(), Command: b.Raise})
 		}
 	}
 	return needs

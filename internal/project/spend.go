@@ -68,16 +68,25 @@ func (p *Project) isUnmetered(a agents.Agent) bool {
 // stands for any agent of its run.
 func (p *Project) budgets(ctx context.Context, a agents.Agent) ([]spend.Budget, error) {
 	limits := spend.Limits{Project: p.Config.Budget.MaxUSD, Agent: p.Config.Budget.AgentMaxUSD}
+	raise := map[spend.Dimension]string{
+		spend.Project: "config set budget.maxUsd USD", spend.Run: "run --resume --budget USD", spend.Agent: "config set budget.agentMaxUsd USD",
+	}
 	if a.Run != "" {
 		epic, _, err := found(p.Board.Card(ctx, a.Run))
 		if err != nil {
 			return nil, err
 		}
 		if epic.Run != nil {
-			limits.Run = epic.Run.BudgetUSD
+			if limits.Run = epic.Run.BudgetUSD; epic.Run.Plan == "" {
+				raise[spend.Run] = "board approve " + a.Run + " --budget USD"
+			}
 		}
 	}
-	return p.Spend.Budgets(ctx, accountOf(a), limits)
+	budgets, err := p.Spend.Budgets(ctx, accountOf(a), limits)
+	for i, b := range budgets {
+		budgets[i].Raise = "overstory " + raise[b.Scope]
+	}
+	return budgets, err
 }
 
 // spending returns what has been spent, with the budgets over team and runs.

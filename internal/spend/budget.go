@@ -24,6 +24,7 @@ type Budget struct {
 	Name  string    `json:"name,omitempty"` // of the run or the agent
 	Limit float64   `json:"limitUsd"`
 	Spent Total     `json:"spent"`
+	Raise string    `json:"raiseWith"` // the command that raises the limit
 }
 
 // Budgets returns the budgets that an account spends under, widest first.
@@ -60,18 +61,9 @@ func (b Budget) String() string {
 	return fmt.Sprintf("%s has spent %s of its budget of %s", whose, Total{USD: b.Spent.USD}.Cost(), Dollars(b.Limit))
 }
 
-// Raise returns the command that raises the limit.
-func (b Budget) Raise() string {
-	return map[Dimension]string{
-		Project: "overstory config set budget.maxUsd USD",
-		Run:     "overstory run --resume --budget USD",
-		Agent:   "overstory config set budget.agentMaxUsd USD",
-	}[b.Scope]
-}
-
 // Refusal returns the error for spending under an exhausted budget.
 func (b Budget) Refusal() error {
-	return fault.New(CodeOverBudget, "%s", b).Hint("the owner can raise it with: %s", b.Raise())
+	return fault.New(CodeOverBudget, "%s", b).Hint("the owner can raise it with: %s", b.Raise)
 }
 
 // Dollars returns a limit with its cents, and any fraction of one that it has.

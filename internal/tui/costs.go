@@ -73,9 +73,9 @@ func overBudget(r project.RunReport, again string) string {
 		why = append(why, b.String())
 	}
 	b := r.OverBudget[0]
-	how := "Raise the limit with: " + b.Raise() + "\nThen go on with: " + again
+	how := "Raise the limit with: " + b.Raise + "\nThen go on with: " + again
 	if b.Scope == spend.Run {
-		how = "Go on with a higher limit: " + b.Raise()
+		how = "Go on with a higher limit: " + b.Raise
 	}
 	return "The run was stopped because " + line(strings.Join(why, ", and ")) + ". All work is kept.\n" + how
 }
