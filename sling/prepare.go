@@ -67,7 +67,7 @@ func (s *Slinger) choose(ctx context.Context, req Request) (role agents.Role, na
 }
 
 func (s *Slinger) runtimeFor(role agents.Role, wanted string) string {
-	return cmp.Or(wanted, s.config.Runtime.Capabilities[role.Name], s.config.Runtime.Default)
+	return cmp.Or(wanted, s.config.RuntimeOf(role.Name))
 }
 
 // modelFor returns the configuration's model for a role, or else the role's own,

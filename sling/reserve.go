@@ -164,7 +164,7 @@ func (s *Slinger) takeFiles(ctx context.Context, sp *spawn) error {
 func (s *Slinger) unreserve(ctx context.Context, a agents.Agent, previous *agents.Agent, why string) error {
 	held, err := s.board.HeldBy(ctx, a.Name)
 	for _, card := range held {
-		if previous != nil {
+		if s.handedOver(ctx, previous) {
 			_, err = s.board.Handover(ctx, board.Program(), card.ID.String(), previous.Name, board.Lane{Branch: previous.Branch})
 		} else if _, err = s.board.AbortRun(ctx, card.ID.String(), a.Name, why); err == nil {
 			err = s.groups.Leave(ctx, a.Task)
@@ -174,4 +174,14 @@ func (s *Slinger) unreserve(ctx context.Context, a agents.Agent, previous *agent
 		return err
 	}
 	return s.agents.Remove(ctx, a.Name)
+}
+
+// handedOver reports whether an agent held its task until it was taken over. One
+// that had lost it before does not get it back.
+func (s *Slinger) handedOver(ctx context.Context, previous *agents.Agent) bool {
+	if previous == nil {
+		return false
+	}
+	_, attempt, err := s.board.LaneHold(ctx, previous.Branch)
+	return err == nil && attempt.EndReason == board.ReleaseHandover
 }

@@ -72,7 +72,7 @@ func (a *app) taskCreate(ctx context.Context, c *cli.Command, p *project.Project
 	}
 	hits, _ := p.Board.Similar(ctx, task.Title, task.Card.ID, 3) // only for a warning
 	for _, hit := range hits {
-		if !hit.Status.Finished() && hit.Score >= nearDuplicate && hit.ID != task.ParentID {
+		if !hit.Status.Finished() && board.Similarity(task.Title, hit.Title) >= nearDuplicate && hit.ID != task.ParentID {
 			a.warn(fmt.Sprintf("%s has a similar title: %s", hit.ID, hit.Title))
 		}
 	}

@@ -71,3 +71,8 @@ func (c Config) DefaultTarget(ctx context.Context, project layout.Layout) (strin
 	branch, err := git.Repo{Dir: project.Checkout}.CurrentBranch(ctx)
 	return cmp.Or(branch, c.Project.CanonicalBranch), err
 }
+
+// RuntimeOf returns the runtime of a role's agents, unless they are given another.
+func (c Config) RuntimeOf(role string) string {
+	return cmp.Or(c.Runtime.Capabilities[role], c.Runtime.Default)
+}

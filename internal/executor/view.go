@@ -31,7 +31,7 @@ func (l *loop) view(ctx context.Context, f project.Facts) view {
 	v.board.Epics, v.board.Lanes, v.board.Ended = nil, nil, map[string]board.LaneEnd{}
 	for _, e := range f.Board.Epics {
 		if i := slices.IndexFunc(f.Runs, func(r project.RunReport) bool { return r.Epic.ID == e.Epic.ID }); i >= 0 {
-			e.Ready = readyCards(f.Runs[i]) // the board's list knows nothing of files
+			e.Ready = l.readyCards(f.Runs[i]) // the board's list knows nothing of files
 			v.board.Epics = append(v.board.Epics, e)
 		}
 	}
@@ -65,10 +65,16 @@ func (l *loop) view(ctx context.Context, f project.Facts) view {
 	return v
 }
 
-func readyCards(r project.RunReport) (cards []board.Card) {
+// readyCards returns the cards of a run that may start, each with the runtime that
+// it would get, which is what breakers go by. One whose last agent is still being
+// put away waits for that.
+func (l *loop) readyCards(r project.RunReport) (cards []board.Card) {
 	for _, task := range r.Tasks {
-		if task.Stage == project.Ready {
-			cards = append(cards, task.Card)
+		if card := task.Card; task.Stage == project.Ready && !l.underway[card.WorkedBy] {
+			if card.Job.Command == "" {
+				card.Job.Runtime = cmp.Or(card.Job.Runtime, r.Epic.Run.Runtime, l.Config.RuntimeOf(cmp.Or(card.Job.Role, agents.Builder)))
+			}
+			cards = append(cards, card)
 		}
 	}
 	return cards

@@ -1,0 +1,185 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/testkit"
+	"github.com/overstory-go/overstory/internal/testkit/model"
+)
+
+func submitPlan(text string) model.Step {
+	return model.Bash("overstory plan submit <<'PLAN'\n" + text + "PLAN")
+}
+
+func TestClaudeWritesAPlanThatRuns(t *testing.T) {
+	const good = "# Greeting\n\n## TODOs\n- [ ] 1. Greet\n  - files: hello.txt\n  - accept: grep -q hello hello.txt\n"
+	w, server := newModelWorld(t, model.Team(map[string]model.Script{
+		"planner-1": model.Steps(
+			model.Read("README.md"), model.Write("hello.txt", "too soon\n"),
+			model.Bash(`overstory task close "$OVERSTORY_TASK_ID" --reason Done`),
+			submitPlan("## TODOs\n- [ ] 1. Greet\n  - after: 7\n"), submitPlan(good)),
+		"builder": model.Steps(model.Write("hello.txt", "hello\n"), finish("Greet")),
+	}), "true", "claude")
+	w.Write("plan.md", "mine\n")
+	w.Refused("plan.md exists", "plan", "new", "Greet people", "--out", "plan.md")
+
+	contains(t, w.Run("plan", "new", "Greet people"), "1. Greet", "overstory run plan-2.md")
+	equal(t, w.Read("plan.md"), "mine\n")
+	equal(t, w.Read("plan-2.md"), good)
+	for _, text := range []string{"Greet people", "has handed in no plan", "the plan cannot run", "no files: line"} {
+		if !server.Heard(text, "planner-1") {
+			t.Errorf("the planner was never told %q", text)
+		}
+	}
+	equal(t, w.Git("for-each-ref", "refs/overstory", "refs/heads/overstory"), "") // it wrote nothing
+	contains(t, w.Run("run", "plan-2.md"), "1 of 1 task landed")
+
+	w.Refused("handed in no plan", "plan", "new", "Something that it has nothing to say about")
+	equal(t, w.Run("task", "list"), "No tasks.\n")
+}
+
+func TestClaudeMendsWhatTheOwnerRejects(t *testing.T) {
+	w, _ := newModelWorld(t, model.Steps(model.Write("a.txt", "colour\n"), finish("Write")).
+		On("Spell it color", model.Bash("echo color > a.txt"), finish("Respell")), "true", "claude")
+	w.Write("plan.md", "- [ ] Write a\n")
+	run := w.Start("run", "plan.md", "--review")
+	waits := func(request string) {
+		testkit.Eventually(t, request+" waits", func() bool { return strings.Contains(w.Run("board", "inbox"), "board accept "+request) })
+	}
+	waits("r-1")
+	w.Run("board", "reject", "r-1", "--reason", "Spell it color")
+	waits("r-2")
+	equal(t, w.Git("ls-tree", "--name-only", "main", "a.txt"), "")
+	w.Run("board", "accept", "t-2")
+	contains(t, run.Finish().String(), "1 of 1 task landed")
+	equal(t, w.Read("a.txt"), "color\n")
+}
+
+func TestARunWaitsOutARateLimit(t *testing.T) {
+	var limited atomic.Bool
+	limited.Store(true)
+	work := func(file string) model.Script { return model.Steps(model.Write(file, "text\n"), finish("Write")) }
+	first, second := work("a.txt"), work("b.txt")
+	w, server := newModelWorld(t, func(c model.Conversation) model.Step {
+		switch {
+		case limited.Load():
+			return model.Fail(429)
+		case strings.HasPrefix(c.Agent, "builder-2"):
+			return first(c)
+		}
+		return second(c)
+	}, "true", "claude")
+	const backoff = 5 * time.Second
+	w.Run("config", "set", "watchdog.backoff", backoff.String())
+	w.Write("plan.md", "- [ ] Write a\n  - files: a.txt\n- [ ] Write b\n  - files: b.txt\n")
+
+	run := w.Start("run", "plan.md", "--parallel", "1")
+	testkit.Eventually(t, "the breaker opens", func() bool { return strings.Contains(run.Output(), "nothing starts on it") })
+	limited.Store(false)
+	testkit.Eventually(t, "the run finishes", func() bool { return strings.Contains(run.Output(), "2 of 2 tasks landed") })
+	equal(t, run.Finish().Status, 0)
+
+	// The slot was free and both tasks were ready all that time.
+	var opened time.Time
+	for _, e := range eventsOf(w) {
+		switch {
+		case e.Kind == event.TurnEnd && e.Level == event.Error && opened.IsZero():
+			opened = e.At
+		case (e.Kind == event.Spawn || e.Kind == event.Nudged) && !opened.IsZero() && e.At.Sub(opened) < backoff:
+			t.Errorf("%s of %s came %s after the failure", e.Kind, e.Agent, e.At.Sub(opened))
+		}
+	}
+	if opened.IsZero() || len(server.Requests("builder-2")) == 0 {
+		t.Error("no turn failed")
+	}
+}
+
+// eventsOf returns a project's log, oldest first.
+func eventsOf(w *world) []event.Event {
+	p, err := project.Open(w.T.Context(), project.Options{Dir: w.Dir, Env: w.Env})
+	testkit.Must(w.T, err)
+	defer func() { _ = p.Close() }()
+	events, err := p.Events.List(w.T.Context(), event.Filter{})
+	testkit.Must(w.T, err)
+	return events
+}
+
+func TestAnAgentThatAlwaysExitsIsGivenUp(t *testing.T) {
+	w, _ := newModelWorld(t, model.Steps(), "true", "claude")
+	starts, cli := filepath.Join(t.TempDir(), "starts"), filepath.Join(t.TempDir(), "claude")
+	testkit.Must(t, os.WriteFile(cli, []byte("#!/bin/sh\necho start >> "+starts+"\necho 'Not logged in' >&2\nexit 1\n"), 0o755))
+	w.Run("config", "set", "runtime.claude.path", cli)
+	w.Write("plan.md", "- [ ] Write a\n")
+
+	o := w.Refused("Not logged in", "run", "plan.md")
+	equal(t, strings.Count(o.Out, "The run was paused"), 1)
+	contains(t, w.Run("task", "show", "t-2"), "Not logged in")
+	tried, err := os.ReadFile(starts)
+	testkit.Must(t, err)
+	equal(t, strings.Count(string(tried), "start"), 3)
+
+	w.Run("watch") // a new loop ends at once, and starts nothing
+	again, err := os.ReadFile(starts)
+	testkit.Must(t, err)
+	equal(t, string(again), string(tried))
+}
+
+func TestAnIdleProjectCallsNoModel(t *testing.T) {
+	w, server := newModelWorld(t, model.Steps(model.Write("a.txt", "a\n"), finish("Write")), "true", "claude")
+	w.Task("Nobody has asked for this")
+	w.Run("sling", w.Task("Write a"), "--name", "writer")
+	w.Await("writer", "completed")
+	asked := len(server.Requests())
+
+	// A command keeps the loop going, and wakes it over and over.
+	w.Run("sling", w.Task("Keep time"), "--name", "clock", "--run", "for i in 1 2 3 4 5 6 7 8; do overstory task comment t-3 $i; sleep 0.5; done")
+	w.Await("clock", "completed")
+	equal(t, len(server.Requests()), asked)
+	equal(t, len(ask[struct{ Agents []agent }](w, "status", "--all").Agents), 2)
+}
+
+func TestOneOfManyGetsADeadAgentsTask(t *testing.T) {
+	w := newWorld(t)
+	w.Run("init", "--gate", "true")
+	task := w.Task("Contested")
+	w.Run("sling", task, "--name", "first", "--run", "exit 1")
+	w.Await("first", "exited")
+
+	rivals := [][]string{
+		{"sling", task, "--name", "heir", "--takeover", "first", "--run", "sleep 600"},
+		{"sling", task, "--name", "second", "--run", "sleep 600"},
+		{"sling", task, "--name", "third", "--run", "sleep 600"},
+	}
+	outcomes := make([]outcome, len(rivals))
+	var racing sync.WaitGroup
+	for i, args := range rivals {
+		racing.Go(func() { outcomes[i] = w.Try(args...) })
+	}
+	racing.Wait()
+	holder := ask[struct{ HeldBy string }](w, "task", "show", task).HeldBy
+	for i, o := range outcomes {
+		if won := slices.Contains(rivals[i], holder); won != (o.Status == 0) {
+			t.Errorf("%s holds the task, and %v exited with %d: %s", holder, rivals[i], o.Status, o)
+		} else if !won {
+			contains(t, o.Err, "already has an agent, "+holder)
+		}
+	}
+}
+
+func TestAKBBoardIsImportedOnce(t *testing.T) {
+	dir := filepath.Dir(testkit.Reference(t, "kb/kb.db"))
+	w := newWorld(t)
+	w.Run("init")
+	contains(t, w.Run("board", "import-kb", dir, "--as", "shop", "--json"), `"imported":8,"updated":0,"unassigned":3,"comments":4,"links":1`)
+	contains(t, w.Run("board", "import-kb", dir, "--as", "shop"), "Imported 0 tasks", "Skipped")
+	contains(t, w.Run("board"), "Build the checkout form")
+}
