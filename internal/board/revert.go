@@ -81,7 +81,8 @@ func (t *tx) revertible(ref string, include, expect []string) Closure {
 	cards, shown := t.among(idsOf(closure.Cards)), each(expect, t.resolve)
 	t.none(slices.Concat(without(cards, shown), without(shown, cards)), CodeStale, "what the revert takes along has changed:").
 		Hint("look again: overstory revert %s", ref)
-	t.none(t.among(idsOf(closure.Running)), CodeRevertRunning, "work that builds on it is still running:").Hint("stop it first")
+	t.none(t.among(idsOf(closure.Running)), CodeRevertRunning, "work that builds on it is still running:").
+		Hint("let it land, or take it back with: overstory task release ID")
 	return closure
 }
 

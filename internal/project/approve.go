@@ -39,7 +39,8 @@ func (p *Project) Review(ctx context.Context, ref string, wanted board.RunSettin
 	}
 	a = Approval{Order{RunSettings: wanted, base: settings.BaseRef, chosenInto: wanted.Target != ""}, tasksOf(cards), settings.AcceptCmd}
 	if earlier := cards[0].Run; earlier != nil {
-		a.RunSettings = over(earlier.RunSettings, wanted)
+		a.RunSettings = asBefore(wanted, earlier.RunSettings)
+		a.Target, a.AllowRed = cmp.Or(wanted.Target, earlier.Target), wanted.AllowRed
 	}
 	a.Plan.Tasks = rowsFor(slices.DeleteFunc(cards, func(c board.Card) bool { return c.Kind != board.KindSubtask }))
 	if a.base == "" {
@@ -48,16 +49,6 @@ func (p *Project) Review(ctx context.Context, ref string, wanted board.RunSettin
 		}
 	}
 	return a, Survey{p.Layout, p.Config}.fill(&a.Order)
-}
-
-// over returns the settings s, with those that wanted gives in their place.
-func over(s, wanted board.RunSettings) board.RunSettings {
-	s.Runtime, s.Model, s.Mode = cmp.Or(wanted.Runtime, s.Runtime), cmp.Or(wanted.Model, s.Model), cmp.Or(wanted.Mode, s.Mode)
-	s.Parallel, s.Target, s.BudgetUSD = cmp.Or(wanted.Parallel, s.Parallel), cmp.Or(wanted.Target, s.Target), cmp.Or(wanted.BudgetUSD, s.BudgetUSD)
-	if s.Review, s.AllowRed = s.Review || wanted.Review, wanted.AllowRed; len(wanted.Gate) > 0 {
-		s.Gate = wanted.Gate
-	}
-	return s
 }
 
 // Approve lets an epic run, if its cards are still as they were shown and its

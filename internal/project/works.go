@@ -66,13 +66,19 @@ func (s Survey) Unfinished(ctx context.Context, opts Options, wanted board.RunSe
 	}
 	defer func() { _ = p.Close() }() // it was only read
 	epic, _, err := p.earlierRun(ctx, name)
-	if was := epic.Run; was != nil {
-		wanted.Runtime, wanted.Model, wanted.Mode = cmp.Or(wanted.Runtime, was.Runtime), cmp.Or(wanted.Model, was.Model), cmp.Or(wanted.Mode, was.Mode)
-		wanted.Parallel, wanted.BudgetUSD = cmp.Or(wanted.Parallel, was.Parallel), cmp.Or(wanted.BudgetUSD, was.BudgetUSD)
-		wanted.Optimistic, wanted.Review, wanted.AllowRed = wanted.Optimistic || was.Optimistic, wanted.Review || was.Review, wanted.AllowRed || was.AllowRed
-		if len(wanted.Gate) == 0 {
-			wanted.Gate = was.Gate
-		}
+	if epic.Run != nil {
+		wanted = asBefore(wanted, epic.Run.RunSettings)
 	}
 	return wanted, err
+}
+
+// asBefore fills in the settings that wanted leaves open from an earlier run's.
+func asBefore(wanted, was board.RunSettings) board.RunSettings {
+	wanted.Runtime, wanted.Model, wanted.Mode = cmp.Or(wanted.Runtime, was.Runtime), cmp.Or(wanted.Model, was.Model), cmp.Or(wanted.Mode, was.Mode)
+	wanted.Parallel, wanted.BudgetUSD = cmp.Or(wanted.Parallel, was.Parallel), cmp.Or(wanted.BudgetUSD, was.BudgetUSD)
+	wanted.Optimistic, wanted.Review, wanted.AllowRed = wanted.Optimistic || was.Optimistic, wanted.Review || was.Review, wanted.AllowRed || was.AllowRed
+	if len(wanted.Gate) == 0 {
+		wanted.Gate = was.Gate
+	}
+	return wanted
 }

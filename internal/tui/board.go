@@ -128,10 +128,14 @@ func (p *Printer) Approval(a project.Approval) string {
 		}
 		return p.faint.Render(line(strings.Join(about, "; ")))
 	})
+	budget := ""
+	if a.BudgetUSD > 0 {
+		budget = fmt.Sprintf("$%.2f", a.BudgetUSD)
+	}
 	review := map[bool]string{true: "each landing waits for you"}[a.Review]
 	return sections(tree, p.fields(commands), p.fields([][2]string{
 		{"Lands on", a.Target}, {"Gate", strings.Join(a.Gate, " && ")}, {"Accept", a.Accept}, {"At once", fmt.Sprint(a.Parallel)},
-		{"Runtime", a.Runtime}, {"Model", a.Model}, {"Mode", a.Mode}, {"Review", review},
+		{"Runtime", a.Runtime}, {"Model", a.Model}, {"Mode", a.Mode}, {"Budget", budget}, {"Review", review},
 	}))
 }
 

@@ -26,7 +26,9 @@ const (
 	sectionCount
 )
 
-func (s section) String() string { return [...]string{"Needs you", "Agents", "Board", "Queue", "Mail"}[s] }
+func (s section) String() string {
+	return [...]string{"Needs you", "Agents", "Board", "Queue", "Mail"}[s]
+}
 
 // item is a row of a list, with what can be done to it.
 type item struct {
