@@ -36,7 +36,7 @@ func (s *Slinger) launch(ctx context.Context, a agents.Agent, news string) (agen
 	traits := rt.Traits()
 	spec := runtime.Spec{
 		Root: s.layout.Root, Dir: a.Worktree, StateDir: s.layout.Private(a.Name), Exe: s.exe,
-		Command: a.Command, Yolo: a.Yolo, Prompt: firstPrompt(a, news),
+		Command: a.Command, Yolo: a.Yolo, Tools: true, Prompt: firstPrompt(a, news),
 	}
 	if _, err := os.Stat(a.Transcript); traits.Resumes && err == nil {
 		spec.Resume = a.Conversation

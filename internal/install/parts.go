@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 	"regexp"
@@ -107,12 +106,7 @@ func sameJSON(found, want any) bool {
 // serverInTOML is one table of Codex's configuration. Codex rewrites that file
 // and moves comments about, so the table is found by its name.
 func serverInTOML(path, exe string) part {
-	table := tableName + "]\n"
-	server := runtime.MCPServer("codex", exe)
-	for _, key := range slices.Sorted(maps.Keys(server)) {
-		value, _ := json.Marshal(server[key]) // these values read the same as TOML
-		table += fmt.Sprintf("%s = %s\n", key, value)
-	}
+	table := tableName + "]\n" + strings.Join(runtime.CodexMCPServer(exe), "\n") + "\n"
 	return part{"MCP server", path, func(old []byte) ([]byte, error) {
 		if bytes.Contains(old, []byte(table)) {
 			return old, nil

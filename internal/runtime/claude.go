@@ -46,6 +46,7 @@ func (c claude) Launch(spec Spec) (proc.Cmd, error) {
 	}
 	flags := slices.Concat(
 		[]string{"--settings", settings, "--permission-mode", mode},
+		claudeToolFlags(spec),
 		[]string{"--strict-mcp-config"},             // a server in .mcp.json would open a dialog
 		[]string{"--system-prompt-snapshot", "off"}, // or a resumed session keeps its old instructions
 		flag("--append-system-prompt-file", spec.Instructions),

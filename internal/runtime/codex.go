@@ -44,7 +44,7 @@ func (c codex) Launch(spec Spec) (proc.Cmd, error) {
 		[]string{"-c", "check_for_update_on_startup=false"},
 		[]string{"-c", "allow_login_shell=false"}, // a login shell may reset PATH, and lose overstory
 		[]string{"-c", "developer_instructions=" + tomlString(instructions)},
-		codexHookFlags(), permissions, flag("--model", spec.Model),
+		codexHookFlags(), codexToolFlags(spec), permissions, flag("--model", spec.Model),
 	)
 	return c.launch(spec, flags, flag("--", spec.Prompt)...)
 }

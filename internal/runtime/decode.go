@@ -65,7 +65,7 @@ func (in hookInput) describe(ev *Event) {
 	ev.Conversation, ev.Transcript, ev.Endpoint, ev.Dir = in.SessionID, in.Transcript, in.Endpoint, in.Dir
 	ev.Model, _ = in.Model.(string)
 	ev.Subagent = in.Subagent != ""
-	ev.Source, ev.Prompt, ev.Injected = in.Source, in.Prompt, injected(in.Prompt)
+	ev.Source, ev.Prompt, ev.Injected = in.Source, in.Prompt, in.Source == "extension" || injected(in.Prompt)
 	ev.Continued, ev.LastMessage, ev.Notification = in.Continued, in.LastMessage, in.Notification
 	if ev.Kind == StopFailure {
 		ev.Failure, _ = in.Error.(string)

@@ -41,8 +41,11 @@ func Kinds(name string) []Kind {
 }
 
 // HookSettings returns the hooks through which a person's own session of
-// "claude" or "codex" calls exe. If exe fails, the session carries on.
-func HookSettings(name, exe string) Hooks { return hookSettings(name, proc.Quote(exe), false) }
+// "claude" or "codex" calls exe. If exe fails, the session carries on. Our
+// agents load the person's hooks beside their own, so there these do nothing.
+func HookSettings(name, exe string) Hooks {
+	return hookSettings(name, `[ -n "$`+exeVariable+`" ] || `+proc.Quote(exe), false)
+}
 
 // hookSettings decides what a failure of exe, a shell word, means. Status 2
 // blocks, and any other is only reported; a Go program that panics exits with 2.

@@ -31,13 +31,16 @@ func newSenpi(settings Settings) Runtime {
 //go:embed pi/extension.ts
 var extensionSource string
 
+//go:embed pi/tools.ts
+var toolsSource string
+
 // Extension returns the TypeScript through which a person's own session of "pi"
 // or "senpi" calls exe. If exe fails, the session carries on.
-func Extension(name, exe string) []byte { return extension(name, exe, false) }
+func Extension(name, exe string) []byte { return extension(name, exe, false, true) }
 
-func extension(name, exe string, agent bool) []byte {
-	settings, _ := json.Marshal(map[string]any{"exe": exe, "runtime": name, "agent": agent}) // plain values cannot fail
-	return fmt.Appendf(nil, "%s\nfunction settings(): Settings {\n  return %s;\n}\n", extensionSource, settings)
+func extension(name, exe string, agent, tools bool) []byte {
+	settings, _ := json.Marshal(map[string]any{"exe": exe, "runtime": name, "agent": agent, "tools": tools}) // plain values cannot fail
+	return fmt.Appendf(nil, "%s\n%s\nfunction settings(): Settings {\n  return %s;\n}\n", extensionSource, toolsSource, settings)
 }
 
 func (p pi) Check(ctx context.Context, root string, env proc.Env) error {
@@ -50,7 +53,7 @@ func (p pi) Check(ctx context.Context, root string, env proc.Env) error {
 
 func (p pi) Launch(spec Spec) (proc.Cmd, error) {
 	path := filepath.Join(spec.StateDir, "overstory.ts")
-	if err := safefile.Write(path, extension(p.traits.Name, spec.Exe, true), 0o600); err != nil {
+	if err := safefile.Write(path, extension(p.traits.Name, spec.Exe, true, spec.Tools), 0o600); err != nil {
 		return proc.Cmd{}, err
 	}
 	sessions := filepath.Join(spec.StateDir, "sessions")

@@ -1,19 +1,22 @@
 // Written by overstory. It reports a Pi session to `overstory hook` in Claude
 // Code's hook JSON, and carries out the replies.
 
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { setTimeout as pause } from "node:timers/promises";
+import type { AgentEndEvent, ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 
 interface Settings {
   exe: string;
   runtime: string;
   /** The session is one of overstory's agents, and not a person's own. */
   agent: boolean;
+  /** It gets the tools of `overstory mcp`. */
+  tools: boolean;
 }
 
 /** overstory appends the definition when it writes this file. */
@@ -45,10 +48,14 @@ function describeTool(name: string, input: Record<string, unknown>) {
       .replace(/^~(?=\/|$)/, homedir);
     input = { ...input, file_path: path };
   }
+  if (Array.isArray(input.edits)) {
+    input = { ...input, edits: input.edits.map((edit) => ({ old_string: edit?.oldText, new_string: edit?.newText })) };
+  }
   return { tool_name: toolNames[name] ?? name, tool_input: input };
 }
 
-function classify(error: string): string {
+function classify(error: string, stopDetails?: { type?: string }): string {
+  if (stopDetails?.type === "refusal" || stopDetails?.type === "sensitive") return "refusal"; // only Senpi says so
   if (/\b429\b|rate.?limit/i.test(error)) return "rate_limit";
   if (/\b40[13]\b/.test(error)) return "authentication_failed";
   return /\b400\b/.test(error) ? "invalid_request" : "server_error";
@@ -92,6 +99,8 @@ export default function (pi: ExtensionAPI) {
   let inbox: ReturnType<typeof openInbox> | undefined;
   let halted = false;
   let continued = false;
+  /** A turn has begun, and no stop hook has let it end yet. */
+  let unsettled = false;
 
   async function hook(event: string, ctx: ExtensionContext, fields: object = {}) {
     const reply = await runHook(event, {
@@ -119,7 +128,7 @@ export default function (pi: ExtensionAPI) {
   }
 
   pi.on("session_start", async (event, ctx) => {
-    if (agent) inbox ??= openInbox((line) => pi.sendUserMessage(line, { deliverAs: "steer" }));
+    inbox ??= openInbox((line) => pi.sendUserMessage(line, { deliverAs: "steer" }));
     const resumed = ctx.sessionManager.getEntries().some((entry) => entry.type === "message");
     const source = event.reason === "new" ? "clear" : resumed ? "resume" : "startup";
     tell(await hook("session-start", ctx, { source }), ctx);
@@ -127,7 +136,7 @@ export default function (pi: ExtensionAPI) {
 
   pi.on("input", async (event, ctx) => {
     halted = continued = false;
-    tell(await hook("user-prompt-submit", ctx, { prompt: event.text }), ctx);
+    tell(await hook("user-prompt-submit", ctx, { prompt: event.text, source: event.source }), ctx);
     return { action: halted ? "handled" : "continue" };
   });
 
@@ -147,13 +156,22 @@ export default function (pi: ExtensionAPI) {
     tell(await hook(event.isError ? "post-tool-use-failure" : "post-tool-use", ctx, fields), ctx);
   });
 
+  pi.on("agent_start", () => {
+    unsettled = true;
+  });
+
   pi.on("agent_end", async (event, ctx) => {
+    unsettled = await prolong(event, ctx).catch(() => false);
+  });
+
+  /** Reports the end of a turn, and starts another if the hook asks for it. */
+  async function prolong(event: AgentEndEvent, ctx: ExtensionContext): Promise<boolean> {
     const last = event.messages.findLast((message) => message.role === "assistant");
-    if (halted || !last || last.stopReason === "aborted") return;
+    if (halted || !last || last.stopReason === "aborted") return false;
     if (last.stopReason === "error") {
       const message = last.errorMessage ?? "";
-      await hook("stop-failure", ctx, { error: classify(message), last_assistant_message: message });
-      return;
+      await hook("stop-failure", ctx, { error: classify(message, Reflect.get(last, "stopDetails")), last_assistant_message: message });
+      return false;
     }
     const text = last.content.map((part) => (part.type === "text" ? part.text : "")).join("");
     const reply = await hook("stop", ctx, { stop_hook_active: continued, last_assistant_message: text });
@@ -162,7 +180,8 @@ export default function (pi: ExtensionAPI) {
       const message = { customType: "overstory", content: reply.reason ?? "", display: false };
       pi.sendMessage(message, { triggerTurn: true, deliverAs: "followUp" });
     }
-  });
+    return reply?.decision === "block";
+  }
 
   pi.on("session_before_compact", async (_, ctx) => {
     await hook("pre-compact", ctx);
@@ -173,8 +192,12 @@ export default function (pi: ExtensionAPI) {
   });
 
   pi.on("session_shutdown", async (_, ctx) => {
+    // pi -p would exit as soon as the model is quiet, without hearing the stop hook.
+    if (!ctx.hasUI && ctx.isIdle()) while (unsettled) await pause(20);
     inbox?.close();
     inbox = undefined;
     await hook("session-end", ctx);
   });
+
+  if (settings().tools) offerTools(pi); // last, so that they outlast the wait above
 }

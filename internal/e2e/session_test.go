@@ -1,0 +1,170 @@
+package e2e
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/testkit"
+	"github.com/overstory-go/overstory/internal/testkit/agentcli"
+	"github.com/overstory-go/overstory/internal/testkit/model"
+)
+
+// ownCLI is how a person uses an agent CLI.
+type ownCLI struct {
+	name       string
+	args       []string
+	skill      string // what is typed before a skill's name
+	toolPrefix string // what it puts before the names of our tools
+}
+
+// eachOwnCLI runs a test for each CLI. Claude Code keeps its permissions, and is
+// allowed what the person would allow it.
+func eachOwnCLI(t *testing.T, test func(*testing.T, ownCLI)) {
+	for _, cli := range []ownCLI{
+		{"claude", []string{"--permission-mode", "dontAsk", "--allowedTools", "Bash,Skill,mcp__overstory", "--"}, "/", "mcp__overstory__"},
+		{"pi", []string{"--model", "anthropic/" + agentcli.ClaudeModel}, "/skill:", ""},
+	} {
+		t.Run(cli.name, func(t *testing.T) { test(t, cli) })
+	}
+}
+
+// ownSession is a CLI in a terminal, in a fresh home after hooks install.
+type ownSession struct {
+	*world
+	model *model.Server
+}
+
+func (cli ownCLI) install(t *testing.T, script model.Script) ownSession {
+	w, server := newModelWorld(t, script, "true", cli.name)
+	w.Write("plan.md", "- [ ] One\n- [ ] Two\n")
+	w.Run("hooks", "install", "--runtime", cli.name)
+	return ownSession{w, server}
+}
+
+func (cli ownCLI) start(t *testing.T, script model.Script, prompt string) ownSession {
+	s := cli.install(t, script)
+	s.tmux("new-session", "-d", "-x", "200", "-y", "50", "-c", s.Dir, proc.Quote(slices.Concat([]string{agentcli.Install(t, cli.name)}, cli.args, []string{prompt})...))
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(s.screen())
+		}
+		s.tmux("kill-server")
+	})
+	return s
+}
+
+func (s ownSession) tmux(args ...string) string {
+	out, err := proc.Cmd{Args: append([]string{"tmux", "-L", "person", "-f", "/dev/null"}, args...), Env: s.Env}.Output(context.Background())
+	testkit.Must(s.T, err)
+	return string(out)
+}
+
+func (s ownSession) screen() string { return s.tmux("capture-pane", "-p", "-J", "-S", "-") }
+
+func (s ownSession) awaitScreen(text string) {
+	s.T.Helper()
+	testkit.Eventually(s.T, "the screen shows "+text, func() bool { return strings.Contains(s.screen(), text) })
+}
+
+// startingWork is a model that follows the start-work skill as far as recording
+// the plan, stops, and answers each continuation with onward.
+func startingWork(onward model.Step) model.Script {
+	return func(c model.Conversation) model.Step {
+		switch news := c.News(); {
+		case c.Turns() == 0 && c.Heard("Record that it is yours"):
+			return model.Bash("overstory boulder start plan.md --session " + regexp.MustCompile(`id is (\w+:[\w-]+)`).FindStringSubmatch(news + " id is not:given")[1])
+		case strings.Contains(news, "is not finished"):
+			return onward
+		}
+		return model.Say("That will do")
+	}
+}
+
+func tickOne() model.Step {
+	return model.Bash(`awk '!done && sub(/\[ \]/, "[x]") { done = 1 } 1' plan.md > next && mv next plan.md`)
+}
+
+func TestASessionThatStopsEarlyIsContinuedUntilItsPlanIsTicked(t *testing.T) {
+	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
+		s := cli.start(t, startingWork(tickOne()), cli.skill+"start-work plan.md")
+		s.model.Await("1 of 2 tasks are ticked. Next: Two")
+		testkit.Eventually(t, "the plan is ticked", func() bool { return s.Read("plan.md") == "- [x] One\n- [x] Two\n" })
+	})
+}
+
+func TestASessionWithoutATerminalIsContinuedToo(t *testing.T) {
+	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
+		s := cli.install(t, startingWork(tickOne()))
+		command := slices.Concat([]string{agentcli.Install(t, cli.name), "-p"}, cli.args, []string{cli.skill + "start-work plan.md"})
+		_, err := proc.Cmd{Args: command, Dir: s.Dir, Env: s.Env}.Output(t.Context())
+		testkit.Must(t, err)
+		equal(t, s.Read("plan.md"), "- [x] One\n- [x] Two\n")
+	})
+}
+
+func TestCodexRunsTheHooksOnceThePersonTrustsThem(t *testing.T) {
+	codex := ownCLI{name: "codex", args: []string{"--no-daemon", "--sandbox", "workspace-write", "-c", "allow_login_shell=false"}} // that would reset PATH
+	s := codex.start(t, startingWork(tickOne()), "$start-work plan.md")
+	s.awaitScreen("2. Trust all and continue")
+	testkit.Eventually(t, "the person has answered", func() bool {
+		asking := strings.Contains(s.tmux("capture-pane", "-p"), "2. Trust all") // it ignores keys at first
+		if asking {
+			s.tmux("send-keys", "2", "Enter")
+		}
+		return !asking
+	})
+	testkit.Eventually(t, "the plan is ticked", func() bool { return s.Read("plan.md") == "- [x] One\n- [x] Two\n" })
+	requests := s.model.Requests()
+	contains(t, strings.Join(requests[len(requests)-1].Tools, " "), "mcp__overstory")
+
+	s.Run("hooks", "uninstall")
+	equal(t, strings.Contains(s.At(s.Env.Get("HOME")).Read(".codex/config.toml"), "mcp_servers"), false)
+}
+
+func TestASessionThatMakesNoProgressIsLetGo(t *testing.T) {
+	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
+		s := cli.start(t, startingWork(model.Say("I would rather not")), cli.skill+"start-work plan.md")
+		s.awaitScreen("made no progress")
+		equal(t, len(s.model.Requests()), 3) // it starts the work, stops, and is continued once
+	})
+}
+
+func TestULWArmsTheDirectiveOutOfSight(t *testing.T) {
+	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
+		s := cli.start(t, model.Steps(model.Say("Understood")), "fix the parser ulw")
+		s.awaitScreen("Understood")
+		first := s.model.Requests()[0]
+		equal(t, first.Count("<ultrawork-mode>"), 1)
+		contains(t, "\x00"+strings.Join(first.Texts(model.User), "\x00")+"\x00", "fix the parser ulw\x00")
+		equal(t, strings.Contains(s.screen(), "ultrawork-mode"), false)
+	})
+}
+
+func TestASessionDelegatesThroughMCP(t *testing.T) {
+	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
+		release := make(chan struct{})
+		task := func(background bool) model.Step {
+			return model.Tool(cli.toolPrefix+"task", args{"prompt": "What is here?", "subagent_type": "explore", "run_in_background": background})
+		}
+		s := cli.start(t, model.Team(map[string]model.Script{
+			"":          model.Steps(task(false), task(true), model.Say("I will wait")),
+			"explore-1": model.Steps(model.Tool(cli.toolPrefix+"lsp_symbols", args{"filePath": "README.md"}), model.Say("The first answer")),
+			"explore-2": model.Steps(model.Say("The second answer").After(release)),
+		}), "look around")
+		s.awaitScreen("I will wait")
+		s.model.Await("no language server is known", "explore-1") // our agents have the tools too
+		equal(t, strings.Count(s.Run("status", "--json"), `"runtime":"`+cli.name+`"`), 2)
+
+		// The idle session is woken for the answer that it did not wait for.
+		close(release)
+		s.model.Await("The second answer", "")
+		requests := s.model.Requests("")
+		last := requests[len(requests)-1]
+		equal(t, last.Count("The first answer"), 1)
+		equal(t, last.Count("The second answer"), 1)
+	})
+}
