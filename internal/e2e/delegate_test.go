@@ -1,12 +1,39 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/model"
 )
+
+// ownHook is a hook call of a session whose CLI is this test, as it is for Tools.
+func (w *world) ownHook(event, session, prompt string) string {
+	w.T.Helper()
+	input := strings.NewReader(fmt.Sprintf(`{"session_id": %q, "prompt": %q}`, session, prompt))
+	out, err := proc.Cmd{Args: []string{programPath(w.T), "hook", event}, Dir: w.Dir, Env: w.Env, Stdin: input}.Output(w.T.Context())
+	testkit.Must(w.T, err)
+	return string(out)
+}
+
+func TestANoticeReachesOnlyTheSessionThatAskedAndOnlyOnce(t *testing.T) {
+	w := newWorld(t)
+	w.Run("init", "--gate", "true")
+	w.ownHook("session-start", "s1", "")
+	c := w.Tools()
+	c.Call("sling", args{"task": w.Task("Write a"), "name": "b1", "run": "overstory mail wait > a"})
+	c.Kill()
+	w.ownHook("session-end", "s1", "")
+	w.Run("mail", "send", "--to", "b1", "--subject", "Go", "--body", "now")
+	w.Await("b1", "completed")
+
+	equal(t, w.ownHook("stop", "s2", ""), "")
+	contains(t, w.ownHook("stop", "s1", ""), `"decision":"block"`, "Write a")
+	equal(t, w.ownHook("stop", "s1", ""), "")
+}
 
 func TestDelegatedTasks(t *testing.T) {
 	release := make(chan struct{})
@@ -15,8 +42,12 @@ func TestDelegatedTasks(t *testing.T) {
 		"builder":   model.Steps(model.Write("a.txt", "a\n"), finish("Wrote a")),
 		"subagent":  model.Steps(model.Say("Looks fine").After(release)),
 	}), "true", "claude")
+	w.Write("plan.md", "## TODOs\n- [ ] 1. Write a\n")
+	w.Run("boulder", "start", "plan.md", "--session", "s1")
 	c := w.Tools()
 	c.Refused("task", args{"prompt": "Judge", "subagent_type": "momus"}, "has not asked for a planning session")
+	w.ownHook("user-prompt-submit", "s1", "ulw-plan this")
+	c.Refused("task", args{"prompt": "Judge", "subagent_type": "momus"}, "has no plan")
 	c.Refused("task", args{"prompt": "Look", "category": "quick", "subagent_type": "explore"}, "exactly one")
 
 	c.Call("task", args{"prompt": "Where is the title?", "subagent_type": "explore", "load_skills": []string{"init-deep"}},
@@ -28,6 +59,7 @@ func TestDelegatedTasks(t *testing.T) {
 	testkit.Eventually(t, "its worktree is gone", func() bool { return !strings.Contains(w.Git("worktree", "list"), "explore-1") })
 
 	branch := field(t, c.Call("task", args{"prompt": "Write a", "category": "quick"}, `"output":"Wrote a"`), "branch")
+	contains(t, w.Run("boulder", "status"), "task 1    completed, claude:")
 	c.Call("merge", args{"branches": []string{branch}}, `"outcome":"landed"`)
 	c.Call("mail_check", nil)
 
