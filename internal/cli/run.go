@@ -94,6 +94,10 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 // follow sees a run through, showing its progress and then its summary.
 func (a *app) follow(ctx context.Context, p *project.Project, epic string) error {
 	live := &tui.Live{Printer: tui.NewPrinter(a.Stderr, a.Env), Out: a.Stderr, Now: p.Now}
+	live.Needs = func() []project.Need {
+		s, _ := p.Snapshot(ctx, p.Caller.Address()) // the next look tries again
+		return s.Needs
+	}
 	if a.quiet {
 		live.Out = io.Discard
 	}

@@ -79,7 +79,7 @@ func TestPictures(t *testing.T) {
 		scripts[fmt.Sprint("builder-", i+2)] = model.Steps(steps...)
 	}
 	bin := t.TempDir() // with a go whose tests last as long as the pictures take
-	testkit.Must(t, os.WriteFile(filepath.Join(bin, "go"), []byte("#!/bin/sh\ncase $2 in ./...) sleep 2;; *) sleep 110;; esac\n"), 0o700))
+	testkit.Must(t, os.WriteFile(filepath.Join(bin, "go"), []byte("#!/bin/sh\ncase $2 in ./...) sleep 2;; *) sleep 115;; esac\n"), 0o700))
 	w, _ := newModelWorld(t, model.Team(scripts), "go test ./...", "claude")
 	w.Env = w.Env.With("PATH=" + bin + ":" + w.Env.Get("PATH"))
 	w.Run("config", "set", "project.name", "gateway")
@@ -88,11 +88,11 @@ func TestPictures(t *testing.T) {
 
 	run := w.openWindow(92, 28, `echo '$ overstory run plan.md'; overstory run plan.md`)
 	w.awaitNeeds(project.NeedQuestion)
-	run.shows("4/9 landed", "go test ./rpc/", "go test ./client/")
-	dashboard := w.openWindow(150, 36, "overstory dashboard")
+	run.shows("4/9 landed", "mail reply", "go test ./rpc/", "go test ./client/")
+	dashboard := w.openWindow(150, 30, "overstory dashboard")
 	dashboard.shows("1 thing needs you")
 	dashboard.press("2")
-	dashboard.shows("builder on claude", "Write(")
+	dashboard.shows("builder on claude", "Begin.")
 
 	tab := browser.Open(t)
 	save := func(name string) {
@@ -107,7 +107,7 @@ func TestPictures(t *testing.T) {
 		save(name)
 	}
 	address, _ := w.serve()
-	tab.Resize(1280, 960, 1.25)
+	tab.Resize(1280, 1040, 1.25)
 	tab.Visit(address.String())
 	tab.Await(".task.landed", "token bucket")
 	save("page")
@@ -124,7 +124,7 @@ func terminalPage(title, screen string) string {
 		"36": {"colour", "color:#6cbcd8"}, "39": {"colour"},
 	}
 	page := `<title>` + title + `</title><body style="margin:0"><pre style="margin:0;padding:20px 24px;width:max-content;` +
-		`background:#161a18;color:#d8ded9;font:14px/18px 'JetBrains Mono',monospace;font-variant-ligatures:none">`
+		`background:#161a18;color:#d8ded9;font:14px/19px 'JetBrains Mono',monospace;font-variant-ligatures:none">`
 	set := map[string]string{}
 	for _, part := range strings.Split("m"+strings.TrimRight(screen, " \n"), "\x1b[") {
 		codes, text, _ := strings.Cut(part, "m")

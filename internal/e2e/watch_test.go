@@ -129,8 +129,9 @@ func TestStatusFollowsARunUntilItIsPaused(t *testing.T) {
 	w, run := liveRun(t)
 	watch := w.Start("status", "--watch")
 	testkit.Eventually(t, "the question shows", func() bool { return strings.Contains(watch.Output(), "Which port?") })
+	testkit.Eventually(t, "the run shows it too", func() bool { return strings.Contains(run.Output(), "overstory mail reply") })
 	w.Run("stop", "--all")
-	run.Finish()
+	equal(t, strings.Count(run.Finish().Err, "Which port? <img"), 1)
 	testkit.Eventually(t, "the pause shows", func() bool { return strings.Contains(watch.Output(), "overstory run plan.md") })
 	for l := range strings.Lines(watch.Output()) {
 		if ansi.StringWidth(l) > 80 {

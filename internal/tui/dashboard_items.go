@@ -100,8 +100,8 @@ func (p *Printer) taskItem(t project.TaskReport) item {
 		style = p.faint
 	}
 	it := item{
-		section: boardSection, key: t.ID, title: t.ID + " · " + t.Title, agent: t.Agent,
-		cells: []string{cut(t.ID, 12), style.Render(string(t.Stage)), line(t.Title)},
+		section: boardSection, key: t.ID, title: t.ID + " · " + t.Name(), agent: t.Agent,
+		cells: []string{cut(t.ID, 12), style.Render(string(t.Stage)), line(t.Name())},
 		body: sections(p.fields([][2]string{
 			{"Stage", string(t.Stage)}, {"Agent", t.Agent}, {"After", strings.Join(t.After, ", ")},
 			{"Files", strings.Join(t.Card.Paths, ", ")}, {"Commit", t.Commit},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -23,7 +24,7 @@ func (m *dashboard) layout() frame {
 	body := m.height - 3
 	if m.width >= 130 && m.height >= 30 {
 		left := min(m.width/2, 84)
-		return frame{true, left, body, m.width - left - 3, body}
+		return frame{true, left, body - 1, m.width - left - 3, body - 1}
 	}
 	top := 0
 	for _, s := range m.visible(false) {
@@ -49,6 +50,7 @@ func (m *dashboard) View() tea.View {
 		for i := range lists {
 			body = append(body, pad(lists[i], f.listWidth)+m.out.faint.Render(" │ ")+detail[i])
 		}
+		body = append([]string{""}, body...)
 	}
 	lines := slices.Concat(m.header(), body, []string{m.footer()})
 	for i, l := range lines {
@@ -88,7 +90,7 @@ func (m *dashboard) rowsOf(s section) []item {
 func (m *dashboard) lists(f frame) (lines []string) {
 	shown, chrome := m.visible(f.wide), 1
 	if f.wide {
-		chrome = 2 // a heading, and air above it
+		chrome = 2 // a heading, and air below the rows
 	}
 	rows, heights := make([][]item, len(shown)), make([]int, len(shown))
 	for i, s := range shown {
@@ -97,15 +99,13 @@ func (m *dashboard) lists(f frame) (lines []string) {
 	spare := f.listHeight - chrome*len(shown)
 	for range spare {
 		for i := range shown {
-			if spare > 0 && heights[i] < max(1, len(rows[i])) {
+			if spare > 0 && heights[i] < len(rows[i]) {
 				heights[i], spare = heights[i]+1, spare-1
 			}
 		}
 	}
 	for i, s := range shown {
-		lines = append(lines, make([]string, chrome-1)...)
-		lines = append(lines, m.heading(s, f))
-		lines = append(lines, m.list(rows[i], f.listWidth, heights[i])...)
+		lines = slices.Concat(lines, []string{m.heading(s, f)}, m.list(rows[i], f.listWidth, heights[i]), make([]string, chrome-1))
 	}
 	return fill(lines, f.listHeight)
 }
@@ -169,7 +169,10 @@ func (m *dashboard) detail(f frame) page {
 		text, d.fromEnd = cmp.Or(Plain(m.fetched.text), "It has printed nothing."), true
 	}
 	d.lines = strings.Split(strings.ReplaceAll(strings.TrimRight(text, "\n"), "\t", "    "), "\n")
-	if d.fromEnd && len(d.lines) > d.height { // an agent's interface leaves a gap above its prompt
+	if d.fromEnd { // a screen is wider than this, and has a gap above its prompt
+		for i, l := range d.lines {
+			d.lines[i] = strings.TrimRightFunc(ansi.Truncate(l, d.width, ""), unicode.IsSpace)
+		}
 		d.lines = slices.CompactFunc(d.lines, func(a, b string) bool { return a == "" && b == "" })
 	}
 	return d

@@ -16,9 +16,11 @@ type Live struct {
 	Printer *Printer
 	Out     io.Writer
 	Now     func() time.Time
+	Needs   func() []project.Need // what waits for a person now
 
 	drawn   string
 	blocked map[string]string // by task, what was last said to be in its way
+	asked   map[string]bool   // by key, the needs that were shown
 }
 
 // Show draws one look at a run.
@@ -30,7 +32,13 @@ func (l *Live) Show(r project.RunReport, events []event.Event) {
 		}
 	}
 	if l.blocked == nil {
-		l.blocked = map[string]string{}
+		l.blocked, l.asked = map[string]string{}, map[string]bool{}
+	}
+	for _, n := range l.Needs() { // the other kinds show as what becomes of a task
+		if (n.Message != "" || n.Kind == project.NeedPermission) && !l.asked[n.Key()] {
+			l.asked[n.Key()] = true
+			lines.WriteString(l.question(n))
+		}
 	}
 	for _, task := range r.Tasks {
 		obstacle := task.Detail
@@ -51,6 +59,12 @@ func (l *Live) Show(r project.RunReport, events []event.Event) {
 		fmt.Fprint(l.Out, l.erase()+lines.String()+below)
 		l.drawn = below
 	}
+}
+
+func (l *Live) question(n project.Need) string {
+	p := l.Printer
+	return fmt.Sprintf("%s %s %s %s\n%18s%s\n", p.faint.Render(l.Now().Format(time.TimeOnly)), p.warn.Render("asked   "),
+		line(n.Text), p.faint.Render("("+line(n.Subject)+")"), "", p.active.Render(line(n.Command)))
 }
 
 // erase returns what takes the drawn part off the screen.

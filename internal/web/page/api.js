@@ -6,7 +6,8 @@
  *   messageId?: string, requestId?: string, agentName?: string, since?: string}} Need
  * @typedef {{agentName: string, parentAgent: string | null, taskId: string,
  *   depth: number, pid: number | null, state: string, phase: string, startedAt: string}} Agent
- * @typedef {{id: string, title: string, stage: string, detail?: string, after?: string[], agentName?: string}} Task
+ * @typedef {{id: string, label?: string, title: string, stage: string, detail?: string, after?: string[],
+ *   agentName?: string}} Task
  * @typedef {{id: string, title: string, plan: string, target: string, paused: boolean, tasks: Task[]}} Run
  * @typedef {{stage: string, from: string, to?: string}} Span
  * @typedef {{id: string, from: string, to: string, subject: string, body: string, type: string,

@@ -1,6 +1,6 @@
 // A plan as a graph: a task stands to the right of all that it waits for.
 
-/** @typedef {{task: Task, after: Vertex[], above: Set<Vertex>, layer: number, x: number, y: number}} Vertex */
+/** @typedef {{task?: Task, after: Vertex[], above: Set<Vertex>, layer: number, x: number, y: number}} Vertex */
 
 /**
  * Links tasks, and drops each edge that others imply: a last task that waits for
@@ -27,47 +27,74 @@ function vertices(tasks) {
 }
 
 /**
- * Places vertices in columns, each near those that it waits for. A tall layer
- * takes several columns, and a large plan gets small boxes.
+ * Gives each line that would pass behind a box a lane of its own through that
+ * layer: a vertex without a task, which the lines from one vertex share.
  * @param {Vertex[]} all
- * @param {number} room the width to fill
  */
-function arrange(all, room) {
-  const dense = all.length > 24;
-  const [height, rowGap, columnGap, mostRows] = dense ? [24, 6, 26, 13] : [46, 10, 44, 6];
-  const layers = [...Map.groupBy(all, (v) => v.layer)].sort(([a], [b]) => a - b).map(([, layer]) => layer);
-  const linked = layers.length > 1;
-  const folds = layers.map((layer) => Math.ceil(layer.length / (linked ? mostRows : Math.ceil(layer.length / Math.max(1, Math.floor(room / 220))))));
-  const rows = layers.map((layer, i) => Math.ceil(layer.length / folds[i]));
-  const columns = folds.reduce((a, b) => a + b, 0);
-  const gaps = (layers.length - 1) * columnGap + (columns - layers.length) * rowGap;
-  const width = Math.floor(Math.min(260, Math.max(dense ? 92 : 160, (room - gaps) / columns)));
-  const pitch = height + rowGap;
-  const tallest = Math.max(...rows);
-
-  let left = 0;
-  layers.forEach((layer, i) => {
-    const pull = (/** @type {Vertex} */ v) => v.after.reduce((sum, a) => sum + a.y, 0) / (v.after.length || 1);
-    layer.sort((a, b) => pull(a) - pull(b));
-    layer.forEach((v, n) => {
-      v.x = left + Math.floor(n / rows[i]) * (width + rowGap);
-      v.y = ((tallest - rows[i]) / 2 + (n % rows[i])) * pitch;
+function lanes(all) {
+  /** @type {Vertex[]} */
+  const made = [];
+  for (const to of all) {
+    to.after = to.after.map((from) => {
+      while (from.layer < to.layer - 1) {
+        const known = made.find((lane) => lane.after[0] === from);
+        from = known ?? {after: [from], above: new Set([from, ...from.above]), layer: from.layer + 1, x: 0, y: 0};
+        if (!known) made.push(from);
+      }
+      for (let lane = from; !lane.task; lane = lane.after[0]) {
+        for (const later of all) if (later === to || later.above.has(to)) later.above.add(lane);
+      }
+      return from;
     });
-    left += folds[i] * (width + rowGap) - rowGap + columnGap;
-  });
-  return {dense, width, height, right: left - columnGap, bottom: tallest * pitch - rowGap};
+  }
+  return made;
 }
 
-/** @param {Task[]} tasks @param {number} room */
+/**
+ * Places vertices in columns, each near those that it waits for, with y at its
+ * middle. A tall layer takes several columns.
+ * @param {Vertex[]} all
+ * @param {number} room the width to fill
+ * @param {boolean} dense
+ */
+function arrange(all, room, dense) {
+  const [height, gap, layerGap, least] = dense ? [34, 6, 26, 92] : [46, 10, 48, 160];
+  const layers = [...Map.groupBy(all, (v) => v.layer)].sort(([a], [b]) => a - b).map(([, layer]) => layer);
+  const mostRows = layers.length > 1 ? 13 : Math.ceil(all.length / Math.max(1, Math.floor(room / 220)));
+  const folds = layers.map((layer) => Math.ceil(layer.filter((v) => v.task).length / mostRows));
+  const columns = folds.reduce((a, b) => a + b, 0);
+  const gaps = (layers.length - 1) * layerGap + (columns - layers.length) * gap;
+  const width = Math.floor(Math.min(280, Math.max(least, (room - gaps) / columns)));
+  const size = (/** @type {Vertex} */ v) => (v.task ? height : 0) + gap;
+  const pull = (/** @type {Vertex} */ v) => v.after.reduce((sum, a) => sum + a.y, 0) / (v.after.length || 1);
+
+  let [left, tallest] = [0, 0];
+  layers.forEach((layer, i) => {
+    layer.sort((a, b) => pull(a) - pull(b));
+    for (let fold = folds[i]; fold > 0; fold--) {
+      const column = layer.splice(0, Math.ceil(layer.length / fold));
+      let top = -column.reduce((sum, v) => sum + size(v), 0) / 2;
+      for (const v of column) [v.x, v.y, top] = [left, top + size(v) / 2, top + size(v)];
+      [left, tallest] = [left + width + gap, Math.max(tallest, 2 * top - gap)];
+    }
+    left += layerGap - gap;
+  });
+  for (const v of all) v.y += tallest / 2;
+  return {width, height, right: left - layerGap, bottom: tallest};
+}
+
+/** A large plan gets small boxes. @param {Task[]} tasks @param {number} room */
 function graph(tasks, room) {
+  const dense = tasks.length > 24;
   const all = vertices(tasks);
-  const {dense, width, height, right, bottom} = arrange(all, room);
+  const passing = dense ? [] : lanes(all);
+  const {width, height, right, bottom} = arrange([...all, ...passing], room, dense);
   const svg = 'http://www.w3.org/2000/svg';
   const lines = document.createElementNS(svg, 'svg');
-  const edges = all.flatMap((to) => to.after.map((from) => {
-    const [x1, y1, x2, y2] = [from.x + width, from.y + height / 2, to.x, to.y + height / 2];
+  const edges = [...all, ...passing].flatMap((to) => to.after.map((from) => {
+    const [start, middle] = [from.x + width, (from.x + width + to.x) / 2];
     const path = lines.appendChild(document.createElementNS(svg, 'path'));
-    path.setAttribute('d', `M${x1},${y1} C${(x1 + x2) / 2},${y1} ${(x1 + x2) / 2},${y2} ${x2},${y2}`);
+    path.setAttribute('d', `M${start},${from.y} C${middle},${from.y} ${middle},${to.y} ${to.x},${to.y} h${to.task ? 0 : width}`);
     return {from, to, path};
   }));
 
@@ -77,9 +104,9 @@ function graph(tasks, room) {
     all.forEach((other, i) => boxes[i].classList.toggle('faded', !related(other)));
     edges.forEach(({from, to, path}) => path.classList.toggle('faded', !related(from) || !related(to)));
   };
-  const boxes = all.map((v) => {
-    const box = taskBox(v.task, dense);
-    Object.assign(box.style, {left: `${v.x}px`, top: `${v.y}px`, width: `${width}px`, height: `${height}px`});
+  const boxes = all.map((v, i) => {
+    const box = taskBox(tasks[i], dense);
+    Object.assign(box.style, {left: `${v.x}px`, top: `${v.y - height / 2}px`, width: `${width}px`, height: `${height}px`});
     box.onmouseenter = box.onfocus = () => trace(v);
     box.onmouseleave = box.onblur = () => trace();
     return box;
@@ -89,13 +116,18 @@ function graph(tasks, room) {
   return canvas;
 }
 
+/** Returns a task as its plan lists it. @param {Task} task */
+function nameOf(task) {
+  return task.label ? `${task.label}. ${task.title}` : task.title;
+}
+
 /** @param {Task} task @param {boolean} dense */
 function taskBox(task, dense) {
   const why = (task.detail ?? '').split('\n')[0];
   const about = [task.id, task.stage, why].filter(Boolean).join(' · ');
   const open = () => (task.agentName ? openDrawer(task.agentName, task.stage === 'working' ? 'screen' : 'diff') : toast(about));
-  const box = button(`task ${task.stage}`, open, el('b', '', task.title), !dense && el('small', '', about));
-  return Object.assign(box, {title: `${task.title}\n${about}`});
+  const box = button(`task ${task.stage}`, open, el('b', '', nameOf(task)), !dense && el('small', '', about));
+  return Object.assign(box, {title: `${nameOf(task)}\n${about}`});
 }
 
 /** Draws each run, and then the tasks that belong to none. @param {View} view */

@@ -53,8 +53,8 @@ function drawTimeline(view) {
   const whole = Math.max(...lanes.flatMap(({spans}) => spans.map((s) => s.to))) - start || 1;
 
   const timeline = byId('timeline');
-  list(timeline, lanes.map(({task}) => [task.id, task.title]), ([id, title]) =>
-    el('div', 'row lane', el('span', 'who', el('span', 'quiet id', id), title), el('span', 'grow track'), el('span', 'figure')));
+  list(timeline, lanes.map(({task}) => nameOf(task)), (name) =>
+    el('div', 'row lane', el('span', 'who', name), el('span', 'grow track'), el('span', 'figure')));
   lanes.forEach(({spans}, i) => {
     const [, track, figure] = timeline.children[i].children;
     list(/** @type {HTMLElement} */ (track), spans.map((s) => [s.stage, s.from]), ([stage]) => el('i', String(stage)));
