@@ -34,6 +34,7 @@ func (a *app) runCommand() *cli.Command {
 			toggle("allow-red", "start although the target fails the gate"),
 			toggle("resume", "go on with the latest unfinished plan, as it was run before"),
 			toggle("dry-run", "show the order and the gate, and do nothing"),
+			&cli.IntFlag{Name: "last", Hidden: true, Local: true}, // it belongs to list, and may come before that
 		},
 		Commands: a.runReports(),
 		Action:   a.run,
@@ -41,7 +42,7 @@ func (a *app) runCommand() *cli.Command {
 }
 
 func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
-	forPlan := func(flag string) bool { return !slices.Contains([]string{"json", "quiet", "q", "project"}, flag) }
+	forPlan := func(flag string) bool { return !slices.Contains([]string{"json", "quiet", "q", "project", "last"}, flag) }
 	if !c.Args().Present() && !slices.ContainsFunc(c.LocalFlagNames(), forPlan) {
 		return a.inProject(a.runShow)(ctx, c)
 	}

@@ -28,7 +28,7 @@ func (a *app) runList(ctx context.Context, c *cli.Command, p *project.Project) e
 	if err != nil {
 		return err
 	}
-	runs = runs[:min(len(runs), cmp.Or(c.Int("last"), 10))]
+	runs = runs[:min(len(runs), max(cmp.Or(c.Int("last"), c.Lineage()[1].Int("last"), 10), 0))]
 	return a.show(map[string]any{"runs": runs}, func(out *tui.Printer) string { return out.RunRecords(runs...) })
 }
 

@@ -62,10 +62,14 @@ func (p *Project) enactDispatch(ctx context.Context, d *mail.Draft, payload mail
 }
 
 func (p *Project) openTaskIn(ctx context.Context, text string) string {
+	var issues []string
+	if t := p.Tracker(); t != nil {
+		issues, _ = t.Unclosed(ctx) // then only those with a card are found
+	}
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("/:,()`'\"", r) }) {
 		word = strings.TrimSuffix(strings.TrimRight(word, "."), ".md")
 		// Only a task's proper id will do: the board would take any number for one.
-		if card, err := p.Board.Card(ctx, word); err == nil && TaskID(card) == word && !card.Status.Finished() {
+		if card, err := p.Board.Card(ctx, word); err == nil && TaskID(card) == word && !card.Status.Finished() || err != nil && slices.Contains(issues, word) {
 			return word
 		}
 	}
