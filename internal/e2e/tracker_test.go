@@ -131,6 +131,19 @@ func TestTheLoopTellsTheTrackerWhatACommandCouldNot(t *testing.T) {
 	p.await(id, "closed")
 }
 
+func TestADispatchFindsTheIssueThatItNames(t *testing.T) {
+	w := newWorld(t)
+	w.Run("init")
+	p := track(w, "sd")
+	p.sh("sed -i.old 's/^project:.*/project: shop/' .seeds/config.yaml") // an id with a space is not one word
+	first, next := p.issue("First batch"), p.issue("Next batch")
+	p.Run("sling", first, "--name", "sup", "--capability", "supervisor", "--run", "sleep 600")
+	p.As("sup").Run("task", "close", first)
+	p.Run("mail", "send", "--to", "sup", "--type", "dispatch", "--subject", "Take on "+next, "--body", "Go.")
+	equal(t, p.Agent("sup").TaskID, next)
+	equal(t, p.is(first, "closed") && p.is(next, "in_progress"), true)
+}
+
 // knows reports whether text is in an agent's instructions or its conversation.
 func knows(server *model.Server, agent, text string) bool {
 	return server.Heard(text, agent) || slices.ContainsFunc(server.Requests(agent), func(r model.Request) bool { return strings.Contains(r.System, text) })

@@ -86,6 +86,15 @@ type Event struct {
 	Data  json.RawMessage `json:"data"`
 }
 
+// MarshalJSON gives the task's id as beadId too.
+func (e Event) MarshalJSON() ([]byte, error) {
+	type fields Event
+	return json.Marshal(struct {
+		fields
+		BeadID string `json:"beadId"`
+	}{fields(e), e.Task})
+}
+
 func (e *Event) columns() []any {
 	return []any{sqlite.Time(&e.At), &e.Kind, &e.Level, &e.Agent, &e.Task, &e.Run, &e.Tool, &e.Text, sqlite.JSON(&e.Data)}
 }
