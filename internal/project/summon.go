@@ -123,7 +123,7 @@ func (p *Project) ResumeAll(ctx context.Context) (r Revival, err error) {
 // did. One whose task was parked or cancelled has no part left.
 func (p *Project) isInterrupted(ctx context.Context, a agents.Agent) bool {
 	switch {
-	case a.Running(), a.Phase == agents.Finished, a.Run != "", a.Branch == "":
+	case a.Running(), a.Phase == agents.Finished, a.Phase == agents.Suspended, a.Run != "", a.Branch == "":
 		return false
 	case a.Persistent:
 		return true
