@@ -199,7 +199,7 @@ func invalidConfig(s Snapshot) []Need {
 		return nil
 	}
 	return []Need{{
-		Kind: NeedConfig, Subject: "config.yaml", Text: "it is invalid, and the last valid one is in use",
+		Kind: NeedConfig, Subject: "config.yaml", Text: "it is invalid, so agents' tool calls are denied",
 		Detail: s.misconfigured.Error(), Command: commandLine("doctor"),
 	}}
 }
