@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X github.com/overstory-go/overstory/internal/cli.release=$(VERSION)
 ARCHIVE := overstory_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
 
-.PHONY: build install dist demo test lint tmux clean
+.PHONY: build install dist demo test bench chaos lint tmux clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/overstory ./cmd/overstory
@@ -26,6 +26,15 @@ demo: tmux build
 
 test: tmux
 	go test -timeout 60m ./...
+
+bench: tmux build
+	@scripts/need sqlite3
+	go test ./internal/e2e -run '^$$' -bench . -benchtime 1x -timeout 2h
+
+KILLS ?= 500
+SEED  ?= 1
+chaos: tmux
+	CHAOS_KILLS=$(KILLS) CHAOS_SEED=$(SEED) go test ./internal/e2e -run TestChaos -count 1 -v -timeout 2h
 
 lint:
 	golangci-lint run ./...

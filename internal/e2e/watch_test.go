@@ -187,22 +187,3 @@ func TestAFailingNotifyCommandFailsNoRun(t *testing.T) {
 	equal(t, o.Status, 0)
 	contains(t, o.Err, "notify.command failed", "no network")
 }
-
-// BenchmarkStatus gives the cost of status --json as a team grows.
-func BenchmarkStatus(b *testing.B) {
-	w := newWorld(b)
-	w.Run("init", "--gate", "true")
-	w.Run("config", "set", "agents.maxConcurrent", "100")
-	n := 0
-	for _, size := range []int{0, 10, 100} {
-		for ; n < size; n++ {
-			name := fmt.Sprint("agent-", n)
-			w.Run("sling", w.Task(name), "--name", name, "--files", name, "--run", "sleep 3600")
-		}
-		b.Run(fmt.Sprint(size, " agents"), func(b *testing.B) {
-			for b.Loop() {
-				w.Run("status", "--json")
-			}
-		})
-	}
-}

@@ -1,0 +1,182 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/testkit"
+)
+
+// The benchmarks time whole processes of the real program, interleaved with the
+// least that the same work could cost, and report the ratio of the medians. Run
+// them with make bench.
+
+// benchWorld returns an initialised world whose overstory is bin/overstory, and
+// not this much larger test binary.
+func benchWorld(b *testing.B) *world {
+	b.Helper()
+	bin, err := filepath.Abs("../../bin")
+	if _, missing := os.Stat(filepath.Join(bin, "overstory")); err != nil || missing != nil {
+		b.Skip("build the program first: make bench")
+	}
+	b.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	w := newWorld(b)
+	w.Run("init", "--gate", "true")
+	w.Run("config", "set", "agents.maxConcurrent", "128")
+	return w
+}
+
+// compare reports how many times longer work takes than floor.
+func compare(b *testing.B, rounds int, work, floor func()) {
+	b.Helper()
+	var times [2][]time.Duration
+	for range rounds {
+		for i, do := range []func(){work, floor} {
+			start := time.Now()
+			do()
+			times[i] = append(times[i], time.Since(start))
+		}
+	}
+	report(b, median(times[0]), median(times[1]))
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}
+
+func report(b *testing.B, work, floor time.Duration) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(work.Seconds()*1000, "ms")
+	b.ReportMetric(floor.Seconds()*1000, "ms-floor")
+	b.ReportMetric(float64(work)/float64(floor), "x")
+}
+
+// process returns a function that runs a program in w, which must succeed.
+func (w *world) process(stdin string, args ...string) func() {
+	return func() {
+		_, err := proc.Cmd{Args: args, Dir: w.Dir, Env: w.Env, Stdin: strings.NewReader(stdin)}.Output(w.T.Context())
+		testkit.Must(w.T, err)
+	}
+}
+
+func (w *world) sql(database, statement string) func() {
+	return w.process("", "sqlite3", "-cmd", ".timeout 30000", ".git/overstory/"+database, statement)
+}
+
+// idle starts agents that only wait.
+func (w *world) idle(from, to int) {
+	for i := from; i < to; i++ {
+		w.Run("sling", w.Task(fmt.Sprint("Wait ", i)), "--name", fmt.Sprint("w", i), "--files", fmt.Sprint("f", i), "--run", "exec sleep 3600")
+	}
+}
+
+// fill stores n messages, all read, and n events.
+func (w *world) fill(n int) {
+	count := fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) `, n)
+	const at = `'2026-01-01T00:00:00.000Z'`
+	w.sql("mail.db", count+`INSERT INTO messages (id, from_agent, to_agent, subject, body, type, priority, read, created_at)
+		SELECT 'old-' || i, 'w1', 'w0', 'Subject', 'Body', 'status', 'normal', 1, `+at+` FROM n`)()
+	w.sql("board.db", count+`INSERT INTO events (at, kind, level, agent, task, run, tool, text, data)
+		SELECT `+at+`, 'tool_start', 'debug', 'w0', 't-1', '', 'Bash', 'ls', 'null' FROM n`)()
+}
+
+const unreadQuery = `SELECT * FROM messages WHERE to_agent = 'w0' AND read = 0`
+
+// calls returns what an agent does most often, each with the equivalent statement.
+func calls(w *world) map[string][2]func() {
+	agent := w.As("w0")
+	hook := func(event, fields string) [2]func() {
+		input := fmt.Sprintf(`{"session_id":"s","cwd":%q%s}`, w.Agent("w0").WorktreePath, fields)
+		return [2]func(){agent.process(input, "overstory", "hook", event), w.sql("board.db", `UPDATE agents SET detail = random() WHERE name = 'w0'`)}
+	}
+	const tool = `,"tool_name":"Bash","tool_input":{"command":"go test ./... | tail -5"}`
+	return map[string][2]func(){
+		"mail check": {agent.process("", "overstory", "mail", "check"), w.sql("mail.db", unreadQuery)},
+		"mail send": {
+			agent.process("", "overstory", "mail", "send", "--to", "orchestrator", "--subject", "Subject", "--body", "Body"),
+			w.sql("mail.db", `INSERT INTO messages (id, from_agent, to_agent, subject, body, type, priority, read, created_at)
+				VALUES (random(), 'w0', 'orchestrator', 'Subject', 'Body', 'status', 'normal', 0, '2026-01-01T00:00:00.000Z')`),
+		},
+		"hook session-start":      hook("session-start", `,"source":"startup"`),
+		"hook user-prompt-submit": hook("user-prompt-submit", `,"prompt":"Go on"`),
+		"hook pre-tool-use":       hook("pre-tool-use", tool),
+		"hook post-tool-use":      hook("post-tool-use", tool),
+		"hook stop":               hook("stop", `,"last_assistant_message":"Done"`),
+	}
+}
+
+func BenchmarkCalls(b *testing.B) {
+	small, large := benchWorld(b), benchWorld(b)
+	for w, stored := range map[*world]int{small: 100, large: 1_000_000} {
+		w.idle(0, 1)
+		w.fill(stored)
+	}
+	few, many := calls(small), calls(large)
+	for _, name := range slices.Sorted(maps.Keys(few)) {
+		b.Run(name+"/against sqlite3", func(b *testing.B) { compare(b, 60, few[name][0], few[name][1]) })
+		b.Run(name+"/1M against 100", func(b *testing.B) { compare(b, 60, many[name][0], few[name][0]) })
+	}
+}
+
+func BenchmarkStatus(b *testing.B) {
+	ten, hundred := benchWorld(b), benchWorld(b)
+	ten.idle(0, 10)
+	status := func(w *world) func() { return w.process("", "overstory", "status", "--json") }
+	b.Run("10 agents against sqlite3", func(b *testing.B) { compare(b, 60, status(ten), ten.sql("mail.db", unreadQuery)) })
+	hundred.idle(0, 100)
+	b.Run("100 agents against 10", func(b *testing.B) { compare(b, 60, status(hundred), status(ten)) })
+}
+
+func BenchmarkSling(b *testing.B) {
+	const rounds = 15
+	w := benchWorld(b)
+	for i := range 2000 {
+		w.Write(fmt.Sprintf("d%d/f%d.txt", i%50, i), fmt.Sprintln("file", i))
+	}
+	w.Commit("Files")
+	for i := range rounds {
+		w.Task(fmt.Sprint("Wait ", i))
+	}
+	defer w.process("", "tmux", "-L", "floor", "kill-server")()
+	n, floors := 0, b.TempDir()
+	compare(b, rounds, func() {
+		n++
+		w.Run("sling", fmt.Sprint(n), "--name", fmt.Sprint("w", n), "--run", "exec sleep 3600")
+	}, func() {
+		w.process("", "git", "worktree", "add", "-q", filepath.Join(floors, fmt.Sprint("floor", n)))()
+		w.process("", "tmux", "-L", "floor", "-f", "/dev/null", "new-session", "-d", "sleep", "3600")()
+	})
+}
+
+// timePlan returns how long a plan takes whose tasks lie in so many chains.
+func timePlan(b *testing.B, tasks, chains, parallel int, command string) time.Duration {
+	w, plan := benchWorld(b), "## TODOs\n"
+	for i := 1; i <= tasks; i++ {
+		plan += fmt.Sprintf("- [ ] %[1]d. Task %[1]d\n  - files: d%[2]d/f%[1]d\n  - run: %[3]s; mkdir -p d%[2]d; touch d%[2]d/f%[1]d\n", i, i%32, command)
+		if i > chains {
+			plan += fmt.Sprintf("  - after: %d\n", i-chains)
+		}
+	}
+	w.Write("plan.md", plan)
+	start := time.Now()
+	if o := w.Start("run", "plan.md", "--parallel", fmt.Sprint(parallel)).Finish(); o.Status != 0 {
+		b.Fatal(proc.LastLines(o.Err, 20), proc.LastLines(o.Out, 20))
+	}
+	return time.Since(start)
+}
+
+func BenchmarkRun(b *testing.B) {
+	b.Run("24 tasks against their critical path", func(b *testing.B) {
+		report(b, timePlan(b, 24, 4, 4, "sleep 3"), 18*time.Second)
+	})
+	b.Run("a task of 1000 against one of 100", func(b *testing.B) {
+		report(b, timePlan(b, 1000, 1000, 32, "true")/1000, timePlan(b, 100, 100, 32, "true")/100)
+	})
+}
