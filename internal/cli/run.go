@@ -42,7 +42,9 @@ func (a *app) runCommand() *cli.Command {
 }
 
 func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
-	forPlan := func(flag string) bool { return !slices.Contains([]string{"json", "quiet", "q", "project", "last"}, flag) }
+	forPlan := func(flag string) bool {
+		return !slices.Contains([]string{"json", "quiet", "q", "project", "last"}, flag)
+	}
 	if !c.Args().Present() && !slices.ContainsFunc(c.LocalFlagNames(), forPlan) {
 		return a.inProject(a.runShow)(ctx, c)
 	}

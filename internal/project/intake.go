@@ -117,7 +117,7 @@ func (in *intake) store(ctx context.Context) (err error) {
 	for _, u := range in.Usage {
 		err = errors.Join(err, in.storeUsage(ctx, u))
 	}
-	for _, r := range in.State.Runs {
+	for _, r := range in.Runs {
 		err = errors.Join(err, in.storeRun(ctx, r))
 	}
 	return err

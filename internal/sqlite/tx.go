@@ -84,4 +84,3 @@ func (t *tx) run(ctx context.Context, fn func(context.Context) error, begin, com
 	committed = err == nil
 	return err
 }
-
