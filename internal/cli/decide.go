@@ -29,6 +29,7 @@ func (a *app) decidingCommands() []*cli.Command {
 			text("into", "land on `BRANCH`"),
 			text("runtime", "the agent CLI, by `NAME`"),
 			text("model", "the `MODEL` for it to use"),
+			budgetFlag(),
 			text("mode", "`MODE`: safe, or yolo to bypass the agent CLI's own permissions"),
 			toggle("review", "hold each landing until you accept it"),
 			toggle("allow-red", "start although the target fails the gate"),
