@@ -33,6 +33,7 @@ func (a *app) decidingCommands() []*cli.Command {
 			text("mode", "`MODE`: safe, or yolo to bypass the agent CLI's own permissions"),
 			toggle("review", "hold each landing until you accept it"),
 			toggle("allow-red", "start although the target fails the gate"),
+			budgetFlag(),
 			toggle("detach", "let it run in the background"),
 			toggle("dry-run", "show it, and do nothing"),
 		}},
