@@ -34,7 +34,12 @@ type app struct {
 // it is done, 1 when it was refused or failed, and 2 when it was used wrongly.
 func Run(ctx context.Context, sys System) int {
 	a := &app{System: sys}
-	return a.exit(a.root().Run(ctx, sys.Args))
+	root := a.root()
+	err := root.Run(ctx, sys.Args)
+	if err != nil && root.Bool("help") && root.Args().Present() && root.Command(root.Args().First()) == nil {
+		err = unknownCommand(root, root.Args().First()) // in place of the library's words
+	}
+	return a.exit(err)
 }
 
 // The audiences that help groups the commands by.
@@ -49,13 +54,16 @@ const (
 
 func (a *app) root() *cli.Command {
 	root := &cli.Command{
-		Name:    "overstory",
-		Usage:   "run a team of coding agents on one git repository",
-		Version: version(),
+		Name:   "overstory",
+		Usage:  "run a team of coding agents on one git repository",
+		Action: a.bare, EnableShellCompletion: true,
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "json", Usage: "print JSON", Destination: &a.json},
 			&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "print no progress and no warnings", Destination: &a.quiet},
 			&cli.StringFlag{Name: "project", Usage: "work on the project in `DIR`", Destination: &a.dir},
+			&cli.BoolFlag{Name: "help", Aliases: []string{"h"}, Usage: "explain the command instead of running it"},
+			toggle("version", "print the version", "v"),
+			&cli.StringFlag{Name: "completions", Hidden: true, Local: true},
 		},
 		Commands: []*cli.Command{
 			a.runCommand(),
@@ -106,15 +114,27 @@ func (a *app) root() *cli.Command {
 			a.cleanCommand(),
 			a.watchCommand(),
 			a.hookCommand(),
+			a.completionCommand(),
+			a.helpCommand(),
 			a.paneCommand(),
 			a.logCommand(),
 		},
 		Reader: a.Stdin, Writer: a.Stdout, ErrWriter: a.Stderr,
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // only main exits
 	}
-	checkUsage(root)
-	a.offerCompletion(root)
+	a.checkUsage(root, root.Name)
 	return root
+}
+
+// bare is the program without a command.
+func (a *app) bare(_ context.Context, c *cli.Command) error {
+	switch {
+	case c.Bool("version"):
+		return a.result(map[string]string{"version": version()}, "overstory version %s", version())
+	case c.IsSet("completions"):
+		return a.printCompletion(c, c.String("completions"))
+	}
+	return a.showHelp(c)
 }
 
 // options say how to open the caller's project.

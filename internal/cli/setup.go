@@ -67,7 +67,7 @@ func (a *app) trusting(ctx context.Context, survey project.Survey, try func() er
 
 func (a *app) configCommand() *cli.Command {
 	return &cli.Command{Name: "config", Usage: "read and change .overstory/config.yaml", Category: forSetup, Commands: []*cli.Command{
-		{Name: "get", Usage: "print a setting or a section", ArgsUsage: "KEY", Action: a.inProject(a.configGet)},
+		{Name: "get", Usage: "print a setting, a section or all", ArgsUsage: "[KEY]", Action: a.inProject(a.configGet)},
 		{Name: "set", Usage: "change a setting, keeping the file's comments", ArgsUsage: "KEY VALUE", Action: a.opening(lenient, a.configSet)},
 	}}
 }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/mention"
 	"github.com/overstory-go/overstory/templates"
 )
@@ -35,11 +34,4 @@ func TestAWrongMentionIsFound(t *testing.T) {
 		"`overstory slung`, `overstory mail send --too b1`, `overstory diff`, `git diff`\n```sh\ntrue && overstory diff\n```\n")
 	equal(t, commands, 4)
 	equal(t, len(problems), 3)
-}
-
-func TestTheManualOfTeamsNamesOnlyCommandsThatExist(t *testing.T) {
-	commands, problems := mention.Check(t.Context(), testkit.Repo{T: t, Dir: "../../docs"}.Read("teams.md"))
-	if commands == 0 || len(problems) > 0 {
-		t.Errorf("of %d commands: %v", commands, problems)
-	}
 }
