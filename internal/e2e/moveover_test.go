@@ -161,6 +161,7 @@ func TestAnInheritedAgentIsLeftAloneUntilItsProcessHasEnded(t *testing.T) {
 
 	contains(t, bob.Run("mail", "list"), "Währung") // the worktree has a tracked config.yaml, and is no project for that
 	w.Run("watch")
+	w.Try("doctor", "--fix") // whatever it finds of this machine, the queue must keep bob's entry
 	w.Run("stop", "--all")
 	w.Refused("still runs", "stop", "bob")
 	w.Refused("still runs", "resume", "bob")

@@ -143,7 +143,10 @@ func (d *doctor) entry(ctx context.Context, e merge.Entry) error {
 		}
 	}
 	switch {
-	case missing[e.Head]:
+	case e.Head == "" && missing[git.Branch(e.Branch)]: // it was imported, and takes its commit when it is merged
+		d.note(Broken, "%s is queued, but has been deleted", e.Branch).
+			mend("took it out of the queue", func(ctx context.Context) error { return d.Queue.Withdraw(ctx, e.Branch) })
+	case e.Head != "" && missing[e.Head]:
 		d.note(Broken, "%s is queued at %.7s, which git no longer has", e.Branch, e.Head).
 			mend("took it out of the queue", func(ctx context.Context) error { return d.Queue.Withdraw(ctx, e.Branch) })
 	case missing[git.Branch(e.Branch)]:
