@@ -96,6 +96,9 @@ func (m *dashboard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
+		// A frame that was drawn just as the terminal grew may have left it a
+		// scrolling region of the old height, which would garble every later one.
+		cmd = tea.Sequence(tea.Raw("\x1b[r"), tea.ClearScreen)
 	case project.Overview:
 		// A diff is dear to make, and changes only while its agent runs.
 		stale := !m.wantsDiff || m.overview.Agent(m.selected().agent).Running()
