@@ -140,15 +140,14 @@ func (a *attempt) startAfresh(ctx context.Context) (tree string, err error) {
 		return "", err
 	}
 	err = a.scratch.ready(ctx, a.entry.tip)
-	a.scratch.at = ""
+	if a.scratch.at = ""; err == nil {
+		a.merged, err = a.scratch.MergeTrees(ctx, a.entry.tip, a.source)
+	}
 	return a.entry.tip, err
 }
 
 func (a *attempt) startMerge(ctx context.Context) (tree string, err error) {
 	if _, err := a.startAfresh(ctx); err != nil {
-		return "", err
-	}
-	if a.merged, err = a.scratch.MergeTrees(ctx, a.entry.tip, a.source); err != nil {
 		return "", err
 	}
 	for _, clash := range a.merged.Clashes {

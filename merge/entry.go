@@ -47,6 +47,10 @@ type Entry struct {
 	Request     string `json:"request,omitempty"` // the caller's own reference
 	Auto        bool   `json:"auto"`              // for the caller: nobody need ask for this landing
 
+	// Scripted says that a command made the change. What it writes when it is run
+	// again is what it would have written had it come last, whatever that replaces.
+	Scripted bool `json:"scripted,omitempty"`
+
 	Files     []string `json:"filesModified"`
 	Scope     []string `json:"scope,omitzero"`      // files, folders and globs that it may change; nil is anything
 	Forbidden []string `json:"forbidden,omitempty"` // that it may not change

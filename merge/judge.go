@@ -30,8 +30,8 @@ func (a *attempt) judgeResolution(ctx context.Context, h harvest) error {
 	return err
 }
 
-// judgeRedo holds tier 4 to the entry's scope. It may change what landed before
-// it, as any later task may.
+// judgeRedo holds tier 4 to the entry's scope and, in the conflicted files, to
+// what has landed.
 func (a *attempt) judgeRedo(ctx context.Context, h harvest) error {
 	if len(h.touched) == 0 {
 		return reject("it changed nothing")
@@ -46,8 +46,11 @@ func (a *attempt) judgeRedo(ctx context.Context, h harvest) error {
 		return err
 	}
 	for _, file := range h.touched {
-		clash := git.Clash{Path: file, Ours: ours[file], Theirs: theirs[file]}
-		if err := a.judgeFile(ctx, clash, results[file], resolve.File.Sound); err != nil {
+		clash, check := git.Clash{Path: file, Ours: ours[file], Theirs: theirs[file]}, resolve.File.Sound
+		if i := slices.Index(a.merged.Conflicts(), file); i >= 0 && !a.entry.Scripted {
+			clash, check = a.merged.Clashes[i], resolve.File.KeepsOurs
+		}
+		if err := a.judgeFile(ctx, clash, results[file], check); err != nil {
 			return err
 		}
 	}

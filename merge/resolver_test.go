@@ -111,8 +111,8 @@ func TestBadResolutionsLandNothingAndLoseNothing(t *testing.T) {
 		"hang":           {work: then(good, hang), why: "did not finish"},
 		"nothing":        {work: runs("true"), why: "rejected", noWork: true},
 		"takes ours":     {work: runs("git checkout --ours menu"), why: "drops the branch's change", onlyTier3: true},
-		"takes theirs":   {work: runs("git checkout --theirs menu"), why: "drops the target's change", onlyTier3: true},
-		"prose in place": {work: writes(files{"menu": menu("You have hit your limit.")}), why: "drops", onlyTier3: true},
+		"takes theirs":   {work: runs("git checkout b -- menu"), why: "drops the target's change"},
+		"prose in place": {work: writes(files{"menu": menu("You have hit your limit.")}), why: "drops"},
 	}
 	for name, c := range cases {
 		for tier, r := range map[merge.Tier]resolver{merge.TierAI: {resolve: c.work}, merge.TierReimagine: {redo: c.work}} {

@@ -58,7 +58,7 @@ func stageEvent(stage merge.Stage, e merge.Entry) event.Event {
 func (p *Project) entryFor(ctx context.Context, a agents.Agent, card board.Card) (merge.Entry, error) {
 	e := merge.Entry{
 		Branch: a.Branch, Target: a.Target, Task: a.Task, Agent: a.Name,
-		Title: card.Title, Description: card.Desc, Request: card.Request,
+		Title: card.Title, Description: card.Desc, Request: card.Request, Scripted: a.Command != "",
 		Gate: p.Config.Gate(), Auto: p.Config.Merge.Auto,
 		Forbidden: p.Trees.Generated(ctx, a.Worktree), Omit: p.trackerData(),
 	}

@@ -18,7 +18,7 @@ func resolveBrief(c merge.Conflict) string {
 func redoBrief(c merge.Conflict) string {
 	return join(
 		fmt.Sprintf("The task was done once, on %s, but that cannot be merged with what has landed on %s since: they conflict in %s. "+
-			"Your worktree has %[2]s as it is now. Do the task again there, and keep what has landed working.", c.Branch, c.Target, strings.Join(c.Files, ", ")),
+			"Your worktree has %[2]s as it is now. Do the task again there, and keep what has landed: work that drops a line of it is rejected.", c.Branch, c.Target, strings.Join(c.Files, ", ")),
 		background(c))
 }
 

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,25 +58,72 @@ func (f File) Sound(result []byte) error {
 // Keeps is Sound for the resolution of a conflict, which must also show a trace
 // of each side's change.
 func (f File) Keeps(result []byte) error {
-	if err := f.Sound(result); err != nil || f.Ours == nil || f.Theirs == nil {
-		return err
+	return cmp.Or(f.KeepsOurs(result), f.keeps(result, f.Theirs, f.Ours, "branch"))
+}
+
+// KeepsOurs is Sound for a change that was made again on top of Ours. It need
+// not look like Theirs, but must not undo what Ours changed.
+func (f File) KeepsOurs(result []byte) error {
+	return cmp.Or(f.Sound(result), f.keeps(result, f.Ours, f.Theirs, "target"))
+}
+
+func (f File) keeps(result, side, other []byte, whose string) error {
+	if side == nil || other == nil {
+		return nil
 	}
-	if f.drops(result, f.Ours, f.Theirs) {
-		return fmt.Errorf("%s drops the target's change", f.Path)
+	if line := f.lostLine(result, side, other); line != "" {
+		return fmt.Errorf("%s drops the %s's change: %.80q", f.Path, whose, line)
 	}
-	if f.drops(result, f.Theirs, f.Ours) {
-		return fmt.Errorf("%s drops the branch's change", f.Path)
+	if f.drops(result, side, other) {
+		return fmt.Errorf("%s drops the %s's change", f.Path, whose)
 	}
 	return nil
+}
+
+// lostLine returns a line that side added and result has no trace of, or "". A
+// line may be rewritten, if a word that tells it from the others is kept. It
+// looks at each line because git merges most of a file by itself, so words of
+// both sides are there even when the conflict was settled by deleting one.
+func (f File) lostLine(result, side, other []byte) string {
+	old, sides, kept := squeezed(f.Base), squeezed(side), squeezed(result)
+	rewritten := wordSet{}
+	for line := range kept {
+		if !old[line] && !sides[line] {
+			maps.Copy(rewritten, words([]byte(line)))
+		}
+	}
+	known := []wordSet{words(f.Base), words(other)}
+	for _, line := range slices.Sorted(maps.Keys(sides)) {
+		if old[line] || kept[line] {
+			continue
+		}
+		telling := words([]byte(line))
+		for _, set := range known {
+			if rest := except(telling, set); len(rest) > 0 {
+				telling = rest
+			}
+		}
+		if len(telling) > 0 && len(common(telling, rewritten)) == 0 {
+			return line
+		}
+	}
+	return ""
+}
+
+// squeezed returns the lines of data, whatever their indentation and alignment.
+func squeezed(data []byte) map[string]bool {
+	set := map[string]bool{}
+	for line := range strings.Lines(string(data)) {
+		set[strings.Join(strings.Fields(line), " ")] = true
+	}
+	return set
 }
 
 // drops reports whether result has none of the words that side alone brought
 // in. Of a side that brought none, it can only tell that the other was copied.
 func (f File) drops(result, side, other []byte) bool {
-	base, others, added := words(f.Base), words(other), words(side)
-	maps.DeleteFunc(added, func(word string, _ bool) bool { return base[word] })
-	own := maps.Clone(added)
-	maps.DeleteFunc(own, func(word string, _ bool) bool { return others[word] })
+	added := except(words(side), words(f.Base))
+	own := except(added, words(other))
 	switch {
 	case len(added) == 0:
 		return bytes.Equal(result, other) && !bytes.Equal(side, other)
@@ -98,6 +146,12 @@ func words(data []byte) wordSet {
 func common(a, b wordSet) wordSet {
 	set := maps.Clone(a)
 	maps.DeleteFunc(set, func(word string, _ bool) bool { return !b[word] })
+	return set
+}
+
+func except(a, b wordSet) wordSet {
+	set := maps.Clone(a)
+	maps.DeleteFunc(set, func(word string, _ bool) bool { return b[word] })
 	return set
 }
 
