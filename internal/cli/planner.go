@@ -57,7 +57,7 @@ func (a *app) planNew(ctx context.Context, c *cli.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	order, _ := survey.Order(ctx, board.RunSettings{Plan: path}) // if it has no gate, run will say so
+	order, _ := survey.Order(ctx, a.options(), board.RunSettings{Plan: path}) // if it has no gate, run will say so
 	command := proc.Quote("overstory", "run", path)
 	return a.show(map[string]any{"path": path, "tasks": len(order.Plan.Tasks), "command": command}, func(out *tui.Printer) string {
 		return out.Order(order) + "\nRead it, for its commands will run on this machine. Then: " + tui.Plain(command)

@@ -71,7 +71,7 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 		}
 		a.note("Resuming %s", wanted.Plan)
 	}
-	order, err := survey.Order(ctx, wanted)
+	order, err := survey.Order(ctx, a.options(), wanted)
 	a.warnOf(wanted.Plan, order.Plan)
 	if err != nil {
 		return err

@@ -31,8 +31,11 @@ func Run(ctx context.Context, p *project.Project, epic string, show func(project
 
 	leading, resign := context.WithCancel(ctx)
 	led := make(chan error, 1)
-	go func() { led <- lead(leading, p) }()
-	err = follow(ctx, p, epic, look)
+	go func() {
+		defer resign() // with the loop halted or broken, there is nothing to wait for
+		led <- lead(leading, p)
+	}()
+	err = follow(leading, p, epic, look)
 	resign()
 	err = errors.Join(err, <-led)
 

@@ -37,7 +37,7 @@ func ReadPlan(path string) (plan.Plan, error) {
 
 // Order reads and checks the plan at wanted.Plan, and fills in the settings that
 // were left open. It changes nothing.
-func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, err error) {
+func (s Survey) Order(ctx context.Context, opts Options, wanted board.RunSettings) (o Order, err error) {
 	o = Order{RunSettings: wanted, chosenInto: wanted.Target != ""}
 	if o.Plan, err = ReadPlan(wanted.Plan); err != nil {
 		return o, err
@@ -51,11 +51,42 @@ func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, e
 	if o.base, err = s.Config.DefaultTarget(ctx, s.Layout); err != nil {
 		return o, err
 	}
-	if err := s.fill(&o); err != nil || len(o.Gate) > 0 {
+	earlier, cards, err := s.lastRun(ctx, opts, o.RunSettings.Plan)
+	if err := cmp.Or(err, s.fill(&o)); err != nil {
 		return o, err
+	}
+	if o.continues(earlier, cards); len(o.Gate) > 0 {
+		return o, nil
 	}
 	return o, fault.New(fault.Invalid, "no test command was found, and nothing lands untested").
 		Hint("name one with --gate 'COMMAND', or for good with: overstory init --gate 'COMMAND'")
+}
+
+// lastRun is earlierRun for a project that may not be initialised.
+func (s Survey) lastRun(ctx context.Context, opts Options, name string) (board.Card, []board.Card, error) {
+	if !s.Layout.Initialised() {
+		return board.Card{}, nil, nil
+	}
+	p, err := Open(ctx, opts)
+	if err != nil {
+		return board.Card{}, nil, err
+	}
+	defer func() { _ = p.Close() }() // it was only read
+	return p.earlierRun(ctx, name)
+}
+
+// continues has an order go on as its plan's unfinished run did: on the same
+// target unless it names one, and through the same gate if it has no other.
+func (o *Order) continues(earlier board.Card, cards []board.Card) {
+	if earlier.Run == nil || earlier.Status.Finished() {
+		return
+	}
+	if begun := slices.ContainsFunc(cards, func(c board.Card) bool { return c.WorkedBy != "" }); begun && !o.chosenInto {
+		o.Target = earlier.Run.Target
+	}
+	if len(o.Gate) == 0 {
+		o.Gate = earlier.Run.Gate
+	}
 }
 
 // fill gives an order the settings that were left open.

@@ -29,13 +29,9 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 	if err := errors.Join(p.Caller.may(own, "run a plan"), p.Reap(ctx), p.Settle(ctx)); err != nil {
 		return epic, err
 	}
-	earlier, cards, err := p.earlierRun(ctx, o.RunSettings.Plan)
+	_, cards, err := p.earlierRun(ctx, o.RunSettings.Plan)
 	if err != nil {
 		return epic, err
-	}
-	begun := slices.ContainsFunc(cards, func(c board.Card) bool { return c.WorkedBy != "" })
-	if begun && !earlier.Status.Finished() && !o.chosenInto {
-		o.Target = earlier.Run.Target
 	}
 	if o.chosenInto && o.Target != o.base {
 		if err := p.follow(ctx, o.Target, o.base, o.Gate, progress); err != nil {

@@ -57,15 +57,10 @@ func (s Survey) Unfinished(ctx context.Context, opts Options, wanted board.RunSe
 	}
 	wanted.Plan = store.PlanPath(works[i])
 	name, err := s.planName(wanted.Plan)
-	if err != nil || !s.Layout.Initialised() {
-		return wanted, err
-	}
-	p, err := Open(ctx, opts)
 	if err != nil {
 		return wanted, err
 	}
-	defer func() { _ = p.Close() }() // it was only read
-	epic, _, err := p.earlierRun(ctx, name)
+	epic, _, err := s.lastRun(ctx, opts, name)
 	if epic.Run != nil {
 		wanted = asBefore(wanted, epic.Run.RunSettings)
 	}
