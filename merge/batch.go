@@ -125,7 +125,7 @@ func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) erro
 		return b.escalate(ctx, c, c.fails(Conflicted, problem, verdict))
 	}
 	c.Commit = ""
-	return b.end(ctx, c.fails(GateFailed, fmt.Sprintf("merged into %s, %s", b.target, verdict.problem()), verdict))
+	return b.end(ctx, c.fails(GateFailed, fmt.Sprintf("tried on top of %s, %s", b.target, verdict.problem()), verdict))
 }
 
 // tipVerdict gates the tip, once in a call of Land. An earlier pass is not

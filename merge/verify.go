@@ -86,7 +86,7 @@ func (q *Queue) examine(ctx context.Context, e Entry, tip string) (c candidate, 
 	}
 	if strays := q.strays(e, c.Files); len(strays) > 0 {
 		return c, fault.New(CodeOutOfScope, "%s changes files that are not its own: %s", e.Branch, some(strays)).
-			Hint("put them back and commit: git restore --source=%.12s --staged --worktree -- %s", c.base, proc.Quote(strays...)).About(strays...)
+			Hint("add them to its files or, on that branch, put them back and commit: git restore --source=%.12s --staged --worktree -- %s", c.base, proc.Quote(strays...)).About(strays...)
 	}
 	return c, nil
 }

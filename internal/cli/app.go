@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -176,9 +177,10 @@ func (a *app) opening(adjust func(*project.Options), do action) cli.ActionFunc {
 func lenient(opts *project.Options) { opts.Lenient = true }
 
 // interruptible returns a context that ends at Ctrl-C, so that the command can
-// clean up. A second Ctrl-C ends the process at once.
+// clean up. A second Ctrl-C ends the process at once, unless it is an echo of the
+// first: timeout, npm and a closing terminal each send one signal twice.
 func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second/2, stop) })
 	return ctx, stop
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/urfave/cli/v3"
 
@@ -77,6 +80,9 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 		return err
 	}
 	if c.Bool("dry-run") {
+		if err := survey.CheckAgents(ctx, a.options(), order); err != nil {
+			a.note("warning: it would not start: %v", err)
+		}
 		return a.showOrder(order)
 	}
 	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, a.options(), order) }); err != nil {
@@ -96,6 +102,10 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 
 // follow sees a run through, showing its progress and then its summary.
 func (a *app) follow(ctx context.Context, p *project.Project, epic string) error {
+	// A reader that has gone, as tee does at Ctrl-C, must not take the loop along.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
 	live := &tui.Live{Printer: tui.NewPrinter(a.Stderr, a.Env), Out: a.Stderr, Now: p.Now}
 	live.Needs = func() []project.Need {
 		s, _ := p.Snapshot(ctx, p.Caller.Address()) // the next look tries again

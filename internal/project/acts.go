@@ -33,7 +33,7 @@ func (p *Project) Start(ctx context.Context, pick board.Pick) error {
 	}
 	earlier, tried, err := found(p.Agents.Get(ctx, pick.Card.WorkedBy))
 	if tried && earlier.Task == req.Task && !earlier.Cleared {
-		if req.Note = earlier.Note; job.Command == "" && !earlier.ReadOnly && earlier.Landed == "" {
+		if req.Note = earlier.Note; job.Command == "" && !earlier.ReadOnly && earlier.Landed == "" && earlier.Target == run.Target {
 			req.Takeover = earlier.Name
 		} else {
 			_, err = p.cleanAgent(ctx, earlier, true)

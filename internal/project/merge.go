@@ -31,8 +31,11 @@ func (p *Project) Merge(ctx context.Context, m Merging) ([]merge.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	if m.Into != "" && len(entries) > 0 {
-		if err := p.follow(ctx, m.Into, entries[0].Target, entries[0].Gate, m.Note); err != nil {
+	if i := slices.IndexFunc(entries, func(e merge.Entry) bool {
+		_, missing := p.Repo.Resolve(ctx, git.Branch(e.Branch))
+		return missing == nil // no target is made for a misspelt branch
+	}); m.Into != "" && i >= 0 {
+		if err := p.follow(ctx, m.Into, entries[i].Target, entries[i].Gate, m.Note); err != nil {
 			return nil, err
 		}
 	}

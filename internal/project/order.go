@@ -43,7 +43,7 @@ func (s Survey) Order(ctx context.Context, opts Options, wanted board.RunSetting
 		return o, err
 	}
 	if err := o.Plan.Validate(); err != nil {
-		return o, fault.New(fault.CodeOf(err), "%s: %w", wanted.Plan, err).About(fault.RefsOf(err)...)
+		return o, err
 	}
 	if o.RunSettings.Plan, err = s.planName(wanted.Plan); err != nil {
 		return o, err

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/git"
@@ -29,7 +27,7 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 	if err := errors.Join(p.Caller.may(own, "run a plan"), p.Reap(ctx), p.Settle(ctx)); err != nil {
 		return epic, err
 	}
-	_, cards, err := p.earlierRun(ctx, o.RunSettings.Plan)
+	earlier, cards, err := p.earlierRun(ctx, o.RunSettings.Plan)
 	if err != nil {
 		return epic, err
 	}
@@ -38,6 +36,7 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 			return epic, err
 		}
 	}
+	p.warnOfTarget(ctx, earlier, cards, o.Target, progress)
 	rows, work := p.rowsOf(ctx, o, cards)
 	if work && !o.AllowRed {
 		progress("Checking that %s passes the gate: %s", o.Target, strings.Join(o.Gate, " && "))
@@ -46,7 +45,7 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 		}
 	}
 	err = p.write(ctx, func(ctx context.Context) error {
-		if err := p.releaseEdited(ctx, cards, rows); err != nil {
+		if err := p.releaseOutdated(ctx, cards, rows, o.Target); err != nil {
 			return err
 		}
 		title := cmp.Or(o.Plan.Title, filepath.Base(o.RunSettings.Plan))
@@ -58,7 +57,7 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 				return err
 			}
 		}
-		return p.retry(ctx, epic)
+		return errors.Join(p.requeue(ctx, epic), p.retry(ctx, epic))
 	})
 	if err != nil {
 		return epic, err
@@ -142,48 +141,7 @@ func (p *Project) checkGreen(ctx context.Context, target string, gate []string) 
 		"%s fails the gate (%s) in a fresh worktree, so nothing was started:\n\n%s\n\n"+
 			"Fix it and commit, or pass --allow-red if the plan does. If only a file or a set-up step is\n"+
 			"missing there, set worktrees.copy or worktrees.setup with: overstory config set KEY VALUE",
-		target, result.Command, proc.LastLines(result.Output, 20))
-}
-
-// releaseEdited takes a task back from an agent that was interrupted, if its row
-// has been changed, ticked or removed since. Only then can the card follow it.
-func (p *Project) releaseEdited(ctx context.Context, cards []board.Card, rows []board.PlanRow) error {
-	for _, card := range cards {
-		a, held, err := found(p.Agents.Get(ctx, card.HeldBy))
-		if err != nil {
-			return err
-		}
-		if held && !a.Running() && !a.Done && !slices.ContainsFunc(rows, func(row board.PlanRow) bool { return describes(row, card) }) {
-			if err := p.release(ctx, a, "its task was edited while it was stopped"); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func describes(row board.PlanRow, card board.Card) bool {
-	return row.Key == card.Row && !row.Done && !row.Blocked && summary(row.Title) == summary(card.Title) &&
-		row.Desc == card.Desc && row.Job == card.Job && slices.Equal(row.Paths, card.Paths)
-}
-
-// retry lets an epic's parked tasks start again, and has the loop bring back
-// those of its agents that were stopped.
-func (p *Project) retry(ctx context.Context, epic board.Card) error {
-	if _, err := p.Board.Retry(ctx, epic.ID.String()); err != nil {
-		return err
-	}
-	team, err := p.Agents.List(ctx, agents.Filter{Present: true, Run: epic.ID.String()})
-	for _, a := range team {
-		if err == nil && !a.Running() && !a.Done {
-			_, err = p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {
-				a.Enter(agents.Dead, "it was interrupted", p.Now())
-				a.Reminders = 0
-				return nil
-			})
-		}
-	}
-	return err
+		target, result.Command, cmp.Or(proc.LastLines(result.Output, 20), "(it printed nothing)"))
 }
 
 // mark ticks the rows of cards that are done in an epic's plan, if it has one, and

@@ -71,6 +71,8 @@ type TaskReport struct {
 	Since    time.Time `json:"since"`
 
 	Card board.Card `json:"-"`
+	// Outsider is an agent that is not of the run, and owns files that it waits for.
+	Outsider string `json:"-"`
 }
 
 // Name returns the task as its plan lists it.
@@ -283,7 +285,7 @@ func (p *Project) judge(ctx context.Context, r *RunReport) error {
 		case !verdict.Ready:
 			t.Detail = summary("for " + strings.Join(verdict.WaitsFor, ", "))
 		default:
-			t.Stage, t.Detail = r.whoHasFiles(t.Card.Paths, owners)
+			r.awaitFiles(t, owners)
 		}
 	}
 	return err
@@ -304,16 +306,20 @@ func (p *Project) epicInTheWay(ctx context.Context, epic board.Card) (string, er
 	return "", err
 }
 
-// whoHasFiles returns the stage of a task that waits for nothing but its files.
-func (r RunReport) whoHasFiles(files scope.Scope, owners map[string][]string) (Stage, string) {
+// awaitFiles settles the stage of a task that waits for nothing but its files.
+func (r RunReport) awaitFiles(t *TaskReport, owners map[string][]string) {
 	for _, owner := range slices.Sorted(maps.Keys(owners)) {
-		if len(files.Overlap(owners[owner])) == 0 {
+		if len(scope.Scope(t.Card.Paths).Overlap(owners[owner])) == 0 {
 			continue
 		}
-		if slices.ContainsFunc(r.Tasks, func(t TaskReport) bool { return t.Agent == owner && t.Stage == Stopped }) {
-			return Held, "behind " + owner + ", which was stopped and owns its files"
+		t.Detail = "for the files of " + owner
+		switch i := slices.IndexFunc(r.Tasks, func(other TaskReport) bool { return other.Agent == owner }); {
+		case i < 0:
+			t.Outsider = owner
+		case r.Tasks[i].Stage == Stopped:
+			t.Stage, t.Detail = Held, "behind "+owner+", which was stopped and owns its files"
 		}
-		return Waiting, "for the files of " + owner
+		return
 	}
-	return Ready, ""
+	t.Stage = Ready
 }

@@ -41,11 +41,7 @@ func (l *Live) Show(r project.RunReport, events []event.Event) {
 		}
 	}
 	for _, task := range r.Tasks {
-		obstacle := task.Detail
-		if task.Stage == project.Review {
-			obstacle = "it waits for you: overstory board inbox"
-		}
-		if (task.Stage == project.Landing || task.Stage == project.Review) && obstacle != "" && l.blocked[task.ID] != obstacle {
+		if obstacle := obstacleOf(task); obstacle != "" && l.blocked[task.ID] != obstacle {
 			l.blocked[task.ID] = obstacle
 			fmt.Fprintf(&lines, "%s %s %s: %s\n", l.Printer.faint.Render(l.Now().Format(time.TimeOnly)),
 				l.Printer.warn.Render("waiting "), line(task.Name()), line(obstacle))
@@ -65,6 +61,19 @@ func (l *Live) question(n project.Need) string {
 	p := l.Printer
 	return fmt.Sprintf("%s %s %s %s\n%18s%s\n", p.faint.Render(l.Now().Format(time.TimeOnly)), p.warn.Render("asked   "),
 		line(n.Text), p.faint.Render("("+line(n.Subject)+")"), "", p.active.Render(line(n.Command)))
+}
+
+// obstacleOf returns what a task waits for, if the run cannot see to that itself.
+func obstacleOf(task project.TaskReport) string {
+	switch {
+	case task.Stage == project.Review:
+		return "it waits for you: overstory board inbox"
+	case task.Stage == project.Landing:
+		return task.Detail
+	case task.Outsider != "":
+		return task.Outsider + " owns its files until its work lands or is given up: overstory status"
+	}
+	return ""
 }
 
 // erase returns what takes the drawn part off the screen.

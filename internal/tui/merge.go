@@ -25,6 +25,9 @@ func (p *Printer) Landings(results []merge.Result) string {
 			fmt.Fprintf(&text, "%s %s: %s\n", p.bad.Render("Not landed"), line(r.Branch), Plain(r.Problem))
 		}
 		text.WriteString(indent("  │ ", proc.LastLines(Plain(r.Output), 20)))
+		if r.Output != "" && r.Log != "" {
+			text.WriteString(indent("  ", "The gate's log is "+line(r.Log)))
+		}
 	}
 	return cmp.Or(text.String(), "Nothing is queued.")
 }

@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/testkit"
+)
+
+func (r running) awaitOutput(t testing.TB, text string) {
+	t.Helper()
+	testkit.Eventually(t, "it has said "+text, func() bool { return strings.Contains(r.Output(), text) })
+}
+
+// stalledRun leaves a run stopped with one task at work, and one in the queue
+// behind an edit that has been undone since.
+func stalledRun(t *testing.T) *world {
+	w, slow := newWorld(t), newLatch(t)
+	w.Write("plan.md", "- [ ] Slow\n  - files: slow\n  - run: echo 1 >> slow; "+slow.Wait()+"\n- [ ] Queued\n  - files: README.md\n  - run: echo BROKEN > README.md\n")
+	w.Write("README.md", "mine\n")
+	run := w.Start("run", "plan.md", "--gate", "true")
+	slow.AwaitReached()
+	run.awaitOutput(t, "would overwrite")
+	run.Signal(syscall.SIGINT)
+	run.Finish()
+	w.Git("checkout", "README.md")
+	slow.Open()
+	return w
+}
+
+func TestARerunWithAnotherTargetLeavesTheFirstAlone(t *testing.T) {
+	w := stalledRun(t)
+	main := w.Git("rev-parse", "main")
+	o := w.Try("run", "plan.md", "--into", "next")
+	contains(t, o.String(), "2 of 2 tasks landed on next", `"Queued" was begun for main`)
+	equal(t, w.Git("rev-parse", "main"), main)
+	equal(t, w.Git("show", "next:slow", "next:README.md"), "1\nBROKEN")
+	equal(t, w.Git("show", "refs/overstory/saved/builder-2/1:slow"), "1")
+}
+
+func TestARerunWithAnotherGateHoldsQueuedWorkToIt(t *testing.T) {
+	const gate = "! grep -q BROKEN README.md"
+	w := stalledRun(t)
+	w.Refused("1 of 2 tasks landed", "run", "plan.md", "--gate", gate)
+	everyTipPassed(t, w, "main", gate)
+}
+
+func TestARunOutlivesItsReader(t *testing.T) {
+	w := newWorld(t)
+	w.Write("plan.md", "- [ ] One\n  - run: echo 1 >> log\n- [ ] Two\n  - run: echo 2 >> log\n")
+	pipe := proc.Shell(w.Dir, proc.Quote(programPath(t))+" run plan.md --gate true 2>&1 | head -n 1")
+	pipe.Env = w.Env
+	testkit.Must(t, pipe.Run(t.Context()))
+	equal(t, w.Read("log"), "1\n2\n")
+}
+
+func TestARunSaysWhoseFilesItWaitsFor(t *testing.T) {
+	w := newWorld(t)
+	w.Run("init", "--gate", "true")
+	w.Run("sling", w.Task("First"), "--name", "early", "--files", "log", "--run", "echo 1 >> log")
+	w.Await("early", "completed")
+	w.Write("plan.md", "- [ ] Second\n  - files: log\n  - run: echo 2 >> log\n")
+	run := w.Start("run", "plan.md")
+	run.awaitOutput(t, "early owns its files")
+	w.Run("merge", "--all")
+	equal(t, run.Finish().Status, 0)
+	equal(t, w.Read("log"), "1\n2\n")
+}
