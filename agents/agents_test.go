@@ -3,6 +3,7 @@ package agents_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -99,6 +100,20 @@ func TestState(t *testing.T) {
 			if a.State() != want {
 				t.Errorf("%+v is %s, want %s", a, a.State(), want)
 			}
+		}
+	}
+}
+
+func TestFrontMatterIsFoundHoweverItWasSaved(t *testing.T) {
+	for _, text := range []string{
+		"--- \nwrites: files \n---\t\nWork.\n", "---\rwrites: files\r---\rWork.\r", "\n---\r\nwrites: files\r\n---\r\nWork.",
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "docs.md"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if role, err := agents.LoadRole(dir, "docs"); err != nil || role.Writes != agents.WritesFiles || role.Prompt != "Work.\n" {
+			t.Errorf("%q: got %+v, %v", text, role, err)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -107,13 +108,14 @@ func LoadRoles(dir string) (roles []Role, err error) {
 }
 
 func (r *Role) read(definition string) error {
-	definition = strings.ReplaceAll(definition, "\r\n", "\n")
-	if rest, ok := strings.CutPrefix(definition, "---\n"); ok {
-		var front string
-		if front, definition, ok = strings.Cut("\n"+rest+"\n", "\n---\n"); !ok {
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimSpace(definition)), "\n")
+	if isFence(lines[0]) {
+		end := 1 + slices.IndexFunc(lines[1:], isFence)
+		if end == 0 {
 			return errors.New("the front matter has no closing ---")
 		}
-		decoder := yaml.NewDecoder(strings.NewReader(front))
+		decoder := yaml.NewDecoder(strings.NewReader(strings.Join(lines[:end], "\n")))
+		lines = lines[end+1:]
 		decoder.KnownFields(true)
 		if err := decoder.Decode(r); err != nil && !errors.Is(err, io.EOF) {
 			return errors.New(strings.Join(strings.Fields(err.Error()), " "))
@@ -122,11 +124,13 @@ func (r *Role) read(definition string) error {
 	if !slices.Contains([]Writes{WritesFiles, WritesSpecs, WritesNothing}, r.Writes) {
 		return errors.New("writes must be files, specs or nothing")
 	}
-	if prompt := strings.TrimSpace(definition); prompt != "" {
+	if prompt := strings.TrimSpace(strings.Join(lines, "\n")); prompt != "" {
 		r.Prompt = prompt + "\n"
 	}
 	return nil
 }
+
+func isFence(line string) bool { return strings.TrimRightFunc(line, unicode.IsSpace) == "---" }
 
 func roleNames(dir string) []string {
 	names := slices.Clone(templates.Roles())
