@@ -21,13 +21,19 @@ import (
 // reports waits for it, such as a pane that was killed.
 const tick = time.Second
 
-// loop is the state of one holder of the lock. Only its own goroutine touches it.
+// loop is the holder of the lock under one configuration. An act keeps the loop
+// that began it, so a new configuration need not wait for a long gate.
 type loop struct {
 	*project.Project
+	*state
+}
+
+// state outlasts configurations. Only the loop's own goroutine touches it.
+type state struct {
 	seen int64 // the last event that it has looked at
 
-	configured time.Time // when the configuration that it has seen was written
-	reopened   bool      // Project is its own, opened under a newer configuration
+	configured time.Time          // when the configuration that it has seen was written
+	reopened   []*project.Project // under each newer one that may be in use, the newest last
 
 	acts     sync.WaitGroup
 	underway map[string]bool // the keys of acts that have not returned
@@ -74,8 +80,7 @@ func Watch(ctx context.Context, p *project.Project) error {
 }
 
 func newLoop(p *project.Project) *loop {
-	return &loop{
-		Project:  p,
+	return &loop{p, &state{
 		underway: map[string]bool{}, returned: make(chan func()),
 		notUntil: map[string]time.Time{}, reported: map[string]string{},
 		memory: board.Memory{
@@ -85,14 +90,14 @@ func newLoop(p *project.Project) *loop {
 		startFailures: map[board.ID]int{}, trippedAt: map[string]time.Time{}, ticked: map[board.ID]int{}, wakes: map[string]wake{},
 		tips:     map[string]string{},
 		landings: landings{offered: map[int64]bool{}, retry: map[int64]time.Time{}},
-	}
+	}}
 }
 
 // run makes passes until ctx ends, it is halted or, if it may, it runs out of
 // work. It returns when its acts have.
 func (l *loop) run(ctx context.Context, untilIdle bool) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer l.closeReopened()
+	defer l.closeReopened(0)
 	defer l.acts.Wait()
 	defer cancel()
 	changes, ticks := l.Changes(ctx), time.Tick(tick)

@@ -17,8 +17,7 @@ func (l *loop) notify(ctx context.Context) {
 	}
 	notices, err := l.TakeNotices(ctx)
 	if l.complain(ctx, key, err); len(notices) > 0 && err == nil {
-		p := l.Project
-		l.do(ctx, key, func(ctx context.Context) error { return tell(ctx, p, notices) }, nil)
+		l.do(ctx, key, func(ctx context.Context) error { return tell(ctx, l.Project, notices) }, nil)
 	}
 }
 

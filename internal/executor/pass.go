@@ -32,7 +32,7 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 		return false, cmp.Or(err, errHalted)
 	}
 	l.seen = last
-	l.reload(ctx)
+	l = l.reload(ctx)
 	if l.tried == nil { // the first pass
 		l.tried = map[string]bool{}
 		l.complain(ctx, "settle", l.Settle(ctx))

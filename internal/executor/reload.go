@@ -9,21 +9,29 @@ import (
 	"github.com/overstory-go/overstory/internal/config"
 )
 
-// reload takes up a changed configuration, and keeps the old one while the new
-// one is invalid. It waits until no act is using the project.
-func (l *loop) reload(ctx context.Context) {
-	if !l.stale() || len(l.underway) > 0 {
-		return
+// reload returns the loop under the newest configuration that is valid.
+func (l *loop) reload(ctx context.Context) *loop {
+	if l.stale() {
+		l.configured = l.configWritten()
+		fresh, err := l.newest().Reopen(ctx)
+		if err != nil {
+			err = fmt.Errorf("keeping the earlier one: %w", err)
+		} else if fresh != nil {
+			l.reopened = append(l.reopened, fresh)
+		}
+		l.complain(ctx, "configuration", err)
 	}
-	l.configured = l.configWritten()
-	fresh, err := l.Reopen(ctx)
-	if err != nil {
-		err = fmt.Errorf("keeping the earlier one: %w", err)
-	} else if fresh != nil {
-		l.closeReopened()
-		l.Project, l.reopened = fresh, true
+	if len(l.underway) == 0 {
+		l.closeReopened(1)
 	}
-	l.complain(ctx, "configuration", err)
+	return l.newest()
+}
+
+func (l *loop) newest() *loop {
+	if len(l.reopened) == 0 {
+		return l
+	}
+	return &loop{l.reopened[len(l.reopened)-1], l.state}
 }
 
 // stale reports whether the configuration has changed since it was taken up.
@@ -38,9 +46,11 @@ func (l *loop) configWritten() (last time.Time) {
 	return last
 }
 
-// closeReopened leaves the project that the loop was given to its owner.
-func (l *loop) closeReopened() {
-	if l.reopened {
-		_ = l.Close() // all that it wrote is committed
+// closeReopened closes the projects that the loop has opened, but for the newest
+// few. It leaves the one that it was given to its owner.
+func (l *loop) closeReopened(keep int) {
+	for len(l.reopened) > keep {
+		_ = l.reopened[0].Close() // all that it wrote is committed
+		l.reopened = l.reopened[1:]
 	}
 }

@@ -22,12 +22,12 @@ type tracking struct {
 // track keeps the board and an outside tracker in step.
 func (l *loop) track(ctx context.Context) {
 	due := !l.Now().Before(l.tracking.due)
-	if p := l.Project; due && p.Tracker() != nil || !l.tracking.failed && p.TrackerBehind(ctx) {
+	if due && l.Tracker() != nil || !l.tracking.failed && l.TrackerBehind(ctx) {
 		l.do(ctx, "the tracker", func(ctx context.Context) (err error) {
 			if due {
-				err = p.HeedTracker(ctx)
+				err = l.HeedTracker(ctx)
 			}
-			return errors.Join(err, p.TellTracker(ctx))
+			return errors.Join(err, l.TellTracker(ctx))
 		}, func(err error) {
 			if l.tracking.failed = err != nil; due || err != nil {
 				l.tracking.due = l.Now().Add(trackerPeriod)
