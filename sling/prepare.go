@@ -98,6 +98,9 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 	if sp.Parent == mail.Owner {
 		sp.Parent = req.Caller
 	}
+	if old, err := s.agents.Get(ctx, req.Takeover); err == nil {
+		req.Role = cmp.Or(req.Role, old.Role)
+	}
 	if sp.role, sp.Runtime, err = s.choose(ctx, req); err != nil {
 		return nil, err
 	}
@@ -175,6 +178,9 @@ func (s *Slinger) prepareTakeover(ctx context.Context, sp *spawn) error {
 		return fault.New(fault.Invalid, "%s cannot take over from itself", old.Name).Hint("to continue, use: overstory resume %s", old.Name)
 	}
 	sp.previous = &old
+	if parent, err := s.agents.Get(ctx, old.Parent); sp.request.Parent == "" && old.Parent != "" && (err != nil || !parent.Cleared) {
+		sp.Parent = old.Parent // it is the one who waits for the task
+	}
 	sp.Task, sp.Spec, sp.Target = cmp.Or(sp.Task, old.Task), cmp.Or(sp.Spec, old.Spec), old.Target
 	sp.Note = strings.TrimSpace("You take over from " + old.Name + ", whose work is on your branch. " + sp.Note)
 	if sp.request.Run == "" {

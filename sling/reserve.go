@@ -77,10 +77,10 @@ func (s *Slinger) maySpawn(ctx context.Context, name string, sp *spawn) error {
 			Hint("it can start: %s", strings.Join(role.Spawns, ", "))
 	case role.Name == agents.Coordinator:
 		return nil
+	case sp.previous != nil && sp.previous.Parent != name && name == sp.request.Caller:
+		return fault.New(fault.Forbidden, "%s is not a worker of %s", sp.previous.Name, name).Hint("ask the coordinator by mail")
 	case name != sp.Parent:
 		return fault.New(fault.Forbidden, "%s can only start workers of its own", name).Hint("leave --parent out")
-	case sp.previous != nil && sp.previous.Parent != name:
-		return fault.New(fault.Forbidden, "%s is not a worker of %s", sp.previous.Name, name).Hint("ask the coordinator by mail")
 	}
 	return nil
 }

@@ -125,7 +125,7 @@ type Request struct {
 	Target string // the branch to start from and land on; "" is the one checked out
 
 	// Takeover names an agent that is stopped, and whose commits, edits, files
-	// and task pass to this one.
+	// and task pass to this one. Role and Parent default to its own.
 	Takeover string
 	// Run names the task's approved epic, to start it within that run's rules.
 	Run string

@@ -26,7 +26,7 @@ func (a *app) slingCommand() *cli.Command {
 			text("parent", "the `NAME` of the agent that it reports to (default: you)"),
 			number("depth", "check that it will be at depth `N`"),
 			text("into", "start from `BRANCH` and land there", "base-branch"),
-			text("takeover", "stop the agent `NAME`, and continue with its work, files and task"),
+			text("takeover", "stop the agent `NAME`, and continue with its work, files, task, role and parent"),
 			toggle("skip-task-check", "take a task id that no tracker knows"),
 			// Neither a scout nor a parent is ever demanded, so these change nothing.
 			&cli.BoolFlag{Name: "skip-scout", Hidden: true},

@@ -26,8 +26,14 @@ func (p *Project) exhausted(ctx context.Context, a agents.Agent) (*spend.Budget,
 	return nil, err
 }
 
-// admit refuses to start an agent that has nothing left to spend.
+// admit refuses to start an agent that has nothing left to spend, or a new one
+// under a critical escalation.
 func (p *Project) admit(ctx context.Context, a agents.Agent) error {
+	if a.Launches == 0 && a.Parent != "" {
+		if err := p.checkUnescalated(ctx, a.Parent); err != nil {
+			return err
+		}
+	}
 	b, err := p.exhausted(ctx, a)
 	if b != nil {
 		return b.Refusal()

@@ -19,8 +19,16 @@ const CodeEscalated fault.Code = "escalated"
 // enactAssign fills in what a worker was slung with.
 func (p *Project) enactAssign(ctx context.Context, d *mail.Draft, payload mail.Payload) error {
 	a, known, err := found(p.Agents.Get(ctx, d.To))
-	if !known || !p.isTaskOf(ctx, a, cmp.Or(payload.TaskID, a.Task)) {
+	if !known {
 		return err
+	}
+	card, known, err := found(p.Board.Card(ctx, cmp.Or(payload.TaskID, a.Task)))
+	if !known || a.Task == "" {
+		return err
+	}
+	if TaskID(card) != a.Task {
+		return fault.New(fault.Invalid, "%s is on %s, and an assign cannot give it %s", a.Name, a.Task, TaskID(card)).
+			Hint("start an agent for that with: overstory sling %s --name NAME", TaskID(card)).About(a.Name)
 	}
 	payload.TaskID, payload.WorkerName, payload.Branch = a.Task, a.Name, a.Branch
 	payload.SpecPath = cmp.Or(payload.SpecPath, a.Spec)
@@ -43,6 +51,8 @@ func (p *Project) enactDispatch(ctx context.Context, d *mail.Draft, payload mail
 	task := payload.TaskID
 	if task == "" && (a.Done || a.Task == "") {
 		task = p.openTaskIn(ctx, d.Subject+" "+summary(d.Body))
+	} else if task == "" && !strings.Contains(d.Subject+" "+d.Body, a.Task) {
+		task = p.openTaskIn(ctx, d.Subject) // to be refused, since it would never hold that
 	}
 	switch task = cmp.Or(task, a.Task); {
 	case p.isTaskOf(ctx, a, task):

@@ -3,6 +3,7 @@ package project
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
@@ -24,7 +25,7 @@ type Facts struct {
 	// Unread is each agent's unread mail.
 	Unread map[string]mail.Inbox
 	// Blocked has the agents that wait for others: with an open question,
-	// escalation or group.
+	// escalation or group, or a worker whose task has yet to land.
 	Blocked map[string]bool
 	// Waiting has the agents with a reason to be idle: those that are blocked, have
 	// a place in a team, or have mail on its way to them.
@@ -50,7 +51,11 @@ func (p *Project) Facts(ctx context.Context) (f Facts, err error) {
 		return f, err
 	}
 	for _, m := range questions {
-		f.Blocked[m.From] = true
+		answered, err := p.answeredInEffect(ctx, m)
+		if err != nil {
+			return f, err
+		}
+		f.Blocked[m.From] = f.Blocked[m.From] || !answered
 	}
 	maps.Copy(f.Waiting, f.Blocked)
 	f.Unread, err = p.Mail.Unread(ctx)
@@ -59,6 +64,19 @@ func (p *Project) Facts(ctx context.Context) (f Facts, err error) {
 		f.Waiting[name] = true
 	}
 	return f, err
+}
+
+// answeredInEffect reports whether the reader of a question has since written to
+// its sender outside the thread. A model often answers so, and the sender would
+// otherwise wait unwatched for good.
+func (p *Project) answeredInEffect(ctx context.Context, question mail.Message) (bool, error) {
+	if !question.Read || question.From == mail.Program || question.Critical() {
+		return false, nil
+	}
+	since, err := p.Mail.List(ctx, mail.Filter{From: question.To, To: question.From, Limit: 10})
+	return slices.ContainsFunc(since, func(m mail.Message) bool {
+		return m.CreatedAt.After(question.CreatedAt) && slices.Contains([]mail.Type{mail.Status, mail.Result, mail.Error}, m.Type)
+	}), err
 }
 
 func (p *Project) readFacts(ctx context.Context, f *Facts) (err error) {
@@ -98,6 +116,13 @@ func (p *Project) readFacts(ctx context.Context, f *Facts) (err error) {
 	}
 	for _, g := range groups {
 		f.Blocked[g.Owner] = true
+	}
+	workers, err := p.unsettled(ctx)
+	if err != nil {
+		return err
+	}
+	for _, a := range workers {
+		f.Blocked[a.Parent] = true
 	}
 	expected, err := sqlite.All(ctx, p.db, sqlite.Value[string], `SELECT draft ->> 'To' FROM outbox UNION SELECT agent FROM delegates WHERE team != ''`)
 	for _, name := range expected {

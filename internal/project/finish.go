@@ -110,7 +110,7 @@ func (p *Project) file(ctx context.Context, a agents.Agent, entry merge.Entry, w
 	if err != nil || a.Done && (!holds || len(queued) > 0 && queued[0].Head == entry.Head) {
 		return false, err
 	}
-	if err := p.checkGroupsClosed(ctx, a); err != nil {
+	if err := p.checkBatchOver(ctx, a); err != nil {
 		return false, err
 	}
 	if a, err = p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/group"
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/fault"
@@ -135,14 +134,4 @@ func (p *Project) closeGroups(ctx context.Context) error {
 func (p *Project) openGroupsOf(ctx context.Context, owner string) ([]group.Group, error) {
 	open, err := p.Groups.List(ctx, true)
 	return slices.DeleteFunc(open, func(g group.Group) bool { return g.Owner != owner }), err
-}
-
-// checkGroupsClosed refuses while a group of the agent's is open.
-func (p *Project) checkGroupsClosed(ctx context.Context, a agents.Agent) error {
-	open, err := p.openGroupsOf(ctx, a.Name)
-	if len(open) == 0 {
-		return err
-	}
-	return fault.New(CodeGroupOpen, "%s cannot be closed while the group %s is open", a.Task, open[0].Name).
-		Hint("see what is left with: overstory group status %s", open[0].ID).About(open[0].ID)
 }

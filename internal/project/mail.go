@@ -32,8 +32,10 @@ func (p *Project) Send(ctx context.Context, d mail.Draft) (sent Sent, err error)
 	if err != nil {
 		return sent, err
 	}
-	if err := p.checkRally(ctx, d.To); err != nil {
-		return sent, err
+	for _, to := range recipients {
+		if err := p.checkRally(ctx, to); err != nil {
+			return sent, err
+		}
 	}
 	if err := p.enact(ctx, &d); err != nil {
 		return sent, err

@@ -81,7 +81,7 @@ func commandLine(args ...string) string { return "overstory " + proc.Quote(args.
 func unansweredMail(s Snapshot) (needs []Need) {
 	for _, m := range s.unanswered {
 		recipientWill := m.To != mail.Owner && (isPerson(m.To) || s.runs(m.To))
-		if recipientWill || isPerson(m.From) || s.Agent(m.From).Cleared {
+		if recipientWill && !m.Critical() || isPerson(m.From) || s.Agent(m.From).Cleared || s.isPastAlarm(m) {
 			continue
 		}
 		n := Need{
@@ -89,13 +89,21 @@ func unansweredMail(s Snapshot) (needs []Need) {
 			Command: commandLine("mail", "reply", m.ID, "--body", "TEXT"),
 			Message: m.ID, Agent: s.Agent(m.From).Name, Since: m.CreatedAt,
 		}
-		if m.To != mail.Owner {
+		if m.To != mail.Owner && !recipientWill {
 			n.Text += " (to " + m.To + ", which is not running)"
 		}
 		needs = append(needs, n)
 	}
 	slices.SortStableFunc(needs, func(a, b Need) int { return cmp.Compare(a.Kind, b.Kind) }) // escalations first
 	return needs
+}
+
+// isPastAlarm reports whether m is the watchdog's word on an agent that has since
+// ended or gone back to work.
+func (s Snapshot) isPastAlarm(m mail.Message) bool {
+	payload, _ := mail.ParsePayload(m.Payload) // it was checked when it was sent
+	a := s.Agent(payload.AgentName)
+	return m.From == mail.Program && payload.AgentName != "" && (!s.runs(a.Name) || a.Nudges < maxNudges)
 }
 
 func permissionPrompts(s Snapshot) (needs []Need) {

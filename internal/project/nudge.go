@@ -127,9 +127,6 @@ func (p *Project) Nudge(ctx context.Context, name, from, text string) (n Nudged,
 		n.Reason = fmt.Sprintf("it is not running (%s); bring it back with: overstory resume %s", a.Phase, name)
 		return n, nil
 	}
-	if err := p.checkRestraint(ctx, a, from); err != nil {
-		return n, err
-	}
 	sent, err := p.Send(ctx, nudgeOf(a, from, cmp.Or(text, "Check your mail, and say how far you are.")))
 	if err != nil {
 		return n, err
@@ -147,7 +144,12 @@ func (p *Project) Nudge(ctx context.Context, name, from, text string) (n Nudged,
 
 // checkRestraint refuses one more nudge when the last few led nowhere, until
 // their sender has escalated.
-func (p *Project) checkRestraint(ctx context.Context, a agents.Agent, from string) error {
+func (p *Project) checkRestraint(ctx context.Context, d *mail.Draft, _ mail.Payload) error {
+	a, known, err := found(p.Agents.Get(ctx, d.To))
+	if !known {
+		return err
+	}
+	from := d.From
 	nudges, err := p.Mail.List(ctx, mail.Filter{From: from, To: a.Name, Type: mail.HealthCheck, Limit: maxNudges})
 	if err != nil || from == mail.Owner || len(nudges) < maxNudges {
 		return err

@@ -3,9 +3,10 @@ package project
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/mail"
 )
@@ -15,11 +16,14 @@ import (
 // untrue is refused.
 func (p *Project) enact(ctx context.Context, d *mail.Draft) error {
 	effect, ok := map[mail.Type]func(context.Context, *mail.Draft, mail.Payload) error{
-		mail.Dispatch:   p.enactDispatch,
-		mail.Assign:     p.enactAssign,
-		mail.Escalation: p.enactEscalation,
-		mail.WorkerDone: p.enactWorkerDone,
-		mail.MergeReady: p.enactMergeReady,
+		mail.Dispatch:    p.enactDispatch,
+		mail.Assign:      p.enactAssign,
+		mail.Escalation:  p.enactEscalation,
+		mail.WorkerDone:  p.enactWorkerDone,
+		mail.MergeReady:  p.enactMergeReady,
+		mail.Merged:      p.checkMerged,
+		mail.Result:      p.checkResult,
+		mail.HealthCheck: p.checkRestraint,
 	}[d.Type]
 	if !ok {
 		return nil
@@ -54,15 +58,8 @@ func (p *Project) enactWorkerDone(ctx context.Context, d *mail.Draft, payload ma
 
 // enactMergeReady verifies a branch and queues it.
 func (p *Project) enactMergeReady(ctx context.Context, d *mail.Draft, payload mail.Payload) error {
-	if payload.Branch == "" {
-		words := strings.Fields(d.Subject)
-		if i := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "overstory/") }); i >= 0 {
-			words = words[:i+1]
-		}
-		if len(words) == 0 {
-			return fault.New(fault.Invalid, "a merge_ready must name its branch").Hint(`end its subject with it: "Merge ready: BRANCH"`)
-		}
-		payload.Branch = strings.Trim(words[len(words)-1], "`'\".,")
+	if payload.Branch = cmp.Or(payload.Branch, branchIn(d.Subject)); payload.Branch == "" {
+		return fault.New(fault.Invalid, "a merge_ready must name its branch").Hint(`end its subject with it: "Merge ready: BRANCH"`)
 	}
 	entry, a, err := p.entryOfBranch(ctx, payload.Branch)
 	if err != nil {
@@ -86,4 +83,46 @@ func (p *Project) enactMergeReady(ctx context.Context, d *mail.Draft, payload ma
 	payload.FilesModified = append([]string{}, entry.Files...)
 	d.Payload = payload.JSON()
 	return nil
+}
+
+// branchIn returns the first agent's branch in a subject, or else its last word.
+func branchIn(subject string) (branch string) {
+	for word := range strings.FieldsSeq(subject) {
+		if branch = strings.Trim(word, "`'\".,:;()"); strings.HasPrefix(branch, "overstory/") {
+			break
+		}
+	}
+	return branch
+}
+
+// checkMerged refuses the news that an agent's branch has landed before it has.
+func (p *Project) checkMerged(ctx context.Context, d *mail.Draft, payload mail.Payload) error {
+	branch := cmp.Or(payload.Branch, branchIn(d.Subject))
+	workers, err := p.Agents.List(ctx, agents.Filter{Branch: branch})
+	if err != nil || branch == "" || len(workers) == 0 {
+		return err
+	}
+	card, known, err := found(p.Board.Card(ctx, workers[0].Task))
+	if !known || card.Status == board.StatusDone {
+		return err
+	}
+	return fault.New(fault.Invalid, "%s has not landed", branch).
+		Hint("the queue sends this message itself, after: overstory merge --branch %s", branch).About(branch)
+}
+
+// checkResult refuses an agent's result to its superior while its own workers
+// are not through.
+func (p *Project) checkResult(ctx context.Context, d *mail.Draft, _ mail.Payload) error {
+	a, known, err := found(p.Agents.Get(ctx, d.From))
+	if !known || a.Task == "" {
+		return err
+	}
+	if superior, err := p.superior(ctx, a); err != nil || d.To != superior && d.To != mail.Owner {
+		return err
+	}
+	err = p.checkBatchOver(ctx, a)
+	if fault.CodeOf(err) == CodeGroupOpen {
+		return fault.New(CodeGroupOpen, "a result would be early: %v", err).Hint("report progress with --type status")
+	}
+	return err
 }

@@ -30,6 +30,17 @@ func accountOf(a agents.Agent) spend.Account {
 	return spend.Account{Agent: a.Name, Task: a.Task, Run: a.Run, Role: a.Role, Session: a.Name}
 }
 
+// chargedTo returns the account that an agent's calls go on. A run pays for the
+// agents that its own have started.
+func (p *Project) chargedTo(ctx context.Context, a agents.Agent) (account spend.Account, err error) {
+	account = accountOf(a)
+	for above := a.Depth; err == nil && account.Run == "" && a.Parent != "" && above > 0; above-- {
+		a, _, err = found(p.Agents.Get(ctx, a.Parent))
+		account.Run = a.Run
+	}
+	return account, err
+}
+
 // meter records the model calls that agents have made since they were last
 // metered. Any number of processes may do so at once.
 func (p *Project) meter(ctx context.Context, team ...agents.Agent) (err error) {
@@ -46,7 +57,10 @@ func (p *Project) meterOne(ctx context.Context, a agents.Agent) error {
 	if err != nil {
 		return err
 	}
-	account := accountOf(a)
+	account, err := p.chargedTo(ctx, a)
+	if err != nil {
+		return err
+	}
 	cursor, err := p.Spend.Cursor(ctx, account.Session)
 	if err != nil {
 		return err
@@ -71,18 +85,22 @@ func (p *Project) budgets(ctx context.Context, a agents.Agent) ([]spend.Budget, 
 	raise := map[spend.Dimension]string{
 		spend.Project: "config set budget.maxUsd USD", spend.Run: "run --resume --budget USD", spend.Agent: "config set budget.agentMaxUsd USD",
 	}
-	if a.Run != "" {
-		epic, _, err := found(p.Board.Card(ctx, a.Run))
+	account, err := p.chargedTo(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	if account.Run != "" {
+		epic, _, err := found(p.Board.Card(ctx, account.Run))
 		if err != nil {
 			return nil, err
 		}
 		if epic.Run != nil {
 			if limits.Run = epic.Run.BudgetUSD; epic.Run.Plan == "" {
-				raise[spend.Run] = "board approve " + a.Run + " --budget USD"
+				raise[spend.Run] = "board approve " + account.Run + " --budget USD"
 			}
 		}
 	}
-	budgets, err := p.Spend.Budgets(ctx, accountOf(a), limits)
+	budgets, err := p.Spend.Budgets(ctx, account, limits)
 	for i, b := range budgets {
 		budgets[i].Raise = "overstory " + raise[b.Scope]
 	}

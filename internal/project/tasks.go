@@ -97,7 +97,7 @@ func (p *Project) cardFor(ctx context.Context, ref string, onTrust bool) (card b
 // story, one that reads plans it, and one that writes takes its next subtask.
 func (p *Project) cardToSling(ctx context.Context, req sling.Request, onTrust bool) (board.Card, error) {
 	card, err := p.cardFor(ctx, req.Task, onTrust)
-	if err != nil || card.Kind == board.KindSubtask {
+	if err != nil || card.Kind == board.KindSubtask || req.Takeover != "" {
 		return card, err
 	}
 	if role, err := p.slinger.Role(cmp.Or(req.Role, agents.Builder)); err != nil || role.ReadOnly() {

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -30,7 +29,7 @@ func (p *Project) Sling(ctx context.Context, req sling.Request, anyTask bool) (a
 	if err := errors.Join(p.Repo.CheckUsable(ctx), p.Reap(ctx)); err != nil {
 		return agents.Agent{}, err
 	}
-	if err := p.checkUnescalated(ctx, cmp.Or(req.Parent, p.Caller.Name)); err != nil {
+	if err := p.checkUnescalated(ctx, p.Caller.Name); err != nil {
 		return agents.Agent{}, err
 	}
 	if req.Caller, req.Vet = p.Caller.Name, p.vetCommand; req.Task != "" {
@@ -46,7 +45,10 @@ func (p *Project) Sling(ctx context.Context, req sling.Request, anyTask bool) (a
 	if err != nil {
 		return a, err
 	}
-	return a, p.EnsureLoop()
+	if req.Takeover != "" {
+		err = p.succeed(ctx, a, req.Takeover)
+	}
+	return a, errors.Join(err, p.EnsureLoop())
 }
 
 // Stop ends an agent's processes. It keeps its work, its task and its files, and
