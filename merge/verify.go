@@ -65,7 +65,11 @@ func (q *Queue) examine(ctx context.Context, e Entry, tip string) (c candidate, 
 		_, missing := q.repo.Resolve(ctx, c.Head)
 		return c, cmp.Or(missing, err)
 	}
-	if c.base == c.Head {
+	squashed, err := q.landedBefore(ctx, c)
+	if err != nil {
+		return c, err
+	}
+	if c.base == c.Head || squashed {
 		return c, fault.New(CodeNoCommits, "%s has no commits that %s lacks", e.Branch, e.Target).
 			Hint("commit the work first").About(e.Branch)
 	}
@@ -89,6 +93,20 @@ func (q *Queue) examine(ctx context.Context, e Entry, tip string) (c candidate, 
 			Hint("add them to its files or, on that branch, put them back and commit: git restore --source=%.12s --staged --worktree -- %s", c.base, proc.Quote(strays...)).About(strays...)
 	}
 	return c, nil
+}
+
+// landedBefore reports whether c's very commit has landed, and is still on the
+// target. Of a squash git cannot tell, and would land it again over whatever has
+// been done to it since.
+func (q *Queue) landedBefore(ctx context.Context, c candidate) (bool, error) {
+	earlier, err := q.results(ctx, `branch = ? AND status = 'merged'`, c.Branch)
+	return slices.ContainsFunc(earlier, func(r Result) bool {
+		if r.Head != c.Head || r.Commit == "" {
+			return false
+		}
+		there, _ := q.repo.Contains(ctx, c.tip, r.Commit) // a commit that is gone is not there
+		return there
+	}), err
 }
 
 // strays returns the files that e may not change.

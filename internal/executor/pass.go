@@ -72,12 +72,7 @@ func hasWork(f project.Facts) bool {
 const maxStartFailures = 3
 
 func (l *loop) start(ctx context.Context, picks []board.Pick, f project.Facts) {
-	free := l.Config.Agents.MaxConcurrent
-	for _, a := range f.Agents {
-		if a.TakesSlot() {
-			free--
-		}
-	}
+	free := l.Config.Agents.MaxConcurrent - slotsTaken(f)
 	for _, pick := range picks[:max(0, min(free, len(picks)))] {
 		card, epic := pick.Card.ID, pick.Epic.ID
 		if l.do(ctx, "start "+card.String(), func(ctx context.Context) error { return l.Start(ctx, pick) }, func(err error) {

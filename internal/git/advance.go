@@ -150,7 +150,7 @@ func (r Repo) FastForward(ctx context.Context, branch, commit, mark string) erro
 	}
 	began := time.Now()
 	_, err := r.output(ctx, forward)
-	for tries := 0; Killed(err) && tries < 3; tries++ {
+	for tries := 0; Killed(err) && ctx.Err() == nil && tries < 3; tries++ {
 		if err = r.finishFiles(ctx, began, branch, commit); err == nil {
 			_, err = r.output(ctx, forward)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
 )
 
@@ -219,7 +220,7 @@ func (p *Project) Diff(ctx context.Context, name string, stat bool) (string, err
 		}
 		return diff(ctx, card.Lane.LandedSHA+"^", card.Lane.LandedSHA)
 	}
-	work, err := git.Repo{Dir: a.Worktree}.Snapshot(ctx, "Work so far")
+	work, err := p.workOf(ctx, a)
 	if err != nil {
 		return "", err
 	}
@@ -228,4 +229,19 @@ func (p *Project) Diff(ctx context.Context, name string, stat bool) (string, err
 		return "", err
 	}
 	return diff(ctx, base, work)
+}
+
+// workOf returns a commit with an agent's work. Once that is queued it is the
+// commit that will land, so that the owner accepts what they have read.
+func (p *Project) workOf(ctx context.Context, a agents.Agent) (string, error) {
+	queue, err := p.Queue.List(ctx, merge.Filter{Open: true})
+	if err != nil {
+		return "", err
+	}
+	for _, e := range queue {
+		if e.Branch == a.Branch && e.Head != "" {
+			return e.Head, nil
+		}
+	}
+	return git.Repo{Dir: a.Worktree}.Snapshot(ctx, "Work so far")
 }

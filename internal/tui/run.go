@@ -125,7 +125,7 @@ func (p *Printer) Summary(r project.RunReport, root, again string) string {
 	case r.Count(project.Parked, project.Stopped) > 0:
 		next = "Change the plan or the code, then try what is left again with: " + again
 	case !r.Complete():
-		next = "What is left waits for a task that is cancelled or marked [~]. Edit the plan, then: " + again
+		next = "What is left is cancelled, or waits for a task that is cancelled or marked [~].\nEdit the plan or run `overstory task restore ID --reason TEXT`, then: " + again
 	}
 	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), p.suggestions(r), spent(r), next)
 }
