@@ -1,6 +1,3 @@
-// Package project opens a project and holds each operation that spans its
-// stores, once, for every front end. It is where the caller's rights are
-// checked.
 package project
 
 import (
