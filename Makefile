@@ -24,8 +24,9 @@ dist: build
 demo: tmux build
 	@scripts/demo/run bin/overstory
 
+# One package at a time: those that run real agent CLIs fill a machine by themselves.
 test: tmux
-	go test -timeout 60m ./...
+	go test -p 1 -timeout 60m ./...
 
 bench: tmux build
 	@scripts/need sqlite3

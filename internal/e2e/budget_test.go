@@ -44,6 +44,13 @@ func reported(w *world, args ...string) model.Usage {
 	return model.Usage{Input: t.Input, Output: t.Output, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite}
 }
 
+// awaitReported waits until costs gives the tokens that the model has served. A
+// CLI records its last call a little after its turn has ended.
+func awaitReported(w *world, server *model.Server, args ...string) {
+	w.T.Helper()
+	testkit.Eventually(w.T, fmt.Sprint("costs reports ", server.Served()), func() bool { return reported(w, args...) == server.Served() })
+}
+
 func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
 	const budget, team = 14, 4
 	// Nobody is answered until all four have asked, so that they spend side by side.
@@ -69,7 +76,7 @@ func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
 	if calls := len(server.Requests()); calls < budget || calls > budget+team {
 		t.Errorf("%d calls of a dollar each under a budget of %d", calls, budget)
 	}
-	equal(t, reported(w), server.Served())
+	awaitReported(w, server)
 	testkit.Eventually(t, "no process is left", func() bool { return len(w.Processes()) == 0 })
 
 	before := len(server.Requests())
@@ -77,7 +84,7 @@ func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
 	equal(t, len(server.Requests()), before)
 
 	contains(t, w.Run("run", "--resume", "--budget", "200"), "5 of 5 tasks landed")
-	equal(t, reported(w, "--run", "1"), server.Served())
+	awaitReported(w, server, "--run", "1")
 	equal(t, len(ask[costs](w, "costs", "--by", "task").Rows), 5)
 }
 
@@ -110,7 +117,7 @@ func TestEveryRuntimeStopsAtTheLimitAndGoesOnWhenItIsRaised(t *testing.T) {
 			if !server.Heard("While you were out") || server.Requests()[5].Turns() == 0 {
 				t.Error("it did not come back with its conversation and its mail")
 			}
-			equal(t, reported(w), server.Served())
+			awaitReported(w, server)
 		})
 	}
 }

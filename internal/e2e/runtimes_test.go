@@ -43,7 +43,7 @@ func TestEveryRuntimeConforms(t *testing.T) {
 			equal(t, w.Read("hello.txt"), "hello\nmoon\n")
 
 			for _, filter := range [][]string{{}, {"--agent", "ann"}, {"--task", task}, {"--last", "1"}} {
-				equal(t, reported(w, filter...), server.Served())
+				awaitReported(w, server, filter...)
 			}
 			equal(t, reported(w, "--live"), model.Usage{})
 			equal(t, ask[costs](w, "costs", "--by-capability").Rows[0].Name, "builder")
