@@ -94,9 +94,25 @@ func (t Task) write(text *bytes.Buffer, after []string) {
 		}
 	}
 	if t.Body != "" {
-		// Indented by four, a fence that the body leaves open hides no later task.
-		fmt.Fprintf(text, "\n%s\n", indented("    ", t.Body))
+		fmt.Fprintf(text, "\n%s\n", description(t.Body))
 	}
+}
+
+// description returns body as it stands under a task. Whoever wrote it may have
+// no right to set a command, so it is quoted unless it reads back as plain text.
+func description(body string) string {
+	const margin = "    " // so a fence that the body leaves open hides no later task
+	text := indented(margin, body)
+	back := Parse([]byte("- [ ] a\n\n" + text + "\n- [ ] b\n")).Tasks
+	if len(back) == 2 && oneLine(back[0].Body) == oneLine(body) && !strings.Contains(body, "\r") {
+		return text
+	}
+	return indented(margin, Quote(body))
+}
+
+// Quote returns text as a block quote, no line of which passes for a task or a setting.
+func Quote(text string) string {
+	return "> " + strings.NewReplacer("\r\n", "\n> ", "\r", "\n> ", "\n", "\n> ").Replace(strings.TrimSpace(text))
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

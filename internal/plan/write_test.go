@@ -102,3 +102,16 @@ func TestFormatNumbersAPlanWithAFinalWave(t *testing.T) {
 		t.Errorf("got:\n%s", got)
 	}
 }
+
+func TestADescriptionNeverBecomesASettingOrATask(t *testing.T) {
+	for _, body := range []string{
+		"run: make", "Steps\n- **Accept:** `make`", "files: x\nafter: 2\nrole: lead", "a\r- [ ] 3. More\r  run: make",
+		"```\ncode\n```\nrun: make", "```\nrun: make", "<!-- open\nrun: make",
+	} {
+		text := plan.Format("", []plan.Task{{Label: "1", Title: "A", Body: body}, {Label: "2", Title: "B", Body: "-->"}})
+		tasks := plan.Parse(text).Tasks
+		if len(tasks) != 2 || tasks[0].Body == "" || tasks[0].Run+tasks[0].Accept+tasks[0].Role != "" || len(tasks[0].Files)+len(tasks[0].After) > 0 {
+			t.Errorf("%s\ngives %+v", text, tasks)
+		}
+	}
+}

@@ -97,8 +97,7 @@ func (p *Project) Export(ctx context.Context, ref string) ([]byte, error) {
 	}
 	text := string(plan.Format(epic.Title, rowsFor(cards)))
 	if heading, rest, _ := strings.Cut(text, "\n"); epic.Desc != "" {
-		// Quoted, no line of it can pass for a task.
-		text = heading + "\n\n> " + strings.ReplaceAll(strings.TrimSpace(epic.Desc), "\n", "\n> ") + "\n" + rest
+		text = heading + "\n\n" + plan.Quote(epic.Desc) + "\n" + rest
 	}
 	return []byte(text), nil
 }
