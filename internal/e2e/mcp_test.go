@@ -154,7 +154,7 @@ func TestToolsFollowTheRulesOfTheCommandLine(t *testing.T) {
 	equal(t, owner.Call("mail_check", nil), "[]")
 	owner.Call("merge", nil, `"outcome":"landed"`)
 	contains(t, w.Read("a"), "the content")
-	owner.Call("board_get", args{"id": task}, `"status":"done"`)
+	owner.Call("board_get", args{"id": task}, `"status":"closed"`, `"comments":[`)
 	owner.Call("status", nil, `"state":"completed"`)
 }
 
@@ -194,4 +194,13 @@ func TestTheLoopTakesUpOnlyAValidConfiguration(t *testing.T) {
 	testkit.Eventually(t, "the loop complains", func() bool { return strings.Contains(run.Output(), "keeping the earlier one") })
 	w.Write(".overstory/config.yaml", strings.Replace(valid, "maxConcurrent: 1", "maxConcurrent: 2", 1))
 	equal(t, run.Finish().Status, 0)
+}
+
+func TestATaskThatCannotStartLeavesNoOpenCard(t *testing.T) {
+	w := newWorld(t)
+	testkit.Must(t, os.MkdirAll(filepath.Join(w.Dir, ".omo"), 0o755))
+	testkit.Must(t, os.WriteFile(filepath.Join(w.Dir, ".omo", "omo.jsonc"), []byte(`{"categories": {"quick": {"runtime": "nope"}}}`), 0o644))
+	owner := w.Tools()
+	owner.Refused("task", args{"prompt": "Look", "category": "quick"}, "nope")
+	owner.Call("board_get", args{"id": "t-1"}, `"status":"cancelled"`)
 }

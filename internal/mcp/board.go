@@ -66,7 +66,7 @@ func (s *server) offerBoard() {
 		func(ctx context.Context, c call, in struct {
 			ID string `json:"id"`
 		}) (any, error) {
-			return c.Board.Detail(ctx, in.ID)
+			return c.Task(ctx, in.ID)
 		})
 
 	operate(s, "board_create", writes, "Add a card to the board. A worker's is a proposal.",

@@ -95,7 +95,7 @@ func (p *Project) Delegate(ctx context.Context, d Delegation) (agents.Agent, err
 		return agents.Agent{}, err
 	}
 	a, err := p.SlingFor(ctx, d.Lead, req)
-	if err != nil && !a.Running() {
+	if err != nil && (a.Name == "" || !a.Running()) {
 		_, failure := p.Board.SetStatus(context.WithoutCancel(ctx), board.Program(), req.Task, board.StatusCancelled, clip(err.Error()), false)
 		err = errors.Join(err, failure)
 	}
