@@ -49,6 +49,7 @@ func (f *fixture) operations(t *rapid.T, ctx context.Context, b Snapshot) map[st
 		"status": func() error {
 			return errOf(f.SetStatus(ctx, anyone(), card(), Status(pick("done", "todo", "cancelled")), "why", false))
 		},
+		"comment":  func() error { return f.comment(t, ctx, pick(card(), "1")) },
 		"confirm":  func() error { return errOf(f.Confirm(ctx, owner, card())) },
 		"dismiss":  func() error { return errOf(f.Dismiss(ctx, owner, card())) },
 		"delete":   func() error { return errOf(f.Delete(ctx, Agent(name()), card())) },
@@ -65,6 +66,17 @@ func (f *fixture) operations(t *rapid.T, ctx context.Context, b Snapshot) map[st
 			return errOf(f.Approve(ctx, owner, "1", RunSettings{Gate: []string{"true"}}, items, ""))
 		},
 	}
+}
+
+// comment has an agent say something, and checks its cap on that card.
+func (f *fixture) comment(t *rapid.T, ctx context.Context, ref string) error {
+	if _, err := f.AddComment(ctx, Agent("a"), ref, "a word"); err != nil {
+		return err
+	}
+	if said := only(must(f.Detail(ctx, ref)).Comments, func(m Comment) bool { return m.Body == "a word" }); len(said) > CapComments {
+		t.Fatalf("%s has %d comments of one agent", ref, len(said))
+	}
+	return nil
 }
 
 func (f *fixture) cancelAndRestore(t *rapid.T, ctx context.Context, ref string, before Snapshot) error {
@@ -121,17 +133,22 @@ func (f *fixture) checkInvariants(t *rapid.T, ctx context.Context, b Snapshot) {
 		return depth > len(b.Cards) || slices.ContainsFunc(c.BlockedBy, func(b ID) bool { return b == id || waitsFor(byID[b], id, depth+1) })
 	}
 	open := must(view(ctx, f.Store, func(t *tx) []Hold { return t.attempts(`WHERE ended_at IS NULL`) }))
+	created, live := map[string]int{}, map[string]int{}
 	for _, c := range b.Cards {
 		holds := only(open, func(h Hold) bool { return h.CardID == c.ID })
 		place := fmt.Sprint(c.CreatedBy, c.ParentID)
-		proposals[place] += one(isProposal(&c) && slices.Contains([]string{"agent:a", "agent:b", "agent:c"}, c.CreatedBy))
+		if slices.Contains([]string{"agent:a", "agent:b", "agent:c"}, c.CreatedBy) {
+			created[c.CreatedBy]++
+			live[c.CreatedBy] += one(c.CascadeID == "")
+			proposals[place] += one(isProposal(&c))
+		}
 		for rule, kept := range map[string]bool{
 			"one hold, exactly while doing":      len(holds) == one(!c.container() && c.Status == StatusDoing) && first(holds).Agent == c.HeldBy,
 			"nothing confirmed under a proposal": !c.Confirmed() || byID[c.ParentID].Confirmed(),
 			"nothing started is a proposal":      c.Confirmed() || !c.started(),
 			"no cycle":                           !waitsFor(c, c.ID, 0),
 			"links join siblings":                !slices.ContainsFunc(c.BlockedBy, func(id ID) bool { return byID[id].ParentID != c.ParentID }),
-			"caps":                               proposals[place] <= CapUnconfirmed,
+			"caps":                               proposals[place] <= CapUnconfirmed && live[c.CreatedBy] <= CapCreated && created[c.CreatedBy] <= CapCreatedTotal,
 			"derived status":                     !c.container() || c.Status == derived(c, under[c.ID]),
 			"ranks count up":                     c.Rank == siblings[c.ParentID],
 			"requests counted":                   c.PendingRequests == len(only(b.Requests, func(r Request) bool { return r.CardID == c.ID })),
@@ -156,6 +173,9 @@ func TestRandomOperationsKeepTheRules(t *testing.T) {
 	f.ok(f.StartPlanning(f.ctx, owner, "1", "a"))
 	for i := range CapUnconfirmed - 1 {
 		f.add(Agent("a"), KindSubtask, "1", fmt.Sprint("proposal ", i))
+	}
+	for range CapComments - 1 {
+		must(f.AddComment(f.ctx, Agent("a"), "1", "a word"))
 	}
 	start, undo := f.now, errors.New("each run starts from the same board")
 	rapid.Check(t, func(t *rapid.T) {
