@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/overstory-go/overstory/internal/fault"
@@ -92,7 +93,12 @@ func (t *tx) as(a Actor, p power) {
 }
 
 func (t *tx) may(p power) {
-	t.need(t.actor.Role.has(p), fault.Forbidden, "%s may not %s", t.actor.author(), p)
+	refused := t.need(t.actor.Role.has(p), fault.Forbidden, "%s may not %s", cmp.Or(t.actor.Agent, t.actor.author()), p)
+	if p == toWork {
+		refused.Hint("that is for agents; use overstory task cancel or task update")
+	} else {
+		refused.Hint("ask the owner by mail")
+	}
 }
 
 // limited reports whether the actor is bound by a scope and by the caps.

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
 
@@ -28,6 +29,7 @@ func (s *Store) List(ctx context.Context, f Filter) ([]Card, error) {
 }
 
 func (t *tx) list(f Filter) []*Card {
+	t.need(slices.Contains([]Kind{"", KindEpic, KindStory, KindSubtask}, f.Kind), fault.Invalid, "the kind %q is not epic, story or subtask", f.Kind)
 	where, args := `WHERE unassigned = ? AND ? IN ('', status) AND ? IN ('', kind)`, []any{f.Unassigned, f.Status, f.Kind}
 	if f.Parent != "" {
 		where, args = where+` AND parent = ?`, append(args, t.resolve(f.Parent).ID)

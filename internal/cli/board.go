@@ -137,7 +137,8 @@ func (a *app) boardImport(ctx context.Context, c *cli.Command, p *project.Projec
 	}
 	text := fmt.Sprintf("Imported %s, %s and %s. Updated %d.", tui.Count(r.Imported, "task"), tui.Count(r.Comments, "comment"), tui.Count(r.Links, "link"), r.Updated)
 	if r.Unassigned > 0 {
-		text += fmt.Sprintf("\n%d are not tagged for this project. See them with: overstory task list --unassigned", r.Unassigned)
+		text += fmt.Sprintf("\n%d are not tagged for this project. See them with: overstory task list --unassigned", r.Unassigned) +
+			"\nTo take in those of another kb project, import again with: --as NAME"
 	}
 	for _, skip := range r.Skipped {
 		text += "\nSkipped " + skip.Reason

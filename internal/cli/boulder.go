@@ -13,6 +13,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/boulder"
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/install"
 	"github.com/overstory-go/overstory/internal/omo"
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/safefile"
@@ -20,7 +21,9 @@ import (
 
 func (a *app) boulderCommand() *cli.Command {
 	flags := func(more ...cli.Flag) []cli.Flag {
-		return append(more, text("session", "the session's `ID`"), text("runtime", "the `CLI` that the session runs in, if not claude"))
+		return append(more, text("session", "the session's `ID`"), &cli.StringFlag{
+			Name: "runtime", Usage: "the `CLI` that the session runs in, if not claude", Local: true, Validator: hasSessions,
+		})
 	}
 	warn := func(ctx context.Context, _ *cli.Command) (context.Context, error) {
 		if a.works().Damaged() {
@@ -57,6 +60,14 @@ func (a *app) boulderCommand() *cli.Command {
 			return a.result(map[string]bool{"cleared": true}, "Forgot every work")
 		}},
 	}}
+}
+
+// hasSessions refuses a CLI that no hook would ever speak for.
+func hasSessions(name string) error {
+	if known := append(install.Runtimes(), "opencode"); !slices.Contains(known, name) {
+		return fmt.Errorf("it must be one of %s", strings.Join(known, ", "))
+	}
+	return nil
 }
 
 func (a *app) works() boulder.Store { return boulder.Store{Root: omo.Root(a.options().Dir)} }
@@ -138,6 +149,8 @@ func (a *app) boulderTask(ctx context.Context, c *cli.Command) error {
 	}
 	task.Session, task.Agent, task.Category = sessionOf(c), c.String("agent"), c.String("category")
 	switch {
+	case c.Bool("start") && c.Bool("end"):
+		return usage(c, "give --start or --end, not both")
 	case c.Bool("end"):
 		return a.showWork(store.EndTask(ctx, work.ID, task.Key))
 	case task.Session == "":

@@ -101,6 +101,9 @@ func (a *app) boardReject(ctx context.Context, c *cli.Command, p *project.Projec
 }
 
 func (a *app) boardApprove(ctx context.Context, c *cli.Command, p *project.Project) error {
+	if mode := c.String("mode"); mode != "" && mode != board.ModeSafe && mode != board.ModeYolo {
+		return usage(c, "--mode must be safe or yolo")
+	}
 	approval, err := p.Review(ctx, c.Args().First(), board.RunSettings{
 		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"), Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
 		Runtime: c.String("runtime"), Model: c.String("model"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"),

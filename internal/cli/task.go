@@ -99,12 +99,12 @@ func (a *app) taskList(ctx context.Context, c *cli.Command, p *project.Project) 
 	if !slices.Contains([]string{"", "open", "in_progress", "closed", "cancelled"}, status) {
 		return usage(c, "--status must be open, in_progress, closed or cancelled")
 	}
-	if c.Bool("stale") {
-		return a.showTasks(p.StaleTasks(ctx))
-	}
 	tasks, err := p.Tasks(ctx, board.Filter{
 		Query: strings.Join(c.Args().Slice(), " "), Kind: board.Kind(c.String("kind")), Parent: c.String("parent"), Unassigned: c.Bool("unassigned"),
 	}, c.Bool("all") || status != "")
+	if err == nil && c.Bool("stale") {
+		tasks, err = p.StaleAmong(ctx, tasks)
+	}
 	tasks = slices.DeleteFunc(tasks, func(t project.Task) bool { return status != "" && t.Status != status })
 	return a.showTasks(tasks[:min(len(tasks), cmp.Or(c.Int("limit"), len(tasks)))], err)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -118,7 +119,7 @@ func (a *app) taskUpdate(ctx context.Context, c *cli.Command, p *project.Project
 	switch {
 	case !known:
 		return usage(c, "--status must be open, in_progress, blocked, closed or cancelled")
-	case len(c.LocalFlagNames()) == 0:
+	case status == "" && patch == (board.Patch{}) && !slices.ContainsFunc([]string{"run", "role", "runtime", "model"}, c.IsSet):
 		return usage(c, "name a field to change")
 	}
 	said := "Updated"
@@ -132,7 +133,9 @@ func (a *app) taskUpdate(ctx context.Context, c *cli.Command, p *project.Project
 		})
 	}
 	if err == nil && move != nil && project.TaskOf(card).Status != status {
-		err = move(ctx)
+		if err = move(ctx); err != nil && patch != (board.Patch{}) {
+			a.warn("the other fields were taken, but not the status")
+		}
 	}
 	return a.showChanged(ctx, p, ref, said, err)
 }

@@ -35,6 +35,10 @@ type Call struct {
 // Answer reads the call and writes its reply. An error is for the record only:
 // the reply has dealt with it.
 func (c Call) Answer(ctx context.Context) (err error) {
+	if c.Kind.Unheeded() {
+		_, err = io.Copy(io.Discard, c.Stdin)
+		return err
+	}
 	ev := runtime.Event{Kind: c.Kind, Runtime: c.Runtime}
 	ours := c.Project.Env.Get(pane.EnvAgent) != ""
 	answered := false

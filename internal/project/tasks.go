@@ -128,16 +128,20 @@ func (p *Project) Task(ctx context.Context, ref string) (Task, error) {
 	return task, err
 }
 
-// StaleTasks returns the waiting subtasks whose files have changed since they were
-// last confirmed, so that what they ask for may be out of date.
-func (p *Project) StaleTasks(ctx context.Context) ([]Task, error) {
+// StaleAmong returns those of tasks that wait, and whose files have changed since
+// they were last confirmed, so that what they ask for may be out of date.
+func (p *Project) StaleAmong(ctx context.Context, tasks []Task) ([]Task, error) {
 	cards, err := p.Board.StaleCandidates(ctx)
 	if err != nil {
 		return nil, err
 	}
+	wanted := map[board.ID]bool{}
+	for _, task := range tasks {
+		wanted[task.Card.ID] = true
+	}
 	head, err := p.Repo.Resolve(ctx, "HEAD")
 	return tasksOf(slices.DeleteFunc(cards, func(c board.Card) bool {
-		if c.PinnedSHA == "" || c.PinnedSHA == head || len(c.Paths) == 0 {
+		if !wanted[c.ID] || c.PinnedSHA == "" || c.PinnedSHA == head || len(c.Paths) == 0 {
 			return true
 		}
 		changed, gone := p.Repo.Changed(ctx, c.PinnedSHA, head)

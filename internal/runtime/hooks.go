@@ -40,6 +40,16 @@ func Kinds(name string) []Kind {
 	return nil
 }
 
+// Unheeded reports whether k is one of Claude Code's other moments, on which
+// nothing of ours depends.
+func (k Kind) Unheeded() bool {
+	switch k {
+	case "subagent-start", "subagent-stop", "post-compact", "teammate-idle", "task-completed", "setup", "config-change":
+		return true
+	}
+	return false
+}
+
 // HookSettings returns the hooks through which a person's own session of
 // "claude" or "codex" calls exe. If exe fails, the session carries on. Our
 // agents load the person's hooks beside their own, so there these do nothing.
