@@ -55,6 +55,9 @@ func (s Survey) Order(ctx context.Context, opts Options, wanted board.RunSetting
 	if err := cmp.Or(err, s.fill(&o)); err != nil {
 		return o, err
 	}
+	if len(o.Gate) == 0 && earlier.Run != nil { // it was given only on the command line
+		o.Gate = earlier.Run.Gate
+	}
 	if o.continues(earlier, cards); len(o.Gate) > 0 {
 		return o, nil
 	}
