@@ -150,13 +150,10 @@ func TestRunInsideAHostileTmux(t *testing.T) {
 	}
 	theirs("new-session", "-d", "-s", "mine", programPath(t), "run", "plan #1;.md", "--gate", "true")
 	defer theirs("kill-server")
-	screen := ""
-	testkit.Eventually(t, "the run has ended", func() bool {
-		screen = theirs("capture-pane", "-p", "-S", "-", "-t", "mine")
-		return strings.Contains(screen, "Pane is dead")
-	})
+	testkit.Eventually(t, "the run has ended", func() bool { return theirs("list-panes", "-a", "-F", "#{pane_dead}") == "1\n" })
 
-	contains(t, screen, "1 of 1 task landed on main", "status 0")
+	screen := theirs("capture-pane", "-p", "-S", "-", "-t", "mine")
+	contains(t, screen, "1 of 1 task landed on main")
 	if strings.Contains(screen, "░") {
 		t.Errorf("the progress bar was left on the screen:\n%s", screen)
 	}

@@ -67,7 +67,7 @@ func (r Repo) CheckUsable(ctx context.Context) error {
 	}
 	if _, err := r.Resolve(ctx, "HEAD"); fault.CodeOf(err) == fault.NotFound {
 		return fault.New(fault.Unavailable, "this repository has no commits").
-			Hint("make one with: git commit --allow-empty -m 'First commit'")
+			Hint("make one with: git add -A && git commit --allow-empty -m 'First commit'")
 	} else if err != nil {
 		return err
 	}

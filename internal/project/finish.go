@@ -207,6 +207,9 @@ func (p *Project) release(ctx context.Context, a agents.Agent, why string) error
 	}
 	_, err = p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {
 		a.Done, a.Note = false, "An earlier attempt was given up: "+clip(why)
+		if a.Phase == agents.Finished { // a command whose work was turned away has not completed anything
+			a.Enter(agents.Stopped, "its task is parked", p.Now())
+		}
 		return nil
 	})
 	return errors.Join(err, p.Queue.Withdraw(ctx, a.Branch))

@@ -168,7 +168,7 @@ func (p *Project) Screen(ctx context.Context, name string) (string, error) {
 	}
 	if a.Running() {
 		if text, err := p.Tmux.Pane(a.Tmux).Screen(ctx); err == nil {
-			return strings.TrimRight(text, "\n "), nil
+			return p.env.Secrets().Redact(strings.TrimRight(text, "\n ")), nil
 		}
 	}
 	return pane.LastOutput(p.Layout.Agent(a.Name), 200), nil
