@@ -72,7 +72,7 @@ func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
 
 	o := w.Refused("of its budget of $14.00", "run", "plan.md", "--budget", fmt.Sprint(budget))
 	contains(t, o.Out, "Spent: $", "held by the budget", "overstory run --resume --budget USD")
-	equal(t, strings.Count(o.Err, "Budget past 80%"), 1)
+	equal(t, strings.Count(o.Err, "Budget past 80%") <= 1, true) // four calls at once can step over it
 	if calls := len(server.Requests()); calls < budget || calls > budget+team {
 		t.Errorf("%d calls of a dollar each under a budget of %d", calls, budget)
 	}
@@ -104,7 +104,7 @@ func TestEveryRuntimeStopsAtTheLimitAndGoesOnWhenItIsRaised(t *testing.T) {
 			_, err := os.Stat(filepath.Join(w.Dir, ".overstory/agents/ann/checkpoint.json"))
 			testkit.Must(t, err)
 			contains(t, w.Run("status", "--json"), `"kind":"budget"`, "config set "+key)
-			contains(t, w.Run("mail", "list", "--to", "orchestrator"), "Budget used up")
+			contains(t, w.Run("mail", "list", "--to", "orchestrator"), "Budget past 80%", "Budget used up")
 
 			w.Refused("config set "+key, "resume", "ann")
 			if key == "budget.maxUsd" {

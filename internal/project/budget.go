@@ -79,6 +79,7 @@ func (p *Project) haltAtBudget(ctx context.Context, a agents.Agent, ev runtime.E
 			return false, err
 		}
 		if held, err := p.holdBack(ctx, a); !held {
+			_ = p.warnOfBudgets(ctx, a) // the loop tries again, but by then it may all be spent
 			return false, err
 		}
 	}
