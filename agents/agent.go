@@ -103,7 +103,7 @@ const (
 // Running reports whether the agent's process runs, as far as is known.
 func (a Agent) Running() bool {
 	switch a.Phase {
-	case Finished, Stopped, Exited, Dead, Suspended, Inherited:
+	case "", Finished, Stopped, Exited, Dead, Suspended, Inherited:
 		return false
 	}
 	return true

@@ -37,8 +37,6 @@ func (t *tx) closure(ref string, include []string) Closure {
 		t.need(len(landed) > 0, fault.Invalid, "%s has landed nothing to revert", seed.ID).About(seed.ID.String())
 		queue = append(queue, each(landed, func(c *Card) ID { return c.ID })...)
 	}
-	// Work that was done with nothing to land has no commit, but what waited for
-	// it was built on all that it waited for, so the walk passes through it.
 	builtOn := map[ID][]ID{}
 	for _, h := range t.attempts(`WHERE waited_on != '' AND (ended_at IS NULL OR end_reason = 'accepted')
 		AND id = (SELECT max(id) FROM holds WHERE card = h.card)`) {
@@ -53,8 +51,10 @@ func (t *tx) closure(ref string, include []string) Closure {
 		}
 	}
 	cards := t.inOutline(t.among(reached))
-	landed := only(cards, (*Card).Landed)
-	return Closure{values(landed), t.landings(landed), values(only(cards, isHeld))}
+	// Work that had nothing to land, such as a review, has no commit to revert, but
+	// what it vouched for is gone, so it is to be done again too.
+	done := only(cards, func(c *Card) bool { return c.Status == StatusDone })
+	return Closure{values(done), t.landings(only(cards, (*Card).Landed)), values(only(cards, isHeld))}
 }
 
 func (t *tx) landings(cards []*Card) []Landing {

@@ -18,16 +18,16 @@ func TestARevertTakesAlongWhatWasBuiltOnIt(t *testing.T) {
 	f.sync(row("a"), row("review"), row("b"), row("apart", "a"), row("late")) // today's links do not count
 
 	closure := must(f.RevertClosure(f.ctx, c["a"], nil))
-	equal(t, []string{titles(closure.Cards), titles(closure.Running)}, []string{"[a b]", "[late]"})
+	equal(t, []string{titles(closure.Cards), titles(closure.Running)}, []string{"[a review b]", "[late]"})
 	equal(t, each(closure.Landings, func(l Landing) string { return l.Title }), []string{"b", "a"})
-	shown := []string{c["a"], c["b"]}
+	shown := []string{c["a"], c["review"], c["b"]}
 	f.refused(fault.Forbidden, errOf(f.CheckRevert(f.ctx, Coordinator("c", ""), c["a"], nil, shown)))
 	f.refused(CodeStale, errOf(f.CheckRevert(f.ctx, owner, c["a"], nil, shown[:1])))
 	f.refused(CodeRevertRunning, errOf(f.Revert(f.ctx, owner, c["a"], nil, shown, "undo", "")))
 
 	must(f.ReleaseHold(f.ctx, owner, c["late"], ReleaseOwner, ""))
 	must(f.Revert(f.ctx, owner, c["a"], nil, shown, "undo", "wrong"))
-	equal(t, []string{titles(must(f.Reverted(f.ctx))), f.next()}, []string{"[a b]", "[]"})
+	equal(t, []string{titles(must(f.Reverted(f.ctx))), f.next()}, []string{"[a review b]", "[]"})
 	equal(t, must(f.LaneCommits(f.ctx)).Reverted, map[string]int{"undo": 2})
 	f.refused(fault.Invalid, errOf(f.Reopen(f.ctx, owner, c["a"], "main", "")))
 

@@ -68,6 +68,9 @@ func (p *Project) behindByFiles(ctx context.Context, cards []board.Card) (later 
 	var epic board.Card
 	var tasks []attempted
 	for _, card := range cards { // in outline order, so each run is read once
+		if !card.Landed() {
+			continue // it changed no file
+		}
 		run, err := p.runOf(ctx, card)
 		if err == nil && run.ID != epic.ID {
 			epic = run
@@ -127,6 +130,9 @@ func shareFiles(a, b, epic board.Card) bool {
 func (p *Project) setTerms(ctx context.Context, r *Reversal) error {
 	r.terms.Gate = p.Config.Gate()
 	for _, task := range r.Tasks {
+		if !task.Landed() {
+			continue
+		}
 		e, err := p.landingOf(ctx, task.Card)
 		if err != nil {
 			return err
