@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,14 +26,18 @@ type Live struct {
 
 // Show draws one look at a run.
 func (l *Live) Show(r project.RunReport, events []event.Event) {
+	if l.blocked == nil {
+		l.blocked, l.asked = map[string]string{}, map[string]bool{}
+	}
 	var lines strings.Builder
 	for _, e := range events {
 		if text := l.Printer.Happening(r, e); text != "" {
 			lines.WriteString(text + "\n")
 		}
-	}
-	if l.blocked == nil {
-		l.blocked, l.asked = map[string]string{}, map[string]bool{}
+		// A wait may be over before the next look, and still explain what follows.
+		if i := slices.IndexFunc(r.Tasks, func(t project.TaskReport) bool { return t.ID == e.Task }); e.Kind == event.Blocked && i >= 0 {
+			lines.WriteString(l.waiting(r.Tasks[i], e.Text))
+		}
 	}
 	for _, n := range l.Needs() { // the other kinds show as what becomes of a task
 		if (n.Message != "" || n.Kind == project.NeedPermission) && !l.asked[n.Key()] {
@@ -41,11 +46,7 @@ func (l *Live) Show(r project.RunReport, events []event.Event) {
 		}
 	}
 	for _, task := range r.Tasks {
-		if obstacle := obstacleOf(task); obstacle != "" && l.blocked[task.ID] != obstacle {
-			l.blocked[task.ID] = obstacle
-			fmt.Fprintf(&lines, "%s %s %s: %s\n", l.Printer.faint.Render(l.Now().Format(time.TimeOnly)),
-				l.Printer.warn.Render("waiting "), line(task.Name()), line(obstacle))
-		}
+		lines.WriteString(l.waiting(task, obstacleOf(task)))
 	}
 	below := ""
 	if l.Printer.Width > 0 && !r.Over() {
@@ -55,6 +56,16 @@ func (l *Live) Show(r project.RunReport, events []event.Event) {
 		fmt.Fprint(l.Out, l.erase()+lines.String()+below)
 		l.drawn = below
 	}
+}
+
+// waiting returns the line for what is in a task's way, unless that has been said.
+func (l *Live) waiting(task project.TaskReport, obstacle string) string {
+	if obstacle == "" || l.blocked[task.ID] == obstacle {
+		return ""
+	}
+	l.blocked[task.ID] = obstacle
+	return fmt.Sprintf("%s %s %s: %s\n", l.Printer.faint.Render(l.Now().Format(time.TimeOnly)),
+		l.Printer.warn.Render("waiting "), line(task.Name()), line(obstacle))
 }
 
 func (l *Live) question(n project.Need) string {
