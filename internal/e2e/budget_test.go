@@ -113,7 +113,7 @@ func TestEveryRuntimeStopsAtTheLimitAndGoesOnWhenItIsRaised(t *testing.T) {
 			w.Run("mail", "send", "--to", "ann", "--subject", "While you were out", "--body", "News")
 
 			w.Run("config", "set", key, "50")
-			w.Await("ann", "finished") // it has completed one call sooner
+			w.Await("ann", "completed")
 			if !server.Heard("While you were out") || server.Requests()[5].Turns() == 0 {
 				t.Error("it did not come back with its conversation and its mail")
 			}
