@@ -151,11 +151,10 @@ func (b Bench) Capture(ctx context.Context) (string, error) {
 
 // Rebuild makes the bench anew at commit, whatever is left of it.
 func (b Bench) Rebuild(ctx context.Context, of Repo, commit string) error {
-	if err := os.RemoveAll(b.Dir); err != nil {
+	if err := of.ScrapWorktree(b.Dir); err != nil {
 		return err
 	}
-	// Forced twice, git takes over the record of a worktree that was half made.
-	if err := of.addWorktree(ctx, b.Dir, "--force", "--force", "--detach", "--no-checkout", "--", b.Dir, commit); err != nil {
+	if err := of.addWorktree(ctx, b.Dir, "--detach", "--no-checkout", "--", b.Dir, commit); err != nil {
 		return err
 	}
 	// A sparse checkout is inherited from the main one, and a gate needs every file.
