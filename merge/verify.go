@@ -100,13 +100,14 @@ func (q *Queue) examine(ctx context.Context, e Entry, tip string) (c candidate, 
 // been done to it since.
 func (q *Queue) landedBefore(ctx context.Context, c candidate) (bool, error) {
 	earlier, err := q.results(ctx, `branch = ? AND status = 'merged'`, c.Branch)
-	return slices.ContainsFunc(earlier, func(r Result) bool {
-		if r.Head != c.Head || r.Commit == "" {
-			return false
+	for _, r := range earlier {
+		if r.Head == c.Head && r.Commit != "" {
+			if there, err := q.repo.Contains(ctx, c.tip, r.Commit); there || err != nil {
+				return there, err
+			}
 		}
-		there, _ := q.repo.Contains(ctx, c.tip, r.Commit) // a commit that is gone is not there
-		return there
-	}), err
+	}
+	return false, err
 }
 
 // strays returns the files that e may not change.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -149,4 +150,21 @@ func TestASendThatCannotBeStoredSaysSo(t *testing.T) {
 	equal(t, proc.ExitCode(err), 1)
 	contains(t, err.Error(), "check that the disk has room")
 	equal(t, len(ask[[]struct{}](w, "mail", "list")), 1)
+}
+
+func TestAGitThatFailsIsNotTakenToSayNo(t *testing.T) {
+	w := newWorld(t)
+	w.Write("plan.md", twoSteps)
+	w.Run("run", "plan.md", "--gate", "true")
+	w.Write("plan.md", twoSteps) // so that it must ask whether they have landed
+
+	git, err := exec.LookPath("git")
+	testkit.Must(t, err)
+	shim := filepath.Join(t.TempDir(), "git")
+	script := "#!/bin/sh\n[ \"$2\" != --is-ancestor ] || kill -9 $$\nexec " + proc.Quote(git) + " \"$@\"\n"
+	testkit.Must(t, os.WriteFile(shim, []byte(script), 0o755))
+	(&world{w.Repo, w.Env.With("PATH=" + filepath.Dir(shim) + ":" + w.Env.Get("PATH"))}).Refused("killed", "run", "plan.md", "--gate", "true")
+
+	w.Run("run", "plan.md", "--gate", "true")
+	equal(t, w.Read("log"), "1\n2\n")
 }

@@ -8,12 +8,21 @@ import (
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/overstory-go/overstory/internal/fault"
 )
 
-// Contains reports whether commit is tip or one of its ancestors. This and
-// MergeBase ask git, whose commit graph spares a walk of the whole history.
+// Contains reports whether commit is tip or one of its ancestors, which one that
+// no longer exists is not. This and MergeBase ask git, whose commit graph spares
+// a walk of the whole history.
 func (r Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
-	return r.ask(ctx, "merge-base", "--is-ancestor", commit, tip)
+	there, err := r.ask(ctx, "merge-base", "--is-ancestor", commit, tip)
+	if err != nil {
+		if _, gone := r.Resolve(ctx, commit); fault.CodeOf(gone) == fault.NotFound {
+			return false, nil
+		}
+	}
+	return there, err
 }
 
 // MergeBase returns the commit where the histories of a and b part.

@@ -78,7 +78,11 @@ func (p *Project) finish(ctx context.Context, a agents.Agent, c claim) (entry me
 // verify checks what an agent has to land. The entry has no Head if that is
 // nothing, as the agent claims.
 func (p *Project) verify(ctx context.Context, a agents.Agent, card board.Card, noChange bool) (merge.Entry, error) {
-	if edits, _ := (git.Repo{Dir: a.Worktree}).Uncommitted(ctx); len(edits) > 0 { // without a worktree there are none
+	edits, err := git.Repo{Dir: a.Worktree}.Uncommitted(ctx)
+	if err != nil && isThere(a.Worktree) { // without a worktree there are none
+		return merge.Entry{}, err
+	}
+	if len(edits) > 0 {
 		return merge.Entry{}, fault.New(CodeUncommitted, "%s has uncommitted changes: %s", a.Name, summary(strings.Join(edits, ", "))).
 			Hint("commit or remove them, then close the task again").About(edits...)
 	}

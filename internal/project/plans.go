@@ -37,7 +37,10 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 		}
 	}
 	p.warnOfTarget(ctx, earlier, cards, o.Target, progress)
-	rows, work := p.rowsOf(ctx, o, cards)
+	rows, work, err := p.rowsOf(ctx, o, cards)
+	if err != nil {
+		return epic, err
+	}
 	if work && !o.AllowRed {
 		progress("Checking that %s passes the gate: %s", o.Target, strings.Join(o.Gate, " && "))
 		if err := p.checkGreen(ctx, o.Target, o.Gate); err != nil {
@@ -79,7 +82,7 @@ func (p *Project) earlierRun(ctx context.Context, path string) (board.Card, []bo
 
 // rowsOf returns a plan's tasks as rows for the board, and whether any of them
 // is still to be done.
-func (p *Project) rowsOf(ctx context.Context, o Order, cards []board.Card) (rows []board.PlanRow, work bool) {
+func (p *Project) rowsOf(ctx context.Context, o Order, cards []board.Card) (rows []board.PlanRow, work bool, err error) {
 	known := map[string]board.Card{}
 	for _, card := range cards {
 		known[taskKey(card)] = card
@@ -89,8 +92,13 @@ func (p *Project) rowsOf(ctx context.Context, o Order, cards []board.Card) (rows
 		card := known[task.Key]
 		rowKeys[task.Key] = cmp.Or(card.Row, task.Key)
 		landed := card.Status == board.StatusDone
-		if landed && task.Mark == plan.Open && p.isAnotherTask(ctx, task, card, o.Target) {
-			rowKeys[task.Key], landed = task.Key+generation+card.ID.String(), false
+		if landed && task.Mark == plan.Open {
+			if landed, err = p.lostItsTick(ctx, task, card, o.Target); err != nil {
+				return nil, false, err
+			}
+			if !landed {
+				rowKeys[task.Key] = task.Key + generation + card.ID.String()
+			}
 		}
 		work = work || task.Mark == plan.Open && !landed
 	}
@@ -105,7 +113,7 @@ func (p *Project) rowsOf(ctx context.Context, o Order, cards []board.Card) (rows
 		}
 		rows = append(rows, row)
 	}
-	return rows, work
+	return rows, work, nil
 }
 
 // generation, in a card's row key, comes before what tells it from an earlier
@@ -118,18 +126,14 @@ func taskKey(card board.Card) string {
 	return key
 }
 
-// isAnotherTask reports whether an unticked row is work to do although a card
-// with its label is done: the file has been reused for other tasks, or the
-// target does not have that card's commit. Otherwise it has only lost its tick.
-func (p *Project) isAnotherTask(ctx context.Context, task plan.Task, card board.Card, target string) bool {
-	if summary(task.Title) != summary(card.Title) {
-		return true
+// lostItsTick reports whether an unticked row is the task that card has done. It
+// is not if the file has been reused for other tasks, or if the target does not
+// have that card's commit.
+func (p *Project) lostItsTick(ctx context.Context, task plan.Task, card board.Card, target string) (bool, error) {
+	if same := summary(task.Title) == summary(card.Title); !same || !card.Landed() {
+		return same, nil
 	}
-	if !card.Landed() {
-		return false
-	}
-	there, _ := p.Repo.Contains(ctx, git.Branch(target), card.Lane.LandedSHA) // a commit that is gone is not there
-	return !there
+	return p.Repo.Contains(ctx, git.Branch(target), card.Lane.LandedSHA)
 }
 
 func (p *Project) checkGreen(ctx context.Context, target string, gate []string) error {

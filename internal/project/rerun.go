@@ -46,7 +46,11 @@ func (p *Project) retry(ctx context.Context, epic board.Card) error {
 	}
 	team, err := p.Agents.List(ctx, agents.Filter{Present: true, Run: epic.ID.String()})
 	for _, a := range team {
-		if err == nil && !a.Running() && !a.Done {
+		var held []board.Card
+		if err == nil {
+			held, err = p.Board.HeldBy(ctx, a.Name)
+		}
+		if len(held) > 0 && !a.Running() && !a.Done {
 			_, err = p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {
 				a.Enter(agents.Dead, "it was interrupted", p.Now())
 				a.Reminders = 0
@@ -95,7 +99,7 @@ func (p *Project) warnOfTarget(ctx context.Context, earlier board.Card, cards []
 		if card.HeldBy != "" {
 			warn("warning: %q was begun for %s, and starts again for %s", card.Title, earlier.Run.Target, target)
 		} else if card.Landed() {
-			if there, _ := p.Repo.Contains(ctx, git.Branch(target), card.Lane.LandedSHA); !there { // a commit that is gone is not there
+			if there, err := p.Repo.Contains(ctx, git.Branch(target), card.Lane.LandedSHA); err == nil && !there {
 				warn("warning: %q landed on %s as %.7s, which %s does not have; if it is ticked, it is skipped", card.Title, earlier.Run.Target, card.Lane.LandedSHA, target)
 			}
 		}

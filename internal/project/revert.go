@@ -220,12 +220,13 @@ func (p *Project) recoverReverts(ctx context.Context) error {
 	cards, err := p.Board.Reverted(ctx)
 	for _, card := range cards {
 		e, unknown := p.landingOf(ctx, card)
-		has := func(commit string) bool {
-			there, _ := p.Repo.Contains(ctx, git.Branch(e.Target), commit) // a commit that is gone is not there
-			return there
+		if unknown != nil {
+			continue
 		}
+		reverted, unsure := p.Repo.Contains(ctx, git.Branch(e.Target), card.Lane.RevertedSHA)
+		landed, _ := p.Repo.Contains(ctx, git.Branch(e.Target), card.Lane.LandedSHA) // in doubt, the next look decides
 		// A target with neither commit was rewritten, and says nothing of the revert.
-		if unknown == nil && !has(card.Lane.RevertedSHA) && has(card.Lane.LandedSHA) {
+		if unsure == nil && !reverted && landed {
 			err = errors.Join(err, p.undoRevert(ctx, card.Lane.RevertedSHA, e.Target+" does not have it"))
 		}
 	}
