@@ -124,6 +124,53 @@ func TestKilledAtEachStep(t *testing.T) {
 	}
 }
 
+func TestKilledTogetherWithItsGit(t *testing.T) {
+	const (
+		// Hooks and filters are children of git.
+		both  = `if test -n "$VICTIM"; then kill -9 $VICTIM $PPID; fi`
+		onRef = `if grep -q %s && test $1 = prepared && test "$GIT_REFLOG_ACTION" = overstory; then ` + both + `; fi`
+	)
+	for name, arm := range map[string]func(p *project){
+		"before the files": func(p *project) { p.hook("reference-transaction", fmt.Sprintf(onRef, "ORIG_HEAD")) },
+		"after the files":  func(p *project) { p.hook("reference-transaction", fmt.Sprintf(onRef, "refs/heads/main")) },
+		"among the files": func(p *project) {
+			p.Git("config", "filter.fatal.smudge", `if test "$GIT_REFLOG_ACTION" = overstory; then `+both+`; fi; cat`)
+		},
+		"with main checked out nowhere": func(p *project) {
+			p.Git("switch", "-qc", "elsewhere")
+			p.hook("reference-transaction", `if grep -q refs/heads/main && test $1 = prepared; then `+both+`; fi`)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, merge.Options{}, files{".gitattributes": "m filter=fatal\n", "a": "old\n", "gone": "old\n", "m": "old\n"})
+			p.enqueue(p.branch("a", files{"a": "new\n", "b/c": "new\n", "gone": gone, "m": "new\n", "z": "new\n"}))
+			p.Write("README.md", "the person's edit\n")
+			arm(p)
+			before := p.belongings()
+			p.killedAt("never")
+
+			testkit.Must(t, p.Recover(t.Context()))
+			equal(t, "locks", p.sh(`find .git -name '*.lock'`), "")
+			equal(t, "the checkout", p.belongings(), before)
+			p.land(merge.Landed)
+			equal(t, "status", p.Git("status", "--porcelain"), "M README.md")
+		})
+	}
+}
+
+func TestWhatThePersonDidAfterACrashIsNotTakenBack(t *testing.T) {
+	p := newProject(t, merge.Options{}, files{"edited": "old\n", "staged": "old\n", "untouched": "old\n"})
+	p.enqueue(p.branch("a", files{"edited": "new\n", "staged": "new\n", "untouched": "new\n"}))
+	p.hook("reference-transaction", `if grep -q refs/heads/main && test -n "$VICTIM"; then kill -9 $VICTIM $PPID; fi`)
+	p.killedAt("never")
+	p.sh(`echo mine | tee -a edited staged; git add staged; touch -d '2099-01-01T00:00:00' .git/index.lock`)
+
+	p.land(merge.Blocked)
+	p.sh("rm .git/index.lock") // which fails if it is gone
+	mentions(t, p.land(merge.Blocked)[0].Problem, "edited, staged")
+	equal(t, "files", p.sh("cat edited untouched; git show :staged"), "new\nmine\nold\nnew\nmine\n")
+}
+
 // awaitEnd waits until the process whose id is in a file no longer runs.
 func (p *project) awaitEnd(pidFile string) {
 	p.T.Helper()

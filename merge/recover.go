@@ -6,11 +6,11 @@ import (
 )
 
 // Recover finishes or undoes what a killed process left: a landing that was
-// announced, or an entry that was with a resolver. It does not wait for a
-// landing that is under way, since that has done the same.
+// announced, an entry that was with a resolver, or git's locks. It does not wait
+// for a landing that is under way, since that has done the same.
 func (q *Queue) Recover(ctx context.Context) error {
 	open, err := q.List(ctx, Filter{Open: true})
-	if err != nil || !slices.ContainsFunc(open, func(e Entry) bool { return e.Status == StatusMerging }) {
+	if err != nil || !slices.ContainsFunc(open, func(e Entry) bool { return e.Status == StatusMerging }) && !q.repo.NeedsMending() {
 		return err
 	}
 	s, err := q.tryScratch(landingScratch)
@@ -38,11 +38,14 @@ func (q *Queue) recover(ctx context.Context) error {
 		}
 	}
 	if len(announced) == 0 {
-		return nil
+		return q.repo.Mend(ctx)
 	}
 	// Only one batch is announced at a time, and its last commit is the new tip.
 	last := announced[len(announced)-1]
 	arrived, err := q.awaitMove(ctx, last.Target, last.Commit)
+	if err == nil {
+		err = q.repo.Mend(ctx)
+	}
 	if err != nil {
 		return err
 	}

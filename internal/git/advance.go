@@ -148,11 +148,20 @@ func (r Repo) FastForward(ctx context.Context, branch, commit, mark string) erro
 		args: []string{"merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", commit},
 		env:  []string{mark, unowned, "GIT_REFLOG_ACTION=overstory"},
 	}
-	began := time.Now()
-	_, err := r.output(ctx, forward)
-	for tries := 0; Killed(err) && ctx.Err() == nil && tries < 3; tries++ {
-		if err = r.finishFiles(ctx, began, branch, commit); err == nil {
-			_, err = r.output(ctx, forward)
+	here, err := Find(r.Dir)
+	if err != nil {
+		return err
+	}
+	s := stakes{Dir: here.fromCommon(here.Top), To: commit, Locks: []string{Branch(branch) + ".lock"}}
+	for _, name := range []string{"index", "HEAD", "ORIG_HEAD"} {
+		s.Locks = append(s.Locks, here.fromCommon(filepath.Join(here.GitDir, name+".lock")))
+	}
+	if s.From, err = r.Resolve(ctx, "HEAD"); err != nil {
+		return err
+	}
+	for range 4 {
+		if err = r.venture(ctx, s, forward); !Killed(err) {
+			break
 		}
 	}
 	return err

@@ -13,11 +13,10 @@ func baseKey(branch string) string { return "branch." + branch + ".overstoryBase
 
 // BranchOff makes a branch at commit, and notes the base that it is to follow.
 func (r Repo) BranchOff(ctx context.Context, branch, base, commit string) error {
-	if _, err := r.run(ctx, "branch", "--no-track", "--", branch, commit); err != nil {
+	if err := r.updateRef(ctx, Branch(branch), call{args: []string{"branch", "--no-track", "--", branch, commit}}); err != nil {
 		return fault.New(fault.Invalid, "the branch %q cannot be made: %w", branch, err).Hint("pick another name")
 	}
-	_, err := r.run(ctx, "config", baseKey(branch), base)
-	return err
+	return r.venture(ctx, stakes{Locks: []string{"config.lock"}}, call{args: []string{"config", baseKey(branch), base}})
 }
 
 // BaseOf returns the base that BranchOff noted, or "".

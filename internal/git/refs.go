@@ -2,9 +2,7 @@ package git
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
-	"time"
 
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -56,10 +54,5 @@ func (r Repo) DeleteRef(ctx context.Context, ref, old string) error {
 
 // updateRef runs a git that changes ref, and leaves no lock if that is killed.
 func (r Repo) updateRef(ctx context.Context, ref string, c call) error {
-	began := time.Now()
-	_, err := r.output(ctx, c)
-	if home, failure := Find(r.Dir); Killed(err) && failure == nil {
-		clearLocks(began, filepath.Join(home.CommonDir, ref+".lock"), filepath.Join(home.CommonDir, "packed-refs.lock"))
-	}
-	return err
+	return r.venture(ctx, stakes{Locks: []string{ref + ".lock", "packed-refs.lock"}}, c)
 }

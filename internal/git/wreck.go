@@ -1,10 +1,13 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,47 +46,119 @@ func (r Repo) UnlockBranch(branch string) error {
 	return os.RemoveAll(filepath.Join(home.CommonDir, filepath.FromSlash(Branch(branch))+".lock"))
 }
 
-// finishFiles brings the files of a fast-forward that was killed halfway to what
-// they are in commit, and leaves all others alone. Those files had no edits when
-// it began, or it would not have been begun.
-func (r Repo) finishFiles(ctx context.Context, began time.Time, branch, commit string) error {
+// span is the time in which a git of ours may have written.
+type span struct{ from, to time.Time }
+
+func (s span) covers(file fs.FileInfo) bool {
+	const coarse = 50 * time.Millisecond // as file times are
+	return file.ModTime().After(s.from.Add(-coarse)) && file.ModTime().Before(s.to.Add(coarse))
+}
+
+// clearLock removes a lock file if our git must have left it. A lock does not say
+// whose it is. But one from before or after our git's life is not its, and a live
+// git does not sit on one, untouched, for a second.
+func clearLock(path string, alive span) {
+	before, err := os.Stat(path)
+	if err != nil || !alive.covers(before) {
+		return
+	}
+	time.Sleep(min(time.Second, time.Second-time.Since(before.ModTime())))
+	if after, err := os.Stat(path); err == nil && os.SameFile(before, after) && after.ModTime().Equal(before.ModTime()) {
+		_ = os.Remove(path) // if it stays, git names it
+	}
+}
+
+var errIndexLocked = errors.New("the index is locked")
+
+// takeBack undoes a fast-forward that stopped before it had moved the branch. It
+// touches only what that can be shown to have written, since the person may have
+// been at work in the meantime.
+func (r Repo) takeBack(ctx context.Context, from, to string, alive span) error {
 	here, err := Find(r.Dir)
-	if err != nil {
-		return err
+	if head, _ := r.Resolve(ctx, "HEAD"); err != nil || here.Top != r.Dir || head != from || operationIn(here.GitDir) != "" {
+		return nil //nolint:nilerr // it arrived, or the person has moved on
 	}
-	clearLocks(began, filepath.Join(here.GitDir, "index.lock"), filepath.Join(here.GitDir, "HEAD.lock"),
-		filepath.Join(here.GitDir, "ORIG_HEAD.lock"), filepath.Join(here.CommonDir, Branch(branch)+".lock"))
-	head, err := r.Resolve(ctx, "HEAD")
-	if err != nil {
-		return err
+	index := filepath.Join(here.GitDir, "index.lock")
+	if _, err := os.Stat(index); err == nil {
+		return errIndexLocked
 	}
-	files, err := r.Changed(ctx, head, commit)
-	// The index goes back first, so that each file is known to it or to commit.
-	for _, args := range [][]string{{"reset", "--quiet", head}, {"restore", "--source", commit, "--staged", "--worktree"}} {
-		if err == nil && len(files) > 0 {
-			_, err = r.output(ctx, call{
-				args:  append(args, "--pathspec-from-file=-", "--pathspec-file-nul"),
-				env:   []string{"GIT_LITERAL_PATHSPECS=1"},
-				stdin: strings.NewReader(strings.Join(files, "\x00")),
-			})
-		}
+	began := time.Now()
+	if err = r.restore(ctx, from, to, alive); Killed(err) {
+		clearLock(index, span{began, time.Now()})
 	}
 	return err
 }
 
-// clearLocks removes those of the lock files that a git which was started at
-// began and then killed must have left. A lock does not say whose it is. But one
-// that is older than our git is not its, and a live git does not sit on one,
-// untouched, for a second.
-func clearLocks(began time.Time, paths ...string) {
-	for _, path := range paths {
-		before, err := os.Stat(path)
-		if err != nil || before.ModTime().Before(began.Add(-50*time.Millisecond)) { // file times are coarse
-			continue
-		}
-		time.Sleep(time.Second)
-		if after, err := os.Stat(path); err == nil && os.SameFile(before, after) && after.ModTime().Equal(before.ModTime()) {
-			_ = os.Remove(path) // if it stays, git names it
+// restore is takeBack in a checkout that is still at from. It may be repeated.
+func (r Repo) restore(ctx context.Context, from, to string, alive span) error {
+	files, err := r.Changed(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	staged, err := r.list(ctx, "diff-index", "--cached", "-z", "--name-only", from)
+	if err != nil {
+		return err
+	}
+	unlike, err := r.list(ctx, "diff-index", "--cached", "-z", "--name-only", to)
+	if err != nil {
+		return err
+	}
+	theirs, ours := split(staged, unlike)
+	_, files = split(files, theirs)
+	if err := r.onPaths(ctx, ours, "reset", "--quiet", from, "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
+		return err
+	}
+	for _, file := range files {
+		if r.wrote(ctx, to, file, alive) {
+			for file != "." && os.Remove(filepath.Join(r.Dir, file)) == nil {
+				file = filepath.Dir(file) // a folder goes too, if this left it empty
+			}
 		}
 	}
+	missing, err := r.list(ctx, "ls-files", "-z", "--deleted")
+	if err != nil {
+		return err
+	}
+	missing, _ = split(missing, files)
+	return r.onPaths(ctx, missing, "checkout-index", "--index", "-z", "--stdin")
+}
+
+// wrote reports whether a file is the work of our git: written in its lifetime,
+// with what commit has there or with the start of that.
+func (r Repo) wrote(ctx context.Context, commit, file string, alive span) bool {
+	path := filepath.Join(r.Dir, file)
+	info, err := os.Lstat(path)
+	if err != nil || info.IsDir() || !alive.covers(info) {
+		return false
+	}
+	var content []byte
+	if link, notLink := os.Readlink(path); notLink == nil {
+		content = []byte(link)
+	} else if content, err = os.ReadFile(path); err != nil {
+		return false
+	}
+	whole, err := r.output(ctx, call{args: []string{"cat-file", "--filters", commit + ":" + file}})
+	return err == nil && bytes.HasPrefix(whole, content)
+}
+
+// onPaths runs a git that reads paths from its input, unless there are none.
+func (r Repo) onPaths(ctx context.Context, paths []string, args ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	_, err := r.output(ctx, call{args, []string{"GIT_LITERAL_PATHSPECS=1"}, strings.NewReader(strings.Join(paths, "\x00"))})
+	return err
+}
+
+// split returns those of paths that are among others, and the rest.
+func split(paths, others []string) (among, rest []string) {
+	others = slices.Sorted(slices.Values(others))
+	for _, path := range paths {
+		if _, found := slices.BinarySearch(others, path); found {
+			among = append(among, path)
+		} else {
+			rest = append(rest, path)
+		}
+	}
+	return among, rest
 }

@@ -34,3 +34,24 @@ func TestAFastForwardWhoseGitIsKilledIsFinished(t *testing.T) {
 	}
 	repo.Git("add", "README.md") // no lock is left
 }
+
+func TestAFastForwardThatFailsHalfwayChangesNothing(t *testing.T) {
+	repo := testkit.NewRepo(t)
+	repo.Write("folder/file", "old\n")
+	repo.Write("file", "old\n")
+	before := repo.Commit("Before")
+	repo.Git("checkout", "-qb", "work")
+	repo.Git("rm", "-qr", "folder", "file")
+	repo.Write("folder", "new\n")
+	repo.Write("file/deep/below", "new\n")
+	testkit.Must(t, os.Symlink("folder", filepath.Join(repo.Dir, "link")))
+	commit := repo.Commit("After")
+	repo.Git("checkout", "-q", "main")
+	repo.Write(".git/refs/heads/main.lock", "") // git finds this only after it has written the files
+
+	err := git.Repo{Dir: repo.Dir}.FastForward(t.Context(), "main", commit, "TEST_MARK=1")
+	if head, status := repo.Git("rev-parse", "HEAD"), repo.Git("status", "--porcelain"); err == nil || head != before || status != "" {
+		t.Errorf("%v, at %s with:\n%s", err, head, status)
+	}
+	repo.Read(".git/refs/heads/main.lock") // another's lock stays
+}
