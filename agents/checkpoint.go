@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/safefile"
 )
 
@@ -87,6 +88,7 @@ func SaveCheckpoint(ctx context.Context, dir string, c Checkpoint) error {
 	if err != nil {
 		return err
 	}
+	c.ProgressSummary, c.PendingWork = proc.Redact(c.ProgressSummary), proc.Redact(c.PendingWork)
 	return safefile.Update(ctx, path, 0o644, func(old []byte) ([]byte, error) {
 		fields := map[string]json.RawMessage{}
 		_ = json.Unmarshal(old, &fields) // a damaged file has no fields to keep

@@ -3,7 +3,6 @@ package agents
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
@@ -45,10 +44,7 @@ func (a *Agent) columns() []any {
 }
 
 // Registry is the record of a project's agents.
-type Registry struct {
-	db      *sqlite.DB
-	secrets proc.Secrets // of our environment, which no Detail is stored with
-}
+type Registry struct{ db *sqlite.DB }
 
 // Open opens the registry in the SQLite database at path, creating it if need
 // be.
@@ -57,7 +53,7 @@ func Open(ctx context.Context, path string) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Registry{db, proc.Env(os.Environ()).Secrets()}, nil
+	return &Registry{db}, nil
 }
 
 // Close closes the registry.
@@ -95,7 +91,7 @@ func (r *Registry) Update(ctx context.Context, name string, change func(*Agent) 
 }
 
 func (r *Registry) put(ctx context.Context, a Agent) error {
-	a.Detail = r.secrets.Redact(a.Detail)
+	a.Detail, a.Note = proc.Redact(a.Detail), proc.Redact(a.Note)
 	_, err := r.db.Exec(ctx, `REPLACE INTO agents (`+columns+`) VALUES (`+sqlite.Slots(columns)+`)`, a.columns()...)
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
 )
 
 // The limits of a message, in bytes.
@@ -116,7 +117,7 @@ func (s *Store) SendAll(ctx context.Context, drafts []Draft) (sent []Message, er
 	return sent, nil
 }
 
-// post gives m its id and time and stores it, inside a transaction.
+// post gives m its id and time and stores it without our secrets, inside a transaction.
 func (s *Store) post(ctx context.Context, m Message, key string) (Message, error) {
 	if key != "" {
 		earlier, err := s.find(ctx, `WHERE send_key = ?`, key)
@@ -128,6 +129,7 @@ func (s *Store) post(ctx context.Context, m Message, key string) (Message, error
 		}
 	}
 	m.ID, m.CreatedAt = s.options.NewID(), s.options.Now().UTC().Truncate(time.Millisecond)
+	m.Subject, m.Body, m.Payload = proc.Redact(m.Subject), proc.Redact(m.Body), proc.RedactJSON(m.Payload)
 	return m, s.insert(ctx, m, key)
 }
 

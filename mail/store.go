@@ -5,6 +5,9 @@
 // reader has taken it, and no two readers take the same one. What a call costs
 // depends on what it returns, not on how much mail is stored.
 //
+// The values of environment variables such as API_KEY or PGPASSWORD are replaced
+// by "[redacted]" in what is sent.
+//
 // An address is only a name here: the package knows nothing of who exists.
 package mail
 

@@ -131,10 +131,7 @@ func (s *scratch) command(ctx context.Context, command string, output io.Writer)
 	defer cancel()
 	cmd := proc.Shell(s.Dir, command)
 	cmd.Env = git.Env(s.q.opts.Env).With(s.Mark, "PWD="+s.Dir)
-	redactor := cmd.Env.Secrets().Redactor(output)
-	defer func() { _ = redactor.Flush() }() // output never fails
-	cmd.Stdout, cmd.Stderr = redactor, redactor
-	err := cmd.Run(ctx)
+	err := cmd.Log(ctx, output)
 	switch code := proc.ExitCode(err); {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return fmt.Sprintf("did not finish in %s", s.q.opts.GateTimeout)

@@ -51,8 +51,7 @@ func (m *Manager) setUp(ctx context.Context, tree checkout) error {
 	output := proc.NewTail(16 << 10)
 	cmd := proc.Shell(tree.Dir, m.options.Setup)
 	cmd.Env = git.Env(env).With("OVERSTORY_PROJECT_ROOT="+m.project.Root, "OVERSTORY_WORKTREE_PATH="+tree.Dir)
-	cmd.Stdout, cmd.Stderr = output, output
-	if err := cmd.Run(ctx); proc.ExitCode(err) > 0 {
+	if err := cmd.Log(ctx, output); proc.ExitCode(err) > 0 {
 		return fault.New(fault.Failed, "the set-up command `%s` exited with %d: %s",
 			m.options.Setup, proc.ExitCode(err), proc.LastLines(output.String(), 30)).
 			Hint("fix it, or change it with: overstory config set worktrees.setup COMMAND")

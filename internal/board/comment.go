@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
 
@@ -49,7 +50,7 @@ func (s *Store) AddComment(ctx context.Context, a Actor, ref, body string) (Comm
 // reports whether it did.
 func (s *Store) Note(ctx context.Context, ref, body string) (bool, error) {
 	return write(ctx, s, Program(), toPlan, func(t *tx) bool {
-		c, body := t.writable(ref), clip(t.filled("comment", body), maxText)
+		c, body := t.writable(ref), clip(t.filled("comment", proc.Redact(body)), maxText)
 		fresh := t.count(`SELECT count(*) FROM card_comments WHERE card = ? AND author = ? AND body = ?`, c.ID, AuthorProgram, body) == 0
 		if fresh {
 			t.note(c, body)
@@ -72,7 +73,7 @@ func (t *tx) note(c *Card, body string) {
 
 // comment adds m to c, unless it says nothing.
 func (t *tx) comment(c *Card, m Comment) Comment {
-	if m.Body = clip(strings.TrimSpace(m.Body), maxText); m.Body == "" {
+	if m.Body = clip(strings.TrimSpace(proc.Redact(m.Body)), maxText); m.Body == "" {
 		return m
 	}
 	if m.CardID = c.ID; m.CreatedAt.IsZero() {

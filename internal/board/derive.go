@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
 
@@ -100,7 +101,7 @@ func (t *tx) save(c *Card) {
 	for _, list := range []*[]string{&c.Labels, &c.Paths} {
 		*list = append([]string{}, *list...) // never null in JSON, never the caller's slice
 	}
-	c.Checklist = append([]Check{}, c.Checklist...)
+	c.Checklist, c.Parked = append([]Check{}, c.Checklist...), proc.Redact(c.Parked)
 	c.ID = ID(t.put("cards", cardColumns+", title_key", int64(c.ID), append(c.fields(), c.titleKey())))
 	if _, seen := t.before[c.ID]; !seen {
 		t.before[c.ID] = old.status

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
 
@@ -125,6 +126,7 @@ func (t *tx) pendingOn(c *Card) []Request {
 
 // saveRequest stores r, and c, which mirrors its pending requests.
 func (t *tx) saveRequest(c *Card, r *Request) {
+	r.Comment, r.DecisionComment, r.Payload = proc.Redact(r.Comment), proc.Redact(r.DecisionComment), proc.RedactJSON(r.Payload)
 	n := t.put("requests", requestColumns+", revision", requestNumber(r.ID), append(r.fields(), t.stamp()))
 	r.ID = "r-" + strconv.FormatInt(n, 10)
 

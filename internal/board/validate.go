@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
 )
 
 const (
@@ -16,12 +17,13 @@ const (
 	maxItems    = 100
 )
 
-// validate checks what a card says. A plan is the user's own file, so what it
-// says is never refused.
+// validate checks what a card says, and takes secrets out of it. A plan is the
+// user's own file, so what it says is never refused or changed.
 func (t *tx) validate(c *Card) {
 	if c.Row != "" || c.isPlan() {
 		return
 	}
+	c.Title, c.Desc, c.WinCondition = proc.Redact(c.Title), proc.Redact(c.Desc), proc.Redact(c.WinCondition)
 	t.line("title", t.filled("title", c.Title))
 	t.line("win condition", c.WinCondition)
 	t.line("key", c.Key)

@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/proc"
@@ -124,15 +123,14 @@ CREATE INDEX events_by_task ON events (task);`}}
 
 // Log is the event log.
 type Log struct {
-	db      *sqlite.DB
-	now     func() time.Time
-	secrets proc.Secrets
+	db  *sqlite.DB
+	now func() time.Time
 }
 
 // Open opens the log in the database at path.
 func Open(ctx context.Context, path string, now func() time.Time) (*Log, error) {
 	db, err := sqlite.Open(ctx, path, schema)
-	return &Log{db, now, proc.Env(os.Environ()).Secrets()}, err
+	return &Log{db, now}, err
 }
 
 // Close closes the log.
@@ -154,7 +152,7 @@ func (l *Log) Add(ctx context.Context, e Event) error {
 		}
 		e.Task, e.Run = last.Task, last.Run
 	}
-	e.Text = l.secrets.Redact(e.Text)
+	e.Text = proc.Redact(e.Text)
 	_, err := l.db.Exec(ctx, `INSERT INTO events (`+columns+`) VALUES (`+sqlite.Slots(columns)+`)`, e.columns()...)
 	return err
 }

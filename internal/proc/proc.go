@@ -3,6 +3,7 @@ package proc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -134,9 +135,17 @@ func (c Cmd) Output(ctx context.Context) ([]byte, error) {
 	c.Stdout, c.Stderr = &stdout, stderr
 	err := c.Run(ctx)
 	if e, ok := errors.AsType[*Error](err); ok {
-		e.Stderr = strings.TrimSpace(stderr.String())
+		e.Stderr = strings.TrimSpace(Redact(stderr.String()))
 	}
 	return stdout.Bytes(), err
+}
+
+// Log runs the program, and writes all that it prints to out, without the secrets
+// of its environment.
+func (c Cmd) Log(ctx context.Context, out io.Writer) error {
+	redactor := c.Env.Secrets().Redactor(out)
+	c.Stdout, c.Stderr = redactor, redactor
+	return cmp.Or(c.Run(ctx), redactor.Flush())
 }
 
 // Detach starts a program that outlives us.

@@ -2,10 +2,14 @@ package proc
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/url"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Secrets are values to keep out of whatever is stored, the longest first.
@@ -15,7 +19,35 @@ const (
 	redacted = "[redacted]"
 	// shortestSecret keeps values such as "true" from blanking ordinary text.
 	shortestSecret = 8
+	// longestWord does the same for a stand-in such as "postgres".
+	longestWord = 12
 )
+
+// Redact returns text without the secrets of our own environment. Whatever stores
+// the words of an agent or of a program passes them through here.
+func Redact(text string) string {
+	if len(text) < shortestSecret {
+		return text
+	}
+	return Env(os.Environ()).Secrets().Redact(text)
+}
+
+// RedactJSON is Redact for each string in valid JSON, however it is escaped.
+func RedactJSON(data []byte) []byte {
+	if len(data) == 0 {
+		return data
+	}
+	secrets := Env(os.Environ()).Secrets()
+	return jsonString().ReplaceAllFunc(data, func(literal []byte) []byte {
+		var text string
+		if json.Unmarshal(literal, &text) == nil && secrets.Redact(text) != text {
+			literal, _ = json.Marshal(secrets.Redact(text)) // a string always encodes
+		}
+		return literal
+	})
+}
+
+var jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
 
 // Secrets returns the values of the variables whose names say that they are
 // secret, and the passwords in any that hold a URL.
@@ -27,15 +59,26 @@ func (e Env) Secrets() (secrets Secrets) {
 			for line := range strings.Lines(value) {
 				secrets = append(secrets, strings.TrimSpace(line))
 			}
-		} else if address, err := url.Parse(value); err == nil && address.User != nil {
-			password, _ := address.User.Password()
-			_, escaped, _ := strings.Cut(address.User.String(), ":")
-			secrets = append(secrets, password, escaped)
+		} else if strings.Contains(value, "@") {
+			secrets = append(secrets, passwordIn(value)...)
 		}
 	}
-	secrets = slices.DeleteFunc(secrets, func(s string) bool { return len(s) < shortestSecret })
+	secrets = slices.DeleteFunc(secrets, func(s string) bool {
+		return len(s) < shortestSecret || len(s) <= longestWord && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz") == ""
+	})
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	return secrets
+}
+
+// passwordIn returns the password of a URL, as it is meant and as it is written.
+func passwordIn(value string) []string {
+	address, err := url.Parse(value)
+	if err != nil || address.User == nil {
+		return nil
+	}
+	password, _ := address.User.Password()
+	_, escaped, _ := strings.Cut(address.User.String(), ":")
+	return []string{password, escaped}
 }
 
 // isSecretName goes by how a name ends, so that KEYBOARD and TOKEN_FILE are none.

@@ -11,9 +11,9 @@ func TestSecretsAreRedactedHoweverTheWritesDivideThem(t *testing.T) {
 	secrets := proc.Env{
 		"ANTHROPIC_API_KEY=sk-made-up-0123456789", "PGPASSWORD=hunter2hunter2", "gh_token_2=second-made-up",
 		"DEPLOY_KEY=first line of it\nsecond line of it\n", "DATABASE_URL=postgres://me:p%40ssw0rd!x@db/app",
-		"SHORT_TOKEN=true", "TOKEN_FILE=/run/token-file", "GIT_CONFIG_KEY_0=user.name", "PWD=/home/someone", "MAX_TOKENS=10000000",
+		"POSTGRES_PASSWORD=postgres", "SHORT_TOKEN=true", "TOKEN_FILE=/run/token-file", "GIT_CONFIG_KEY_0=user.name", "PWD=/home/someone", "MAX_TOKENS=10000000",
 	}.Secrets()
-	const ordinary = "true /run/token-file user.name /home/someone 10000000 sk-made"
+	const ordinary = "postgres true /run/token-file user.name /home/someone 10000000 sk-made"
 	for text, want := range map[string]string{
 		"a sk-made-up-0123456789, hunter2hunter2second-made-up": "a [redacted], [redacted][redacted]",
 		"first line of it\r\nsecond line of it":                 "[redacted]\r\n[redacted]",
@@ -33,5 +33,14 @@ func TestSecretsAreRedactedHoweverTheWritesDivideThem(t *testing.T) {
 	}
 	if got := secrets.Redact("curl -H sk-made-up-0123…: denied"); got != "curl -H [redacted]…: denied" {
 		t.Errorf("a secret that was cut short gave %q", got)
+	}
+}
+
+func TestRedactedJSONIsStillJSON(t *testing.T) {
+	t.Setenv("ONE_TOKEN", `made"up<&>\`)
+	t.Setenv("OTHER_TOKEN", "1234567890")
+	got := proc.RedactJSON([]byte(`{"a":["is made\"up\u003c&>\\","\u003c\\"],"b":1234567890,"c":"1234567890"}`))
+	if want := `{"a":["is [redacted]","\u003c\\"],"b":1234567890,"c":"[redacted]"}`; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -123,8 +123,8 @@ func (p *Project) runAccept(ctx context.Context, dir, command string) error {
 	ctx, cancel := context.WithTimeout(ctx, p.Config.Merge.GateTimeout)
 	defer cancel()
 	cmd, output := proc.Shell(dir, command), proc.NewTail(64<<10)
-	cmd.Env, cmd.Stdout, cmd.Stderr = p.env, output, output
-	if err = cmd.Run(ctx); proc.ExitCode(err) > 0 || ctx.Err() != nil {
+	cmd.Env = p.env
+	if err = cmd.Log(ctx, output); proc.ExitCode(err) > 0 || ctx.Err() != nil {
 		return fault.New(board.CodeAcceptanceFailed, "`%s` did not pass:\n%s", command, proc.LastLines(output.String(), 40))
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/sqlite"
 	"github.com/overstory-go/overstory/mail"
 )
@@ -34,6 +35,7 @@ func (p *Project) post(ctx context.Context, d mail.Draft) error {
 	if err := d.Validate(); err != nil {
 		return err
 	}
+	d.Subject, d.Body, d.Payload = proc.Redact(d.Subject), proc.Redact(d.Body), proc.RedactJSON(d.Payload)
 	if _, err := p.db.Exec(ctx, `INSERT OR IGNORE INTO outbox VALUES (?, ?)`, d.Key, sqlite.JSON(outgoing(d))); err != nil {
 		return err
 	}

@@ -48,5 +48,5 @@ func (t tool) run(ctx context.Context, args ...string) (stdout []byte, stderr st
 	var out bytes.Buffer
 	complaints := proc.NewTail(2 << 10)
 	err = proc.Cmd{Args: append([]string{t.path()}, args...), Dir: t.root, Env: t.env, Stdout: &out, Stderr: complaints}.Run(ctx)
-	return bytes.TrimSpace(out.Bytes()), strings.TrimSpace(complaints.String()), err
+	return bytes.TrimSpace(out.Bytes()), strings.TrimSpace(proc.Redact(complaints.String())), err
 }

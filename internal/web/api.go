@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/proc"
 )
 
 func (s *Server) routes() http.Handler {
@@ -20,7 +21,8 @@ func (s *Server) routes() http.Handler {
 		return p.Screen(r.Context(), r.PathValue("name"))
 	}))
 	mux.Handle("GET /api/agents/{name}/diff", answer(func(r *http.Request) (any, error) {
-		return p.Diff(r.Context(), r.PathValue("name"), false)
+		diff, err := p.Diff(r.Context(), r.PathValue("name"), false)
+		return proc.Redact(diff), err
 	}))
 	mux.Handle("POST /api/mail/{id}/reply", act(func(ctx context.Context, id, text string) (string, error) {
 		sent, err := p.Reply(ctx, id, "", text)
