@@ -7,18 +7,20 @@ import (
 	"github.com/overstory-go/overstory/internal/safefile"
 )
 
-// Mark ticks the tasks whose key is true in done, and unticks those whose key
-// is false. It skips keys that the plan no longer has, and a [~] stays unless
-// it is ticked. Only what is between the brackets changes.
-func Mark(ctx context.Context, path string, done map[string]bool) error {
+// Mark ticks the tasks whose key is true in what choose makes of the plan as
+// it is now, and unticks those whose key is false. A [~] stays unless it is
+// ticked. Only what is between the brackets changes.
+func Mark(ctx context.Context, path string, choose func(Plan) (done map[string]bool)) error {
 	// Update would read a file of any size, and make a folder for a missing one.
-	if _, err := Read(path); err != nil {
+	if _, err := safefile.ReadLimited(path, MaxSize); err != nil {
 		return err
 	}
 	return safefile.Update(ctx, path, 0o644, func(data []byte) ([]byte, error) {
-		lines, _ := scan(safefile.Decode(data))
+		lines, unclosed := scan(safefile.Decode(data))
+		current := parse(lines, unclosed)
+		done := choose(current)
 		var edits []safefile.Edit
-		for _, task := range Parse(data).Tasks {
+		for _, task := range current.Tasks {
 			if tick, named := done[task.Key]; named && tick != (task.Mark == Done) {
 				edits = append(edits, lines[task.Line-1].setBox(tick))
 			}

@@ -22,8 +22,9 @@ type parser struct {
 }
 
 // Parse reads a plan in any encoding that safefile.Decode knows.
-func Parse(data []byte) Plan {
-	lines, unclosed := scan(safefile.Decode(data))
+func Parse(data []byte) Plan { return parse(scan(safefile.Decode(data))) }
+
+func parse(lines []line, unclosed int) Plan {
 	p := parser{structured: isStructured(lines)}
 	var prose []line
 	for rest := lines; len(rest) > 0; {

@@ -41,6 +41,7 @@ type patterns struct {
 	row, lookalike, heading          *regexp.Regexp
 	todoLabel, finalLabel, listLabel *regexp.Regexp
 	bullet, setting, remark          *regexp.Regexp
+	unquote                          *strings.Replacer
 }
 
 var grammar = sync.OnceValue(func() patterns {
@@ -62,6 +63,7 @@ var grammar = sync.OnceValue(func() patterns {
 		bullet:    regexp.MustCompile(`^[ \t]*(?:` + bullet + `[ \t]+|-)?`),
 		setting:   regexp.MustCompile("^([*_`]*)([A-Za-z][A-Za-z -]{0,15}?)([*_`]*)[ \t]*:(.*)"),
 		remark:    regexp.MustCompile(`[ \t]+\([^()]*\)([ \t,]|$)`),
+		unquote:   strings.NewReplacer("` `", ",", "`, and `", ",", "` and `", ",", "`", "", `"`, "", ";", ","),
 	}
 })
 

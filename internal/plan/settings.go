@@ -173,9 +173,8 @@ func unquoteCode(text string) string {
 // fileEntries returns the entries of a files: value, without their quotes and
 // remarks such as "(new)".
 func fileEntries(value string) (entries []string) {
-	unquote := strings.NewReplacer("` `", ",", "`, and `", ",", "` and `", ",", "`", "", `"`, "", ";", ",")
 	for list := range strings.SplitSeq(value, "\n") {
-		list = unquote.Replace(grammar().remark.ReplaceAllString(withoutBullet(list), "$1"))
+		list = grammar().unquote.Replace(grammar().remark.ReplaceAllString(withoutBullet(list), "$1"))
 		// A space separates entries only after what must be the end of a path.
 		words := strings.Split(list, " ")
 		for i, word := range words[:len(words)-1] {

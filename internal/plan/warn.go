@@ -18,13 +18,16 @@ func (p *parser) warnOfLostRows(lines []line, unclosed int) {
 		if l.fenced || isBlank(l.text) {
 			continue
 		}
-		counted := p.counts(l)
-		switch name, _ := cutSetting(l.text); {
+		counted, name := p.counts(l), ""
+		if indent(l.text) == 0 {
+			name, _ = cutSetting(l.text)
+		}
+		switch {
 		case counted && commented:
 			p.warn(l.number, "a task counts even inside a comment: mark it [~] to leave it out")
 		case !counted && looksLikeTask(l):
 			p.warn(l.number, "not counted as a task: %s", whyNotCounted(l, afterTask))
-		case afterTask && indent(l.text) == 0 && slices.Contains(settingNames(), name):
+		case afterTask && slices.Contains(settingNames(), name):
 			p.warn(l.number, "%q is not read as a setting: indent it under its task", name+":")
 		}
 		afterTask = counted || afterTask && indent(l.text) > 0

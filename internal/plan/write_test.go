@@ -21,6 +21,10 @@ func saved(t *testing.T, data []byte) string {
 	return path
 }
 
+func choosing(done map[string]bool) func(plan.Plan) map[string]bool {
+	return func(plan.Plan) map[string]bool { return done }
+}
+
 func TestEveryEditorGivesTheSamePlan(t *testing.T) {
 	editors := testkit.Editors()
 	editors["CR"] = func(text string) []byte { return []byte(strings.ReplaceAll(text, "\n", "\r")) }
@@ -39,7 +43,7 @@ func TestMarkChangesOnlyTheBoxes(t *testing.T) {
 	)
 	for editor, save := range testkit.Editors() {
 		path := saved(t, save(before))
-		testkit.Must(t, plan.Mark(t.Context(), path, map[string]bool{"a": true, "b": true, "c": false, "d": false, "e": true, "f": true, "gone": true}))
+		testkit.Must(t, plan.Mark(t.Context(), path, choosing(map[string]bool{"a": true, "b": true, "c": false, "d": false, "e": true, "f": true, "gone": true})))
 		if got, _ := os.ReadFile(path); !bytes.Equal(got, save(after)) {
 			t.Errorf("%s: got %q", editor, got)
 		}
@@ -55,7 +59,7 @@ func TestConcurrentMarksAreAllKept(t *testing.T) {
 	var marks sync.WaitGroup
 	for i := range 16 {
 		marks.Go(func() {
-			if err := plan.Mark(t.Context(), path, map[string]bool{fmt.Sprint(i + 1): true}); err != nil {
+			if err := plan.Mark(t.Context(), path, choosing(map[string]bool{fmt.Sprint(i + 1): true})); err != nil {
 				t.Error(err)
 			}
 		})

@@ -150,19 +150,21 @@ func (p *Project) checkGreen(ctx context.Context, target string, gate []string) 
 
 // mark ticks the rows of cards that are done in an epic's plan, if it has one, and
 // with untick clears those of cards that are to be done again.
-// The file may have been edited since the run began, so a row that has only been
-// reworded is found by its label, and one that has been renumbered by its title.
 func (p *Project) mark(ctx context.Context, epic board.Card, cards []board.Card, untick bool) error {
 	if !isPlan(epic) {
 		return nil
 	}
-	path := p.Layout.Abs(epic.Run.Plan)
-	current, err := plan.Read(path)
+	err := plan.Mark(ctx, p.Layout.Abs(epic.Run.Plan), func(current plan.Plan) map[string]bool { return marksOf(cards, current, untick) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // the next run ticks it
-	} else if err != nil {
-		return err
 	}
+	return err
+}
+
+// marksOf says, by key, which rows of a plan cards tick or untick. The file may
+// have been edited since the run began, so a row that has only been reworded is
+// found by its label, and one that has been renumbered by its title.
+func marksOf(cards []board.Card, current plan.Plan, untick bool) map[string]bool {
 	titles, keys, done := map[string]string{}, map[string]string{}, map[string]bool{}
 	for _, task := range current.Tasks {
 		titles[task.Key], keys[summary(task.Title)] = summary(task.Title), task.Key
@@ -176,7 +178,7 @@ func (p *Project) mark(ctx context.Context, epic board.Card, cards []board.Card,
 			done[key] = isDone
 		}
 	}
-	return plan.Mark(ctx, path, done)
+	return done
 }
 
 // Tick ticks the rows of all that has landed of an epic's plan.
@@ -191,12 +193,15 @@ func (p *Project) Tick(ctx context.Context, epic board.Card) error {
 
 // tickLanded ticks the rows of the tasks behind results.
 func (p *Project) tickLanded(ctx context.Context, results []merge.Result) (err error) {
+	byEpic := map[board.ID][]board.Card{}
 	for _, r := range results {
-		card, _ := p.Board.Card(ctx, r.Task) // not every branch has a task
-		if card.Row != "" {
-			epic, failure := p.Board.Card(ctx, card.ParentID.String())
-			err = errors.Join(err, failure, p.mark(ctx, epic, []board.Card{card}, false))
+		if card, _ := p.Board.Card(ctx, r.Task); card.Row != "" { // not every branch has a task
+			byEpic[card.ParentID] = append(byEpic[card.ParentID], card)
 		}
+	}
+	for id, cards := range byEpic {
+		epic, failure := p.Board.Card(ctx, id.String())
+		err = errors.Join(err, failure, p.mark(ctx, epic, cards, false))
 	}
 	return err
 }
