@@ -22,6 +22,18 @@ type landings struct {
 	retry   map[int64]time.Time
 }
 
+// picker returns the choice of a call that was made for its own entries. It takes
+// others along only while one of those is due, or in a long run no call would end.
+func (l *landings) picker(own []int64) func(merge.Entry) bool {
+	taken := map[int64]bool{}
+	return func(e merge.Entry) bool {
+		due := *l.due.Load()
+		isDue := func(id int64) bool { return slices.Contains(due, id) }
+		taken[e.ID] = isDue(e.ID) && (taken[e.ID] || slices.ContainsFunc(own, isDue))
+		return taken[e.ID]
+	}
+}
+
 // automatic returns the entries that land without anyone asking.
 func automatic(f project.Facts) []merge.Entry {
 	return slices.DeleteFunc(slices.Clone(f.Queue), func(e merge.Entry) bool {
@@ -47,8 +59,8 @@ func (l *loop) land(ctx context.Context, requests []string, f project.Facts) {
 		return
 	}
 	started := l.do(ctx, fmt.Sprint("landing ", fresh[0]), func(ctx context.Context) error {
-		_, err := l.Land(ctx, func(e merge.Entry) bool { return slices.Contains(*l.landings.due.Load(), e.ID) })
-		return err
+		_, err := l.Queue.Land(ctx, l.landings.picker(fresh))
+		return err // the next pass sends the mail and ticks the rows
 	}, func(error) {
 		for _, id := range fresh {
 			delete(l.landings.offered, id)

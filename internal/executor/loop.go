@@ -124,6 +124,20 @@ func (l *loop) run(ctx context.Context, untilIdle bool) (err error) {
 		case <-changes:
 		case <-ticks:
 		}
+		l.collect()
+	}
+}
+
+// collect hears out every act that has returned. Until then it counts as under
+// way, and a start among them keeps a slot from the next task.
+func (l *loop) collect() {
+	for {
+		select {
+		case finish := <-l.returned:
+			finish()
+		default:
+			return
+		}
 	}
 }
 

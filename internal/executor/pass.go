@@ -157,12 +157,15 @@ func (l *loop) sweep(ctx context.Context, f project.Facts, v view) {
 	}
 	for _, e := range f.Board.Epics {
 		epic := e.Epic
-		seen, known := l.ticked[epic.ID]
-		if !known && !isAmong(epic, f.Runs) {
+		if _, known := l.ticked[epic.ID]; !known && isAmong(epic, f.Runs) {
+			l.ticked[epic.ID] = -1
+		} else if !known {
 			l.ticked[epic.ID] = epic.Progress.Done // an old run, whose file may have moved on
-		} else if seen != epic.Progress.Done || !known {
-			l.ticked[epic.ID] = epic.Progress.Done
-			l.complain(ctx, "tick "+epic.Run.Plan, l.Tick(ctx, epic))
+		}
+		if l.ticked[epic.ID] != epic.Progress.Done {
+			l.do(ctx, "tick "+epic.Run.Plan, func(ctx context.Context) error { return l.Tick(ctx, epic) }, func(error) {
+				l.ticked[epic.ID] = epic.Progress.Done // a failure is tried again with the next landing
+			})
 		}
 	}
 }
