@@ -34,7 +34,7 @@ func (c timeColumn) Value() (driver.Value, error) {
 func (c timeColumn) Scan(src any) (err error) {
 	*c.t = time.Time{}
 	if src != nil {
-		*c.t, err = time.Parse(TimeFormat, fmt.Sprintf("%s", src))
+		*c.t, err = time.Parse(time.RFC3339, text(src)) // it covers TimeFormat, and has a fast path
 	}
 	return err
 }
@@ -53,7 +53,14 @@ func (c jsonColumn) Scan(src any) error {
 	if src == nil {
 		return nil
 	}
-	return json.Unmarshal(fmt.Appendf(nil, "%s", src), c.v)
+	return json.Unmarshal([]byte(text(src)), c.v)
+}
+
+func text(src any) string {
+	if s, ok := src.(string); ok {
+		return s
+	}
+	return fmt.Sprintf("%s", src)
 }
 
 // Slots returns one placeholder for each name in a list of columns.

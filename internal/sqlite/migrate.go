@@ -22,7 +22,13 @@ type Schema struct {
 // before any of its packages has touched it.
 const format = 1
 
+// progress is how many steps each owner's schema has had in a file.
+type progress map[string]int
+
 func (db *DB) migrate(ctx context.Context, schema Schema) error {
+	if known := db.known.Load(); known != nil && (*known)[schema.Owner] == len(schema.Steps) {
+		return nil
+	}
 	if applied, err := db.applied(ctx, schema); err != nil || applied == len(schema.Steps) {
 		return err
 	}
@@ -54,16 +60,31 @@ func (db *DB) applied(ctx context.Context, schema Schema) (int, error) {
 	if err != nil || version == 0 {
 		return 0, err
 	}
-	applied := 0
+	all := progress{}
 	if version <= format {
-		applied, err = One(ctx, db, Value[int],
-			`SELECT coalesce(max(applied), 0) FROM migrations WHERE owner = ?`, schema.Owner)
+		if all, err = db.progress(ctx); err != nil {
+			return 0, err
+		}
 	}
-	if version > format || applied > len(schema.Steps) {
+	if version > format || all[schema.Owner] > len(schema.Steps) {
 		return 0, fault.New(fault.Unavailable, "%s was written by a newer overstory, and was left as it is", db.path).
 			Hint("upgrade overstory")
 	}
-	return applied, err
+	if !db.Writing(ctx) {
+		db.known.Store(&all)
+	}
+	return all[schema.Owner], nil
+}
+
+func (db *DB) progress(ctx context.Context) (progress, error) {
+	all := progress{}
+	_, err := All(ctx, db, func(row Row) (owner string, err error) {
+		var applied int
+		err = row.Scan(&owner, &applied)
+		all[owner] = applied
+		return owner, err
+	}, `SELECT owner, applied FROM migrations`)
+	return all, err
 }
 
 // useWAL switches the file to write-ahead logging. SQLite does not wait for

@@ -21,6 +21,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mattn/go-sqlite3"
 
@@ -39,6 +40,7 @@ type file struct {
 	pool    *sql.DB
 	writer  chan struct{} // our own writers queue here, not in SQLite's sleeping busy handler
 	handles int
+	known   atomic.Pointer[progress] // as last read, which spares most handles a look
 }
 
 // files makes a second Open of a path cheap, and lets its handle join the
@@ -49,8 +51,8 @@ var files = struct {
 }{byPath: map[string]*file{}}
 
 // options make a commit durable when it returns, and make a writer wait for
-// its turn instead of failing.
-const options = "_busy_timeout=30000&_synchronous=FULL&_foreign_keys=on"
+// its turn instead of failing. Most statements take longer to compile than to run.
+const options = "_busy_timeout=30000&_synchronous=FULL&_foreign_keys=on&_stmt_cache_size=64"
 
 // Open opens the database at path, creating it with mode 0600, and brings the
 // tables of schema up to date. Any number of processes may do so at once.
@@ -66,25 +68,14 @@ func Open(ctx context.Context, path string, schema Schema) (*DB, error) {
 	return db, nil
 }
 
-func share(path string) (*file, error) {
+func share(path string) (_ *file, err error) {
 	files.Lock()
 	defer files.Unlock()
-
-	// Closing any descriptor of a file drops the process's POSIX locks on it,
-	// SQLite's included, so a file that exists is never opened here.
-	if created, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = created.Close() // nothing was written
-	} else if !errors.Is(err, os.ErrExist) {
-		return nil, err
+	if files.byPath[path] == nil {
+		if path, err = create(path); err != nil {
+			return nil, err
+		}
 	}
-	path, err := filepath.Abs(path)
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
-	if err != nil {
-		return nil, err
-	}
-
 	f := files.byPath[path]
 	if f == nil {
 		pool, err := sql.Open("sqlite3", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
@@ -96,6 +87,22 @@ func share(path string) (*file, error) {
 	}
 	f.handles++
 	return f, nil
+}
+
+// create makes the file at path if it is missing, and returns its real path.
+func create(path string) (string, error) {
+	// Closing any descriptor of a file drops the process's POSIX locks on it,
+	// SQLite's included, so a file that exists is never opened here.
+	if created, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = created.Close() // nothing was written
+	} else if !errors.Is(err, os.ErrExist) {
+		return "", err
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 // Close gives up the handle. The last one on a file closes it.

@@ -21,6 +21,13 @@ func (f *file) transaction(ctx context.Context) *tx {
 	return t
 }
 
+// Writing reports whether ctx is inside a Write, so that what it reads may yet be
+// rolled back.
+func (db *DB) Writing(ctx context.Context) bool {
+	t := db.transaction(ctx)
+	return t != nil && t.writes
+}
+
 // Write runs fn in a transaction that holds the write lock from its start, so
 // that what fn reads stays true until it commits. If fn fails, nothing is
 // written. Inside another Write on the same file it commits with that one.
