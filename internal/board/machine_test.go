@@ -161,6 +161,17 @@ func (f *fixture) checkInvariants(t *rapid.T, ctx context.Context, b Snapshot) {
 	}
 }
 
+// checkRevisions holds a write to what Children and Since rely on.
+func checkRevisions(t *rapid.T, before, after Snapshot) {
+	for _, was := range before.Cards {
+		for _, c := range after.Cards {
+			if c.ID == was.ID && c.Revision == was.Revision && asJSON(c) != asJSON(was) {
+				t.Fatalf("changed without a new revision:\n%s\n%s", asJSON(was), asJSON(c))
+			}
+		}
+	}
+}
+
 func TestRandomOperationsKeepTheRules(t *testing.T) {
 	f := newFixture(t)
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
@@ -198,6 +209,7 @@ func TestRandomOperationsKeepTheRules(t *testing.T) {
 					t.Fatalf("a refusal must have a code and change nothing: %v", err)
 				}
 				f.checkInvariants(t, ctx, b)
+				checkRevisions(t, before, b)
 			}})
 			return undo
 		})

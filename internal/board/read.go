@@ -16,14 +16,6 @@ func (s *Store) Cards(ctx context.Context, ids []ID) ([]Card, error) {
 	return view(ctx, s, func(t *tx) []Card { return values(t.among(ids)) })
 }
 
-// Children returns the cards directly under ref, in order, without those whose
-// rows were taken out of their plan.
-func (s *Store) Children(ctx context.Context, ref string) ([]Card, error) {
-	return view(ctx, s, func(t *tx) []Card {
-		return values(only(t.children(t.resolve(ref)), func(c *Card) bool { return c.formerRow == "" }))
-	})
-}
-
 // Detail is a card with its history, oldest first.
 type Detail struct {
 	Card     Card      `json:"card"`

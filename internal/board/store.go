@@ -52,6 +52,7 @@ type Options struct {
 type Store struct {
 	db   *sqlite.DB
 	opts Options
+	memo memo
 }
 
 // Open opens the board in the database at path, creating what is missing.
@@ -66,7 +67,7 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db, opts}, nil
+	return &Store{db: db, opts: opts, memo: memo{cards: map[ID]*Card{}}}, nil
 }
 
 // Close closes the store.

@@ -87,7 +87,8 @@ func (p *Project) readFacts(ctx context.Context, f *Facts) (err error) {
 		return err
 	}
 	for _, a := range f.Agents {
-		if !a.Running() || a.Branch == "" {
+		holds := slices.ContainsFunc(f.Board.Lanes, func(lane board.LaneFacts) bool { return lane.Agent == a.Name })
+		if holds || !a.Running() || a.Branch == "" {
 			continue
 		}
 		_, hold, err := p.Board.LaneHold(ctx, a.Branch)
