@@ -66,65 +66,79 @@ func (a *app) root() *cli.Command {
 			toggle("version", "print the version", "v"),
 			&cli.StringFlag{Name: "completions", Hidden: true, Local: true},
 		},
-		Commands: []*cli.Command{
-			a.runCommand(),
-			a.planCommand(),
-			a.revertCommand(),
-
-			a.statusCommand(),
-			a.dashboardCommand(),
-			a.serveCommand(),
-			a.attachCommand(),
-			a.diffCommand(),
-			a.inspectCommand(),
-			a.feedCommand(),
-			a.logsCommand(),
-			a.errorsCommand(),
-			a.traceCommand(),
-			a.replayCommand(),
-			a.metricsCommand(),
-			a.costsCommand(),
-			a.stopCommand(),
-			a.resumeCommand(),
-
-			a.coordinatorCommand(),
-			a.supervisorCommand(),
-			a.monitorCommand(),
-			a.agentsCommand(),
-			a.specCommand(),
-			a.nudgeCommand(),
-			a.primeCommand(),
-			a.checkpointCommand(),
-			a.slingCommand(),
-			a.scopeCommand(),
-			a.taskCommand(),
-			a.boardCommand(),
-			a.mailCommand(),
-			a.groupCommand(),
-			a.mergeCommand(),
-			a.worktreeCommand(),
-
-			a.hooksCommand(),
-			a.boulderCommand(),
-			a.stateCommand(),
-			a.mcpCommand(),
-
-			a.initCommand(),
-			a.configCommand(),
-			a.doctorCommand(),
-			a.cleanCommand(),
-			a.watchCommand(),
-			a.hookCommand(),
-			a.completionCommand(),
-			a.helpCommand(),
-			a.paneCommand(),
-			a.logCommand(),
-		},
-		Reader: a.Stdin, Writer: a.Stdout, ErrWriter: a.Stderr,
+		Commands: a.commands(),
+		Reader:   a.Stdin, Writer: a.Stdout, ErrWriter: a.Stderr,
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // only main exits
 	}
 	a.checkUsage(root, root.Name)
 	return root
+}
+
+// commands returns the program's commands. The two that agents call all day are
+// spared building the others.
+func (a *app) commands() []*cli.Command {
+	if len(a.Args) > 1 {
+		switch a.Args[1] {
+		case "hook":
+			return []*cli.Command{a.hookCommand()}
+		case "mail":
+			return []*cli.Command{a.mailCommand()}
+		}
+	}
+	return []*cli.Command{
+		a.runCommand(),
+		a.planCommand(),
+		a.revertCommand(),
+
+		a.statusCommand(),
+		a.dashboardCommand(),
+		a.serveCommand(),
+		a.attachCommand(),
+		a.diffCommand(),
+		a.inspectCommand(),
+		a.feedCommand(),
+		a.logsCommand(),
+		a.errorsCommand(),
+		a.traceCommand(),
+		a.replayCommand(),
+		a.metricsCommand(),
+		a.costsCommand(),
+		a.stopCommand(),
+		a.resumeCommand(),
+
+		a.coordinatorCommand(),
+		a.supervisorCommand(),
+		a.monitorCommand(),
+		a.agentsCommand(),
+		a.specCommand(),
+		a.nudgeCommand(),
+		a.primeCommand(),
+		a.checkpointCommand(),
+		a.slingCommand(),
+		a.scopeCommand(),
+		a.taskCommand(),
+		a.boardCommand(),
+		a.mailCommand(),
+		a.groupCommand(),
+		a.mergeCommand(),
+		a.worktreeCommand(),
+
+		a.hooksCommand(),
+		a.boulderCommand(),
+		a.stateCommand(),
+		a.mcpCommand(),
+
+		a.initCommand(),
+		a.configCommand(),
+		a.doctorCommand(),
+		a.cleanCommand(),
+		a.watchCommand(),
+		a.hookCommand(),
+		a.completionCommand(),
+		a.helpCommand(),
+		a.paneCommand(),
+		a.logCommand(),
+	}
 }
 
 // bare is the program without a command.
