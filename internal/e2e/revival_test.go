@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/model"
 )
 
@@ -61,6 +63,20 @@ func TestAnAgentNeverInheritsAnothersIdentity(t *testing.T) {
 	sup.Sling("s1", `overstory mail send --to orchestrator --subject Me --body "$OVERSTORY_AGENT_NAME $OVERSTORY_CAPABILITY $OVERSTORY_TASK_ID"`, "--capability", "scout")
 	m := w.AwaitLetters(1, "--to", "orchestrator")[0]
 	equal(t, m.From+": "+m.Body, "s1: s1 scout t-2")
+}
+
+func TestAClearedAgentIsToldItsProgressAndItsFiles(t *testing.T) {
+	w := newWorld(t)
+	w.Run("init", "--gate", "true")
+	w.Sling("b1", "exec sleep 600")
+	hook := func(event, input string) string {
+		out, err := proc.Cmd{Args: []string{"overstory", "hook", event}, Dir: w.Dir, Env: w.As("b1").Env, Stdin: strings.NewReader(input)}.Output(t.Context())
+		testkit.Must(t, err)
+		return string(out)
+	}
+	w.At(w.Agent("b1").WorktreePath).Write("fence.txt", "white\n")
+	hook("stop", `{"last_assistant_message": "One fence is painted."}`)
+	contains(t, hook("session-start", `{"source": "clear"}`), "Progress: One fence is painted.", "Files changed: fence.txt")
 }
 
 func TestACheckpointCarriesAnAgentOverACompaction(t *testing.T) {

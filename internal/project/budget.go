@@ -48,7 +48,7 @@ func (p *Project) holdBack(ctx context.Context, a agents.Agent) (bool, error) {
 	if b == nil {
 		return false, err
 	}
-	_ = p.checkpoint(ctx, a, "") // the limit holds without it, and the work is in the worktree
+	_ = p.checkpoint(ctx, a) // the limit holds without it, and the work is in the worktree
 	return true, p.write(ctx, func(ctx context.Context) error {
 		news := false
 		a, err := p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {

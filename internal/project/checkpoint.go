@@ -24,6 +24,7 @@ func (p *Project) SaveCheckpoint(ctx context.Context, name, progress, pending st
 	}
 	c := p.lastCheckpoint(a)
 	c.ProgressSummary, c.PendingWork = cmp.Or(progress, c.ProgressSummary), cmp.Or(pending, c.PendingWork)
+	p.listFiles(ctx, a, c)
 	return c, p.saveCheckpoint(ctx, a, c)
 }
 
@@ -40,12 +41,26 @@ func (p *Project) ClearCheckpoint(name string) error {
 	return agents.ClearCheckpoint(p.Layout.Path("agents"), name)
 }
 
-// checkpoint writes down where an agent stands. progress is its own last word
-// on that; without one, the earlier stays.
-func (p *Project) checkpoint(ctx context.Context, a agents.Agent, progress string) error {
+// checkpoint writes down where an agent stands, before it loses its conversation
+// or its process.
+func (p *Project) checkpoint(ctx context.Context, a agents.Agent) error {
+	c := p.lastCheckpoint(a)
+	p.listFiles(ctx, a, c)
+	return p.saveCheckpoint(ctx, a, c)
+}
+
+// noteProgress puts an agent's last word on its work into its checkpoint. It
+// leaves the list of files as it is: git would hold up the end of every turn.
+func (p *Project) noteProgress(ctx context.Context, a agents.Agent, progress string) error {
 	c := p.lastCheckpoint(a)
 	c.ProgressSummary = cmp.Or(clip(progress), c.ProgressSummary)
 	return p.saveCheckpoint(ctx, a, c)
+}
+
+func (p *Project) listFiles(ctx context.Context, a agents.Agent, c *agents.Checkpoint) {
+	if touched, err := p.touched(ctx, a); err == nil { // else its worktree is gone, and the last list stands
+		c.FilesModified = touched
+	}
 }
 
 // lastCheckpoint returns the checkpoint to build on: a blank one in place of
@@ -61,9 +76,6 @@ func (p *Project) lastCheckpoint(a agents.Agent) *agents.Checkpoint {
 func (p *Project) saveCheckpoint(ctx context.Context, a agents.Agent, c *agents.Checkpoint) error {
 	c.AgentName, c.TaskID, c.SessionID, c.CurrentBranch = a.Name, a.Task, a.Session, a.Branch
 	c.Timestamp, c.MulchDomains = p.Now().UTC().Format(sqlite.TimeFormat), p.Config.Mulch.Domains
-	if touched, err := p.touched(ctx, a); err == nil { // else its worktree is gone, and the last list stands
-		c.FilesModified = touched
-	}
 
 	running, err := p.Agents.List(ctx, agents.Filter{Running: true})
 	if err != nil {

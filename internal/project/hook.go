@@ -38,6 +38,7 @@ func (p *Project) Hook(ctx context.Context, ev runtime.Event, reply runtime.Repl
 		}
 	case runtime.SessionStart:
 		if ev.Source == "compact" || ev.Source == "clear" {
+			_ = p.checkpoint(ctx, a) // the last will do otherwise
 			reply.Context = join(reply.Context, p.recap(a))
 		}
 	}
@@ -53,8 +54,11 @@ func (p *Project) Hook(ctx context.Context, ev runtime.Event, reply runtime.Repl
 	if a, err = p.observe(ctx, ev, reply); err != nil {
 		return err
 	}
-	if ev.Kind == runtime.Stop || ev.Kind == runtime.PreCompact {
-		err = p.checkpoint(ctx, a, ev.LastMessage)
+	switch ev.Kind {
+	case runtime.Stop:
+		err = p.noteProgress(ctx, a, ev.LastMessage)
+	case runtime.PreCompact:
+		err = p.checkpoint(ctx, a)
 	}
 	return errors.Join(p.deliver(ctx, a, ev, reply, respond), p.meter(ctx, a), err, unanswered)
 }

@@ -73,7 +73,7 @@ func (p *Project) end(ctx context.Context, a agents.Agent, phase agents.Phase, w
 	if err != nil || !a.Running() {
 		return ended, err
 	}
-	return ended, errors.Join(p.record(ctx, ended, endEvent(ended)), p.checkpoint(ctx, ended, ""))
+	return ended, errors.Join(p.record(ctx, ended, endEvent(ended)), p.checkpoint(ctx, ended))
 }
 
 // endAll stops agents side by side, and returns those that were running.
@@ -153,7 +153,7 @@ func (p *Project) retake(ctx context.Context, a agents.Agent) error {
 }
 
 func (p *Project) resume(ctx context.Context, a agents.Agent) (sling.Resumed, error) {
-	_ = p.checkpoint(ctx, a, "") // one that was killed wrote none; the last will do otherwise
+	_ = p.checkpoint(ctx, a) // one that was killed wrote none; the last will do otherwise
 	news := join("You were interrupted, and have been started again in your worktree. Carry on.", p.recap(a))
 	resumed, err := p.slinger.Resume(ctx, a.Name, news)
 	return resumed, errors.Join(err, p.recordSaved(ctx, a, resumed.Saved))
