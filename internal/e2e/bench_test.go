@@ -10,23 +10,30 @@ import (
 	"testing"
 	"time"
 
+	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
+	"github.com/overstory-go/overstory/templates"
 )
 
 // The benchmarks time whole processes of the real program, interleaved with the
 // least that the same work could cost, and report the ratio of the medians. Run
 // them with make bench.
 
-// benchWorld returns an initialised world whose overstory is bin/overstory, and
-// not this much larger test binary.
-func benchWorld(b *testing.B) *world {
+// useBuilt makes overstory bin/overstory, and not this much larger test binary.
+func useBuilt(b *testing.B) {
 	b.Helper()
 	bin, err := filepath.Abs("../../bin")
 	if _, missing := os.Stat(filepath.Join(bin, "overstory")); err != nil || missing != nil {
 		b.Skip("build the program first: make bench")
 	}
 	b.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+}
+
+// benchWorld returns an initialised world with the built program.
+func benchWorld(b *testing.B) *world {
+	b.Helper()
+	useBuilt(b)
 	w := newWorld(b)
 	w.Run("init", "--gate", "true")
 	w.Run("config", "set", "agents.maxConcurrent", "128")
@@ -52,10 +59,15 @@ func median(times []time.Duration) time.Duration {
 }
 
 func report(b *testing.B, work, floor time.Duration) {
+	figures(b, map[string]float64{"ms": work.Seconds() * 1000, "ms-floor": floor.Seconds() * 1000, "x": float64(work) / float64(floor)})
+}
+
+// figures reports values by unit, in place of the time that the benchmark took.
+func figures(b *testing.B, byUnit map[string]float64) {
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(work.Seconds()*1000, "ms")
-	b.ReportMetric(floor.Seconds()*1000, "ms-floor")
-	b.ReportMetric(float64(work)/float64(floor), "x")
+	for unit, value := range byUnit {
+		b.ReportMetric(value, unit)
+	}
 }
 
 // process returns a function that runs a program in w, which must succeed.
@@ -155,28 +167,18 @@ func BenchmarkSling(b *testing.B) {
 	})
 }
 
-// timePlan returns how long a plan takes whose tasks lie in so many chains.
-func timePlan(b *testing.B, tasks, chains, parallel int, command string) time.Duration {
-	w, plan := benchWorld(b), "## TODOs\n"
-	for i := 1; i <= tasks; i++ {
-		plan += fmt.Sprintf("- [ ] %[1]d. Task %[1]d\n  - files: d%[2]d/f%[1]d\n  - run: %[3]s; mkdir -p d%[2]d; touch d%[2]d/f%[1]d\n", i, i%32, command)
-		if i > chains {
-			plan += fmt.Sprintf("  - after: %d\n", i-chains)
-		}
+// BenchmarkPrompts reports what each role's model is told on every turn.
+func BenchmarkPrompts(b *testing.B) {
+	for _, name := range templates.Roles() {
+		b.Run(name, func(b *testing.B) {
+			role, err := agents.LoadRole(b.TempDir(), name)
+			testkit.Must(b, err)
+			overlay := templates.Overlay(templates.Assignment{
+				Agent: "a1", Role: name, ReadOnly: role.ReadOnly(), TaskID: "t-1", Title: "Add a login form",
+				Worktree: "/home/me/app/.overstory/worktrees/a1", Branch: "overstory/a1/t-1", Target: "main",
+				Files: []string{"src/login.go"}, Gate: []string{"go test ./..."},
+			})
+			figures(b, map[string]float64{"B-prompt": float64(len(templates.Prompt(role.Prompt, templates.Vars{}))), "B-overlay": float64(len(overlay))})
+		})
 	}
-	w.Write("plan.md", plan)
-	start := time.Now()
-	if o := w.Start("run", "plan.md", "--parallel", fmt.Sprint(parallel)).Finish(); o.Status != 0 {
-		b.Fatal(proc.LastLines(o.Err, 20), proc.LastLines(o.Out, 20))
-	}
-	return time.Since(start)
-}
-
-func BenchmarkRun(b *testing.B) {
-	b.Run("24 tasks against their critical path", func(b *testing.B) {
-		report(b, timePlan(b, 24, 4, 4, "sleep 3"), 18*time.Second)
-	})
-	b.Run("a task of 1000 against one of 100", func(b *testing.B) {
-		report(b, timePlan(b, 1000, 1000, 32, "true")/1000, timePlan(b, 100, 100, 32, "true")/100)
-	})
 }
