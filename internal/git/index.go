@@ -5,23 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	gogit "github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/plumbing/format/index"
-
 	"github.com/overstory-go/overstory/internal/proc"
 )
 
-// Tracks reports whether the index has the file at path, or one under it.
+// Tracks reports whether the index has the file at path, or one under it. Git
+// reads an index several times faster than go-git, its start included.
 func (r Repo) Tracks(ctx context.Context, path string) (bool, error) {
-	if tracked, ok := inProcess(r, func(repo *gogit.Repository) (bool, error) {
-		staged, err := repo.Storer.Index()
-		return err == nil && slices.ContainsFunc(staged.Entries, func(entry *index.Entry) bool {
-			rest, ok := strings.CutPrefix(entry.Name, path)
-			return ok && (rest == "" || rest[0] == '/')
-		}), err
-	}); ok {
-		return tracked, nil
-	}
 	paths, err := r.list(ctx, "ls-files", "-z", "--", ":(literal)"+path)
 	return len(paths) > 0, err
 }
