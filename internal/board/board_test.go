@@ -117,9 +117,7 @@ func titles(cards []Card) string {
 
 // next returns the titles of what the runs could start.
 func (f *fixture) next() string {
-	var ready []Card
-	for _, e := range must(f.RunFacts(f.ctx)).Epics {
-		ready = append(ready, e.Ready...)
-	}
-	return titles(ready)
+	return titles(only(must(f.Ready(f.ctx)), func(c Card) bool {
+		return must(view(f.ctx, f.Store, func(t *tx) bool { return t.run(&c) != nil }))
+	}))
 }

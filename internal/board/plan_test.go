@@ -32,7 +32,6 @@ func TestAPlanRunsToItsEnd(t *testing.T) {
 	must(f.LandFailed(f.ctx, r.ID, "the gate is red", true))
 	equal(t, must(f.Detail(f.ctx, c["a"])).Holds[0].Failures, 1)
 	f.land(c["a"])
-	equal(t, must(f.RunFacts(f.ctx, "b-t-2")).Ended, map[string]LaneEnd{"b-t-2": {2, ReleaseAccepted}})
 	equal(t, f.next(), "[b c]")
 
 	f.start(c["b"])

@@ -37,6 +37,11 @@ func (s *Store) Held(ctx context.Context) ([]Card, error) {
 	return view(ctx, s, func(t *tx) []Card { return values(t.find(`WHERE held_by != '' ORDER BY +id`)) })
 }
 
+// Holders returns whoever holds a subtask.
+func (s *Store) Holders(ctx context.Context) ([]string, error) {
+	return sqlite.All(ctx, s.db, sqlite.Value[string], `SELECT DISTINCT held_by FROM cards WHERE held_by != ''`)
+}
+
 // HeldBy returns the subtasks that agent holds, by number.
 func (s *Store) HeldBy(ctx context.Context, agent string) ([]Card, error) {
 	return view(ctx, s, func(t *tx) []Card { return values(t.find(`WHERE held_by = ? AND held_by != '' ORDER BY id`, agent)) })

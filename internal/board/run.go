@@ -20,24 +20,21 @@ const (
 // then in outline order.
 func (s *Store) Ready(ctx context.Context) ([]Card, error) {
 	return view(ctx, s, func(t *tx) []Card {
-		ready := t.readyIn(0, -1)
+		ready := t.readyIn(0)
 		for _, c := range t.find(`WHERE parent = 0 AND kind != 'subtask' AND ` + freeSQL) {
-			ready = append(ready, t.readyUnder(c, -1)...)
+			ready = append(ready, t.readyUnder(c)...)
 		}
 		return values(t.byUrgency(ready))
 	})
 }
 
-func (t *tx) readyIn(parent ID, limit int) []*Card {
-	return t.find(`WHERE parent = ? AND `+readySQL+` ORDER BY prio, rank LIMIT ?`, parent, limit)
-}
+func (t *tx) readyIn(parent ID) []*Card { return t.find(`WHERE parent = ? AND `+readySQL, parent) }
 
-// readyUnder returns up to limit ready subtasks from a free container and from
-// each of its stories. A negative limit is none.
-func (t *tx) readyUnder(c *Card, limit int) []*Card {
-	ready := t.readyIn(c.ID, limit)
+// readyUnder returns the ready subtasks of a free container and of its stories.
+func (t *tx) readyUnder(c *Card) []*Card {
+	ready := t.readyIn(c.ID)
 	for _, story := range all(t, sqlite.Value[ID], `SELECT id FROM cards c WHERE parent = ? AND kind = 'story' AND status != 'done' AND `+freeSQL, c.ID) {
-		ready = append(ready, t.readyIn(story, limit)...)
+		ready = append(ready, t.readyIn(story)...)
 	}
 	return ready
 }
@@ -96,7 +93,7 @@ func (s *Store) AbortRun(ctx context.Context, ref, agent, detail string) (Card, 
 type RunFacts struct {
 	Epics    []EpicFacts        // every approved epic, in outline order
 	Lanes    []LaneFacts        // every open lane, by card
-	Ended    map[string]LaneEnd // by agent, where its last attempt was a run's and is over
+	Ended    map[string]LaneEnd // by agent, of those that are still there though their attempt is over
 	InUse    int                // slots, over all runs
 	MaxLanes int
 }
@@ -105,14 +102,8 @@ type RunFacts struct {
 type EpicFacts struct {
 	Epic  Card
 	InUse int
-	// Ready has the next subtasks that may start, most urgent first: as many as
-	// could run at once, and Lookahead more for a caller that passes some over.
-	Ready []Card
+	Ready []Card // the subtasks that may start
 }
-
-// Lookahead bounds EpicFacts.Ready, so that a pass costs the same however long
-// a plan is.
-const Lookahead = 32
 
 // LaneFacts is an open lane.
 type LaneFacts struct {
@@ -131,22 +122,14 @@ type LaneEnd struct {
 	Reason ReleaseReason
 }
 
-// RunFacts reads what Next decides on, in one snapshot. If agents are named,
-// Ended is read for those alone, and not for every agent there ever was.
-func (s *Store) RunFacts(ctx context.Context, agents ...string) (RunFacts, error) {
+// RunFacts reads what Next decides on, in one snapshot. Ready and Ended are the
+// caller's to fill in, since they depend on files and on processes.
+func (s *Store) RunFacts(ctx context.Context) (RunFacts, error) {
 	return view(ctx, s, func(t *tx) RunFacts {
 		lanes := t.lanes()
 		byEpic, total := slots(lanes)
-		f := RunFacts{Lanes: lanes, Ended: t.ended(agents), InUse: total, MaxLanes: s.opts.MaxLanes}
-		for _, epic := range t.runs() {
-			e := EpicFacts{Epic: *epic, InUse: byEpic[epic.ID]}
-			if limit := epic.Run.Parallel + Lookahead; !epic.Status.Finished() && t.matches(epic, freeSQL) {
-				ready := t.byUrgency(t.readyUnder(epic, limit))
-				e.Ready = values(ready[:min(limit, len(ready))])
-			}
-			f.Epics = append(f.Epics, e)
-		}
-		return f
+		epics := each(t.runs(), func(epic *Card) EpicFacts { return EpicFacts{Epic: *epic, InUse: byEpic[epic.ID]} })
+		return RunFacts{Epics: epics, Lanes: lanes, InUse: total, MaxLanes: s.opts.MaxLanes}
 	})
 }
 
@@ -169,20 +152,4 @@ func slots(lanes []LaneFacts) (byEpic map[ID]int, total int) {
 		}
 	}
 	return byEpic, total
-}
-
-func (t *tx) ended(agents []string) map[string]LaneEnd {
-	query, args := `SELECT agent, card, end_reason FROM holds h
-		WHERE epic != 0 AND ended_at IS NOT NULL AND id = (SELECT max(id) FROM holds WHERE agent = h.agent)`, []any{}
-	if len(agents) > 0 {
-		query, args = query+` AND agent IN (SELECT value FROM json_each(?))`, []any{sqlite.JSON(&agents)}
-	}
-	ended := map[string]LaneEnd{}
-	all(t, func(row sqlite.Row) (agent string, err error) {
-		var end LaneEnd
-		err = row.Scan(&agent, &end.CardID, &end.Reason)
-		ended[agent] = end
-		return agent, err
-	}, query, args...)
-	return ended
 }

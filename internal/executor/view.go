@@ -31,7 +31,7 @@ func (l *loop) view(ctx context.Context, f project.Facts) view {
 	v.board.Epics, v.board.Lanes, v.board.Ended = nil, nil, map[string]board.LaneEnd{}
 	for _, e := range f.Board.Epics {
 		if i := slices.IndexFunc(f.Runs, func(r project.RunReport) bool { return r.Epic.ID == e.Epic.ID }); i >= 0 {
-			e.Ready = l.readyCards(f.Runs[i]) // the board's list knows nothing of files
+			e.Ready = l.readyCards(f.Runs[i])
 			v.board.Epics = append(v.board.Epics, e)
 		}
 	}

@@ -83,7 +83,7 @@ func (p *Project) readFacts(ctx context.Context, f *Facts) (err error) {
 	if f.Agents, err = p.Agents.List(ctx, agents.Filter{Present: true}); err != nil {
 		return err
 	}
-	if f.Board, err = p.Board.RunFacts(ctx, mail.Program); err != nil { // Released stands in for its Ended
+	if f.Board, err = p.Board.RunFacts(ctx); err != nil {
 		return err
 	}
 	for _, a := range f.Agents {
@@ -118,7 +118,7 @@ func (p *Project) readFacts(ctx context.Context, f *Facts) (err error) {
 	for _, g := range groups {
 		f.Blocked[g.Owner] = true
 	}
-	workers, err := p.unsettled(ctx)
+	workers, err := p.unsettled(ctx, f.Agents)
 	if err != nil {
 		return err
 	}

@@ -13,16 +13,12 @@ import (
 
 // This file keeps workers from being left without anyone who waits for them.
 
-// unsettled returns the workers that hold a task which has yet to land.
-func (p *Project) unsettled(ctx context.Context) (workers []agents.Agent, err error) {
-	held, err := p.Board.Held(ctx)
-	for _, card := range held {
-		a, _, failure := found(p.Agents.Get(ctx, card.HeldBy))
-		if err = errors.Join(err, failure); a.Parent != "" && a.Role != agents.Subagent {
-			workers = append(workers, a)
-		}
-	}
-	return workers, err
+// unsettled returns the workers of a team that hold a task which has yet to land.
+func (p *Project) unsettled(ctx context.Context, team []agents.Agent) ([]agents.Agent, error) {
+	holders, err := p.Board.Holders(ctx)
+	return slices.DeleteFunc(slices.Clone(team), func(a agents.Agent) bool {
+		return a.Parent == "" || a.Role == agents.Subagent || !slices.Contains(holders, a.Name)
+	}), err
 }
 
 // checkBatchOver refuses while a group of the agent's is open, or a worker of its
@@ -36,7 +32,11 @@ func (p *Project) checkBatchOver(ctx context.Context, a agents.Agent) error {
 		return fault.New(CodeGroupOpen, "%s is not finished while the group %s is open", a.Task, open[0].Name).
 			Hint("see what is left with: overstory group status %s", open[0].ID).About(open[0].ID)
 	}
-	workers, err := p.unsettled(ctx)
+	team, err := p.Agents.List(ctx, agents.Filter{Present: true})
+	if err != nil {
+		return err
+	}
+	workers, err := p.unsettled(ctx, team)
 	if i := slices.IndexFunc(workers, func(w agents.Agent) bool { return w.Parent == a.Name }); i >= 0 {
 		return fault.New(CodeGroupOpen, "%s is not finished while %s is on %s", a.Task, workers[i].Name, workers[i].Task).
 			Hint("wait until that has landed").About(workers[i].Name)
