@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -27,6 +28,12 @@ const (
 	Running   Status = "running"
 )
 
+// UnmarshalText takes a status in any case, as a person may have typed it.
+func (s *Status) UnmarshalText(text []byte) error {
+	*s = Status(strings.ToLower(strings.TrimSpace(string(text))))
+	return nil
+}
+
 // Origin says how a session came to a work.
 type Origin string
 
@@ -41,24 +48,40 @@ type Stamp string
 
 func stamp(t time.Time) Stamp { return Stamp(t.UTC().Format("2006-01-02T15:04:05.000Z")) }
 
-// Time returns the time, or the zero time.
+// Time returns the time, or the zero time. Other programs write it with a space
+// for the T, with no colon in the offset, or with no offset, which is local time.
 func (s Stamp) Time() time.Time {
-	t, _ := time.Parse(time.RFC3339, string(s))
-	return t
+	text := strings.Replace(strings.TrimSpace(string(s)), " ", "T", 1)
+	for _, zone := range []string{"Z07:00", "Z0700", ""} {
+		if t, err := time.ParseInLocation("2006-01-02T15:04:05"+zone, text, time.Local); err == nil {
+			return t
+		}
+	}
+	return time.Time{}
+}
+
+// Millis is a duration in milliseconds.
+type Millis int64
+
+// UnmarshalJSON also takes a number that has a fraction or is in quotes.
+func (m *Millis) UnmarshalJSON(data []byte) error {
+	n, _ := strconv.ParseFloat(strings.Trim(string(data), `"`), 64) // an error would hide the rest of the file
+	*m = Millis(n)
+	return nil
 }
 
 // Timer is when something began and ended.
 type Timer struct {
-	StartedAt Stamp  `json:"started_at,omitempty"`
-	UpdatedAt Stamp  `json:"updated_at,omitempty"`
-	EndedAt   Stamp  `json:"ended_at,omitempty"`
-	ElapsedMs *int64 `json:"elapsed_ms,omitempty"`
+	StartedAt Stamp   `json:"started_at,omitempty"`
+	UpdatedAt Stamp   `json:"updated_at,omitempty"`
+	EndedAt   Stamp   `json:"ended_at,omitempty"`
+	ElapsedMs *Millis `json:"elapsed_ms,omitempty"`
 }
 
 func (t *Timer) end(now Stamp) {
 	t.UpdatedAt, t.EndedAt = now, now
 	if started := t.StartedAt.Time(); !started.IsZero() {
-		t.ElapsedMs = new(max(0, now.Time().Sub(started).Milliseconds()))
+		t.ElapsedMs = new(Millis(max(0, now.Time().Sub(started).Milliseconds())))
 	}
 }
 

@@ -188,6 +188,23 @@ func TestFilesThatOtherProgramsWrote(t *testing.T) {
 	}
 }
 
+func TestValuesAsOthersSpellThem(t *testing.T) {
+	f, want := setUp(t), time.Date(2030, 1, 2, 9, 30, 0, 0, time.UTC)
+	for _, fields := range []string{
+		`"status": "completed", "started_at": "2030-01-02T09:30:00.000Z", "elapsed_ms": 1500`,
+		`"status": "Completed", "started_at": "2030-01-02 09:30:00+00:00", "elapsed_ms": 1500.25`,
+		`"status": "completed ", "started_at": "2030-01-02T15:00:00+0530", "elapsed_ms": "1500"`,
+		`"status": "COMPLETED", "started_at": "` + want.Local().Format("2006-01-02T15:04:05.000000") + `", "elapsed_ms": 1.5e3`,
+	} {
+		for editor, save := range testkit.Editors() {
+			f.Write(".omo/boulder.json", string(save(`{"works": {"w": {`+fields+"}}}\n")))
+			if w, _ := f.Store.Read().Find("w"); w.Open() || !w.StartedAt.Time().Equal(want) || *w.ElapsedMs != 1500 {
+				t.Errorf("%s, saved as %s, reads as %+v", fields, editor, w)
+			}
+		}
+	}
+}
+
 func TestADamagedFileIsSetAside(t *testing.T) {
 	for _, text := range []string{`{"works": {"w": `, `{}`, `[]`, `7`, `{"active_plan": "p.md"}`} {
 		f := setUp(t)
