@@ -70,6 +70,9 @@ func TestAHookThatCannotJudgeDeniesAndNeverTraps(t *testing.T) {
 	w := withIdlers(t, "ann")
 	contains(t, hookCall(w.As("ann"), "pre-tool-use", listFiles), `"allow"`)
 
+	huge := listFiles + `, "padding": "` + strings.Repeat("x", 32<<20) + `"`
+	contains(t, hookCall(w.As("ann"), "pre-tool-use", huge), `"deny"`, "over the limit of 32 MiB")
+
 	lost := w.As("ann")
 	lost.Env = lost.Env.With("OVERSTORY_PROJECT_ROOT=" + t.TempDir())
 	w.Write(".overstory/config.yaml", "guards: [\n")

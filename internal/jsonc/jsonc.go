@@ -18,6 +18,9 @@ import (
 
 const bom = "\ufeff"
 
+// maxBrackets keeps the parser, which recurses, from overflowing its stack.
+const maxBrackets = 200_000
+
 // Doc is a file that holds one object.
 type Doc struct {
 	prefix string
@@ -30,6 +33,9 @@ func Parse(data []byte) (*Doc, error) {
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, errors.New("it is not UTF-8 text")
 	}
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets {
+		return nil, fmt.Errorf("it is larger than the limit of %d objects and lists", maxBrackets)
+	}
 	if len(bytes.TrimSpace(text)) == 0 {
 		text = []byte("{}\n")
 	} else if !bytes.HasSuffix(text, []byte("\n")) && bytes.Contains(text[bytes.LastIndexByte(text, '}')+1:], []byte("//")) {
@@ -41,6 +47,9 @@ func Parse(data []byte) (*Doc, error) {
 	}
 	if root.Value.Kind() != '{' {
 		return nil, errors.New("it does not hold a JSON object")
+	}
+	if decode(root) == nil {
+		return nil, errors.New("it is nested too deep")
 	}
 	doc := &Doc{root: root}
 	if marked {
@@ -196,6 +205,6 @@ func decode(v hujson.Value) (value any) {
 	v.Standardize()
 	dec := json.NewDecoder(bytes.NewReader(v.Pack()))
 	dec.UseNumber()
-	_ = dec.Decode(&value) // it has been parsed once already
+	_ = dec.Decode(&value) // Parse has seen to that
 	return value
 }

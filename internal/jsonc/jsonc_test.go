@@ -48,9 +48,13 @@ func TestPlainJSONStaysPlain(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	for text, want := range map[string]string{"{\n\"a\" 1}": "line 2", "[]": "object", "{\x00}\x00": "UTF-8"} {
+	for text, want := range map[string]string{
+		"{\n\"a\" 1}": "line 2", "[]": "object", "{\x00}\x00": "UTF-8",
+		`{"a":` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + "}": "nested",
+		`{"a":` + strings.Repeat("[", 2<<20):                                      "larger",
+	} {
 		if _, err := jsonc.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: %v", text, err)
+			t.Errorf("%.40q: %v", text, err)
 		}
 	}
 	doc, err := jsonc.Parse([]byte(`{"a": 1} // no newline`))
@@ -58,4 +62,23 @@ func TestRefusals(t *testing.T) {
 	if doc.Set(1, "a", "b") == nil || doc.Append(1, "a") == nil {
 		t.Error("a number was taken for a container")
 	}
+}
+
+func FuzzAnEditChangesNothingElse(f *testing.F) {
+	f.Add("\ufeff{\"a\": [1, /* two */ 2,], // end\n}")
+	f.Add(`{"hooks": {"x": {}}} // last`)
+	f.Fuzz(func(t *testing.T, text string) {
+		doc, err := jsonc.Parse([]byte(text))
+		if err != nil {
+			return
+		}
+		want := doc.Get().(map[string]any)
+		testkit.Must(t, doc.Set(true, "hooks"))
+		want["hooks"] = true
+		edited, err := jsonc.Parse(doc.Bytes())
+		testkit.Must(t, err)
+		if got := edited.Get(); !reflect.DeepEqual(got, want) {
+			t.Errorf("%q became %q", text, doc.Bytes())
+		}
+	})
 }

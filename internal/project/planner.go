@@ -126,6 +126,9 @@ func (p *Project) SubmitPlan(ctx context.Context, text []byte) (plan.Plan, error
 	if a.Role != agents.Planner {
 		return plan.Plan{}, cmp.Or[error](err, fault.New(fault.Forbidden, "only a planner hands in a plan").Hint("start one with: overstory plan new GOAL"))
 	}
+	if len(text) > plan.MaxSize {
+		return plan.Plan{}, fault.New(fault.Limit, "the plan is larger than the limit of %d MiB", plan.MaxSize>>20).Hint("shorten its descriptions")
+	}
 	draft := plan.Parse(text)
 	if faults := p.faultsOf(draft); len(faults) > 0 {
 		return draft, fault.New(fault.Invalid, "the plan cannot run:\n%s\nMend this, and submit all of it again", strings.Join(faults, "\n"))

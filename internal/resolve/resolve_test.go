@@ -1,6 +1,7 @@
 package resolve_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -237,4 +238,19 @@ func TestKeeps(t *testing.T) {
 			}
 		})
 	}
+}
+
+func FuzzMerge(f *testing.F) {
+	f.Add("f.json", `{"a": [1]}`, `{"a": [1, 2]}`, `{"a": [1], "b": {}}`)
+	f.Add("f.go", "package f\n", "package f\n\nfunc A() {}\n", "package f\n\nfunc B() {}\n")
+	f.Add("f", "a\r\nb", "a\r\nc\r\nb", "a\r\nb\r\nd")
+	f.Fuzz(func(t *testing.T, path, base, ours, theirs string) {
+		merged, ok := file(path, base, ours, theirs).Merge()
+		if ok && strings.HasSuffix(path, ".json") && !json.Valid(bytes.TrimPrefix(merged, []byte("\ufeff"))) {
+			t.Errorf("the result is no JSON: %q", merged)
+		}
+		if merged, ok := file("f", base, base, theirs).Merge(); ok && string(merged) != theirs {
+			t.Errorf("with no change of ours, the result is %q", merged)
+		}
+	})
 }

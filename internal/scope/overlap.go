@@ -68,16 +68,39 @@ func segmentsMeet(a, b string) bool {
 		(strings.HasSuffix(tailA, tailB) || strings.HasSuffix(tailB, tailA))
 }
 
-// expandBraces turns a/{b,c} into a/b and a/c, innermost braces first.
+// expandBraces turns a/{b,c} into a/b and a/c.
 func expandBraces(pattern string) []string {
-	end := strings.IndexByte(pattern, '}')
-	start := strings.LastIndexByte(pattern[:max(end, 0)], '{')
-	if start < 0 {
+	before, choices, after := cutBraces(pattern)
+	if choices == nil {
 		return []string{pattern}
 	}
 	var all []string
-	for choice := range strings.SplitSeq(pattern[start+1:end], ",") {
-		all = append(all, expandBraces(pattern[:start]+choice+pattern[end+1:])...)
+	for _, choice := range choices {
+		all = append(all, expandBraces(before+choice+after)...)
 	}
 	return all
+}
+
+// alternatives returns how many patterns expandBraces would, or enough of them to
+// be too many.
+func alternatives(pattern string) int {
+	for n := 1; ; {
+		before, choices, after := cutBraces(pattern)
+		if choices == nil || n > maxAlternatives {
+			return n
+		}
+		n, pattern = n*len(choices), before+after
+	}
+}
+
+// cutBraces cuts a pattern around its first innermost braces, if it has any.
+func cutBraces(pattern string) (before string, choices []string, after string) {
+	for start, i := -1, 0; i < len(pattern); i++ {
+		if pattern[i] == '{' {
+			start = i
+		} else if pattern[i] == '}' && start >= 0 {
+			return pattern[:start], strings.Split(pattern[start+1:i], ","), pattern[i+1:]
+		}
+	}
+	return pattern, nil, ""
 }

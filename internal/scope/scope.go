@@ -21,6 +21,12 @@ type Scope []string
 // Everything is the entry that covers the whole tree.
 const Everything = "**"
 
+// The time to match or to compare an entry is exponential in these.
+const (
+	maxAlternatives = 256
+	maxDeepGlobs    = 4
+)
+
 // Parse cleans entries as people write them, each possibly a list separated by
 // commas, and refuses one that leaves the repository.
 func Parse(lists ...string) (Scope, error) {
@@ -34,6 +40,10 @@ func Parse(lists ...string) (Scope, error) {
 			if path.IsAbs(clean) || clean == ".." || strings.HasPrefix(clean, "../") {
 				return nil, fault.New(fault.Invalid, "%q is outside the repository", entry).
 					Hint("name files from the repository's root").About(entry)
+			}
+			if alternatives(clean) > maxAlternatives || strings.Count(clean, Everything) > maxDeepGlobs {
+				return nil, fault.New(fault.Limit, "%.80q has more than %d alternatives in braces, or more than %d of %s",
+					entry, maxAlternatives, maxDeepGlobs, Everything).Hint("name the folder instead").About(entry)
 			}
 			if clean == "." {
 				clean = Everything

@@ -2,6 +2,7 @@ package scope
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -10,9 +11,9 @@ func TestParse(t *testing.T) {
 	if want := (Scope{"a.go", "dir", "src/{x,y}.go", Everything}); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for _, outside := range []string{"/etc", "..", "a/../../b"} {
-		if _, err := Parse(outside); err == nil {
-			t.Errorf("%s was accepted", outside)
+	for _, refused := range []string{"/etc", "..", "a/../../b", strings.Repeat("{a,b}", 40), strings.Repeat("**/a/", 40)} {
+		if _, err := Parse(refused); err == nil {
+			t.Errorf("%s was accepted", refused)
 		}
 	}
 }
@@ -68,4 +69,19 @@ func TestEntriesThatShareAFileOverlap(t *testing.T) {
 			}
 		}
 	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("src/{a,b}/**/*.go, ./docs/", "src/a/x")
+	f.Add("app/[id]/page.tsx", "app")
+	f.Fuzz(func(t *testing.T, list, other string) {
+		a, _ := Parse(list)
+		b, _ := Parse(other)
+		if (len(a.Overlap(b)) == 0) != (len(b.Overlap(a)) == 0) {
+			t.Errorf("of %q and %q, only one overlaps the other", a, b)
+		}
+		if len(a.Inside(a)) != len(a) || len(a.Overlap(a)) != len(a) {
+			t.Errorf("%q does not cover or overlap itself", a)
+		}
+	})
 }
