@@ -55,7 +55,7 @@ type Agent struct {
 	Detail     string // the tool in use, or why its turn or its process ended
 	ExitCode   int
 	StartedAt  time.Time
-	LaunchedAt time.Time // when it was last started or resumed
+	LaunchedAt time.Time // when it was last started or resumed, plus any sleep of the machine since
 	PhaseAt    time.Time // when Phase last changed
 	ActiveAt   time.Time // its last tool call or sent mail
 

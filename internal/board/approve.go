@@ -34,7 +34,8 @@ type RunSettings struct {
 // Run is an epic's approval.
 type Run struct {
 	RunSettings
-	ApprovedAt time.Time `json:"approvedAt"`
+	ApprovedAt    time.Time `json:"approvedAt"`
+	StartFailures int       `json:"startFailures,omitempty"` // in a row
 }
 
 // ApproveItem is a card as the owner was shown it.
@@ -108,7 +109,8 @@ func (t *tx) runnable(shown []*Card, settings RunSettings) {
 
 func (t *tx) approve(epic *Card, settings RunSettings) {
 	settings.Parallel = cmp.Or(max(settings.Parallel, 0), t.opts.MaxLanes)
-	epic.Run, epic.Paused, epic.Parked = &Run{settings, t.now}, "", ""
+	epic.Run = &Run{settings, t.now, cmp.Or(epic.Run, &Run{}).StartFailures}
+	epic.Paused, epic.Parked = "", ""
 	t.confirm(epic)
 }
 
@@ -116,11 +118,39 @@ func (t *tx) approve(epic *Card, settings RunSettings) {
 // Parked and in a comment. One that is paused already is left as it is.
 func (s *Store) PauseRun(ctx context.Context, ref, reason string) (Card, error) {
 	return s.change(ctx, Program(), toManage, ref, func(t *tx, epic *Card) {
-		if t.approved(epic); epic.Paused == "" {
-			epic.Paused, epic.Parked = PausedByProgram, oneLine(reason)
-			t.save(epic)
-			t.note(epic, "paused: "+epic.Parked)
+		t.pauseRun(epic, reason)
+	})
+}
+
+func (t *tx) pauseRun(epic *Card, reason string) {
+	if t.approved(epic); epic.Paused == "" {
+		epic.Paused, epic.Parked = PausedByProgram, oneLine(reason)
+		t.save(epic)
+		t.note(epic, "paused: "+epic.Parked)
+	}
+}
+
+// maxStartFailures is how many starts in a row may fail before a run is paused.
+const maxStartFailures = 3
+
+// CountStart records whether an agent of an approved epic could be started, and
+// pauses the epic if too many in a row could not. It returns how many that are
+// since the last that could, or the last pause.
+func (s *Store) CountStart(ctx context.Context, ref string, failure error) (int, error) {
+	return write(ctx, s, Program(), toManage, func(t *tx) int {
+		epic := t.writable(ref)
+		if t.approved(epic); epic.Run == nil {
+			return 0
 		}
+		switch epic.Run.StartFailures++; {
+		case failure == nil:
+			epic.Run.StartFailures = 0
+		case epic.Run.StartFailures == maxStartFailures:
+			epic.Run.StartFailures = 0
+			t.pauseRun(epic, "its agents fail to start: "+failure.Error())
+		}
+		t.save(epic)
+		return epic.Run.StartFailures
 	})
 }
 

@@ -1,16 +1,19 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/model"
@@ -131,6 +134,22 @@ func TestAnAgentThatAlwaysExitsIsGivenUp(t *testing.T) {
 	again, err := os.ReadFile(starts)
 	testkit.Must(t, err)
 	equal(t, string(again), string(tried))
+}
+
+func TestFailedStartsAreCountedAcrossLoops(t *testing.T) {
+	w, second := newWorld(t), newLatch(t)
+	w.Write("plan.md", twoSteps)
+	w.Run("init", "--gate", "true")
+	starts := w.At(t.TempDir())
+	w.Run("config", "set", "worktrees.setup", fmt.Sprintf(
+		`case $PWD in */scratch/*) exit; esac; cd %s; echo >> count; [ $(wc -l < count) -ne 2 ] || { %s; }; exit 1`, proc.Quote(starts.Dir), second.Wait()))
+	first := w.Start("run", "plan.md")
+	second.AwaitReached()
+	first.Signal(syscall.SIGKILL)
+	first.Finish()
+
+	w.Refused("its agents fail to start", "run", "plan.md")
+	equal(t, len(starts.Read("count")), 3+1) // nobody saw how the second ended
 }
 
 func TestAnIdleProjectCallsNoModel(t *testing.T) {

@@ -1,15 +1,23 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/executor"
 	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/sqlite"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 
@@ -44,6 +52,67 @@ func TestARunSurvives(t *testing.T) {
 			w.awaitNoProcess()
 		})
 	}
+}
+
+func TestARunGoesOnWhereItsRepositoryWasMoved(t *testing.T) {
+	w, slow := newWorld(t), newLatch(t)
+	w.Write("plan.md", "- [ ] First\n  - run: echo 1 >> log\n- [ ] Second\n  - run: echo 2 >> log; "+slow.Wait()+"\n")
+	w.Commit("Plan")
+	w.Run("init", "--gate", "true")
+	run := w.Start("run", "plan.md")
+	slow.AwaitReached()
+	moved := &world{w.At(w.Dir + "-moved"), w.Env}
+	testkit.Must(t, os.Rename(w.Dir, moved.Dir))
+	t.Cleanup(func() { _, _ = os.RemoveAll(w.Dir), os.Rename(moved.Dir, w.Dir) })
+	contains(t, run.Finish().Err, "has been moved or removed")
+
+	moved.Refused("overstory doctor --fix", "run", "plan.md")
+	moved.Run("doctor", "--fix")
+	slow.Open()
+	moved.Run("run", "plan.md")
+	equal(t, moved.Git("show", "main:log"), "1\n2")
+	equal(t, strings.Count(moved.Read("plan.md"), "[x]"), 2)
+	w.awaitNoProcess()
+	w.In("..").shell("! ls -AR 'my project' >&2") // nothing was made anew in the old place
+}
+
+func TestAClockThatJumpsEndsAndNudgesNobody(t *testing.T) {
+	w, stuck := newWorld(t), newLatch(t)
+	w.Run("init", "--gate", "true")
+	w.Run("config", "set", "agents.timeLimit", "1h")
+	w.Run("config", "set", "merge.auto", "true")
+
+	// The loop runs here, on a clock of the test's, and its lock keeps others off.
+	var jump atomic.Int64
+	p, err := project.Open(t.Context(), project.Options{Dir: w.Dir, Exe: programPath(t), Env: w.Env, Program: true,
+		Now: func() time.Time { return time.Now().Add(time.Duration(jump.Load())) }})
+	testkit.Must(t, err)
+	defer func() { _ = p.Close() }()
+	lock, err := safefile.Acquire(t.Context(), p.LoopLock())
+	testkit.Must(t, err)
+	w.Run("sling", w.Task("Wait"), "--name", "ann", "--run", stuck.Wait())
+	// When a witness's work has landed, the loop has looked.
+	witnesses := []latch{newLatch(t), newLatch(t), newLatch(t)}
+	for i, witness := range witnesses {
+		name := fmt.Sprint("witness-", i)
+		w.Run("sling", w.Task(name), "--name", name, "--run", witness.Wait()+"; touch "+name)
+	}
+	lock.Release()
+	ended := make(chan error)
+	go func() { ended <- executor.Watch(t.Context(), p) }()
+	testkit.Eventually(t, "the loop runs", func() bool { return safefile.Held(p.LoopLock()) })
+
+	for i, hours := range []time.Duration{0, 9, -9} {
+		jump.Store(int64(hours * time.Hour))
+		witnesses[i].Open()
+		testkit.Eventually(t, "the loop has looked", func() bool {
+			return w.Git("ls-tree", "main", fmt.Sprint("witness-", i)) != "" || w.Agent("ann").State != "working"
+		})
+		equal(t, w.Agent("ann").State, "working")
+	}
+	equal(t, len(ask[[]struct{}](w, "mail", "list", "--to", "ann")), 0)
+	w.Run("stop", "--all")
+	testkit.Must(t, <-ended)
 }
 
 func TestAPlanLandsInEveryKindOfCheckout(t *testing.T) {
@@ -135,6 +204,25 @@ func TestADatabaseThatCannotBeUsedIsNamedAndKept(t *testing.T) {
 	w.Write(".git/overstory/mail.db", junk)
 	contains(t, w.Refused("mail.db", "mail", "check").Err, "damaged")
 	equal(t, w.Read(".git/overstory/mail.db"), junk)
+}
+
+func TestADatabaseOfANewerReleaseIsRefusedAndKept(t *testing.T) {
+	for _, name := range []string{"board.db", "mail.db"} {
+		w, file := newWorld(t), filepath.Join(".git/overstory", name)
+		w.Write("plan.md", twoSteps)
+		w.Run("init", "--gate", "true")
+		w.Task("Make the databases")
+		db, err := sqlite.Open(t.Context(), filepath.Join(w.Dir, file), sqlite.Schema{})
+		testkit.Must(t, err)
+		_, err = db.Exec(t.Context(), `PRAGMA user_version = 1000`)
+		testkit.Must(t, errors.Join(err, db.Close()))
+		before := w.Read(file)
+
+		for _, command := range []string{"status", "run plan.md", "mail check", "merge --all", "init", "doctor --fix", "clean --all"} {
+			contains(t, w.Refused(name+" was written by a newer", strings.Fields(command)...).String(), "upgrade overstory")
+		}
+		equal(t, w.Read(file) == before, true)
+	}
 }
 
 // A limit on the size of files stands in for a full disk: each write beyond it

@@ -12,7 +12,7 @@ import (
 func (l *loop) limit(ctx context.Context, f project.Facts) {
 	for _, a := range f.Agents {
 		switch {
-		case l.Overdue(a):
+		case l.Overdue(a, l.watchdog.now):
 			l.do(ctx, a.Name, func(ctx context.Context) error { return l.Expire(ctx, a) }, nil)
 		case a.Running():
 			l.complain(ctx, "spend of "+a.Name, l.Audit(ctx, a))

@@ -41,16 +41,15 @@ type state struct {
 	notUntil map[string]time.Time
 	reported map[string]string // by key, the failure that is on record
 
-	memory        board.Memory
-	startFailures map[board.ID]int
-	trippedAt     map[string]time.Time
-	ticked        map[board.ID]int
-	tried         map[string]bool // by request
-	wakes         map[string]wake
-	tips          map[string]string // by session, the commit that its worktree was moved to
-	watchdog      watchdog
-	landings      landings
-	tracking      tracking
+	memory    board.Memory
+	trippedAt map[string]time.Time
+	ticked    map[board.ID]int
+	tried     map[string]bool // by request
+	wakes     map[string]wake
+	tips      map[string]string // by session, the commit that its worktree was moved to
+	watchdog  watchdog
+	landings  landings
+	tracking  tracking
 }
 
 // errHalted ends a loop that was asked to.
@@ -87,7 +86,7 @@ func newLoop(p *project.Project) *loop {
 			Starting: map[board.ID]board.ID{}, EpicBackoff: map[board.ID]time.Time{},
 			Providers: map[string]board.Breaker{}, SeenFailure: map[string]time.Time{},
 		},
-		startFailures: map[board.ID]int{}, trippedAt: map[string]time.Time{}, ticked: map[board.ID]int{}, wakes: map[string]wake{},
+		trippedAt: map[string]time.Time{}, ticked: map[board.ID]int{}, wakes: map[string]wake{},
 		tips:     map[string]string{},
 		landings: landings{offered: map[int64]bool{}, retry: map[int64]time.Time{}},
 	}}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -21,8 +20,8 @@ import (
 // pass looks once and acts on what it sees. It reports whether there is still
 // something to watch.
 func (l *loop) pass(ctx context.Context) (busy bool, err error) {
-	if _, err := os.Stat(l.Layout.BoardDB()); err != nil {
-		return false, errHalted // the project has been removed or moved
+	if l.CheckStillThere() != nil {
+		return false, errHalted
 	}
 	last, err := l.Events.Last(ctx)
 	if err != nil {
@@ -38,6 +37,9 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 		l.complain(ctx, "settle", l.Settle(ctx))
 	}
 	l.complain(ctx, "tidy", errors.Join(l.Reap(ctx), l.Queue.Recover(ctx), l.FlushOutbox(ctx)))
+	if err := l.keepTime(ctx); err != nil {
+		return false, err
+	}
 	f, err := l.Facts(ctx)
 	if err != nil {
 		return false, err
@@ -68,35 +70,31 @@ func hasWork(f project.Facts) bool {
 		awaitsBudget(f) || len(automatic(f)) > 0
 }
 
-// maxStartFailures is how many starts in a row may fail before a run is paused.
-const maxStartFailures = 3
-
 func (l *loop) start(ctx context.Context, picks []board.Pick, f project.Facts) {
 	free := l.Config.Agents.MaxConcurrent - slotsTaken(f)
 	for _, pick := range picks[:max(0, min(free, len(picks)))] {
 		card, epic := pick.Card.ID, pick.Epic.ID
 		if l.do(ctx, "start "+card.String(), func(ctx context.Context) error { return l.Start(ctx, pick) }, func(err error) {
 			delete(l.memory.Starting, card)
-			l.afterStart(ctx, epic, err)
+			l.afterStart(ctx, pick.Epic, err)
 		}) {
 			l.memory.Starting[card] = epic
 		}
 	}
 }
 
-func (l *loop) afterStart(ctx context.Context, epic board.ID, err error) {
+// afterStart counts the starts that fail in a row, and waits longer after each.
+func (l *loop) afterStart(ctx context.Context, epic board.Card, failure error) {
+	waiting := l.Now().Before(l.memory.EpicBackoff[epic.ID])
 	switch {
-	case err == nil:
-		delete(l.startFailures, epic)
-	case isNotNow(err), l.Now().Before(l.memory.EpicBackoff[epic]): // starts that fail together count once
-	case l.startFailures[epic]+1 < maxStartFailures:
-		l.startFailures[epic]++
-		l.memory.EpicBackoff[epic] = l.Now().Add(time.Duration(l.startFailures[epic]) * tick)
-	default:
-		delete(l.startFailures, epic)
-		_, err := l.Board.PauseRun(ctx, epic.String(), "its agents fail to start: "+err.Error())
-		l.complain(ctx, "pause", err)
+	case failure == nil && epic.Run.StartFailures == 0 && !waiting, isNotNow(failure):
+		return
+	case failure != nil && waiting: // starts that fail together count once
+		return
 	}
+	failures, err := l.Board.CountStart(ctx, epic.ID.String(), failure)
+	l.complain(ctx, "count of starts", err)
+	l.memory.EpicBackoff[epic.ID] = l.Now().Add(time.Duration(failures) * tick)
 }
 
 // isNotNow reports whether an act only lost a race, and is no failure.

@@ -39,6 +39,9 @@ func Run(ctx context.Context, p *project.Project, epic string, show func(project
 	resign()
 	err = errors.Join(err, <-led)
 
+	if gone := p.CheckStillThere(); gone != nil {
+		return project.RunReport{}, gone
+	}
 	ctx = context.WithoutCancel(ctx)
 	r, failure := p.WindUp(ctx, epic)
 	return r, errors.Join(err, failure, notifyOnce(ctx, p), look(ctx, r), handOver(ctx, p))

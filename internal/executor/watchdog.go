@@ -24,11 +24,24 @@ const maxBlink = 30 * tick
 // silent for hours.
 func (w watchdog) at(now time.Time) watchdog {
 	now = now.Round(0) // the wall clock, which is the one on record
-	if gap := now.Sub(w.now); gap > maxBlink || gap < -maxBlink {
+	if now.Sub(w.now).Abs() > maxBlink {
 		w.since = now
 	}
 	w.now = now
 	return w
+}
+
+// keepTime moves the watchdog on. A break in its watch does not count towards a
+// time limit either.
+func (l *loop) keepTime(ctx context.Context) error {
+	last, next := l.watchdog.now, l.watchdog.at(l.Now())
+	if !last.IsZero() && !next.since.Equal(l.watchdog.since) {
+		if err := l.Discount(ctx, last, next.now); err != nil {
+			return err
+		}
+	}
+	l.watchdog = next
+	return nil
 }
 
 // rung returns where on the ladder an agent belongs: where it is, one higher
@@ -55,7 +68,6 @@ func (w watchdog) rung(a agents.Agent, blocked bool, silence time.Duration) int 
 }
 
 func (l *loop) watch(ctx context.Context, f project.Facts) {
-	l.watchdog = l.watchdog.at(l.Now())
 	for _, a := range f.Agents {
 		if !a.Running() || a.Resolves() { // the queue has its own time limit
 			continue

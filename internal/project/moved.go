@@ -40,6 +40,16 @@ func (p *Project) formerPlace() (former layout.Layout, moved bool) {
 	return former, former.Root != p.Layout.Root && !os.SameFile(there, here)
 }
 
+// CheckStillThere fails once the project's folder has been moved or removed. To go
+// on would make a part of it anew in the old place.
+func (p *Project) CheckStillThere() error {
+	if isThere(p.Layout.BoardDB()) {
+		return nil
+	}
+	return fault.New(fault.Unavailable, "%s has been moved or removed", p.Layout.Root).
+		Hint("if it was moved, go there and run: overstory doctor --fix")
+}
+
 // checkPlace follows a move that touches no agent, and refuses after any other.
 func (p *Project) checkPlace(ctx context.Context) error {
 	former, moved := p.formerPlace()

@@ -19,9 +19,25 @@ import (
 
 // Overdue reports whether an agent has been at its task for longer than
 // agents.timeLimit, since it was last started.
-func (p *Project) Overdue(a agents.Agent) bool {
+func (p *Project) Overdue(a agents.Agent, now time.Time) bool {
 	limit := p.Config.Agents.TimeLimit
-	return limit > 0 && a.TakesSlot() && a.Phase != agents.Starting && !a.Persistent && a.Branch != "" && p.Now().Sub(a.LaunchedAt) > limit
+	return limit > 0 && a.TakesSlot() && a.Phase != agents.Starting && !a.Persistent && a.Branch != "" && now.Sub(a.LaunchedAt) > limit
+}
+
+// Discount keeps a jump of the clock, as after the machine has slept, from
+// counting towards the time limit of the agents that were running.
+func (p *Project) Discount(ctx context.Context, from, to time.Time) error {
+	return p.db.Write(ctx, func(ctx context.Context) error {
+		running, err := p.Agents.List(ctx, agents.Filter{Running: true})
+		for _, a := range running {
+			_, failure := p.Agents.Update(ctx, a.Name, func(a *agents.Agent) error {
+				a.LaunchedAt = to.Add(-max(0, from.Sub(a.LaunchedAt)))
+				return nil
+			})
+			err = errors.Join(err, failure)
+		}
+		return err
+	})
 }
 
 // Expire ends an agent that is overdue, and parks its task.
@@ -32,7 +48,7 @@ func (p *Project) Expire(ctx context.Context, a agents.Agent) error {
 		if a, err = p.Agents.Get(ctx, a.Name); err != nil {
 			return err
 		}
-		if overdue = p.Overdue(a); !overdue {
+		if overdue = p.Overdue(a, p.Now()); !overdue {
 			return nil
 		}
 		return p.park(ctx, a, why)

@@ -15,10 +15,13 @@ import (
 // dies, so it is never stale, and a held lock proves that its holder lives.
 type Lock struct{ file *flock.Flock }
 
-// Acquire waits for the lock on path, creating the file and its folder.
+// Acquire waits for the lock on path, creating the file and the two folders above
+// it. It makes no more, or a repository that was moved would grow back.
 func Acquire(ctx context.Context, path string) (*Lock, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+	for _, dir := range []string{filepath.Dir(filepath.Dir(path)), filepath.Dir(path)} {
+		if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
+			return nil, err
+		}
 	}
 	return acquire(ctx, path, os.O_CREATE|os.O_RDONLY)
 }
