@@ -103,8 +103,12 @@ func BenchmarkIdleLoop(b *testing.B) {
 	w, _ := newModelWorld(b, model.Steps(), "true", "claude")
 	cli := filepath.Join(b.TempDir(), "claude")
 	testkit.Must(b, os.WriteFile(cli, []byte(asker), 0o755))
-	w.Run("config", "set", "runtime.claude.path", cli)
-	w.Run("config", "set", "agents.maxConcurrent", "50")
+	for key, value := range map[string]string{
+		"runtime.claude.path": cli, "agents.maxConcurrent": "50",
+		"budget.maxUsd": "100", "budget.agentMaxUsd": "10", "notify.command": "true", // each gives a pass more to do
+	} {
+		w.Run("config", "set", key, value)
+	}
 
 	// While the lock is held, sling starts no loop of its own.
 	place, err := layout.Find(w.Dir)

@@ -23,3 +23,22 @@ func TestAConflictHoldsOneSlotWithOrWithoutItsResolver(t *testing.T) {
 		t.Errorf("%d slots are taken while it waits and %d while it is resolved, want 2", waiting, resolving)
 	}
 }
+
+func TestACallToTheQueueEndsWithItsOwnEntries(t *testing.T) {
+	var l landings
+	pick := l.picker([]int64{1})
+	for _, step := range []struct {
+		due  []int64
+		id   int64
+		want bool
+	}{
+		{[]int64{1, 2}, 2, true},
+		{[]int64{1, 2}, 3, false},
+		{[]int64{2, 3}, 2, true}, // it may have a resolver on it
+		{[]int64{2, 3}, 3, false},
+	} {
+		if l.due.Store(&step.due); pick(merge.Entry{ID: step.id}) != step.want {
+			t.Errorf("%+v", step)
+		}
+	}
+}

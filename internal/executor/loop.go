@@ -21,6 +21,10 @@ import (
 // reports waits for it, such as a pane that was killed.
 const tick = time.Second
 
+// restingTick takes its place while every agent waits to be spoken to, as a team
+// may all night.
+const restingTick = 5 * tick
+
 // loop is the holder of the lock under one configuration. An act keeps the loop
 // that began it, so a new configuration need not wait for a long gate.
 type loop struct {
@@ -30,7 +34,8 @@ type loop struct {
 
 // state outlasts configurations. Only the loop's own goroutine touches it.
 type state struct {
-	seen int64 // the last event that it has looked at
+	seen    int64 // the last event that it has looked at
+	resting bool  // the last pass left nothing to wait for but news
 
 	configured time.Time          // when the configuration that it has seen was written
 	reopened   []*project.Project // under each newer one that may be in use, the newest last
@@ -99,7 +104,7 @@ func (l *loop) run(ctx context.Context, untilIdle bool) (err error) {
 	defer l.closeReopened(0)
 	defer l.acts.Wait()
 	defer cancel()
-	changes, ticks := l.Changes(ctx), time.Tick(tick)
+	changes := l.Changes(ctx)
 	if l.seen, err = l.Events.Last(ctx); err != nil {
 		return err
 	}
@@ -115,13 +120,17 @@ func (l *loop) run(ctx context.Context, untilIdle bool) (err error) {
 		l.complain(ctx, "pass", err)
 		time.Sleep(min(time.Since(start), tick)) // however much happens, leave the machine to the agents
 
+		patience := tick
+		if l.resting && err == nil {
+			patience = restingTick
+		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case finish := <-l.returned:
 			finish()
 		case <-changes:
-		case <-ticks:
+		case <-time.After(patience):
 		}
 		l.collect()
 	}

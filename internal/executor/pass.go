@@ -61,13 +61,25 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 	l.sweep(ctx, f, v)
 	l.track(ctx)
 	l.notify(ctx)
+	l.resting = isAtRest(f) && len(l.wakes) == 0
 	return hasWork(f) || len(l.underway) > 0, nil
 }
 
 func hasWork(f project.Facts) bool {
-	return slices.ContainsFunc(f.Agents, agents.Agent.Running) ||
-		slices.ContainsFunc(f.Runs, func(r project.RunReport) bool { return !r.Over() }) ||
-		awaitsBudget(f) || len(automatic(f)) > 0
+	return slices.ContainsFunc(f.Agents, agents.Agent.Running) || hasJobs(f)
+}
+
+// isAtRest reports whether there are no jobs, and no agent is at work.
+func isAtRest(f project.Facts) bool {
+	stirs := func(a agents.Agent) bool {
+		return a.Running() && !slices.Contains([]agents.Phase{agents.Idle, agents.AwaitsMail, agents.Permission}, a.Phase)
+	}
+	return !slices.ContainsFunc(f.Agents, stirs) && !hasJobs(f)
+}
+
+// hasJobs reports whether anything has yet to start or land.
+func hasJobs(f project.Facts) bool {
+	return slices.ContainsFunc(f.Runs, func(r project.RunReport) bool { return !r.Over() }) || awaitsBudget(f) || len(automatic(f)) > 0
 }
 
 func (l *loop) start(ctx context.Context, picks []board.Pick, f project.Facts) {
