@@ -129,25 +129,28 @@ func BenchmarkCalls(b *testing.B) {
 	for w, stored := range map[*world]int{small: 100, large: 1_000_000} {
 		w.idle(0, 1)
 		w.fill(stored)
+		// With a question open, the loop lets it end its turn as often as it likes.
+		w.As("w0").Run("mail", "send", "--to", "orchestrator", "--type", "question", "--subject", "Which one?", "--body", "Body")
 	}
 	few, many := calls(small), calls(large)
 	for _, name := range slices.Sorted(maps.Keys(few)) {
-		b.Run(name+"/against sqlite3", func(b *testing.B) { compare(b, 60, few[name][0], few[name][1]) })
-		b.Run(name+"/1M against 100", func(b *testing.B) { compare(b, 60, many[name][0], few[name][0]) })
+		b.Run(name+"/against sqlite3", func(b *testing.B) { compare(b, 200, few[name][0], few[name][1]) })
+		b.Run(name+"/1M against 100", func(b *testing.B) { compare(b, 200, many[name][0], few[name][0]) })
 	}
+	equal(b, small.Agent("w0").Phase, "busy")
 }
 
 func BenchmarkStatus(b *testing.B) {
 	ten, hundred := benchWorld(b), benchWorld(b)
 	ten.idle(0, 10)
 	status := func(w *world) func() { return w.process("", "overstory", "status", "--json") }
-	b.Run("10 agents against sqlite3", func(b *testing.B) { compare(b, 60, status(ten), ten.sql("mail.db", unreadQuery)) })
+	b.Run("10 agents against sqlite3", func(b *testing.B) { compare(b, 200, status(ten), ten.sql("mail.db", unreadQuery)) })
 	hundred.idle(0, 100)
-	b.Run("100 agents against 10", func(b *testing.B) { compare(b, 60, status(hundred), status(ten)) })
+	b.Run("100 agents against 10", func(b *testing.B) { compare(b, 200, status(hundred), status(ten)) })
 }
 
 func BenchmarkSling(b *testing.B) {
-	const rounds = 15
+	const rounds = 31
 	w := benchWorld(b)
 	for i := range 2000 {
 		w.Write(fmt.Sprintf("d%d/f%d.txt", i%50, i), fmt.Sprintln("file", i))
