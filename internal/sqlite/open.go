@@ -54,6 +54,10 @@ var files = struct {
 // its turn instead of failing. Most statements take longer to compile than to run.
 const options = "_busy_timeout=30000&_synchronous=FULL&_foreign_keys=on&_stmt_cache_size=64"
 
+// connections is how many a process may have to one file. Each holds megabytes of
+// pages and compiled statements, and a busy loop would open fifty.
+const connections = 4
+
 // Open opens the database at path, creating it with mode 0600, and brings the
 // tables of schema up to date. Any number of processes may do so at once.
 func Open(ctx context.Context, path string, schema Schema) (*DB, error) {
@@ -82,6 +86,8 @@ func share(path string) (_ *file, err error) {
 		if err != nil {
 			return nil, err
 		}
+		pool.SetMaxOpenConns(connections)
+		pool.SetMaxIdleConns(connections)
 		f = &file{path: path, pool: pool, writer: make(chan struct{}, 1)}
 		files.byPath[path] = f
 	}
