@@ -107,9 +107,9 @@ func (a *app) follow(ctx context.Context, p *project.Project, epic string) error
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 	live := &tui.Live{Printer: tui.NewPrinter(a.Stderr, a.Env), Out: a.Stderr, Now: p.Now}
-	live.Needs = func() []project.Need {
-		s, _ := p.Snapshot(ctx, p.Caller.Address()) // the next look tries again
-		return s.Needs
+	live.Asks = func() []project.Need {
+		asks, _ := p.Asks(ctx) // the next look tries again
+		return asks
 	}
 	if a.quiet {
 		live.Out = io.Discard

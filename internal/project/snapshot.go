@@ -99,6 +99,21 @@ func (p *Project) Snapshot(ctx context.Context, inbox string) (Snapshot, error) 
 	return s, nil
 }
 
+// Asks returns the needs that are an agent's question, escalation or dialog. A run
+// shows them at every look, for which a whole Snapshot is too much to read.
+func (p *Project) Asks(ctx context.Context) (_ []Need, err error) {
+	var s Snapshot
+	if s.unanswered, err = p.Mail.Unanswered(ctx); err != nil {
+		return nil, err
+	}
+	// Only mail can be from an agent that has ended.
+	if s.Agents, err = p.Agents.List(ctx, agents.Filter{Running: len(s.unanswered) == 0}); err != nil {
+		return nil, err
+	}
+	s.indexAgents()
+	return append(unansweredMail(s), permissionPrompts(s)...), nil
+}
+
 // indexAgents derives from the registry what git and tmux would be slow to say.
 func (s *Snapshot) indexAgents() {
 	s.byName, s.TmuxSessions, s.Worktrees = map[string]int{}, []tmux.Session{}, []Worktree{}

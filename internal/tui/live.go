@@ -17,7 +17,7 @@ type Live struct {
 	Printer *Printer
 	Out     io.Writer
 	Now     func() time.Time
-	Needs   func() []project.Need // what waits for a person now
+	Asks    func() []project.Need // what agents ask of a person now
 
 	drawn   string
 	blocked map[string]string // by task, what was last said to be in its way
@@ -39,8 +39,8 @@ func (l *Live) Show(r project.RunReport, events []event.Event) {
 			lines.WriteString(l.waiting(r.Tasks[i], e.Text))
 		}
 	}
-	for _, n := range l.Needs() { // the other kinds show as what becomes of a task
-		if (n.Message != "" || n.Kind == project.NeedPermission) && !l.asked[n.Key()] {
+	for _, n := range l.Asks() { // other needs show as what becomes of a task
+		if !l.asked[n.Key()] {
 			l.asked[n.Key()] = true
 			lines.WriteString(l.question(n))
 		}
