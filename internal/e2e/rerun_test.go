@@ -74,7 +74,7 @@ func TestARunShowsWhatItsAgentsAsk(t *testing.T) {
 	w.Run("init", "--gate", "true")
 	w.Write("plan.md", "- [ ] Paint\n  - run: overstory mail send --to orchestrator --type question --subject 'Which colour?' --body Body; overstory mail wait; touch painted\n")
 	run := w.Start("run", "plan.md")
-	testkit.Eventually(t, "the question is shown", func() bool { return strings.Contains(run.Output(), "Which colour?") })
+	run.awaitOutput(t, "Which colour?")
 	w.Run("mail", "reply", w.AwaitLetters(1, "--type", "question")[0].ID, "--body", "White")
 	contains(t, run.Finish().String(), "1 of 1 task landed")
 }
