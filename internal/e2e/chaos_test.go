@@ -82,13 +82,13 @@ func (c *chaos) play() {
 
 	// All six append to one file, so those that run side by side conflict.
 	succeeded := func(o outcome) bool { return o.Status == 0 }
-	c.insist(6, 400*time.Millisecond, []string{"loop", "git", "pane", "agent", "tmux"}, succeeded, "run", "plan.md", "--optimistic")
+	c.insist(6, 400*time.Millisecond, []string{"loop", "git", "git and parent", "pane", "agent", "tmux"}, succeeded, "run", "plan.md", "--optimistic")
 
 	task := c.Task("Add g")
 	c.insist(2, 80*time.Millisecond, []string{"sling"}, func(o outcome) bool { return succeeded(o) || strings.Contains(o.Err, "is taken") },
 		"sling", task, "--name", "slung", "--run", c.work("g"))
 	c.Await("slung", "finished")
-	c.insist(2, 120*time.Millisecond, []string{"merge", "git"}, succeeded, "merge", "--all")
+	c.insist(2, 120*time.Millisecond, []string{"merge", "git", "git and parent"}, succeeded, "merge", "--all")
 	c.Run("worktree", "clean")
 }
 
@@ -121,7 +121,7 @@ func (c *chaos) insist(kills int, pause time.Duration, kinds []string, done func
 // kill sends SIGKILL to a process of this world and of that kind, if there is one
 // within patience. Most gits live for a few milliseconds.
 func (c *chaos) kill(kind string, patience time.Duration) bool {
-	mark := "\x00TMUX_TMPDIR=" + c.Env.Get("TMUX_TMPDIR") + "\x00"
+	sought, withParent := strings.CutSuffix(kind, " and parent")
 	pid := 0
 	for deadline := time.Now().Add(patience); pid == 0; {
 		if time.Now().After(deadline) {
@@ -129,21 +129,36 @@ func (c *chaos) kill(kind string, patience time.Duration) bool {
 		}
 		entries, _ := os.ReadDir("/proc")
 		for _, i := range c.random.Perm(len(entries)) {
-			if n, err := strconv.Atoi(entries[i].Name()); err == nil && kindOf(n) == kind {
-				if env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", n)); strings.Contains("\x00"+string(env), mark) {
-					pid = n
-					break
-				}
+			if n, err := strconv.Atoi(entries[i].Name()); err == nil && kindOf(n) == sought && c.started(n) {
+				pid = n
+				break
 			}
 		}
 	}
 	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	parent := parentOf(pid)
 	if syscall.Kill(pid, syscall.SIGKILL) != nil {
 		return false
 	}
+	if !withParent || !c.started(parent) || syscall.Kill(parent, syscall.SIGKILL) != nil {
+		kind = sought
+	}
 	c.killed = append(c.killed, kind)
-	c.transcript += fmt.Sprintf("%s killed %.120q\n", time.Now().Format("15:04:05.000"), strings.ReplaceAll(string(command), "\x00", " "))
+	c.transcript += fmt.Sprintf("%s killed %s: %.120q\n", time.Now().Format("15:04:05.000"), kind, strings.ReplaceAll(string(command), "\x00", " "))
 	return true
+}
+
+// started reports whether a process is of this world.
+func (c *chaos) started(pid int) bool {
+	env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // it may have just ended
+	return strings.Contains("\x00"+string(env), "\x00TMUX_TMPDIR="+c.Env.Get("TMUX_TMPDIR")+"\x00")
+}
+
+func parentOf(pid int) (parent int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\nPPid:")
+	_, _ = fmt.Sscan(rest, &parent) // 0 is nobody's
+	return parent
 }
 
 func kindOf(pid int) string {
