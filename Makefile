@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X github.com/overstory-go/overstory/internal/cli.release=$(VERSION)
 ARCHIVE := overstory_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
 
-.PHONY: build install dist demo test bench chaos lint tmux clean
+.PHONY: build install dist demo test test-cluster bench chaos lint tmux clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/overstory ./cmd/overstory
@@ -28,6 +28,14 @@ demo: tmux build
 test: tmux
 	go test -p 1 -timeout 60m ./...
 
+# Its cluster lives in network namespaces of its own, which have no way out. So
+# the tools are installed first. Making them takes root, and Linux.
+CLUSTER := go test ./internal/e2e -tags cluster -count 1 -v -timeout 30m
+test-cluster: tmux build
+	@scripts/need ip=iproute2 unshare=util-linux
+	$(CLUSTER) -run '^TestToolsOfTheCluster$$'
+	$(CLUSTER) -exec '$(CURDIR)/scripts/offline' -run '^TestCluster' -bench '^BenchmarkHub$$' -benchtime 1x
+
 bench: tmux build
 	@scripts/need sqlite3
 	go test ./internal/e2e -run '^$$' -bench . -benchtime 1x -timeout 2h
@@ -39,7 +47,7 @@ chaos: tmux
 
 lint:
 	golangci-lint run ./...
-	go vet ./...
+	go vet -tags cluster ./...
 
 tmux:
 	@scripts/need tmux

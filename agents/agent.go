@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -44,8 +45,11 @@ type Agent struct {
 	Yolo    bool
 	Guarded bool // it is a model, or a command that a model asked for
 
+	On   string // "" on this machine, or Nomad
+	Node string // the machine that Nomad has last placed it on
+
 	Tmux     string // its session's name
-	PID      int    // of its pane's first process
+	PID      int    // of its pane's first process, if that is on this machine
 	Launches int    // how often its program has started
 
 	// What its hooks have said of its conversation.
@@ -63,6 +67,13 @@ type Agent struct {
 	Nudges    int       // the rung of the watchdog's ladder that it is on
 	NudgedAt  time.Time // when it reached that rung
 }
+
+// Nomad is the On of an agent that runs on a Nomad cluster.
+const Nomad = "nomad"
+
+// Remote reports whether the agent runs on another machine. Its Worktree and
+// Branch are then as of its last checkpoint.
+func (a Agent) Remote() bool { return a.On != "" }
 
 // CheckName refuses a name that could not be a folder's, a branch's and a tmux
 // session's.
@@ -134,6 +145,19 @@ func (a Agent) ActiveSince(then time.Time, silence time.Duration) bool {
 	return a.ActiveAt.Sub(then) > 2*silence
 }
 
+// Queued reports whether the cluster has said that no node can take the agent
+// now. Detail says why.
+func (a Agent) Queued() bool {
+	return a.Remote() && a.Phase == Starting && a.Node == "" && a.Detail != ""
+}
+
+// Balk leaves an agent that is still starting to a person.
+func (a *Agent) Balk(now time.Time) {
+	if a.Phase == Starting {
+		a.Enter(Permission, "it has not got past its first screen", now)
+	}
+}
+
 // Enter moves the agent to a phase.
 func (a *Agent) Enter(phase Phase, detail string, now time.Time) {
 	if a.Phase != phase {
@@ -179,6 +203,7 @@ func (a Agent) MarshalJSON() ([]byte, error) {
 		"taskId": a.Task, "beadId": a.Task, "files": files, "fileScope": files,
 		"worktreePath": a.Worktree, "branchName": a.Branch, "target": a.Target,
 		"runtime": a.Runtime, "model": orNull(a.Model), "tmuxSession": a.Tmux, "pid": pid,
+		"on": cmp.Or(a.On, "local"), "node": orNull(a.Node),
 		"state": a.State(), "phase": a.Phase, "detail": a.Detail,
 		"startedAt": stamp(a.StartedAt), "lastActivity": stamp(a.ActiveAt),
 		"escalationLevel": a.Nudges, "stalledSince": stalledSince,

@@ -17,7 +17,7 @@ CREATE TABLE agents (
 	task TEXT NOT NULL, spec TEXT NOT NULL, note TEXT NOT NULL, files TEXT NOT NULL, done INTEGER NOT NULL,
 	worktree TEXT NOT NULL, branch TEXT NOT NULL, target TEXT NOT NULL, cleared INTEGER NOT NULL, landed TEXT NOT NULL, merge_mark TEXT NOT NULL,
 	runtime TEXT NOT NULL, model TEXT NOT NULL, command TEXT NOT NULL, yolo INTEGER NOT NULL, guarded INTEGER NOT NULL,
-	tmux TEXT NOT NULL, pid INTEGER NOT NULL, launches INTEGER NOT NULL,
+	site TEXT NOT NULL, node TEXT NOT NULL, tmux TEXT NOT NULL, pid INTEGER NOT NULL, launches INTEGER NOT NULL,
 	conversation TEXT NOT NULL, transcript TEXT NOT NULL, endpoint TEXT NOT NULL,
 	phase TEXT NOT NULL, detail TEXT NOT NULL, exit_code INTEGER NOT NULL,
 	started_at TEXT, launched_at TEXT, phase_at TEXT, active_at TEXT,
@@ -30,14 +30,14 @@ CREATE INDEX agents_by_branch ON agents (branch);`}}
 const running = `phase NOT IN ('finished', 'stopped', 'exited', 'dead', 'suspended', 'inherited')`
 
 const columns = `name, session, role, persistent, read_only, parent, depth, run, task, spec, note, files, done,
-	worktree, branch, target, cleared, landed, merge_mark, runtime, model, command, yolo, guarded, tmux, pid, launches,
+	worktree, branch, target, cleared, landed, merge_mark, runtime, model, command, yolo, guarded, site, node, tmux, pid, launches,
 	conversation, transcript, endpoint, phase, detail, exit_code,
 	started_at, launched_at, phase_at, active_at, reminders, nudges, nudged_at`
 
 func (a *Agent) columns() []any {
 	return []any{
 		&a.Name, &a.Session, &a.Role, &a.Persistent, &a.ReadOnly, &a.Parent, &a.Depth, &a.Run, &a.Task, &a.Spec, &a.Note, sqlite.JSON(&a.Files), &a.Done,
-		&a.Worktree, &a.Branch, &a.Target, &a.Cleared, &a.Landed, &a.MergeMark, &a.Runtime, &a.Model, &a.Command, &a.Yolo, &a.Guarded, &a.Tmux, &a.PID, &a.Launches,
+		&a.Worktree, &a.Branch, &a.Target, &a.Cleared, &a.Landed, &a.MergeMark, &a.Runtime, &a.Model, &a.Command, &a.Yolo, &a.Guarded, &a.On, &a.Node, &a.Tmux, &a.PID, &a.Launches,
 		&a.Conversation, &a.Transcript, &a.Endpoint, &a.Phase, &a.Detail, &a.ExitCode,
 		sqlite.Time(&a.StartedAt), sqlite.Time(&a.LaunchedAt), sqlite.Time(&a.PhaseAt), sqlite.Time(&a.ActiveAt), &a.Reminders, &a.Nudges, sqlite.Time(&a.NudgedAt),
 	}

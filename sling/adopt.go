@@ -5,6 +5,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/layout"
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/tmux"
@@ -33,7 +34,7 @@ func (s *Slinger) Adopt(ctx context.Context, a agents.Agent) (agents.Agent, erro
 		return a, nil
 	}
 	a.Worktree = s.trees.Path(a.Name)
-	if err = s.trees.Adopt(ctx, a.Name, a.Branch, overlayPath, inheritedHooks); fault.CodeOf(err) != "" {
+	if err = s.trees.Adopt(ctx, a.Name, a.Branch, layout.OverlayPath, inheritedHooks); fault.CodeOf(err) != "" {
 		err = nil // it has no worktree any more
 	}
 	return a, err
@@ -59,7 +60,7 @@ func (s *Slinger) Disown(ctx context.Context, name, reason string) (a agents.Age
 
 // checkVacated refuses while a process that we did not start works as the agent.
 func checkVacated(a agents.Agent) error {
-	if a.PID != 0 || a.Branch == "" {
+	if a.PID != 0 || a.Remote() || a.Branch == "" {
 		return nil // its last process was ours, or it has no worktree to fight over
 	}
 	pids, err := proc.Marked(pane.EnvWorktree + "=" + a.Worktree)

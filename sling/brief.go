@@ -2,20 +2,16 @@ package sling
 
 import (
 	"context"
-	"path/filepath"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/layout"
 	"github.com/overstory-go/overstory/internal/runtime"
 	"github.com/overstory-go/overstory/internal/safefile"
 	"github.com/overstory-go/overstory/internal/tracker"
 	"github.com/overstory-go/overstory/templates"
 )
 
-// overlayPath is where an agent finds its assignment in its worktree.
-const overlayPath = ".claude/CLAUDE.md"
-
-// brief writes an agent's overlay and, for a model, returns the file with its
-// instructions.
+// brief writes an agent's overlay and, for a model, returns its instructions.
 func (s *Slinger) brief(ctx context.Context, a agents.Agent, traits runtime.Traits) (string, error) {
 	overlay, placed, err := s.writeOverlay(ctx, a)
 	if err != nil || !traits.Model {
@@ -29,8 +25,7 @@ func (s *Slinger) brief(ctx context.Context, a agents.Agent, traits runtime.Trai
 	if !placed || !traits.ReadsOverlay { // else it would be paid for twice
 		instructions += "\n" + overlay
 	}
-	path := filepath.Join(s.layout.Private(a.Name), "instructions.md")
-	return path, safefile.Write(path, []byte(instructions), 0o600)
+	return instructions, nil
 }
 
 // PromptVars returns what this project's prompts say of its tracker and of mulch.
@@ -56,11 +51,11 @@ func (s *Slinger) writeOverlay(ctx context.Context, a agents.Agent) (overlay str
 		return "", false, err
 	}
 	overlay = templates.Overlay(assignment)
-	if err := safefile.Write(filepath.Join(s.layout.Agent(a.Name), "overlay.md"), []byte(overlay), 0o644); err != nil {
+	if err := safefile.Write(s.layout.Overlay(a.Name), []byte(overlay), 0o644); err != nil {
 		return "", false, err
 	}
 	if a.Branch != "" { // a borrowed worktree is not ours to furnish
-		placed, err = s.trees.Place(ctx, a.Worktree, overlayPath, []byte(overlay))
+		placed, err = s.trees.Place(ctx, a.Worktree, layout.OverlayPath, []byte(overlay))
 	}
 	return overlay, placed, err
 }

@@ -3,7 +3,6 @@ package sling
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/runtime"
 	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/internal/site"
 	"github.com/overstory-go/overstory/internal/tmux"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/worktree"
@@ -35,35 +35,38 @@ type spawn struct {
 func Check(ctx context.Context, dir string, opts Options, req Request) error {
 	s, err := locate(dir, opts)
 	if err == nil {
-		_, _, err = s.choose(ctx, req)
+		_, err = s.choose(ctx, req)
 	}
 	return err
 }
 
-// choose settles who does the work: the role, and the runtime's name.
-func (s *Slinger) choose(ctx context.Context, req Request) (role agents.Role, name string, err error) {
-	if role, err = s.Role(cmp.Or(req.Role, agents.Builder)); err != nil {
-		return role, "", err
+// choice is who does the work, and where.
+type choice struct {
+	role        agents.Role
+	runtime, on string
+}
+
+func (s *Slinger) choose(ctx context.Context, req Request) (c choice, err error) {
+	if c.role, err = s.Role(cmp.Or(req.Role, agents.Builder)); err != nil {
+		return c, err
 	}
-	name = s.runtimeFor(role, req.Runtime)
+	c.runtime = s.runtimeFor(c.role, req.Runtime)
 	if req.Command != "" {
-		name = runtime.Shell
-	} else if name == runtime.Shell {
-		return role, "", fault.New(fault.Invalid, "the shell runtime needs a command").
+		c.runtime = runtime.Shell
+	} else if c.runtime == runtime.Shell {
+		return c, fault.New(fault.Invalid, "the shell runtime needs a command").
 			Hint("give one with --run, or in a plan with a run: line")
 	}
-	rt, err := runtime.Configured(s.config, name)
-	if err != nil {
-		return role, "", err
+	if c.on, err = site.Parse(req.On); err != nil {
+		return c, err
 	}
-	if err := tmux.CheckInstalled(); err != nil {
-		return role, "", err
+	// Those who direct others work with this machine's files and processes.
+	if directs := c.role.Manages() || c.role.Persistent || c.role.Writes == agents.WritesSpecs; directs && req.Run != "" {
+		c.on = ""
+	} else if c.on != "" && (directs || req.Dir != "") {
+		return c, fault.New(fault.Invalid, "a %s runs on this machine", c.role.Name).Hint("leave --on out; it can start its workers with --on %s", c.on)
 	}
-	err = rt.Check(ctx, s.layout.Root, s.env)
-	if refusal, ok := errors.AsType[*fault.Error](err); ok {
-		refusal.Refs = []string{name}
-	}
-	return role, name, err
+	return c, s.sites.For(agents.Agent{On: c.on}).Check(ctx, c.runtime)
 }
 
 func (s *Slinger) runtimeFor(role agents.Role, wanted string) string {
@@ -99,11 +102,13 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 		sp.Parent = req.Caller
 	}
 	if old, err := s.agents.Get(ctx, req.Takeover); err == nil {
-		req.Role = cmp.Or(req.Role, old.Role)
+		req.Role, req.On = cmp.Or(req.Role, old.Role), cmp.Or(req.On, old.On)
 	}
-	if sp.role, sp.Runtime, err = s.choose(ctx, req); err != nil {
+	chosen, err := s.choose(ctx, req)
+	if err != nil {
 		return nil, err
 	}
+	sp.role, sp.Runtime, sp.On = chosen.role, chosen.runtime, chosen.on
 	sp.Role, sp.Persistent, sp.ReadOnly = sp.role.Name, sp.role.Persistent, sp.role.ReadOnly()
 	if sp.Command == "" {
 		sp.Model = cmp.Or(req.Model, s.modelFor(sp.role, sp.Runtime))

@@ -52,5 +52,5 @@ func (s *Slinger) checkFree(ctx context.Context, a agents.Agent, task string) er
 	case card.Status.Finished():
 		return fault.New(fault.Invalid, "%s is %s", task, card.Status).Hint("see what is open with: overstory task ready")
 	}
-	return s.checkSlot(ctx, a.Name)
+	return s.checkSlot(ctx, a, a.Name)
 }

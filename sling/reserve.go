@@ -89,15 +89,16 @@ func (s *Slinger) takeSlot(ctx context.Context, sp *spawn) error {
 	if err := s.admit(ctx, sp.Agent); err != nil {
 		return err
 	}
-	return s.checkSlot(ctx, sp.request.Takeover)
+	return s.checkSlot(ctx, sp.Agent, sp.request.Takeover)
 }
 
-// checkSlot refuses when all slots are taken, but for that of the agent named.
-func (s *Slinger) checkSlot(ctx context.Context, except string) error {
+// checkSlot refuses when all slots are taken where an agent is to run, but for
+// that of the agent named.
+func (s *Slinger) checkSlot(ctx context.Context, next agents.Agent, except string) error {
 	running, err := s.agents.List(ctx, agents.Filter{Running: true})
-	running = slices.DeleteFunc(running, func(a agents.Agent) bool { return a.Name == except || !a.TakesSlot() })
-	if limit := s.config.Agents.MaxConcurrent; err == nil && len(running) >= limit {
-		return fault.New(fault.Limit, "%d agents are at work, which is all that agents.maxConcurrent allows", len(running)).
+	running = slices.DeleteFunc(running, func(a agents.Agent) bool { return a.Name == except || !a.TakesSlot() || a.On != next.On })
+	if limit, key := s.config.Slots(next.Remote()); err == nil && len(running) >= limit {
+		return fault.New(fault.Limit, "%d agents are at work, which is all that %s allows", len(running), key).
 			Hint("wait for one to finish")
 	}
 	return err

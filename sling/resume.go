@@ -3,6 +3,7 @@ package sling
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 
 	"github.com/overstory-go/overstory/agents"
@@ -35,10 +36,10 @@ func (s *Slinger) Resume(ctx context.Context, name, news string) (r Resumed, err
 		if err := checkVacated(a); err != nil {
 			return err
 		}
-		if _, _, err := s.choose(ctx, Request{Role: a.Role, Runtime: a.Runtime, Command: a.Command}); err != nil {
+		if _, err := s.choose(ctx, Request{Role: a.Role, Runtime: a.Runtime, Command: a.Command, On: a.On}); err != nil {
 			return err
 		}
-		if err := s.end(ctx, a); err != nil {
+		if err := s.sites.For(a).End(ctx, a); err != nil {
 			return err
 		}
 		if r.Saved, err = s.readyTree(ctx, a); err != nil {
@@ -47,7 +48,7 @@ func (s *Slinger) Resume(ctx context.Context, name, news string) (r Resumed, err
 		if err := s.db.Write(ctx, func(ctx context.Context) error {
 			a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
 				s.beginSession(a)
-				return s.checkSlot(ctx, name)
+				return s.checkSlot(ctx, *a, name)
 			})
 			return err
 		}); err != nil {
@@ -66,7 +67,7 @@ func (s *Slinger) readyTree(ctx context.Context, a agents.Agent) (saved string, 
 	if a.Branch == "" {
 		return "", nil
 	}
-	if _, err := s.trees.Restore(ctx, a.Name, a.Branch); err != nil {
+	if _, err := s.treesOf(a).Restore(ctx, a.Name, a.Branch); err != nil {
 		return "", err
 	}
 	if a.Command != "" {
@@ -85,7 +86,7 @@ func (s *Slinger) readyTree(ctx context.Context, a agents.Agent) (saved string, 
 	if err != nil {
 		return "", err
 	}
-	return "", removeIfThere(filepath.Join(checkout.GitDir, "index.lock")) // its git was killed with it
+	return "", os.RemoveAll(filepath.Join(checkout.GitDir, "index.lock")) // its git was killed with it
 }
 
 // abandon records that a launch failed.
@@ -94,7 +95,7 @@ func (s *Slinger) abandon(ctx context.Context, a agents.Agent, cause error) erro
 		a.Enter(agents.Exited, cause.Error(), s.now())
 		return nil
 	})
-	return errors.Join(err, s.end(ctx, a))
+	return errors.Join(err, s.sites.For(a).End(ctx, a))
 }
 
 // Retake gives an agent that has ended its task and its files back, if it lost

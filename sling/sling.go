@@ -2,8 +2,9 @@
 // which it stops.
 //
 // Starting reserves the agent's name, slot, task and files in one transaction,
-// makes its worktree, writes its overlay and launches it in tmux. A failure at
-// any step undoes the earlier ones, and Reap undoes what a crash left.
+// makes its worktree, writes its overlay and launches it in tmux, here or on a
+// cluster. A failure at any step undoes the earlier ones, and Reap undoes what a
+// crash left.
 package sling
 
 import (
@@ -21,8 +22,8 @@ import (
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/site"
 	"github.com/overstory-go/overstory/internal/sqlite"
-	"github.com/overstory-go/overstory/internal/tmux"
 	"github.com/overstory-go/overstory/worktree"
 )
 
@@ -38,14 +39,13 @@ type Options struct {
 
 // Slinger starts and stops the agents of one project.
 type Slinger struct {
-	exe    string
 	env    proc.Env
 	now    func() time.Time
 	admit  func(context.Context, agents.Agent) error
 	layout layout.Layout
 	config config.Config
 	repo   git.Repo
-	tmux   tmux.Server
+	sites  site.Sites
 
 	db     *sqlite.DB
 	agents *agents.Registry
@@ -69,7 +69,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Slinger, error) {
 
 // locate returns a Slinger that has no stores yet.
 func locate(dir string, opts Options) (_ *Slinger, err error) {
-	s := &Slinger{exe: opts.Exe, env: git.Env(pane.Anonymous(opts.Env)), now: opts.Now, admit: opts.Admit}
+	s := &Slinger{env: git.Env(pane.Anonymous(opts.Env)), now: opts.Now, admit: opts.Admit}
 	if s.admit == nil {
 		s.admit = func(context.Context, agents.Agent) error { return nil }
 	}
@@ -80,10 +80,19 @@ func locate(dir string, opts Options) (_ *Slinger, err error) {
 		return nil, err
 	}
 	s.config, _ = config.Of(s.layout) // the last valid one will do
-	s.repo, s.tmux = git.Repo{Dir: s.layout.Root}, tmux.Of(s.layout, s.env)
+	s.repo, s.sites = git.Repo{Dir: s.layout.Root}, site.Of(site.Project{Layout: s.layout, Config: s.config, Exe: opts.Exe, Env: s.env})
 	trees := s.config.Worktrees
 	s.trees, err = worktree.Open(dir, worktree.Options{BaseDir: trees.BaseDir, Copy: trees.Copy, Setup: trees.Setup, Env: s.env})
 	return s, err
+}
+
+// treesOf returns the manager that makes an agent's worktree. Nothing is built in
+// the mirror of a remote agent's, so it is not set up.
+func (s *Slinger) treesOf(a agents.Agent) *worktree.Manager {
+	if a.Remote() {
+		return s.trees.WithSetup("")
+	}
+	return s.trees
 }
 
 func (s *Slinger) openStores(ctx context.Context) error {
@@ -92,7 +101,7 @@ func (s *Slinger) openStores(ctx context.Context) error {
 		sqlite.Into(&s.agents, func() (*agents.Registry, error) { return agents.Open(ctx, path) }),
 		sqlite.Into(&s.groups, func() (*group.Store, error) { return group.Open(ctx, path, s.now) }),
 		sqlite.Into(&s.board, func() (*board.Store, error) {
-			return board.Open(ctx, path, board.Options{Now: s.now, MaxLanes: s.config.Agents.MaxConcurrent})
+			return board.Open(ctx, path, board.Options{Now: s.now, MaxLanes: s.config.Lanes()})
 		}),
 		sqlite.Into(&s.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, sqlite.Schema{}) }),
 	)
@@ -121,6 +130,10 @@ type Request struct {
 	Runtime, Model string // "" takes the configuration's
 	Yolo           bool   // bypass the agent CLI's own permissions
 	Command        string // do the task with this shell command instead of a model
+
+	// On is where it runs: "local", agents.Nomad, or "" for where the agent that it
+	// takes over did, and otherwise local.
+	On string
 
 	Target string // the branch to start from and land on; "" is the one checked out
 
@@ -179,7 +192,7 @@ func (s *Slinger) build(ctx context.Context, sp *spawn) (agents.Agent, error) {
 		}
 	}
 	if sp.Branch != "" {
-		if _, err := s.trees.Create(ctx, worktree.Spec{Name: sp.Name, Branch: sp.Branch, From: sp.from}); err != nil {
+		if _, err := s.treesOf(sp.Agent).Create(ctx, worktree.Spec{Name: sp.Name, Branch: sp.Branch, From: sp.from}); err != nil {
 			return agents.Agent{}, err
 		}
 	}
@@ -198,7 +211,7 @@ func (s *Slinger) inherit(ctx context.Context, sp *spawn) error {
 	if err != nil || old.Branch == "" || old.Cleared {
 		return err
 	}
-	if _, err := s.trees.Restore(ctx, old.Name, old.Branch); err != nil {
+	if _, err := s.treesOf(old).Restore(ctx, old.Name, old.Branch); err != nil {
 		return err
 	}
 	saved, err := s.trees.Save(ctx, old.Name)
@@ -210,7 +223,7 @@ func (s *Slinger) inherit(ctx context.Context, sp *spawn) error {
 
 // undo takes back a spawn whose agent never got to work.
 func (s *Slinger) undo(ctx context.Context, a agents.Agent, previous *agents.Agent, why string) error {
-	if err := s.end(ctx, a); err != nil {
+	if err := s.sites.For(a).End(ctx, a); err != nil {
 		return err
 	}
 	if a.Branch != "" {
@@ -222,11 +235,9 @@ func (s *Slinger) undo(ctx context.Context, a agents.Agent, previous *agents.Age
 	return s.db.Write(ctx, func(ctx context.Context) error { return s.unreserve(ctx, a, previous, why) })
 }
 
-// Alive reports whether the named agent's pane exists at this moment.
-func (s *Slinger) Alive(name string) bool { return safefile.Held(s.aliveLock(name)) }
+// Alive reports whether the named agent's pane exists at this moment. One on a
+// cluster does until it is known to have gone.
+func (s *Slinger) Alive(name string) bool { return s.sites.Alive(name) }
 
 // busyLock is held by whoever is starting or stopping the named agent.
 func (s *Slinger) busyLock(name string) string { return s.layout.Lock("busy-" + name) }
-
-// aliveLock is held by the named agent's pane.
-func (s *Slinger) aliveLock(name string) string { return s.layout.Lock("alive-" + name) }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/safefile"
 	"github.com/overstory-go/overstory/worktree"
 )
@@ -48,26 +46,9 @@ func (s *Slinger) Stop(ctx context.Context, name string, phase agents.Phase, rea
 		}); err != nil {
 			return err
 		}
-		return s.end(context.WithoutCancel(ctx), a)
+		return s.sites.For(a).End(context.WithoutCancel(ctx), a)
 	})
 	return a, err
-}
-
-// end returns when none of an agent's processes is left.
-func (s *Slinger) end(ctx context.Context, a agents.Agent) error {
-	gone := func() bool { return !s.Alive(a.Name) }
-	err := removeIfThere(s.launchFile(a.Name))
-	// Its pane exits by itself, once it has kept the output. A pane that was only
-	// just starting has its program ended in a later round.
-	ended := until(ctx, 10*time.Second, func() bool {
-		err = errors.Join(err, proc.EndMarked(ctx, s.mark(a.Name)))
-		return err != nil || until(ctx, time.Second, gone)
-	})
-	if !ended {
-		s.tmux.Pane(a.Tmux).Close(ctx)
-		until(ctx, 10*time.Second, gone)
-	}
-	return err
 }
 
 // Reap finds the agents that are recorded as running and whose pane has gone.
@@ -94,7 +75,10 @@ func (s *Slinger) reap(ctx context.Context, name string) (a agents.Agent, died b
 	}
 	defer lock.Release()
 	a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
-		switch died = a.Running() && !s.Alive(name); {
+		died = a.Running() && !s.Alive(name)
+		switch fate := s.sites.Cluster.Fate(name); {
+		case died && fate != "":
+			a.Enter(agents.Dead, fate, s.now())
 		case died && a.Launches == 0:
 			a.Session = "" // turns a late pane away, and leaves the undoing due until it is done
 		case died:
@@ -107,10 +91,10 @@ func (s *Slinger) reap(ctx context.Context, name string) (a agents.Agent, died b
 		return a, false, nil // its spawn has just been undone
 	case err != nil || !died:
 		return a, false, err
-	case a.Launches == 0:
+	case a.Session == "":
 		return a, false, s.undo(ctx, a, nil, "its start was interrupted")
 	}
-	return a, true, s.end(ctx, a)
+	return a, true, s.sites.For(a).End(ctx, a)
 }
 
 // Clear removes the worktree and the branch of an agent that has ended. If they

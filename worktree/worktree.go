@@ -66,6 +66,13 @@ func Open(dir string, options Options) (*Manager, error) {
 	return &Manager{project, git.Repo{Dir: project.Root}, safefile.Resolve(base), options}, nil
 }
 
+// WithSetup returns a manager of the same worktrees with another Options.Setup.
+func (m *Manager) WithSetup(command string) *Manager {
+	other := *m
+	other.options.Setup = command
+	return &other
+}
+
 // Path returns where the named worktree is, or would be.
 func (m *Manager) Path(name string) string { return filepath.Join(m.base, name) }
 

@@ -17,22 +17,24 @@ const module = "github.com/overstory-go/overstory/"
 // own layer and of the layers below. A sub-package is in its parent's layer.
 var layers = []string{
 	"cmd/overstory",
-	"internal/cli internal/hook internal/mcp internal/tui internal/web",
-	"internal/executor internal/project internal/harness internal/install internal/legacy",
+	"internal/cli internal/hook internal/hub internal/mcp internal/tui internal/web",
+	"internal/executor internal/project internal/harness internal/install internal/legacy internal/worker",
 	"sling merge group",
+	"internal/site internal/wire",
 	"mail agents worktree",
 	"internal/board internal/boulder internal/event internal/guard internal/lsp internal/modestate internal/omo " +
 		"internal/pane internal/plan internal/resolve internal/runtime internal/spend internal/tracker",
-	"internal/config internal/git internal/jsonc internal/layout internal/proc internal/safefile internal/sqlite internal/tmux",
+	"internal/config internal/git internal/jsonc internal/layout internal/nomad internal/proc internal/safefile internal/sqlite internal/tmux",
 	"templates internal/fault internal/scope",
 }
 
 // doors names the one package that may import each way to the outside.
 var doors = map[string]string{
-	"os/exec":                     "internal/proc",
-	"github.com/go-git/go-git/v5": "internal/git",
-	"github.com/mattn/go-sqlite3": "internal/sqlite",
-	"github.com/urfave/cli/v3":    "internal/cli",
+	"os/exec":                        "internal/proc",
+	"github.com/go-git/go-git/v5":    "internal/git",
+	"github.com/hashicorp/nomad/api": "internal/nomad",
+	"github.com/mattn/go-sqlite3":    "internal/sqlite",
+	"github.com/urfave/cli/v3":       "internal/cli",
 }
 
 func within(pkg, parent string) bool { return pkg == parent || strings.HasPrefix(pkg, parent+"/") }

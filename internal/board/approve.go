@@ -21,7 +21,8 @@ type RunSettings struct {
 	Runtime    string   `json:"runtime,omitempty"`
 	Model      string   `json:"model,omitempty"`
 	Mode       string   `json:"mode,omitempty"`
-	Parallel   int      `json:"parallel"` // 0 takes Options.MaxLanes
+	On         string   `json:"on,omitempty"` // where its agents run; "" is this machine
+	Parallel   int      `json:"parallel"`     // 0 takes Options.MaxLanes
 	Target     string   `json:"target,omitempty"`
 	Gate       []string `json:"gate,omitempty"`
 	Plan       string   `json:"plan,omitempty"` // the plan's path; "" for an ordinary epic

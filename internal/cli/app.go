@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -27,16 +28,22 @@ type System struct {
 // app is one run of the program.
 type app struct {
 	System
+	// out and errOut are Stdout and Stderr, unless the hub runs it for a worker.
+	out, errOut io.Writer
 	json, quiet bool
-	dir         string // --project
+	dir         string   // --project
+	relayed     *relayed // nil unless the hub runs it for a worker
 }
 
 // Run runs the command that sys.Args name, and returns the exit status: 0 when
 // it is done, 1 when it was refused or failed, and 2 when it was used wrongly.
 func Run(ctx context.Context, sys System) int {
-	a := &app{System: sys}
+	return (&app{System: sys, out: sys.Stdout, errOut: sys.Stderr}).main(ctx)
+}
+
+func (a *app) main(ctx context.Context) int {
 	root := a.root()
-	err := root.Run(ctx, sys.Args)
+	err := root.Run(ctx, a.Args)
 	if err != nil && root.Bool("help") && root.Args().Present() && root.Command(root.Args().First()) == nil {
 		err = unknownCommand(root, root.Args().First()) // in place of the library's words
 	}
@@ -67,7 +74,7 @@ func (a *app) root() *cli.Command {
 			&cli.StringFlag{Name: "completions", Hidden: true, Local: true},
 		},
 		Commands: a.commands(),
-		Reader:   a.Stdin, Writer: a.Stdout, ErrWriter: a.Stderr,
+		Reader:   a.Stdin, Writer: a.out, ErrWriter: a.errOut,
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // only main exits
 	}
 	a.checkUsage(root, root.Name)
@@ -137,6 +144,8 @@ func (a *app) commands() []*cli.Command {
 		a.completionCommand(),
 		a.helpCommand(),
 		a.paneCommand(),
+		a.hubCommand(),
+		a.workerCommand(),
 		a.logCommand(),
 	}
 }
@@ -155,7 +164,11 @@ func (a *app) bare(_ context.Context, c *cli.Command) error {
 // options say how to open the caller's project.
 func (a *app) options() project.Options {
 	exe, _ := os.Executable() // without it, the first launch says what is wrong
-	opts := project.Options{Dir: cmp.Or(a.dir, "."), Exe: exe, Env: a.Env, Note: a.note}
+	opts := project.Options{Dir: cmp.Or(a.dir, "."), Exe: exe, Version: version(), Env: a.Env, Note: a.note}
+	if r := a.relayed; r != nil {
+		opts.Shared = r.shared
+		opts.Handed = func(id string) { r.handed = append(r.handed, id) }
+	}
 	if a.dir != "" {
 		opts.Env = a.Env.Without("OVERSTORY_PROJECT_ROOT")
 	}
@@ -189,6 +202,9 @@ func (a *app) opening(adjust func(*project.Options), do action) cli.ActionFunc {
 
 // lenient is for commands that must work while the configuration is invalid.
 func lenient(opts *project.Options) { opts.Lenient = true }
+
+// asProgram is for the program's own processes.
+func asProgram(opts *project.Options) { opts.Program, opts.Lenient = true, true }
 
 // interruptible returns a context that ends at Ctrl-C, so that the command can
 // clean up. A second Ctrl-C ends the process at once, unless it is an echo of the

@@ -28,6 +28,7 @@ func (a *app) decidingCommands() []*cli.Command {
 			number("parallel", "work on up to `N` tasks at a time"),
 			texts("gate", "the `COMMAND` that must pass for anything to land"),
 			text("into", "land on `BRANCH`"),
+			onFlag(),
 			text("runtime", "the agent CLI, by `NAME`"),
 			text("model", "the `MODEL` for it to use"),
 			text("mode", "`MODE`: safe, or yolo to bypass the agent CLI's own permissions"),
@@ -106,7 +107,7 @@ func (a *app) boardApprove(ctx context.Context, c *cli.Command, p *project.Proje
 	}
 	approval, err := p.Review(ctx, c.Args().First(), board.RunSettings{
 		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"), Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
-		Runtime: c.String("runtime"), Model: c.String("model"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"),
+		Runtime: c.String("runtime"), Model: c.String("model"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"), On: c.String("on"),
 	})
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func (a *app) helpCommand() *cli.Command {
 func fullName(c *cli.Command) string { return c.Metadata["fullName"].(string) }
 
 func (a *app) showHelp(c *cli.Command) error {
-	_, err := fmt.Fprint(a.Stdout, help(c))
+	_, err := fmt.Fprint(a.out, help(c))
 	return err
 }
 

@@ -8,8 +8,10 @@ import (
 
 	"github.com/overstory-go/overstory/internal/executor"
 	"github.com/overstory-go/overstory/internal/hook"
+	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/worker"
 )
 
 // The commands in this file are run by programs more than by people.
@@ -36,13 +38,20 @@ func (a *app) paneCommand() *cli.Command {
 	return &cli.Command{
 		Name: "pane", Usage: "be the first process of an agent's pane", ArgsUsage: "LAUNCH-FILE", Hidden: true,
 		Action: func(ctx context.Context, c *cli.Command) error {
-			return project.Host(ctx, a.options().Exe, c.Args().First())
+			launch, alive, err := pane.Enter(ctx, c.Args().First())
+			if err != nil {
+				return err
+			}
+			defer alive.Release()
+			if a.Env = launch.Env; !worker.OnNode(a.Env) {
+				return project.Host(ctx, a.options().Exe, launch)
+			}
+			return a.asWorker(func(ctx context.Context, _ *cli.Command, w *worker.Worker) error { return w.Host(ctx, launch) })(ctx, c)
 		},
 	}
 }
 
 func (a *app) watchCommand() *cli.Command {
-	asProgram := func(opts *project.Options) { opts.Program, opts.Lenient = true, true }
 	return &cli.Command{
 		Name: "watch", Usage: "be the loop until nothing is left to watch", Category: forSetup,
 		Description: "The commands that need a loop start one themselves.",

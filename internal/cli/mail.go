@@ -65,6 +65,9 @@ func (a *app) mailSend(ctx context.Context, c *cli.Command, p *project.Project) 
 	if payload := c.String("payload"); payload != "" {
 		d.Payload = json.RawMessage(payload)
 	}
+	if a.relayed != nil {
+		d.Key = "call:" + a.relayed.Agent + ":" + a.relayed.ID
+	}
 	sent, err := p.Send(ctx, d)
 	if err != nil {
 		return err
@@ -110,6 +113,9 @@ func bodyFlags() []cli.Flag {
 
 // body returns the text that --body, --body-file or stdin gives.
 func (a *app) body(c *cli.Command) (string, error) {
+	if a.relayed != nil {
+		return string(a.relayed.body), nil // the file and stdin are the node's
+	}
 	source := a.Stdin
 	switch file := c.String("body-file"); {
 	case file != "" && c.IsSet("body"):

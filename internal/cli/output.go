@@ -25,7 +25,7 @@ func (a *app) result(value any, format string, args ...any) error {
 // show prints value with --json, and otherwise what render makes of it.
 func (a *app) show(value any, render func(*tui.Printer) string) error {
 	if a.json {
-		encoder := json.NewEncoder(a.Stdout)
+		encoder := json.NewEncoder(a.out)
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(value)
 	}
@@ -33,14 +33,14 @@ func (a *app) show(value any, render func(*tui.Printer) string) error {
 	if text == "" {
 		return nil
 	}
-	_, err := fmt.Fprintln(a.Stdout, text)
+	_, err := fmt.Fprintln(a.out, text)
 	return err
 }
 
 // note prints progress.
 func (a *app) note(format string, args ...any) {
 	if !a.quiet {
-		fmt.Fprintln(a.Stderr, tui.Plain(fmt.Sprintf(format, args...)))
+		fmt.Fprintln(a.errOut, tui.Plain(fmt.Sprintf(format, args...)))
 	}
 }
 
@@ -53,16 +53,18 @@ func (a *app) warn(warnings ...string) {
 	}
 }
 
-// errShown fails a command whose result has already said why.
-var errShown = errors.New("see the output")
+// shown is the exit status of a command whose output has already said why it failed.
+type shown int
+
+func (shown) Error() string { return "see the output" }
+
+var errShown error = shown(1)
 
 // exit prints a command's error, once, and returns the exit status.
 func (a *app) exit(err error) int {
-	switch {
-	case err == nil:
-		return 0
-	case errors.Is(err, errShown):
-		return 1
+	switch status, said := errors.AsType[shown](err); {
+	case err == nil, said:
+		return int(status)
 	case errors.Is(err, context.Canceled):
 		err = fault.New(fault.Failed, "interrupted")
 	}
@@ -73,7 +75,7 @@ func (a *app) exit(err error) int {
 			"code": code, "message": err.Error(), "refs": append([]string{}, fault.RefsOf(err)...),
 		}}, "")
 	} else {
-		fmt.Fprintln(a.Stderr, "overstory:", tui.Plain(err.Error()))
+		fmt.Fprintln(a.errOut, "overstory:", tui.Plain(err.Error()))
 	}
 	if code == fault.Usage {
 		return 2

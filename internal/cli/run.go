@@ -28,6 +28,7 @@ func (a *app) runCommand() *cli.Command {
 			number("parallel", "work on up to `N` tasks at a time"),
 			texts("gate", "the `COMMAND` that must pass for anything to land"),
 			text("into", "land on `BRANCH` instead of the one that is checked out"),
+			onFlag(),
 			text("runtime", "the agent CLI, by `NAME`"),
 			text("model", "the `MODEL` for it to use"),
 			budgetFlag(),
@@ -62,7 +63,7 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 	}
 	wanted := board.RunSettings{
 		Plan: c.Args().First(), Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"),
-		Runtime: c.String("runtime"), Model: c.String("model"), BudgetUSD: c.Float("budget"),
+		Runtime: c.String("runtime"), Model: c.String("model"), BudgetUSD: c.Float("budget"), On: c.String("on"),
 		Optimistic: c.Bool("optimistic"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"),
 	}
 	if c.Bool("yolo") {

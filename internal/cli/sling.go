@@ -27,6 +27,7 @@ func (a *app) slingCommand() *cli.Command {
 			number("depth", "check that it will be at depth `N`"),
 			text("into", "start from `BRANCH` and land there", "base-branch"),
 			text("takeover", "stop the agent `NAME`, and continue with its work, files, task, role and parent"),
+			onFlag(),
 			toggle("skip-task-check", "take a task id that no tracker knows"),
 			// Neither a scout nor a parent is ever demanded, so these change nothing.
 			&cli.BoolFlag{Name: "skip-scout", Hidden: true},
@@ -55,7 +56,7 @@ func (a *app) sling(ctx context.Context, c *cli.Command, p *project.Project) err
 	req := launchRequest(c, c.String("capability"))
 	req.Name, req.Task, req.Spec = c.String("name"), cmp.Or(c.String("task"), c.Args().First()), fromHere(c.String("spec"))
 	req.Files, req.Parent, req.Depth = c.StringSlice("files"), c.String("parent"), c.Int("depth")
-	req.Target, req.Takeover = c.String("into"), c.String("takeover")
+	req.Target, req.Takeover, req.On = c.String("into"), c.String("takeover"), c.String("on")
 	switch {
 	case req.Task == "" && req.Takeover == "":
 		return usage(c, "missing TASK")
@@ -94,11 +95,17 @@ func (a *app) starting(ctx context.Context, p *project.Project, start func(conte
 	if agent.Phase == agents.Permission {
 		a.warn(agent.Name + " is waiting for a person; answer it with: overstory attach " + agent.Name)
 	}
+	where := "in " + agent.Worktree
+	if agent.Queued() {
+		where = agent.Detail
+	} else if agent.Remote() {
+		where = "at " + cmp.Or(agent.Node, "the first node that has room")
+	}
 	return a.result(map[string]any{
 		"agentName": agent.Name, "capability": agent.Role, "taskId": agent.Task, "beadId": agent.Task,
 		"branch": agent.Branch, "worktree": agent.Worktree, "tmuxSession": agent.Tmux, "pid": agent.PID,
-		"parent": agent.Parent, "depth": agent.Depth,
-	}, "%s %s (%s) on %s, in %s", verb, agent.Name, agent.Role, agent.Branch, agent.Worktree)
+		"parent": agent.Parent, "depth": agent.Depth, "node": agent.Node,
+	}, "%s %s (%s) on %s, %s", verb, agent.Name, agent.Role, agent.Branch, where)
 }
 
 // fromHere makes a path absolute if it names a file from where the caller

@@ -29,7 +29,7 @@ func (a *app) checkUsage(c *cli.Command, name string) {
 		if do == nil || c.Bool("help") {
 			return a.showHelp(c)
 		}
-		return do(ctx, c)
+		return a.dispatch(ctx, c, do)
 	}
 	for _, sub := range c.Commands {
 		a.checkUsage(sub, name+" "+sub.Name)

@@ -43,6 +43,7 @@ type Config struct {
 	Guards      Guards              `key:"guards"`
 	Notify      Notify              `key:"notify"`
 	Runtime     Runtime             `key:"runtime"`
+	Cluster     Cluster             `key:"cluster"`
 }
 
 // Project says what the project is and how it is tested.
@@ -166,6 +167,38 @@ type NamedRuntime struct {
 	Command []string `key:"command" split:" "`
 	Ready   string   `key:"ready"`
 }
+
+// Cluster sets up the hub, and the jobs of agents that run on Nomad.
+type Cluster struct {
+	Listen    string `key:"listen" default:"127.0.0.1"`
+	Advertise string `key:"advertise"`
+	MaxAgents int    `key:"maxAgents" default:"100" min:"1"`
+
+	CPU         int           `key:"cpu" default:"1000" min:"1"`     // MHz
+	Memory      int           `key:"memory" default:"2048" min:"10"` // MB
+	Datacenters []string      `key:"datacenters" split:","`
+	NodePool    string        `key:"nodePool"`
+	Constraints []string      `key:"constraints"`
+	LostAfter   time.Duration `key:"lostAfter" default:"2m" min:"1"`
+
+	Program string            `key:"program" default:"overstory"`
+	User    string            `key:"user"`
+	Dir     string            `key:"dir"`
+	Env     map[string]string `key:"env"`
+	Trust   bool              `key:"trust"`
+}
+
+// Slots returns how many agents may be at work on the cluster, or else on this
+// machine, and the key that says so.
+func (c Config) Slots(remote bool) (limit int, key string) {
+	if remote {
+		return c.Cluster.MaxAgents, "cluster.maxAgents"
+	}
+	return c.Agents.MaxConcurrent, "agents.maxConcurrent"
+}
+
+// Lanes returns how many tasks all runs together may have in progress.
+func (c Config) Lanes() int { return c.Agents.MaxConcurrent + c.Cluster.MaxAgents }
 
 // Gate returns the commands that must pass before work lands. There are none
 // unless the project names them.

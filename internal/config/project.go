@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/layout"
@@ -43,6 +44,16 @@ func Source(project layout.Layout) string {
 		}
 	}
 	return project.Config()
+}
+
+// Written returns when a project's settings were last changed.
+func Written(project layout.Layout) (last time.Time) {
+	for _, path := range []string{project.Config(), LocalPath(project.Config())} {
+		if info, err := os.Stat(path); err == nil && info.ModTime().After(last) {
+			last = info.ModTime()
+		}
+	}
+	return last
 }
 
 // Restore brings back the files that a project has lost, so that they can be

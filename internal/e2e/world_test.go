@@ -193,7 +193,7 @@ func (w *world) Task(title string) string {
 type agent struct {
 	AgentName, State, Phase, Detail  string
 	WorktreePath, BranchName, TaskID string
-	TmuxSession                      string
+	TmuxSession, On, Node            string
 	PID                              int
 }
 

@@ -84,19 +84,19 @@ func (l *loop) unstick(ctx context.Context, f project.Facts) {
 	}
 }
 
-// slotsTaken counts the agents that take a slot, and the conflicts that wait for
-// one. New tasks must leave them that, or a resolver's time runs out in line.
-func slotsTaken(f project.Facts) (n int) {
-	resolving := map[string]bool{}
+// slotsTaken counts, by site, the agents that take a slot and the conflicts that
+// wait for one. New tasks must leave them that, or a resolver's time runs out in line.
+func slotsTaken(f project.Facts) map[string]int {
+	n, resolving := map[string]int{}, map[string]bool{}
 	for _, a := range f.Agents {
 		if a.TakesSlot() {
-			n++
+			n[a.On]++
 			resolving[a.Task] = resolving[a.Task] || a.Resolves()
 		}
 	}
 	for _, e := range f.Queue {
 		if e.Status == merge.StatusMerging && e.Commit == "" && !resolving[e.Task] {
-			n++
+			n[""]++
 		}
 	}
 	return n

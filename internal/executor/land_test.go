@@ -17,9 +17,9 @@ func TestAConflictHoldsOneSlotWithOrWithoutItsResolver(t *testing.T) {
 			{Task: "t-4", Status: merge.StatusPending},
 		},
 	}
-	waiting := slotsTaken(f)
+	waiting := slotsTaken(f)[""]
 	f.Agents = append(f.Agents, agents.Agent{Task: "t-2", Phase: agents.Busy, MergeMark: "MARK=1"})
-	if resolving := slotsTaken(f); waiting != 2 || resolving != 2 {
+	if resolving := slotsTaken(f)[""]; waiting != 2 || resolving != 2 {
 		t.Errorf("%d slots are taken while it waits and %d while it is resolved, want 2", waiting, resolving)
 	}
 }

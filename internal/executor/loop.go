@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/event"
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/safefile"
 )
@@ -185,6 +184,6 @@ func (l *loop) complain(ctx context.Context, key string, err error) {
 	}
 	if text := key + ": " + err.Error(); l.reported[key] != text {
 		l.reported[key] = text
-		_ = l.Events.Add(ctx, event.Event{Kind: event.Failure, Level: event.Error, Text: text}) // there is nowhere else to say it
+		l.Complain(ctx, key, err)
 	}
 }

@@ -45,6 +45,10 @@ func (l *loop) pass(ctx context.Context) (busy bool, err error) {
 		return false, err
 	}
 
+	if slices.ContainsFunc(f.Agents, func(a agents.Agent) bool { return a.Remote() && a.Running() }) {
+		l.complain(ctx, "the hub", l.Cluster().EnsureHub(ctx))
+	}
+
 	v := l.view(ctx, f)
 	step := board.Next(v.board, v.facts, l.memory)
 	l.trip(ctx, step.ProviderFailed, v)
@@ -83,8 +87,13 @@ func hasJobs(f project.Facts) bool {
 }
 
 func (l *loop) start(ctx context.Context, picks []board.Pick, f project.Facts) {
-	free := l.Config.Agents.MaxConcurrent - slotsTaken(f)
-	for _, pick := range picks[:max(0, min(free, len(picks)))] {
+	taken := slotsTaken(f)
+	for _, pick := range picks {
+		on := pick.Epic.Run.On
+		if limit, _ := l.Config.Slots(on != ""); taken[on] >= limit {
+			continue
+		}
+		taken[on]++
 		card, epic := pick.Card.ID, pick.Epic.ID
 		if l.do(ctx, "start "+card.String(), func(ctx context.Context) error { return l.Start(ctx, pick) }, func(err error) {
 			delete(l.memory.Starting, card)

@@ -3,8 +3,6 @@ package executor
 import (
 	"context"
 	"fmt"
-	"os"
-	"time"
 
 	"github.com/overstory-go/overstory/internal/config"
 )
@@ -12,7 +10,7 @@ import (
 // reload returns the loop under the newest configuration that is valid.
 func (l *loop) reload(ctx context.Context) *loop {
 	if l.stale() {
-		l.configured = l.configWritten()
+		l.configured = config.Written(l.Layout)
 		fresh, err := l.newest().Reopen(ctx)
 		if err != nil {
 			err = fmt.Errorf("keeping the earlier one: %w", err)
@@ -35,16 +33,7 @@ func (l *loop) newest() *loop {
 }
 
 // stale reports whether the configuration has changed since it was taken up.
-func (l *loop) stale() bool { return !l.configWritten().Equal(l.configured) }
-
-func (l *loop) configWritten() (last time.Time) {
-	for _, path := range []string{l.Layout.Config(), config.LocalPath(l.Layout.Config())} {
-		if info, err := os.Stat(path); err == nil && info.ModTime().After(last) {
-			last = info.ModTime()
-		}
-	}
-	return last
-}
+func (l *loop) stale() bool { return !config.Written(l.Layout).Equal(l.configured) }
 
 // closeReopened closes the projects that the loop has opened, but for the newest
 // few. It leaves the one that it was given to its owner.

@@ -28,9 +28,10 @@ func Env(env proc.Env) proc.Env {
 
 // call is one run of git that needs more than arguments.
 type call struct {
-	args  []string
-	env   []string
-	stdin io.Reader
+	args   []string
+	env    []string
+	stdin  io.Reader
+	stdout io.Writer // takes the output, which is then not returned
 }
 
 // output runs git and returns its stdout as it is.
@@ -40,7 +41,7 @@ func (r Repo) output(ctx context.Context, c call) ([]byte, error) {
 		Dir:  r.Dir,
 		// Reads leave the user's index alone, and nothing waits for a password.
 		Env:   Env(os.Environ()).With("GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LANGUAGE=C").With(c.env...),
-		Stdin: c.stdin,
+		Stdin: c.stdin, Stdout: c.stdout,
 	}.Output(ctx)
 	if err != nil {
 		return out, fmt.Errorf("%w (git %s)", err, c.args[0])

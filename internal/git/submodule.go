@@ -131,9 +131,14 @@ func isRepo(dir string) bool {
 // has, where the checkout did not. Without the program it does nothing: a
 // checkout that required it has failed already.
 func (r Repo) FillLFS(ctx context.Context) error {
-	attributes, _ := os.ReadFile(filepath.Join(r.Dir, ".gitattributes")) // most repositories have none
-	if !strings.Contains(string(attributes), "filter=lfs") || !proc.Installed("git-lfs") {
+	if !r.UsesLFS() || !proc.Installed("git-lfs") {
 		return nil
 	}
 	return r.runContended(ctx, "lfs", "checkout")
+}
+
+// UsesLFS reports whether the checkout keeps files in Git LFS.
+func (r Repo) UsesLFS() bool {
+	attributes, _ := os.ReadFile(filepath.Join(r.Dir, ".gitattributes")) // most repositories have none
+	return strings.Contains(string(attributes), "filter=lfs")
 }

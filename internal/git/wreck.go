@@ -146,7 +146,7 @@ func (r Repo) onPaths(ctx context.Context, paths []string, args ...string) error
 	if len(paths) == 0 {
 		return nil
 	}
-	_, err := r.output(ctx, call{args, []string{"GIT_LITERAL_PATHSPECS=1"}, strings.NewReader(strings.Join(paths, "\x00"))})
+	_, err := r.output(ctx, call{args: args, env: []string{"GIT_LITERAL_PATHSPECS=1"}, stdin: strings.NewReader(strings.Join(paths, "\x00"))})
 	return err
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/worker"
 )
 
 // maxInput is far above the largest file that a model writes in one call.
@@ -68,6 +69,14 @@ func (c Call) Answer(ctx context.Context) (err error) {
 	reply := harness.Handle(ctx, harness.Session{Env: c.Project.Env, Agent: c.Project.Env.Get(pane.EnvAgent)}, ev)
 	if !ours {
 		return c.answerPerson(ctx, ev, reply, respond)
+	}
+	if worker.OnNode(c.Project.Env) {
+		w, err := worker.Open(c.Project.Exe, c.Project.Env)
+		if err != nil {
+			return err
+		}
+		defer w.Close()
+		return w.Hook(ctx, ev, reply, respond)
 	}
 	c.Project.Lenient = true
 	p, err := project.Open(ctx, c.Project)

@@ -14,6 +14,9 @@ import (
 // Folder is the project's folder in its checkout.
 const Folder = ".overstory"
 
+// OverlayPath is where an agent finds its assignment in its worktree.
+const OverlayPath = ".claude/CLAUDE.md"
+
 // Layout is the places of one project.
 type Layout struct {
 	// Root is the checkout that holds Folder.
@@ -69,6 +72,9 @@ func of(c git.Checkout) Layout {
 	return Layout{Root: c.Top, State: filepath.Join(c.GitDir, "overstory"), Checkout: c.Top}
 }
 
+// At returns the layout of the ordinary checkout at root, which need not exist yet.
+func At(root string) Layout { return of(git.Checkout{Top: root, GitDir: filepath.Join(root, ".git")}) }
+
 // Adopt marks the worktree at dir as one that this project made.
 func (l Layout) Adopt(dir string) error {
 	tree, err := git.Find(dir)
@@ -110,6 +116,9 @@ func (l Layout) Config() string { return l.Path("config.yaml") }
 
 // Agent returns the folder with an agent's overlay, checkpoint and output.
 func (l Layout) Agent(name string) string { return l.Path("agents", name) }
+
+// Overlay returns the file with an agent's assignment.
+func (l Layout) Overlay(name string) string { return filepath.Join(l.Agent(name), "overlay.md") }
 
 // Private returns the folder with what an agent's runtime needs, out of the
 // agent's reach.

@@ -25,6 +25,7 @@ import (
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/runtime"
 	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/worker"
 )
 
 // Options say whom a server serves.
@@ -79,12 +80,15 @@ func Serve(ctx context.Context, opts Options, in io.ReadCloser, out io.WriteClos
 func (s *server) offerAll() {
 	s.offerState()
 	s.offerFetch()
-	s.offerMail()
-	s.offerAgents()
-	s.offerBoard()
 	if s.config().Enabled("lsp") {
 		s.offerLSP()
 	}
+	if worker.OnNode(s.Project.Env) {
+		return // the project is on the hub, which commands reach
+	}
+	s.offerMail()
+	s.offerAgents()
+	s.offerBoard()
 	if s.config().Enabled("task") {
 		s.offerTasks()
 		s.offerTeams()

@@ -7,6 +7,7 @@ package pane
 
 import (
 	"bytes"
+	"context"
 	"encoding/gob"
 	"errors"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/layout"
 	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
 	"github.com/overstory-go/overstory/internal/tmux"
 )
 
@@ -26,6 +28,9 @@ const (
 	EnvRoot     = "OVERSTORY_PROJECT_ROOT"
 	EnvSession  = "OVERSTORY_SESSION_ID"
 	EnvMark     = "OVERSTORY_MARK" // finds its processes, wherever they have gone
+
+	// EnvTicket is set on a node of a cluster, and names the file with the ticket to the hub.
+	EnvTicket = "OVERSTORY_TICKET"
 )
 
 // Mark returns the environment entry that an agent's processes carry.
@@ -50,13 +55,12 @@ type Launch struct {
 
 	Interactive bool   // the program draws on the terminal
 	Lock        string // held while the pane lives
-	StarterLock string // held by whoever waits for it to start
 	Output      string
 	Server      tmux.Server
 	Session     string
 }
 
-// Write saves l for Take, where only our user can read it.
+// Write saves l for Enter, where only our user can read it.
 func (l Launch) Write(path string) error {
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(l); err != nil {
@@ -68,14 +72,20 @@ func (l Launch) Write(path string) error {
 	return os.WriteFile(path, data.Bytes(), 0o600)
 }
 
-// Take reads a Launch and removes its file, whose environment may hold secrets.
-// The terminal's own variables are added to that environment.
-func Take(path string) (l Launch, err error) {
+// Enter makes this process the pane of the Launch at path, until the lock is
+// released. The file is removed, since its environment may hold secrets.
+func Enter(ctx context.Context, path string) (l Launch, alive *safefile.Lock, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return l, err
+		return l, nil, err
 	}
-	err = errors.Join(gob.NewDecoder(bytes.NewReader(data)).Decode(&l), os.Remove(path))
+	if err := errors.Join(gob.NewDecoder(bytes.NewReader(data)).Decode(&l), os.Remove(path)); err != nil {
+		return l, nil, err
+	}
+	// Git and its hooks are to see what the agent sees, not the tmux server's few
+	// variables.
 	l.Env = l.Env.With(proc.Env(os.Environ()).Only("TERM", "TERM_PROGRAM*", "TMUX", "TMUX_PANE")...)
-	return l, err
+	l.Env.Adopt()
+	alive, err = safefile.Acquire(ctx, l.Lock)
+	return l, alive, err
 }

@@ -81,8 +81,8 @@ func tee(cmd *proc.Cmd, log io.Writer) (func(), error) {
 	}, nil
 }
 
-// maxOutput is how much of an agent's output is kept: between half of it and all.
-const maxOutput = 2 << 20
+// MaxOutput is how much of an agent's output is kept: between half of it and all.
+const MaxOutput = 2 << 20
 
 // cappedLog appends to a file, and drops its older half when it is full.
 type cappedLog struct {
@@ -100,10 +100,10 @@ func openLog(path string) (*cappedLog, error) {
 
 func (l *cappedLog) Write(p []byte) (int, error) {
 	n, err := l.file.Write(p)
-	if l.size += int64(n); err != nil || l.size <= maxOutput {
+	if l.size += int64(n); err != nil || l.size <= MaxOutput {
 		return n, err
 	}
-	newer := make([]byte, maxOutput/2)
+	newer := make([]byte, MaxOutput/2)
 	if _, err = l.file.ReadAt(newer, l.size-int64(len(newer))); err == nil {
 		err = l.file.Truncate(0)
 	}

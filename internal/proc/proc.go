@@ -127,12 +127,12 @@ func (c Cmd) Run(ctx context.Context) error {
 	return p.Wait()
 }
 
-// Output runs the program and returns its stdout. Its stderr goes into the
-// error.
+// Output runs the program and returns its stdout, unless Stdout takes that. Its
+// stderr goes into the error.
 func (c Cmd) Output(ctx context.Context) ([]byte, error) {
 	var stdout bytes.Buffer
 	stderr := NewTail(16 << 10)
-	c.Stdout, c.Stderr = &stdout, stderr
+	c.Stdout, c.Stderr = cmp.Or(c.Stdout, io.Writer(&stdout)), stderr
 	err := c.Run(ctx)
 	if e, ok := errors.AsType[*Error](err); ok {
 		e.Stderr = strings.TrimSpace(Redact(stderr.String()))

@@ -11,7 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/event"
 	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/site"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
 )
@@ -29,7 +29,7 @@ func (p *Project) Start(ctx context.Context, pick board.Pick) error {
 	req := sling.Request{
 		Task: TaskID(pick.Card), Run: pick.Epic.ID.String(), Files: pick.Card.Paths, Target: run.Target,
 		Role: cmp.Or(job.Role, agents.Builder), Command: job.Command, Yolo: run.Mode == board.ModeYolo,
-		Runtime: cmp.Or(job.Runtime, run.Runtime), Model: cmp.Or(job.Model, run.Model),
+		Runtime: cmp.Or(job.Runtime, run.Runtime), Model: cmp.Or(job.Model, run.Model), On: cmp.Or(run.On, site.Here),
 	}
 	earlier, tried, err := found(p.Agents.Get(ctx, pick.Card.WorkedBy))
 	if tried && earlier.Task == req.Task && !earlier.Cleared {
@@ -154,18 +154,7 @@ func (p *Project) Wake(ctx context.Context, a agents.Agent) error {
 	if held, err := p.holdBack(ctx, a); held || err != nil {
 		return err
 	}
-	rt, err := runtime.Configured(p.Config, a.Runtime)
-	if err != nil {
-		return err
-	}
-	return rt.Wake(ctx, p.sessionOf(a), wakeLine)
-}
-
-func (p *Project) sessionOf(a agents.Agent) runtime.Session {
-	return runtime.Session{
-		Conversation: a.Conversation, Transcript: a.Transcript, Endpoint: a.Endpoint,
-		StateDir: p.Layout.Private(a.Name), Env: p.env, Pane: p.Tmux.Pane(a.Tmux),
-	}
+	return p.sites.For(a).Wake(ctx, a, wakeLine)
 }
 
 // pauseRun keeps an approved epic from starting or landing anything.

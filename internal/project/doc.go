@@ -12,6 +12,7 @@
 //	mail        mail protocol dispatch nudge groups
 //	tasks       tasks cards claim requests approve inbox finish evidence revert
 //	landing     merge forecast landing resolver red
+//	cluster     remote placement shared
 //	the loop    facts acts
 //	limits      spend budget runaway
 //	watching    snapshot needs overview inspection history costs notify

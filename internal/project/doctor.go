@@ -50,6 +50,7 @@ type doctor struct {
 	*Project // nil if it cannot be opened
 
 	opts     Options
+	category string        // the one that was asked for, or ""
 	place    layout.Layout // zero outside a repository
 	settings config.Config
 	unopened error
@@ -79,6 +80,7 @@ func examinations() []examination {
 		{"consistency", "strays", true, (*doctor).strays, "every worktree and branch has its agent"},
 		{"consistency", "holds", true, (*doctor).holds, "every held task has its agent"},
 		{"merge", "queue", true, (*doctor).queue, "the queue agrees with git and the board"},
+		{"cluster", "nomad", true, (*doctor).cluster, ""},
 		{"agents", "loop", true, (*doctor).loop, "no agent goes unwatched"},
 		{"logs", "failures", true, (*doctor).failures, "the program has logged no failure in the last hour"},
 	}
@@ -104,7 +106,7 @@ func Doctor(ctx context.Context, opts Options, category string, fix bool) (c Che
 		return c, fault.New(fault.Usage, "there is no category %q", category).Hint("use one of %s", strings.Join(DoctorCategories(), ", "))
 	}
 	opts.Lenient = true
-	d := &doctor{opts: opts, settings: config.Default()}
+	d := &doctor{opts: opts, category: category, settings: config.Default()}
 	if place, err := Locate(opts); err == nil {
 		d.place = place
 		d.settings, _ = config.Of(place) // a check of its own says what is wrong

@@ -54,7 +54,7 @@ func (d *doctor) pane(ctx context.Context, a agents.Agent, hasSession bool) erro
 		case !alive:
 			d.note(Broken, "%s is recorded as %s, but its pane has gone", a.Name, a.Phase).
 				mend("marked it dead and kept its work; overstory resume "+a.Name+" brings it back", d.Reap)
-		case !hasSession && !slices.ContainsFunc(d.Tmux.Sessions(ctx), func(s tmux.Session) bool { return s.Name == a.Tmux }):
+		case !hasSession && !a.Remote() && !slices.ContainsFunc(d.Tmux.Sessions(ctx), func(s tmux.Session) bool { return s.Name == a.Tmux }):
 			d.note(Doubtful, "%s runs, but tmux cannot reach it", a.Name).
 				advise("set TMUX_TMPDIR as it was when it started, or run: overstory stop %s && overstory resume %s", a.Name, a.Name)
 		}

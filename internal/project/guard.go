@@ -29,8 +29,20 @@ func (p *Project) vetCommand(ctx context.Context, a agents.Agent) error {
 }
 
 func (p *Project) guardAs(ctx context.Context, a agents.Agent, role agents.Role, ev runtime.Event) error {
+	policy, err := p.policy(ctx, a, role)
+	if err != nil {
+		return err
+	}
+	if err := p.checkTool(ctx, a, ev.Tool); err != nil {
+		return err
+	}
+	return policy.Check(ev.Tool, ev.Dir)
+}
+
+// policy returns what an agent may do, or why it may do nothing.
+func (p *Project) policy(ctx context.Context, a agents.Agent, role agents.Role) (guard.Policy, error) {
 	if p.misconfigured != nil { // the line that cannot be read may be a rule
-		return fault.New(fault.Forbidden, "no call is allowed while the project's configuration is invalid: %v", p.misconfigured).
+		return guard.Policy{}, fault.New(fault.Forbidden, "no call is allowed while the project's configuration is invalid: %v", p.misconfigured).
 			Hint("end your turn; the owner must fix it")
 	}
 	policy := guard.Policy{
@@ -42,17 +54,11 @@ func (p *Project) guardAs(ctx context.Context, a agents.Agent, role agents.Role,
 	for _, rule := range p.Config.Guards.Deny {
 		policy.Rules = append(policy.Rules, guard.Rule(rule))
 	}
-	if err := p.checkTool(ctx, a, ev.Tool); err != nil {
-		return err
-	}
 	others, err := p.othersFiles(ctx, a)
-	if err != nil {
-		return err
-	}
 	for name, files := range others {
 		policy.Owners[name] = files
 	}
-	return policy.Check(ev.Tool, ev.Dir)
+	return policy, err
 }
 
 // othersFiles returns the files that keep an agent with none of its own out. A

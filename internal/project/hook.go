@@ -30,7 +30,7 @@ func (p *Project) Hook(ctx context.Context, ev runtime.Event, reply runtime.Repl
 	}
 	switch ev.Kind {
 	case runtime.PreToolUse:
-		if reply.Decision != runtime.Deny {
+		if reply.Decision != runtime.Deny && !a.Remote() { // whose files only its node can see
 			reply.Decision = runtime.Allow
 			if err := p.guard(ctx, a, ev); err != nil {
 				reply.Decision, reply.Reason = runtime.Deny, err.Error()

@@ -85,8 +85,8 @@ func (p *Project) lastOutput(ctx context.Context, a agents.Agent, lines int) str
 		return ""
 	}
 	if a.Running() && a.Command == "" { // a command's output is kept as it comes
-		if screen, err := p.Tmux.Pane(a.Tmux).History(ctx); err == nil {
-			return proc.LastLines(p.env.Secrets().Redact(screen), lines)
+		if screen, err := p.sites.For(a).Screen(ctx, a, true); err == nil {
+			return proc.LastLines(screen, lines)
 		}
 	}
 	return pane.LastOutput(p.Layout.Agent(a.Name), lines)

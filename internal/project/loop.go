@@ -29,6 +29,11 @@ func (p *Project) EnsureLoop() error {
 	return proc.Cmd{Args: []string{p.exe, "watch"}, Dir: p.Layout.Root, Env: p.env, Stderr: log}.Detach()
 }
 
+// Complain logs a failure of the program's own, where nobody waits to be told.
+func (p *Project) Complain(ctx context.Context, who string, err error) {
+	_ = p.Events.Add(ctx, event.Event{Kind: event.Failure, Level: event.Error, Text: who + ": " + err.Error()}) // there is nowhere else to say it
+}
+
 // haltLoop asks the loop to end, and waits until it has. It is asked and not
 // killed, so that a landing is never cut in half.
 func (p *Project) haltLoop(ctx context.Context) error {

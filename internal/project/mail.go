@@ -139,20 +139,45 @@ func (p *Project) takeMail(ctx context.Context, name string, deliver func([]mail
 	var taken []mail.Message
 	err := p.Mail.Check(ctx, name, func(messages []mail.Message) (int, error) {
 		n, err := deliver(messages)
-		taken = messages[:n]
-		return n, err
+		if p.handed == nil {
+			taken = messages[:n]
+			return n, err
+		}
+		for _, m := range messages[:n] {
+			p.handed(m.ID)
+		}
+		return 0, err
 	})
-	if len(taken) == 0 {
-		return err
+	return errors.Join(err, p.recordReceipt(ctx, taken))
+}
+
+// ConfirmMail marks messages that the caller was handed as read.
+func (p *Project) ConfirmMail(ctx context.Context, ids []string) error {
+	var taken []mail.Message
+	for _, id := range ids {
+		m, known, err := found(p.Mail.Get(ctx, id))
+		if known && !m.Read && m.To == p.Caller.Name {
+			taken, err = append(taken, m), p.Mail.MarkRead(ctx, id)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, p.db.Write(ctx, func(ctx context.Context) (err error) {
+	return p.recordReceipt(ctx, taken)
+}
+
+func (p *Project) recordReceipt(ctx context.Context, taken []mail.Message) error {
+	if len(taken) == 0 {
+		return nil
+	}
+	return p.db.Write(ctx, func(ctx context.Context) (err error) {
 		for _, m := range taken {
 			err = errors.Join(err, p.Events.Add(ctx, event.Event{
-				Kind: event.MailReceived, Level: event.Debug, Agent: name, Text: "from " + m.From + ": " + m.Subject,
+				Kind: event.MailReceived, Level: event.Debug, Agent: m.To, Text: "from " + m.From + ": " + m.Subject,
 			}))
 		}
 		return err
-	}))
+	})
 }
 
 // ReadMail returns a message. It is marked read unless an agent looks at
@@ -162,7 +187,10 @@ func (p *Project) ReadMail(ctx context.Context, id string) (mail.Message, error)
 	if err != nil || !p.Caller.IsOwner() && m.To != p.Caller.Name {
 		return m, err
 	}
-	m.Read = true
+	if m.Read = true; p.handed != nil {
+		p.handed(id)
+		return m, nil
+	}
 	return m, p.Mail.MarkRead(ctx, id)
 }
 

@@ -41,6 +41,7 @@ const (
 	NeedLanding    NeedKind = "landing"
 	NeedParked     NeedKind = "parked"
 	NeedDead       NeedKind = "dead"
+	NeedPlacement  NeedKind = "placement"
 	NeedDelivery   NeedKind = "delivery"
 	NeedConfig     NeedKind = "config"
 	NeedPaused     NeedKind = "paused"
@@ -60,6 +61,7 @@ func (s Snapshot) needs() []Need {
 		exhaustedBudgets,
 		unansweredMail,
 		permissionPrompts,
+		unplacedAgents,
 		pendingRequests,
 		blockedLandings,
 		failedLandings,

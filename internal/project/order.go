@@ -14,6 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/plan"
 	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/site"
 	"github.com/overstory-go/overstory/sling"
 )
 
@@ -93,12 +94,15 @@ func (o *Order) continues(earlier board.Card, cards []board.Card) {
 }
 
 // fill gives an order the settings that were left open.
-func (s Survey) fill(o *Order) error {
+func (s Survey) fill(o *Order) (err error) {
 	o.Target = cmp.Or(o.Target, o.base)
-	o.Parallel = cmp.Or(o.Parallel, min(s.Config.Run.Parallel, s.Config.Agents.MaxConcurrent))
-	if limit := s.Config.Agents.MaxConcurrent; o.Parallel > limit {
-		return fault.New(fault.Limit, "--parallel %d is more than agents.maxConcurrent, which is %d", o.Parallel, limit).
-			Hint("raise it with: overstory config set agents.maxConcurrent %d", o.Parallel)
+	if o.On, err = site.Parse(o.On); err != nil {
+		return err
+	}
+	limit, key := s.Config.Slots(o.On != "")
+	if o.Parallel = cmp.Or(o.Parallel, min(s.Config.Run.Parallel, limit)); o.Parallel > limit {
+		return fault.New(fault.Limit, "--parallel %d is more than %s, which is %d", o.Parallel, key, limit).
+			Hint("raise it with: overstory config set %s %d", key, o.Parallel)
 	}
 	for _, gate := range [][]string{o.Gate, s.Config.Gate(), config.DetectGate(s.Layout.Root)} {
 		if o.Gate = slices.DeleteFunc(gate, func(command string) bool { return strings.TrimSpace(command) == "" }); len(o.Gate) > 0 {
@@ -121,8 +125,8 @@ func (s Survey) planName(path string) (string, error) {
 	return path, err
 }
 
-// CheckAgents refuses if one of the order's open tasks could not start on this
-// machine. It changes nothing.
+// CheckAgents refuses if one of the order's open tasks could not start. It
+// changes nothing.
 func (s Survey) CheckAgents(ctx context.Context, opts Options, o Order) error {
 	checked := map[board.Job]bool{}
 	for _, task := range o.Plan.Tasks {
@@ -134,7 +138,7 @@ func (s Survey) CheckAgents(ctx context.Context, opts Options, o Order) error {
 			continue
 		}
 		checked[job] = true
-		req := sling.Request{Role: job.Role, Runtime: job.Runtime, Command: task.Run}
+		req := sling.Request{Role: job.Role, Runtime: job.Runtime, Command: task.Run, On: o.On, Run: o.RunSettings.Plan}
 		if err := sling.Check(ctx, s.Layout.Root, sling.Options{Env: opts.Env}, req); fault.CodeOf(err) == fault.Invalid && task.Line > 0 {
 			return fault.New(fault.Invalid, "%s, line %d: %w", o.RunSettings.Plan, task.Line, err)
 		} else if err != nil {

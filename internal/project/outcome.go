@@ -97,7 +97,7 @@ func (p *Project) outcome(ctx context.Context, d delegate) (o Outcome, err error
 // screen returns what an agent that still works has printed.
 func (p *Project) screen(ctx context.Context, a agents.Agent) string {
 	const lines = 500
-	if text, err := p.Tmux.Pane(a.Tmux).History(ctx); err == nil {
+	if text, err := p.sites.For(a).Screen(ctx, a, true); err == nil {
 		return proc.LastLines(text, lines)
 	}
 	return pane.LastOutput(p.Layout.Agent(a.Name), lines)

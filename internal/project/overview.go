@@ -167,8 +167,8 @@ func (p *Project) Screen(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	if a.Running() {
-		if text, err := p.Tmux.Pane(a.Tmux).Screen(ctx); err == nil {
-			return p.env.Secrets().Redact(strings.TrimRight(text, "\n ")), nil
+		if text, err := p.sites.For(a).Screen(ctx, a, false); err == nil {
+			return strings.TrimRight(text, "\n "), nil
 		}
 	}
 	return pane.LastOutput(p.Layout.Agent(a.Name), 200), nil

@@ -12,43 +12,34 @@ import (
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/runtime"
-	"github.com/overstory-go/overstory/internal/safefile"
 	"github.com/overstory-go/overstory/mail"
 )
 
-// Host is the life of an agent's pane: it runs the program that the launch file
-// names, and settles what its exit means.
-func Host(ctx context.Context, exe, launchFile string) (err error) {
-	launch, err := pane.Take(launchFile)
-	if err != nil {
-		return err
-	}
-	// Git and its hooks are to see what the agent sees, not the tmux server's few
-	// variables.
-	launch.Env.Adopt()
-	alive, err := safefile.Acquire(ctx, launch.Lock)
-	if err != nil {
-		return err
-	}
-	defer alive.Release()
+// Host is the life of an agent's pane: it runs the program, and settles what its
+// exit means.
+func Host(ctx context.Context, exe string, launch pane.Launch) (err error) {
 	p, err := Open(ctx, Options{Exe: exe, Env: launch.Env, Program: true, Lenient: true})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
 
-	a, err := p.markStarted(ctx, launch)
-	if err != nil {
+	name := launch.Env.Get(pane.EnvAgent)
+	if err := p.markStarted(ctx, name, launch.Env.Get(pane.EnvSession), os.Getpid()); err != nil {
 		return err
 	}
 	status, err := launch.Run(ctx)
-	if ended, err := p.Agents.Get(ctx, a.Name); err == nil {
-		_ = p.meter(ctx, ended) // what its exit means does not depend on its last calls
-	}
+	return p.settle(ctx, name, status, err)
+}
+
+// settle records how an agent's program has ended, and what follows for its task.
+func (p *Project) settle(ctx context.Context, name string, status int, err error) error {
+	a, _ := p.Agents.Get(ctx, name) // one whose start was undone is not running
+	_ = p.meter(ctx, a)             // what its exit means does not depend on its last calls
 	if errors.Is(err, pane.ErrHungUp) {
-		return p.settleExit(ctx, a.Name, agents.Dead, status, err.Error())
+		return p.settleExit(ctx, name, agents.Dead, status, err.Error())
 	}
-	if a, _ = p.Agents.Get(ctx, a.Name); !a.Running() {
+	if !a.Running() {
 		return err // it was stopped
 	}
 	switch why := fmt.Sprintf("it exited with status %d", status); {
@@ -56,7 +47,7 @@ func Host(ctx context.Context, exe, launchFile string) (err error) {
 		return p.settleExit(ctx, a.Name, agents.Exited, status, err.Error())
 	case a.Command != "":
 		return p.settleCommand(ctx, a, status)
-	case a.Phase == agents.Starting && safefile.Held(launch.StarterLock):
+	case a.Phase == agents.Starting && p.slinger.Changing(name):
 		_, err := p.markEnded(ctx, a.Name, agents.Exited, status, why) // its starter reports it
 		return err
 	default:
@@ -64,25 +55,26 @@ func Host(ctx context.Context, exe, launchFile string) (err error) {
 	}
 }
 
-func (p *Project) markStarted(ctx context.Context, launch pane.Launch) (a agents.Agent, err error) {
-	err = p.db.Write(ctx, func(ctx context.Context) error {
-		if a, err = p.Agents.Update(ctx, launch.Env.Get(pane.EnvAgent), func(a *agents.Agent) error {
-			if a.Session != launch.Env.Get(pane.EnvSession) || a.Phase != agents.Starting {
+// markStarted records that the program of an agent's session is about to run.
+func (p *Project) markStarted(ctx context.Context, name, session string, pid int) error {
+	return p.db.Write(ctx, func(ctx context.Context) error {
+		a, err := p.Agents.Update(ctx, name, func(a *agents.Agent) error {
+			if a.Session != session || a.Phase != agents.Starting {
 				return fault.New(fault.Invalid, "the start of %s was called off", a.Name)
 			}
-			a.PID = os.Getpid()
+			a.PID, a.Detail, a.LaunchedAt, a.ActiveAt = pid, "", p.Now(), p.Now()
 			a.Launches++
 			rt, err := runtime.Configured(p.Config, a.Runtime)
 			if err == nil && !rt.Traits().Hooks {
 				a.Enter(agents.Busy, summary(a.Command), p.Now())
 			}
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
-		return p.record(ctx, a, event.Event{Kind: event.Spawn, Text: a.Role + " on " + a.Runtime})
+		return p.record(ctx, a, event.Event{Kind: event.Spawn, Text: strings.TrimSuffix(a.Role+" on "+a.Runtime+" at "+a.Node, " at ")})
 	})
-	return a, err
 }
 
 // settleCommand finishes the task of a command that exited with 0, and parks

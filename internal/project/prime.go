@@ -44,7 +44,7 @@ func (p *Project) Prime(ctx context.Context, name string) (string, error) {
 	if n := unread[name].Count; n > 0 {
 		inbox = []string{fmt.Sprintf("%d unread; read with: overstory mail check", n)}
 	}
-	overlay, _ := os.ReadFile(filepath.Join(p.Layout.Agent(name), "overlay.md")) // only an agent has one
+	overlay, _ := os.ReadFile(p.Layout.Overlay(name)) // only an agent has one
 	return join(
 		cmp.Or(string(overlay), fmt.Sprintf("# %s, in the project %s", name, p.Config.Project.Name)),
 		p.recap(agents.Agent{Name: name}),

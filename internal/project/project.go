@@ -17,6 +17,7 @@ import (
 	"github.com/overstory-go/overstory/internal/layout"
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/site"
 	"github.com/overstory-go/overstory/internal/spend"
 	"github.com/overstory-go/overstory/internal/sqlite"
 	"github.com/overstory-go/overstory/internal/tmux"
@@ -28,10 +29,11 @@ import (
 
 // Options say who opens a project, and from where.
 type Options struct {
-	Dir string           // anywhere in the project
-	Exe string           // this program
-	Env proc.Env         // the caller's
-	Now func() time.Time // nil is time.Now
+	Dir     string           // anywhere in the project
+	Exe     string           // this program
+	Version string           // of this program
+	Env     proc.Env         // the caller's
+	Now     func() time.Time // nil is time.Now
 	// Note, if not nil, is told what the person should know and did not ask for.
 	Note func(format string, args ...any)
 
@@ -40,6 +42,11 @@ type Options struct {
 	// Lenient carries on with the last valid configuration if the file is invalid,
 	// and in a repository that has been moved.
 	Lenient bool
+	// Shared, if not nil, has the project open already.
+	Shared *Shared
+	// Handed, if not nil, is given the id of each message that the caller takes,
+	// which then stays unread until ConfirmMail.
+	Handed func(id string)
 }
 
 // Project is an open project. Front ends may read its stores; whatever changes
@@ -66,14 +73,22 @@ type Project struct {
 	note    func(format string, args ...any)
 	db      *sqlite.DB
 	slinger *sling.Slinger
+	sites   site.Sites
+	handed  func(id string)
 	opened  sqlite.Stores
 
 	misconfigured error // why Config is the last valid one, and not the file's
 }
 
+// ErrOnNode refuses what an agent on a node of a cluster cannot do.
+var ErrOnNode error = fault.New(fault.Unavailable, "this cannot be done from a node of the cluster").Hint("ask your parent by mail")
+
 // Locate returns the layout of the project that the caller is in. An agent is
 // in its own project wherever it stands.
 func Locate(opts Options) (layout.Layout, error) {
+	if opts.Env.Get(pane.EnvTicket) != "" {
+		return layout.Layout{}, ErrOnNode
+	}
 	if root := opts.Env.Get(pane.EnvRoot); root != "" {
 		return layout.Find(root)
 	}
@@ -82,6 +97,9 @@ func Locate(opts Options) (layout.Layout, error) {
 
 // Open opens an initialised project.
 func Open(ctx context.Context, opts Options) (*Project, error) {
+	if opts.Shared != nil {
+		return opts.Shared.lend(ctx, opts)
+	}
 	place, err := Locate(opts)
 	if err != nil {
 		return nil, err
@@ -96,15 +114,14 @@ func Open(ctx context.Context, opts Options) (*Project, error) {
 		Layout: place, Now: opts.Now, Repo: git.Repo{Dir: place.Root}, Tmux: tmux.Of(place, opts.Env),
 		exe: opts.Exe, env: git.Env(pane.Anonymous(opts.Env)),
 	}
-	if p.note = opts.Note; p.note == nil {
-		p.note = func(string, ...any) {}
-	}
+	p.serve(opts)
 	if p.Now == nil {
 		p.Now = time.Now
 	}
 	if p.Config, p.misconfigured = config.Of(place); p.misconfigured != nil && !opts.Lenient {
 		return nil, p.misconfigured
 	}
+	p.sites = site.Of(site.Project{Layout: place, Config: p.Config, Exe: p.exe, Env: p.env})
 	if err = p.openStores(ctx); err == nil {
 		err = p.moveOver(ctx)
 	}
@@ -121,6 +138,13 @@ func Open(ctx context.Context, opts Options) (*Project, error) {
 	return p, nil
 }
 
+// serve says where what is meant for the caller goes.
+func (p *Project) serve(opts Options) {
+	if p.handed, p.note = opts.Handed, opts.Note; p.note == nil {
+		p.note = func(string, ...any) {}
+	}
+}
+
 func (p *Project) openStores(ctx context.Context) error {
 	path := p.Layout.BoardDB()
 	err := p.opened.Open(
@@ -134,7 +158,7 @@ func (p *Project) openStores(ctx context.Context) error {
 		sqlite.Into(&p.Events, func() (*event.Log, error) { return event.Open(ctx, path, p.Now) }),
 		sqlite.Into(&p.Groups, func() (*group.Store, error) { return group.Open(ctx, path, p.Now) }),
 		sqlite.Into(&p.Board, func() (*board.Store, error) {
-			return board.Open(ctx, path, board.Options{Now: p.Now, MaxLanes: p.Config.Agents.MaxConcurrent})
+			return board.Open(ctx, path, board.Options{Now: p.Now, MaxLanes: p.Config.Lanes()})
 		}),
 		sqlite.Into(&p.Spend, func() (*spend.Store, error) { return spend.Open(ctx, path, p.spendOptions()) }),
 		sqlite.Into(&p.Mail, func() (*mail.Store, error) { return mail.Open(ctx, p.Layout.MailDB(), mail.Options{Now: p.Now}) }),

@@ -65,7 +65,7 @@ func (p *Project) meterOne(ctx context.Context, a agents.Agent) error {
 	if err != nil {
 		return err
 	}
-	calls, cursor, err := rt.Usage(p.sessionOf(a), cursor)
+	calls, cursor, err := rt.Usage(p.sites.Local.Session(a), cursor)
 	if err != nil {
 		return err
 	}

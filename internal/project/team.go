@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/event"
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/site"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
@@ -73,6 +74,9 @@ func (p *Project) end(ctx context.Context, a agents.Agent, phase agents.Phase, w
 	if err != nil || !a.Running() {
 		return ended, err
 	}
+	if a.Node != "" && a.Launches > 0 && p.Cluster().Fate(a.Name) != site.Exited {
+		p.note("warning: %s did not hand in its last work. What it did after its last checkpoint stays on %s.", a.Name, a.Node)
+	}
 	return ended, errors.Join(p.record(ctx, ended, endEvent(ended)), p.checkpoint(ctx, ended))
 }
 
@@ -117,6 +121,7 @@ func (p *Project) StopAll(ctx context.Context) (stopped []agents.Agent, err erro
 		}
 	}
 	p.Tmux.Kill(ctx)
+	p.sites.Cluster.AwaitHubExit(ctx)
 	return stopped, errors.Join(p.haltLoop(ctx), p.Queue.Recover(ctx))
 }
 
@@ -198,7 +203,7 @@ func (p *Project) Attach(ctx context.Context, name string, in io.Reader, out, er
 	if !p.slinger.Alive(name) {
 		return fault.New(fault.Invalid, "%s is not running", name).Hint("bring it back with: overstory resume %s", name)
 	}
-	return p.Tmux.Attach(ctx, a.Tmux, in, out, errOut)
+	return p.sites.For(a).Attach(ctx, a, in, out, errOut)
 }
 
 // Diff returns an agent's work so far, committed or not, as a patch or as its

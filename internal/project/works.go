@@ -70,7 +70,7 @@ func (s Survey) Unfinished(ctx context.Context, opts Options, wanted board.RunSe
 // asBefore fills in the settings that wanted leaves open from an earlier run's.
 func asBefore(wanted, was board.RunSettings) board.RunSettings {
 	wanted.Runtime, wanted.Model, wanted.Mode = cmp.Or(wanted.Runtime, was.Runtime), cmp.Or(wanted.Model, was.Model), cmp.Or(wanted.Mode, was.Mode)
-	wanted.Parallel, wanted.BudgetUSD = cmp.Or(wanted.Parallel, was.Parallel), cmp.Or(wanted.BudgetUSD, was.BudgetUSD)
+	wanted.On, wanted.Parallel, wanted.BudgetUSD = cmp.Or(wanted.On, was.On), cmp.Or(wanted.Parallel, was.Parallel), cmp.Or(wanted.BudgetUSD, was.BudgetUSD)
 	wanted.Optimistic, wanted.Review, wanted.AllowRed = wanted.Optimistic || was.Optimistic, wanted.Review || was.Review, wanted.AllowRed || was.AllowRed
 	if len(wanted.Gate) == 0 {
 		wanted.Gate = was.Gate

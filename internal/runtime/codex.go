@@ -59,6 +59,9 @@ func codexPermissions(spec Spec) ([]string, error) {
 		return nil, err
 	}
 	flags := []string{"--sandbox", "workspace-write", "--ask-for-approval", "never"}
+	if spec.Network { // the sandbox cannot open one address alone
+		flags = append(flags, "-c", "sandbox_workspace_write.network_access=true")
+	}
 	for _, dir := range []string{tree.CommonDir, tree.GitDir, spec.StateDir, filepath.Join(spec.Root, layout.Folder, "specs")} {
 		if _, err := os.Stat(dir); err == nil {
 			flags = append(flags, "--add-dir", dir)

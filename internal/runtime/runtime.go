@@ -82,6 +82,7 @@ type Spec struct {
 	Command      string // what the shell runtime runs
 	Resume       string // a conversation to continue
 	Yolo         bool   // bypass the CLI's own permissions
+	Network      bool   // its commands must be able to call a hub
 	Tools        bool   // give it the tools of Exe's MCP server
 }
 

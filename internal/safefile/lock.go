@@ -66,10 +66,11 @@ func (l *Lock) Release() {
 	_ = l.file.Unlock() // closing the file releases it even if this fails
 }
 
-// Held reports whether a process, ours included, holds the lock on path.
+// Held reports whether a process, ours included, holds the lock on path. If that
+// cannot be told, as when we are out of descriptors, it is taken to be held.
 func Held(path string) bool {
 	file := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	free, err := file.TryRLock()
 	_ = file.Unlock()
-	return err == nil && !free
+	return !free && !errors.Is(err, os.ErrNotExist)
 }

@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -32,6 +33,17 @@ func Beads(t testing.TB) string {
 	}
 	const pkg = "github.com/steveyegge/beads/cmd/bd@v0.47.1"
 	return install(t, pkg, []string{"go", "install", pkg})
+}
+
+// Nomad returns the folder with nomad. It comes from conda-forge or, without
+// micromamba, is the one on PATH.
+func Nomad(t testing.TB) string {
+	t.Helper()
+	if path, err := exec.LookPath("nomad"); err == nil && !proc.Installed("micromamba") {
+		return filepath.Dir(path)
+	}
+	const pkg = "nomad=1.11.3"
+	return filepath.Join(install(t, "nomad-1.11.3", []string{"micromamba", "create", "--yes", "--quiet", "--prefix", "./env", "--channel", "conda-forge", pkg}), "env", "bin")
 }
 
 // TrackerEnv keeps the trackers from reporting anything, and from leaving a daemon.

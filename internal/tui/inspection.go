@@ -59,7 +59,7 @@ func (p *Printer) diagnosis(in project.Inspection) string {
 // workFacts says where the work is, what it took, and what a person can do next.
 func workFacts(in project.Inspection) (fields [][2]string) {
 	if a := in.Agent; a != nil && !a.Cleared {
-		fields = [][2]string{{"Files", strings.Join(a.Files, ", ")}, {"Branch", a.Branch}, {"Worktree", a.Worktree}}
+		fields = [][2]string{{"Files", strings.Join(a.Files, ", ")}, {"Branch", a.Branch}, {"Worktree", a.Worktree}, {"Node", a.Node}}
 	}
 	if fields = append(fields, [2]string{"Tools", toolUses(in.Tools)}); in.Spend.Calls > 0 {
 		fields = append(fields, [2]string{"Spend", fmt.Sprintf("%s, %d tokens", in.Spend.Cost(), in.Spend.Tokens())})

@@ -91,9 +91,13 @@ func (p *Printer) agentCells(s project.Snapshot, t twig) []string {
 	if !t.Running() {
 		since = t.PhaseAt
 	}
+	doing := line(s.Doing(t.Agent))
+	if t.Node != "" && t.Running() {
+		doing = p.faint.Render("@"+cut(t.Node, 16)) + " " + doing
+	}
 	return []string{
 		p.faint.Render(t.lines) + cut(t.Name, 24), style.Render(word), cut(t.Task, 12),
-		p.faint.Render(Age(s.At.Sub(since))), line(s.Doing(t.Agent)),
+		p.faint.Render(Age(s.At.Sub(since))), doing,
 	}
 }
 

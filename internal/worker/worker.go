@@ -1,0 +1,139 @@
+// Package worker is overstory on a node of a cluster: the job that sees one
+// attempt of an agent through, and the hooks and commands of that agent.
+//
+// A node has no database. It has a clone of the project, in which the agent gets a
+// worktree and a pane by the same code as at home. All else is asked of the hub.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/config"
+	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/layout"
+	"github.com/overstory-go/overstory/internal/pane"
+	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/site"
+	"github.com/overstory-go/overstory/internal/wire"
+)
+
+// Worker is one process of an attempt. The processes share what they know through
+// small files in the agent's private folder.
+type Worker struct {
+	exe  string
+	env  proc.Env
+	name string
+	hub  *wire.Client
+
+	clone layout.Layout
+	post  post // zero until the attempt has begun
+}
+
+// post is an assignment that has been taken up.
+type post struct {
+	Agent  wire.Agent // with this node's paths
+	Title  string
+	Config config.Config
+	Paths  []string // pairs of a path on the hub, and what it is here
+}
+
+// OnNode reports whether env is that of a worker or its agent.
+func OnNode(env proc.Env) bool { return env.Get(pane.EnvTicket) != "" }
+
+// Open returns the worker that env belongs to.
+func Open(exe string, env proc.Env) (*Worker, error) {
+	var ticket wire.Ticket
+	data, err := os.ReadFile(env.Get(pane.EnvTicket))
+	if err == nil {
+		err = json.Unmarshal(data, &ticket)
+	}
+	if err != nil {
+		return nil, fault.New(fault.Unavailable, "there is no ticket to a hub in $%s: %w", pane.EnvTicket, err).
+			Hint("a worker is started by: overstory run PLAN --on nomad")
+	}
+	if ticket.Cache == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fault.New(fault.Unavailable, "%w", err).Hint("name a folder for the clone in cluster.dir")
+		}
+		ticket.Cache = filepath.Join(cache, "overstory")
+	}
+	w := &Worker{exe: exe, env: git.Env(env), name: ticket.Agent, hub: wire.Dial(ticket)}
+	w.clone = layout.At(safefile.Resolve(filepath.Join(ticket.Cache, ticket.Clone)))
+	return w, w.recall(postFile, &w.post)
+}
+
+// Close closes the connection to the hub.
+func (w *Worker) Close() { w.hub.Close() }
+
+// Site returns where the agent runs, and the agent as its hooks have described it.
+func (w *Worker) Site() (site.Local, agents.Agent) {
+	a := agents.Agent(w.post.Agent)
+	var s session
+	_ = w.recall(sessionFile, &s) // before its first hook there is none
+	a.Conversation, a.Transcript, a.Endpoint = s.Conversation, s.Transcript, s.Endpoint
+	return w.siteOf(w.name), a
+}
+
+// siteOf gives each agent a tmux server of its own. That is then among its job's
+// processes, which Nomad counts and ends together.
+func (w *Worker) siteOf(name string) site.Local {
+	here := site.Of(site.Project{Layout: w.clone, Config: w.post.Config, Exe: w.exe, Env: pane.Anonymous(w.env)}).Local
+	here.Tmux.Socket += "-" + name[max(0, len(name)-32):] // a socket's path must be short
+	return here
+}
+
+// localize rewrites the hub's paths in a text to this node's.
+func (w *Worker) localize(text string) string {
+	return strings.NewReplacer(w.post.Paths...).Replace(text)
+}
+
+// The files that an attempt's processes share.
+const (
+	postFile    = "post.json"
+	sessionFile = "session.json"
+	rulesFile   = "rules.json"  // the last that the hub gave
+	missedFile  = "missed.json" // the last hook call, if the hub did not get it
+	cursorFile  = "usage.json"  // how far spend has been reported
+	pushedFile  = "pushed.json" // the work that the hub has
+	exitFile    = "exit.json"
+)
+
+func (w *Worker) path(file string) string { return filepath.Join(w.clone.Private(w.name), file) }
+
+// recall reads a shared file, and leaves value alone if there is none.
+func (w *Worker) recall(file string, value any) error {
+	data, err := os.ReadFile(w.path(file))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return cmp.Or(err, json.Unmarshal(data, value))
+}
+
+func (w *Worker) keep(file string, value any) error {
+	data, err := json.Marshal(value)
+	if old, _ := os.ReadFile(w.path(file)); err != nil || string(old) == string(data) {
+		return err
+	}
+	return safefile.Write(w.path(file), data, 0o600)
+}
+
+// locked runs fn under one of the clone's locks.
+func (w *Worker) locked(ctx context.Context, name string, fn func() error) error {
+	lock, err := safefile.Acquire(ctx, w.clone.Lock(name))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return fn()
+}
