@@ -107,11 +107,12 @@ func (a *app) boardApprove(ctx context.Context, c *cli.Command, p *project.Proje
 	}
 	approval, err := p.Review(ctx, c.Args().First(), board.RunSettings{
 		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"), Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
-		Runtime: c.String("runtime"), Model: c.String("model"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"), On: c.String("on"),
+		Runtime: c.String("runtime"), Model: c.String("model"), AllowRed: c.Bool("allow-red"), On: c.String("on"),
 	})
 	if err != nil {
 		return err
 	}
+	approval.Review = reviewed(c, approval.Review)
 	render := func(out *tui.Printer) string { return out.Approval(approval) }
 	if c.Bool("dry-run") {
 		return a.show(map[string]any{"tasks": approval.Tasks, "settings": approval.RunSettings}, render)

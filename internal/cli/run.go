@@ -64,7 +64,7 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 	wanted := board.RunSettings{
 		Plan: c.Args().First(), Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"),
 		Runtime: c.String("runtime"), Model: c.String("model"), BudgetUSD: c.Float("budget"), On: c.String("on"),
-		Optimistic: c.Bool("optimistic"), Review: c.Bool("review"), AllowRed: c.Bool("allow-red"),
+		Optimistic: c.Bool("optimistic"), AllowRed: c.Bool("allow-red"),
 	}
 	if c.Bool("yolo") {
 		wanted.Mode = board.ModeYolo
@@ -80,6 +80,7 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 	if err != nil {
 		return err
 	}
+	order.Review = reviewed(c, order.Review)
 	if c.Bool("dry-run") {
 		if err := survey.CheckAgents(ctx, a.options(), order); err != nil {
 			a.note("warning: it would not start: %v", err)
@@ -99,6 +100,11 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 		return err
 	}
 	return a.follow(ctx, p, epic.ID.String())
+}
+
+// reviewed lets --review=false end a review that an earlier command began.
+func reviewed(c *cli.Command, before bool) bool {
+	return c.Bool("review") || before && !c.IsSet("review")
 }
 
 // follow sees a run through, showing its progress and then its summary.

@@ -5,6 +5,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
@@ -45,6 +46,22 @@ func TestARerunWithAnotherGateHoldsQueuedWorkToIt(t *testing.T) {
 	w := stalledRun(t)
 	w.Refused("1 of 2 tasks landed", "run", "plan.md", "--gate", gate)
 	everyTipPassed(t, w, "main", gate)
+}
+
+func TestARerunKeepsItsReviewAndItsBudgetUntilTheyAreChanged(t *testing.T) {
+	w := newWorld(t)
+	w.Write("plan.md", "- [ ] Fail\n  - run: false\n")
+	rerun := func(flags ...string) board.RunSettings {
+		w.Refused("0 of 1 task landed", append([]string{"run", "plan.md", "--gate", "true"}, flags...)...)
+		return ask[struct{ Run board.RunSettings }](w, "task", "show", "t-1").Run
+	}
+	rerun("--review", "--budget", "5")
+	kept := rerun()
+	equal(t, kept.Review, true)
+	equal(t, kept.BudgetUSD, 5)
+	changed := rerun("--review=false", "--budget", "9")
+	equal(t, changed.Review, false)
+	equal(t, changed.BudgetUSD, 9)
 }
 
 func TestARunOutlivesItsReader(t *testing.T) {

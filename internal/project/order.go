@@ -80,7 +80,8 @@ func (s Survey) lastRun(ctx context.Context, opts Options, name string) (board.C
 }
 
 // continues has an order go on as its plan's unfinished run did: on the same
-// target unless it names one, and through the same gate if it has no other.
+// target unless it names one, and with the same review and budget, since a flag
+// that is forgotten must not lift a safeguard.
 func (o *Order) continues(earlier board.Card, cards []board.Card) {
 	if earlier.Run == nil || earlier.Status.Finished() {
 		return
@@ -88,9 +89,7 @@ func (o *Order) continues(earlier board.Card, cards []board.Card) {
 	if begun := slices.ContainsFunc(cards, func(c board.Card) bool { return c.WorkedBy != "" }); begun && !o.chosenInto {
 		o.Target = earlier.Run.Target
 	}
-	if len(o.Gate) == 0 {
-		o.Gate = earlier.Run.Gate
-	}
+	o.Review, o.BudgetUSD = o.Review || earlier.Run.Review, cmp.Or(o.BudgetUSD, earlier.Run.BudgetUSD)
 }
 
 // fill gives an order the settings that were left open.

@@ -19,11 +19,12 @@ import (
 type resolver struct{ *Project }
 
 // Offers gives a model only what a model wrote. A command is simply run again,
-// which costs nothing, and a person's own branch is theirs to merge.
+// which costs nothing, and a person's own branch is theirs to merge. Under
+// review neither tier is offered, since what they write would land unread.
 func (r resolver) Offers(ctx context.Context, e merge.Entry, tier merge.Tier) bool {
 	author, err := r.author(ctx, e)
 	switch {
-	case err != nil || author.Name == "":
+	case err != nil || author.Name == "" || r.isReviewed(ctx, author):
 		return false
 	case r.admit(ctx, agents.Agent{Run: author.Run}) != nil:
 		return false
@@ -35,6 +36,16 @@ func (r resolver) Offers(ctx context.Context, e merge.Entry, tier merge.Tier) bo
 		role, enabled = agents.Builder, r.Config.Merge.ReimagineEnabled
 	}
 	return enabled && sling.Check(ctx, r.Layout.Root, sling.Options{Env: r.env}, r.standIn(author, role)) == nil
+}
+
+// isReviewed reports whether the owner reads an agent's work before it lands. In
+// doubt, they do.
+func (r resolver) isReviewed(ctx context.Context, a agents.Agent) bool {
+	if a.Run == "" {
+		return false
+	}
+	epic, err := r.Board.Card(ctx, a.Run)
+	return err != nil || epic.Run != nil && epic.Run.Review
 }
 
 func (r resolver) Resolve(ctx context.Context, c merge.Conflict) error {
