@@ -20,6 +20,9 @@ func (s *Slinger) reserve(ctx context.Context, sp *spawn) error {
 			return err
 		}
 	}
+	if err := s.admit(ctx, sp.Agent); err != nil { // last, so that it sees the agent on its task
+		return err
+	}
 	caller, _ := s.agents.Get(ctx, sp.request.Caller) // the owner has no record
 	sp.Guarded = sp.Command == "" || caller.Guarded
 	s.beginSession(&sp.Agent)
@@ -86,9 +89,6 @@ func (s *Slinger) maySpawn(ctx context.Context, name string, sp *spawn) error {
 }
 
 func (s *Slinger) takeSlot(ctx context.Context, sp *spawn) error {
-	if err := s.admit(ctx, sp.Agent); err != nil {
-		return err
-	}
 	return s.checkSlot(ctx, sp.Agent, sp.request.Takeover)
 }
 

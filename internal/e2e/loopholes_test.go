@@ -81,6 +81,23 @@ func TestARunsBudgetCoversTheAgentsThatItsOwnStart(t *testing.T) {
 	equal(t, len(server.Requests()), 3)
 }
 
+func TestATakeoverDoesNotStartTheBudgetAgain(t *testing.T) {
+	w, server := newModelWorld(t, spender(8), "true", "pi")
+	dollarACall(w)
+	w.Run("config", "set", "budget.agentMaxUsd", "2")
+	task := w.Task("Work")
+	w.Run("sling", task, "--name", "ann")
+	w.Await("ann", "suspended")
+	w.Refused("of its budget of $2.00", "sling", "--takeover", "ann", "--name", "bob")
+	w.Run("sling", task, "--name", "look", "--capability", "scout", "--run", stay)
+
+	w.Run("stop", "ann")
+	w.Run("config", "set", "budget.agentMaxUsd", "3")
+	w.Run("sling", "--takeover", "ann", "--name", "bob")
+	w.Await("bob", "suspended")
+	equal(t, len(server.Requests()), 3)
+}
+
 func TestARaisedBudgetDoesNotWaitForAGate(t *testing.T) {
 	gating := filepath.Join(t.TempDir(), "gating")
 	w, _ := newModelWorld(t, spender(3), "touch "+gating+" && "+stay, "pi")

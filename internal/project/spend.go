@@ -100,11 +100,33 @@ func (p *Project) budgets(ctx context.Context, a agents.Agent) ([]spend.Budget, 
 			}
 		}
 	}
-	budgets, err := p.Spend.Budgets(ctx, account, limits)
+	var earlier []string
+	if limits.Agent > 0 {
+		if earlier, err = p.predecessors(ctx, a); err != nil {
+			return nil, err
+		}
+	}
+	budgets, err := p.Spend.Budgets(ctx, account, limits, earlier...)
 	for i, b := range budgets {
 		budgets[i].Raise = "overstory " + raise[b.Scope]
 	}
 	return budgets, err
+}
+
+// predecessors returns who held an agent's task before it did, so that a new name
+// is not a new budget. One that only looks at the task has none.
+func (p *Project) predecessors(ctx context.Context, a agents.Agent) (names []string, err error) {
+	if a.Task == "" {
+		return nil, nil
+	}
+	detail, _, err := found(p.Board.Detail(ctx, a.Task))
+	for _, hold := range detail.Holds {
+		names = append(names, hold.Agent)
+	}
+	for len(names) > 0 && names[len(names)-1] != a.Name {
+		names = names[:len(names)-1]
+	}
+	return names, err
 }
 
 // spending returns what has been spent, with the budgets over team and runs.

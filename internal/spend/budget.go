@@ -27,8 +27,9 @@ type Budget struct {
 	Raise string    `json:"raiseWith"` // the command that raises the limit
 }
 
-// Budgets returns the budgets that an account spends under, widest first.
-func (s *Store) Budgets(ctx context.Context, a Account, limits Limits) (budgets []Budget, err error) {
+// Budgets returns the budgets that an account spends under, widest first. What
+// its agent's predecessors spent on the task counts as that agent's own.
+func (s *Store) Budgets(ctx context.Context, a Account, limits Limits, predecessors ...string) (budgets []Budget, err error) {
 	for _, b := range []struct {
 		Budget
 		Filter
@@ -36,7 +37,7 @@ func (s *Store) Budgets(ctx context.Context, a Account, limits Limits) (budgets 
 		{Budget{Scope: Project, Limit: limits.Project}, Filter{}},
 		{Budget{Scope: Run, Name: a.Run, Limit: limits.Run}, Filter{Run: a.Run}},
 		// With the task, so that a name that is used again starts from nothing.
-		{Budget{Scope: Agent, Name: a.Agent, Limit: limits.Agent}, Filter{Agent: a.Agent, Tasks: []string{a.Task}}},
+		{Budget{Scope: Agent, Name: a.Agent, Limit: limits.Agent}, Filter{Agents: append([]string{a.Agent}, predecessors...), Tasks: []string{a.Task}}},
 	} {
 		if b.Limit == 0 || b.Name == "" && b.Scope != Project {
 			continue
