@@ -196,6 +196,9 @@ func (s *Slinger) build(ctx context.Context, sp *spawn) (agents.Agent, error) {
 			return agents.Agent{}, err
 		}
 	}
+	if err := s.admit(ctx, sp.Agent); err != nil { // again, since a set-up can take minutes
+		return agents.Agent{}, err
+	}
 	if vet := sp.request.Vet; vet != nil {
 		if err := vet(ctx, sp.Agent); err != nil {
 			return agents.Agent{}, err

@@ -58,6 +58,18 @@ func TestACriticalEscalationHoldsWhateverParentIsNamedAndNeedsTheOwner(t *testin
 	contains(t, w.Run("status"), "needs you", "CRITICAL: a leak")
 }
 
+func TestACriticalEscalationCatchesAWorkerThatIsBeingSetUp(t *testing.T) {
+	w, sup := newTeam(t)
+	setup := newLatch(t)
+	w.Run("config", "set", "worktrees.setup", setup.Wait())
+	sling := sup.Start("sling", sup.Task("More"), "--name", "b1", "--run", stay)
+	setup.AwaitReached()
+	sup.Run("mail", "send", "--to", "coordinator", "--subject", "CRITICAL: a leak", "--body", "A key", "--type", "escalation")
+	setup.Open()
+	contains(t, sling.Finish().Err, "nothing new starts under sup")
+	equal(t, w.Agent("b1"), agent{})
+}
+
 func TestAWorkerThatWasAnsweredOutsideTheThreadIsWatchedAgain(t *testing.T) {
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
