@@ -33,6 +33,24 @@ func TestMailThatSaysSomethingUntrueIsRefused(t *testing.T) {
 	sup.Run(result...)
 }
 
+func TestMailToAGroupIsCheckedForEachWhoGetsIt(t *testing.T) {
+	w, sup := newTeam(t)
+	w.Run("coordinator", "start", "--run", stay)
+	first, second := sup.Sling("b1", stay), sup.Sling("b2", stay)
+	send := func(to, kind string, more ...string) []string {
+		return append([]string{"mail", "send", "--to", to, "--type", kind, "--subject", "News", "--body", "So it is"}, more...)
+	}
+	other := `{"taskId":"` + w.Task("Another") + `"}`
+	sup.Refused("b2 is on "+second, send("@builders", "assign", "--payload", `{"taskId":"`+first+`"}`)...)
+	sup.Refused("one of: b1, b2", send("@builders", "dispatch", "--payload", other)...)
+	w.Refused("still on t-1", send("@supervisors", "dispatch", "--payload", other)...)
+	sup.Refused("would be early", send("@coordinator", "result")...)
+	equal(t, w.Run("mail", "list", "--json", "--from", "sup"), "[]\n")
+
+	sup.Run(send("@builders", "assign")...)
+	contains(t, w.Run("mail", "list", "--json", "--to", "b2"), "overstory/b2/"+second)
+}
+
 func TestATakeoverKeepsTheTeamTogether(t *testing.T) {
 	w, sup := newTeam(t)
 	sup.Sling("b1", stay)

@@ -28,29 +28,43 @@ func (p *Project) Send(ctx context.Context, d mail.Draft) (sent Sent, err error)
 	if err := d.Validate(); err != nil {
 		return sent, err
 	}
-	recipients, err := p.recipients(ctx, d.From, d.To)
+	drafts, err := p.address(ctx, d)
 	if err != nil {
 		return sent, err
 	}
-	for _, to := range recipients {
-		if err := p.checkRally(ctx, to); err != nil {
+	for i := range drafts {
+		if err := p.enact(ctx, &drafts[i]); err != nil {
 			return sent, err
-		}
-	}
-	if err := p.enact(ctx, &d); err != nil {
-		return sent, err
-	}
-	drafts := make([]mail.Draft, len(recipients))
-	for i, to := range recipients {
-		if drafts[i], drafts[i].To = d, to; d.Key != "" && to != d.To {
-			drafts[i].Key += ":" + to
 		}
 	}
 	if sent.Messages, err = p.Mail.SendAll(ctx, drafts); err != nil {
 		return sent, err
 	}
+	d.Type, d.Payload = drafts[0].Type, drafts[0].Payload
 	sent.Warning, err = p.afterSending(ctx, d)
 	return sent, err
+}
+
+// address returns a copy of a draft for each of its recipients.
+func (p *Project) address(ctx context.Context, d mail.Draft) ([]mail.Draft, error) {
+	recipients, err := p.recipients(ctx, d.From, d.To)
+	if err != nil {
+		return nil, err
+	}
+	if d.Type == mail.Dispatch && len(recipients) > 1 {
+		return nil, fault.New(fault.Invalid, "a dispatch gives a task to one agent, and %s is %d", d.To, len(recipients)).
+			Hint("send it to one of: %s", strings.Join(recipients, ", "))
+	}
+	drafts := make([]mail.Draft, len(recipients))
+	for i, to := range recipients {
+		if err := p.checkRally(ctx, to); err != nil {
+			return nil, err
+		}
+		if drafts[i], drafts[i].To = d, to; d.Key != "" && to != d.To {
+			drafts[i].Key += ":" + to
+		}
+	}
+	return drafts, nil
 }
 
 // Reply answers a message in its thread.
