@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
 )
@@ -88,6 +89,10 @@ func (t *tx) cancel(cause *Card, cards []*Card, then func(*Card)) {
 		then(c)
 	}
 }
+
+// CancelledWith reports whether c was cancelled because that card was, or because
+// that container was done.
+func (c Card) CancelledWith(cause ID) bool { return strings.HasPrefix(c.CascadeID, cause.String()+"@") }
 
 // DeleteResult is a deleted card, and the live cards that no longer wait for it.
 type DeleteResult struct {

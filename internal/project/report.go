@@ -169,8 +169,18 @@ func (p *Project) fillReport(ctx context.Context, r *RunReport) error {
 	return p.holdAtBudget(ctx, r, team)
 }
 
-// addSuggestions adds the proposals that are under a run, or that its agents made.
+// addSuggestions adds the proposals that are under a run or ended with it, and
+// those that its agents made.
 func (p *Project) addSuggestions(ctx context.Context, r *RunReport) error {
+	children, err := p.Board.Children(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	for _, card := range children {
+		if !card.Confirmed() && card.CancelledWith(r.Epic.ID) {
+			r.Suggested = append(r.Suggested, TaskOf(card))
+		}
+	}
 	in, err := p.Inbox(ctx, nil)
 	if err != nil || len(in.Proposals) == 0 {
 		return err
