@@ -31,3 +31,23 @@ func TestAHookThatHangsAfterTheMoveDoesNotHoldTheQueue(t *testing.T) {
 	equal(t, "a", p.Read("a"), "a\n")
 	equal(t, "the status", p.Git("status", "--porcelain"), "")
 }
+
+func TestAHookThatHangsBeforeTheMoveChangesNothing(t *testing.T) {
+	for _, checkedOut := range []string{"main", "elsewhere"} {
+		t.Run(checkedOut, func(t *testing.T) {
+			p := newProject(t, merge.Options{GateTimeout: 3 * time.Second}, files{"other": "other\n"})
+			a := p.branch("a", files{"a": "a\n"})
+			a.Gate = nil
+			p.Git("checkout", "-qB", checkedOut)
+			before := p.tip()
+			p.hook("reference-transaction", `if [ "$1" = prepared ] && grep -q refs/heads/main; then sleep 3600; fi`)
+			p.enqueue(a)
+			p.land(merge.Blocked)
+			equal(t, "the tip", p.tip(), before)
+			equal(t, "the status", p.Git("status", "--porcelain"), "")
+
+			p.hook("reference-transaction", "true")
+			p.land(merge.Landed)
+		})
+	}
+}

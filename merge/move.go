@@ -87,7 +87,7 @@ func (q *Queue) move(ctx context.Context, target, from, to string, intend func()
 	}
 
 	ctx = context.WithoutCancel(ctx)
-	moving, done := q.limitHooks(ctx, target, to)
+	moving, done := context.WithTimeout(ctx, q.opts.GateTimeout) // for the repository's hooks
 	defer done()
 	if len(w.holders) == 0 {
 		err = q.repo.SwapBranch(moving, target, from, to, q.mark(to))
@@ -100,25 +100,11 @@ func (q *Queue) move(ctx context.Context, target, from, to string, intend func()
 	if arrived, _ := q.arrived(ctx, target, to); arrived {
 		return nil
 	}
+	if moving.Err() != nil {
+		return fault.New(CodeBlocked, "%s could not be moved in %s", target, q.opts.GateTimeout).
+			Hint("see whether the repository's reference-transaction hook hangs")
+	}
 	return cmp.Or[error](q.checkTip(ctx, target, from), fault.New(CodeBlocked, "%s could not be moved: %s", target, oneLine(err.Error())))
-}
-
-// limitHooks returns a context for a move to commit. It ends if the move takes
-// longer than a gate may and the target has arrived, when only a hook such as
-// post-merge can be at work. A move that is half done is never cut short.
-func (q *Queue) limitHooks(ctx context.Context, target, commit string) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		defer cancel()
-		for arrived := false; !arrived; arrived, _ = q.arrived(ctx, target, commit) {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(q.opts.GateTimeout):
-			}
-		}
-	}()
-	return ctx, cancel
 }
 
 func (q *Queue) checkTip(ctx context.Context, target, want string) error {
