@@ -79,6 +79,22 @@ func TestAClearedAgentIsToldItsProgressAndItsFiles(t *testing.T) {
 	contains(t, hook("session-start", `{"source": "clear"}`), "Progress: One fence is painted.", "Files changed: fence.txt")
 }
 
+func TestACheckpointSaysWhatIsLeftUnlessItsAgentHas(t *testing.T) {
+	w, sup := newTeam(t)
+	pending := func() string {
+		w.Run("stop", "sup")
+		defer w.Run("resume", "sup")
+		return ask[struct{ PendingWork string }](w, "checkpoint", "show", "--agent", "sup").PendingWork
+	}
+	sup.Sling("b1", "echo a > a")
+	w.Await("b1", "completed")
+	equal(t, pending(), "By the board: see t-2 of b1 landed; finish and close t-1 (The batch)")
+	w.Run("merge", "--all")
+	equal(t, pending(), "By the board: finish and close t-1 (The batch)")
+	sup.Run("checkpoint", "save", "--pending", "Paint the fence")
+	equal(t, pending(), "Paint the fence")
+}
+
 func TestACheckpointCarriesAnAgentOverACompaction(t *testing.T) {
 	w, server := newModelWorld(t, model.Steps(model.Bash(`overstory checkpoint save --pending "Paint the $((6*7)) fences"`)), "true", "claude")
 	w.Run("coordinator", "start")

@@ -3,9 +3,12 @@ package project
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/sqlite"
 )
@@ -94,7 +97,49 @@ func (p *Project) saveCheckpoint(ctx context.Context, a agents.Agent, c *agents.
 	if c.GroupID = ""; len(open) > 0 {
 		c.GroupID = open[len(open)-1].ID
 	}
+	if c.PendingWork == "" || strings.HasPrefix(c.PendingWork, fromTheBoard) {
+		if c.PendingWork, err = p.pendingWork(ctx, a); err != nil {
+			return err
+		}
+	}
 	return agents.SaveCheckpoint(ctx, p.Layout.Path("agents"), *c)
+}
+
+// fromTheBoard tells the program's account of what is left, which it keeps up to
+// date, from an agent's own, which it leaves alone.
+const fromTheBoard = "By the board: "
+
+// pendingWork says what stands between an agent and the end of its task.
+func (p *Project) pendingWork(ctx context.Context, a agents.Agent) (string, error) {
+	team, err := p.Agents.List(ctx, agents.Filter{Present: true})
+	if err != nil {
+		return "", err
+	}
+	workers, err := p.unsettled(ctx, team)
+	if err != nil {
+		return "", err
+	}
+	var left []string
+	for _, w := range workers {
+		if w.Parent == a.Name {
+			left = append(left, fmt.Sprintf("see %s of %s landed", w.Task, w.Name))
+		}
+	}
+	held, err := p.Board.HeldBy(ctx, a.Name)
+	for _, card := range held {
+		for _, item := range card.Checklist {
+			if !item.Done {
+				left = append(left, item.Text)
+			}
+		}
+		if card.Pending != board.RequestDone {
+			left = append(left, fmt.Sprintf("finish and close %s (%s)", TaskID(card), card.Title))
+		}
+	}
+	if len(left) == 0 {
+		return "", err
+	}
+	return fromTheBoard + strings.Join(left, "; "), err
 }
 
 // touched returns the files that an agent has changed, committed or not.
