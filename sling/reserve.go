@@ -89,6 +89,11 @@ func (s *Slinger) maySpawn(ctx context.Context, name string, sp *spawn) error {
 }
 
 func (s *Slinger) takeSlot(ctx context.Context, sp *spawn) error {
+	if admit := sp.request.Admit; admit != nil {
+		if err := admit(ctx, sp.Agent); err != nil {
+			return err
+		}
+	}
 	return s.checkSlot(ctx, sp.Agent, sp.request.Takeover)
 }
 

@@ -148,6 +148,8 @@ type Request struct {
 	// MergeMark, with Dir, is the Mark of the merge.Conflict that it is to resolve.
 	MergeMark string
 
+	// Admit, if not nil, may refuse the agent inside the transaction that records it.
+	Admit func(context.Context, agents.Agent) error
 	// Vet, if not nil, may still refuse the agent once its worktree is there.
 	Vet func(context.Context, agents.Agent) error
 }

@@ -79,6 +79,19 @@ func TestDelegatedTasks(t *testing.T) {
 	equal(t, c.Call("mail_check", nil), "[]")
 }
 
+func TestDelegatedTasksTakeTurnsUnderTheirLimit(t *testing.T) {
+	release := make(chan struct{})
+	w, _ := newModelWorld(t, model.Steps(model.Say("Looks fine").After(release)), "true", "claude")
+	w.Write(".omo/omo.jsonc", `{"task": {"default_concurrency": 1}}`)
+	c := w.Tools()
+	batch := []args{{"prompt": "Review"}, {"prompt": "Review"}}
+	started := c.Call("task", args{"category": "review", "run_in_background": true, "tasks": batch}, "task.default_concurrency in omo.jsonc allows 1")
+	equal(t, strings.Count(started, `"status":"running"`), 1)
+
+	close(release)
+	equal(t, strings.Count(c.Call("task", args{"category": "review", "tasks": batch}), `"status":"completed"`), 2)
+}
+
 func TestATeamSendSurvivesAKilledServerAndArrivesOnce(t *testing.T) {
 	release := make(chan struct{})
 	w, server := newModelWorld(t, model.Team(map[string]model.Script{

@@ -104,6 +104,11 @@ func (s *server) delegation(c call, item, common taskInput) (d project.Delegatio
 }
 
 func (s *server) carryOut(ctx context.Context, c call, d project.Delegation, background bool) (project.Outcome, error) {
+	limits := s.config().Task
+	patience := limits.WaitFor(limits.Wait.MaxMs)
+	if d.Limits = limits; !background {
+		d.Patience = patience
+	}
 	a, err := c.Delegate(ctx, d)
 	if err != nil {
 		return project.Outcome{}, err
@@ -112,8 +117,7 @@ func (s *server) carryOut(ctx context.Context, c call, d project.Delegation, bac
 	if c.timeRow(ctx, o, d.Persona.Name); background {
 		return o, nil
 	}
-	limits := s.config().Task
-	o, err = c.Await(ctx, c.lead, a.Task, limits.WaitFor(limits.Wait.MaxMs), true)
+	o, err = c.Await(ctx, c.lead, a.Task, patience, true)
 	c.timeRow(ctx, o, "")
 	return o, err
 }

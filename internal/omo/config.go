@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -65,6 +66,10 @@ type Member struct {
 
 // Task limits delegation.
 type Task struct {
+	Concurrency         int            `json:"default_concurrency"`
+	ProviderConcurrency map[string]int `json:"provider_concurrency"`
+	ModelConcurrency    map[string]int `json:"model_concurrency"`
+
 	Wait struct {
 		MinMs     int `json:"min_ms"`
 		DefaultMs int `json:"default_ms"`
@@ -73,6 +78,19 @@ type Task struct {
 	Team struct {
 		MaxMembers int `json:"max_members"`
 	} `json:"team"`
+}
+
+// Pool returns the key that limits how many tasks run at once on a model, and its
+// value, which is 0 for no limit. Models with the same key share the limit.
+func (t Task) Pool(model string) (key string, limit int) {
+	if limit, ok := t.ModelConcurrency[model]; ok {
+		return "task.model_concurrency." + model, limit
+	}
+	provider, _, _ := strings.Cut(model, "/")
+	if limit, ok := t.ProviderConcurrency[provider]; ok {
+		return "task.provider_concurrency." + provider, limit
+	}
+	return "task.default_concurrency", t.Concurrency
 }
 
 // WaitFor returns how long to wait for a task when ms were asked for.

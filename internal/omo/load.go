@@ -146,7 +146,7 @@ func parts(layer map[string]any) []map[string]any {
 func decode(view map[string]any) (Config, error) {
 	var c Config
 	c.Task.Wait.MinMs, c.Task.Wait.DefaultMs, c.Task.Wait.MaxMs = 5_000, 60_000, 600_000
-	c.Task.Team.MaxMembers = 8
+	c.Task.Concurrency, c.Task.Team.MaxMembers = 5, 8
 	if len(view) == 0 {
 		return c, nil
 	}

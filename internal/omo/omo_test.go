@@ -157,3 +157,12 @@ func TestPersonas(t *testing.T) {
 		t.Errorf("menu: %s", menu)
 	}
 }
+
+func TestTheNarrowestLimitOnTasksApplies(t *testing.T) {
+	task := omo.Task{Concurrency: 5, ProviderConcurrency: map[string]int{"acme": 2}, ModelConcurrency: map[string]int{"acme/big": 1}}
+	for model, want := range map[string]int{"acme/big": 1, "acme/small": 2, "other/big": 5, "": 5} {
+		if key, limit := task.Pool(model); limit != want {
+			t.Errorf("%q: %s is %d, want %d", model, key, limit, want)
+		}
+	}
+}

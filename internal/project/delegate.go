@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
@@ -73,6 +74,8 @@ type Delegation struct {
 	Lead          string // from LeadAddress
 	Name          string // what the lead calls it, if anything
 	Title, Prompt string
+	Limits        omo.Task
+	Patience      time.Duration // how long it may wait for its turn under a limit
 
 	team string
 }
@@ -86,6 +89,7 @@ func (p *Project) Delegate(ctx context.Context, d Delegation) (agents.Agent, err
 		return agents.Agent{}, fault.New(fault.Invalid, "a task needs a prompt")
 	}
 	req := sling.Request{Role: agents.Builder, Runtime: d.Runtime, Model: d.Model}
+	req.Admit = func(ctx context.Context, a agents.Agent) error { return p.checkPool(ctx, d, a.Model) }
 	brief := join(d.Persona.Prompt, d.Prompt)
 	if d.ReadOnly {
 		req.Role = agents.Subagent
@@ -94,12 +98,53 @@ func (p *Project) Delegate(ctx context.Context, d Delegation) (agents.Agent, err
 	if err := p.db.Write(ctx, func(ctx context.Context) error { return p.enlist(ctx, d, brief, &req) }); err != nil {
 		return agents.Agent{}, err
 	}
-	a, err := p.SlingFor(ctx, d.Lead, req)
+	a, err := p.slingInTurn(ctx, d, req)
 	if err != nil && (a.Name == "" || !a.Running()) {
 		_, failure := p.Board.SetStatus(context.WithoutCancel(ctx), board.Program(), req.Task, board.StatusCancelled, clip(err.Error()), false)
 		err = errors.Join(err, failure)
 	}
 	return a, err
+}
+
+// slingInTurn starts a delegate as soon as the limits let it.
+func (p *Project) slingInTurn(ctx context.Context, d Delegation, req sling.Request) (agents.Agent, error) {
+	waiting, stop := context.WithTimeout(ctx, d.Patience)
+	defer stop()
+	for {
+		a, err := p.SlingFor(ctx, d.Lead, req)
+		if fault.CodeOf(err) != fault.Limit {
+			return a, err
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-waiting.Done():
+			return a, err
+		}
+	}
+}
+
+// checkPool refuses while a lead has as many tasks at work as omo.jsonc allows
+// for a model. Members of teams have a limit of their own.
+func (p *Project) checkPool(ctx context.Context, d Delegation, model string) error {
+	key, limit := d.Limits.Pool(model)
+	running, err := p.Agents.List(ctx, agents.Filter{Running: true})
+	if err != nil || limit <= 0 {
+		return err
+	}
+	taken := 0
+	for _, a := range running {
+		other, _, err := p.delegateOf(ctx, a)
+		if err != nil {
+			return err
+		}
+		if pool, _ := d.Limits.Pool(a.Model); other.lead == d.Lead && other.team == "" && pool == key && a.TakesSlot() {
+			taken++
+		}
+	}
+	if taken < limit {
+		return nil
+	}
+	return fault.New(fault.Limit, "%s in omo.jsonc allows %d at a time", key, limit).Hint("wait for a task with task_output, then ask again")
 }
 
 // SlingFor is Sling for an agent that reports to lead.
