@@ -65,6 +65,25 @@ func (p *Project) slingNumbered(ctx context.Context, req sling.Request, name str
 	}
 }
 
+// inTurn calls start until no limit refuses it. If ctx ends first, the last
+// refusal stands.
+func (p *Project) inTurn(ctx context.Context, start func() (agents.Agent, error)) (agents.Agent, error) {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	changes := p.Changes(watching)
+	for {
+		a, err := start()
+		if fault.CodeOf(err) != fault.Limit || ctx.Err() != nil {
+			return a, err
+		}
+		select {
+		case <-changes:
+		case <-ctx.Done():
+			return a, err
+		}
+	}
+}
+
 // Remind has an agent go on with its task: by mail if it is there, and otherwise
 // by starting it again.
 func (p *Project) Remind(ctx context.Context, a agents.Agent, why board.Why) error {

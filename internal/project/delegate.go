@@ -98,29 +98,14 @@ func (p *Project) Delegate(ctx context.Context, d Delegation) (agents.Agent, err
 	if err := p.db.Write(ctx, func(ctx context.Context) error { return p.enlist(ctx, d, brief, &req) }); err != nil {
 		return agents.Agent{}, err
 	}
-	a, err := p.slingInTurn(ctx, d, req)
+	waiting, stop := context.WithTimeout(ctx, d.Patience)
+	defer stop()
+	a, err := p.inTurn(waiting, func() (agents.Agent, error) { return p.SlingFor(ctx, d.Lead, req) })
 	if err != nil && (a.Name == "" || !a.Running()) {
 		_, failure := p.Board.SetStatus(context.WithoutCancel(ctx), board.Program(), req.Task, board.StatusCancelled, clip(err.Error()), false)
 		err = errors.Join(err, failure)
 	}
 	return a, err
-}
-
-// slingInTurn starts a delegate as soon as the limits let it.
-func (p *Project) slingInTurn(ctx context.Context, d Delegation, req sling.Request) (agents.Agent, error) {
-	waiting, stop := context.WithTimeout(ctx, d.Patience)
-	defer stop()
-	for {
-		a, err := p.SlingFor(ctx, d.Lead, req)
-		if fault.CodeOf(err) != fault.Limit {
-			return a, err
-		}
-		select {
-		case <-time.After(time.Second):
-		case <-waiting.Done():
-			return a, err
-		}
-	}
 }
 
 // checkPool refuses while a lead has as many tasks at work as omo.jsonc allows

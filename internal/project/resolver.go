@@ -8,7 +8,6 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/event"
-	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
@@ -85,37 +84,23 @@ func (r resolver) employ(ctx context.Context, c merge.Conflict, role, title stri
 	req := r.standIn(author, role)
 	req.Dir, req.MergeMark, req.Target, req.Files, req.Note = c.Dir, c.Mark, c.Target, files, brief
 
-	watching, stop := context.WithCancel(ctx)
-	defer stop()
-	changes := r.Changes(watching)
-	a, err := r.hire(ctx, req, fmt.Sprintf("%s-%d", title, card.ID), changes)
+	a, err := r.inTurn(ctx, func() (agents.Agent, error) { return r.slingNumbered(ctx, req, fmt.Sprintf("%s-%d", title, card.ID)) })
 	if err != nil {
 		return err
 	}
 	// The loop notices if its pane vanishes, and ends it if we do.
 	if err = r.EnsureLoop(); err == nil {
-		err = r.await(ctx, a.Name, changes)
+		err = r.await(ctx, a.Name)
 	}
 	return errors.Join(err, r.dismiss(context.WithoutCancel(ctx), a.Name, err))
 }
 
-// hire starts an agent as soon as a slot is free.
-func (r resolver) hire(ctx context.Context, req sling.Request, name string, changes <-chan struct{}) (agents.Agent, error) {
-	for {
-		if a, err := r.slingNumbered(ctx, req, name); fault.CodeOf(err) != fault.Limit {
-			return a, err
-		}
-		select {
-		case <-changes:
-		case <-ctx.Done():
-			return agents.Agent{}, ctx.Err()
-		}
-	}
-}
-
 // await returns when an agent has nothing more to add, with an error if it did
 // not get to the end.
-func (r resolver) await(ctx context.Context, name string, changes <-chan struct{}) error {
+func (r resolver) await(ctx context.Context, name string) error {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	changes := r.Changes(watching)
 	for {
 		a, err := r.Agents.Get(ctx, name)
 		switch {
