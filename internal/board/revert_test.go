@@ -31,6 +31,7 @@ func TestARevertTakesAlongWhatWasBuiltOnIt(t *testing.T) {
 	equal(t, must(f.LaneCommits(f.ctx)).Reverted, map[string]int{"undo": 2})
 	f.refused(fault.Invalid, errOf(f.Reopen(f.ctx, owner, c["a"], "main", "")))
 
+	f.refused(fault.Invalid, f.UndoRevert(f.ctx, "", "no commit"))
 	f.ok(f.UndoRevert(f.ctx, "undo", "the target moved"))
 	f.status(StatusDone, shown...)
 	f.refused(fault.Invalid, errOf(f.SetStatus(f.ctx, owner, c["a"], StatusTodo, "", false)))

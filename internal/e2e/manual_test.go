@@ -4,11 +4,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
+	"github.com/overstory-go/overstory/internal/testkit/agentcli"
 	"github.com/overstory-go/overstory/internal/testkit/mention"
+	"github.com/overstory-go/overstory/internal/testkit/model"
 )
 
 // docs/commands.md holds the examples of help, so they are checked here too.
@@ -30,6 +34,31 @@ func TestTheManualNamesOnlyCommandsThatParse(t *testing.T) {
 	if total < 100 {
 		t.Errorf("found only %d commands", total)
 	}
+}
+
+// A newcomer has run no init, and their Claude Code has never seen the repository.
+func TestTheReadmesFirstRunWorksAsItIsWritten(t *testing.T) {
+	readme, err := os.ReadFile("../../README.md")
+	testkit.Must(t, err)
+	blocks := regexp.MustCompile("(?s)```markdown\n(.*?)```\\s*```sh\n(.*?)```").FindStringSubmatch(string(readme))
+	if blocks == nil {
+		t.Fatal("the README has no plan that is followed by commands")
+	}
+	write := func(file string) model.Script { return model.Steps(model.Write(file, "text\n"), finish("Write")) }
+	server := model.Start(t, model.Team(map[string]model.Script{
+		"builder-2": write("limit/bucket"), "builder-3": write("docs/limits"), "builder-4": write("server/http"),
+	}))
+	w := worldIn(t, agentcli.NewHome(t, server, "claude").Env)
+	w.Write("Makefile", "test:\n\ttest ! -e server || test -e limit/bucket\n")
+	w.Commit("Tests")
+	w.Write("plan.md", blocks[1])
+
+	win := w.openWindow(120, 60, "set -e\n"+blocks[2]+"true")
+	win.shows("make test", "Trust it")
+	win.press("y", "Enter")
+	win.shows("3 of 3 tasks landed on main", "exit 0")
+	equal(t, w.Git("ls-tree", "-r", "--name-only", "main"), "Makefile\nREADME.md\ndocs/limits\nlimit/bucket\nserver/http")
+	equal(t, w.Read("plan.md"), strings.ReplaceAll(blocks[1], "[ ]", "[x]"))
 }
 
 func TestHelpAndSuggestions(t *testing.T) {
