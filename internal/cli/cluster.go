@@ -57,10 +57,10 @@ func (a *app) workerCommand() *cli.Command {
 			return w.Run(ctx, version())
 		}),
 		Commands: []*cli.Command{{
-			Name: "check", Usage: "check that this node could take a worker", ArgsUsage: "VERSION HUB PIN",
-			Action: func(ctx context.Context, c *cli.Command) error {
-				return worker.Check(ctx, version(), c.Args().Get(0), wire.Ticket{Hub: c.Args().Get(1), Pin: c.Args().Get(2)})
-			},
+			Name: "check", Usage: "check that this node could take a worker", ArgsUsage: "HUB-VERSION",
+			Action: a.asWorker(func(ctx context.Context, c *cli.Command, w *worker.Worker) error {
+				return w.Check(ctx, version(), c.Args().First())
+			}),
 		}, {
 			Name: "wake", Usage: "wake the agent", ArgsUsage: "LINE",
 			Action: beside(func(ctx context.Context, c *cli.Command, here site.Local, agent agents.Agent) error {

@@ -43,7 +43,7 @@ func benchmarkHub(b *testing.B, reconnect bool) {
 	defer func() { _ = p.Close() }()
 
 	tickets := make([]wire.Ticket, workers)
-	testkit.Must(b, p.Cluster().Examine(ctx, func(string, string) (err error) {
+	testkit.Must(b, p.Cluster().Examine(ctx, func(wire.Ticket) (err error) {
 		for i := 0; i < workers && err == nil; i++ {
 			now := time.Now()
 			a := agents.Agent{

@@ -5,9 +5,11 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -115,7 +117,9 @@ func TestClusterTokenActsOnlyAsItsAgent(t *testing.T) {
 		for _, job := range c.List("jobs") {
 			kept += c.nomad("job", "inspect", job)
 		}
-		equal(t, strings.Contains(kept, ann.Token) || strings.Contains(kept, bob.Token), false)
+		for _, secret := range []string{ann.Token, ann.Encode(), bob.Token, bob.Encode()} {
+			equal(t, strings.Contains(kept, secret), false)
+		}
 	})
 	c.Part("a token dies with its attempt", func(t *testing.T) {
 		c.Run("stop", "ann")
@@ -149,4 +153,21 @@ func TestClusterHubListensOnLoopbackUnlessTold(t *testing.T) {
 	c.awaitNoProcess()
 	contains(t, c.Run("doctor", "--category", "cluster"), "has room for a worker", "east has overstory", "west has overstory")
 	c.AwaitTidy()
+}
+
+func TestClusterWorkerRunsAsTheUserThatIsNamed(t *testing.T) {
+	c := newCluster(t, "true", nil)
+	nobody, err := user.Lookup("nobody")
+	testkit.Must(t, err)
+	open := socketDir(t)
+	c.sh(fmt.Sprintf("cp %s %s/overstory && chmod 777 %[2]s && chmod 755 %[2]s/overstory .", programPath(t), open))
+	for key, value := range map[string]string{"user": "nobody", "program": open + "/overstory", "dir": open, "env.TMUX_TMPDIR": open} {
+		c.Run("config", "set", "cluster."+key, value)
+	}
+	c.Write("plan.md", "- [ ] Look around\n  - run: sh look.sh > seen\n")
+	c.Write("look.sh", `id -un; pwd; echo "$HOME"; stat -c '%U %a' "$OVERSTORY_TICKET" "$NOMAD_SECRETS_DIR/env"; echo "${OVERSTORY_JOB_SECRET:-unset}"`)
+	c.Commit("Plan")
+
+	landed(t, c.Try("run", "plan.md", "--on", "nomad"))
+	contains(t, c.Read("seen"), "nobody\n"+open+"/shop-", "\n"+nobody.HomeDir+"\nnobody 600\nroot 600\nunset\n")
 }

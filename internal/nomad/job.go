@@ -20,14 +20,15 @@ type Job struct {
 	Args     []string // after the program, which is Settings.Program
 	Settings config.Cluster
 
-	// Secret reaches the program in a file, whose path is in the variable that
-	// SecretEnv names. It is kept in a Nomad variable, and is no part of the job.
-	Secret, SecretEnv string
+	// Secret, a single word, reaches the program in EnvSecret. It is kept in a Nomad
+	// variable, and is no part of the job.
+	Secret string
 }
 
-// The variables that tell a job's program where it is.
+// The variables that a job's program is given.
 const (
 	EnvNode       = "OVERSTORY_NODE"
+	EnvSecret     = "OVERSTORY_JOB_SECRET"
 	EnvAllocation = "NOMAD_ALLOC_ID"
 )
 
@@ -48,13 +49,16 @@ func (j Job) definition() (*api.Job, error) {
 	run.Resources = &api.Resources{CPU: &s.CPU, MemoryMB: &s.Memory}
 	run.LogConfig = &api.LogConfig{MaxFiles: new(1), MaxFileSizeMB: new(1)}
 	run.Env = map[string]string{EnvNode: "${node.unique.name}"}
-	if maps.Copy(run.Env, s.Env); j.Secret != "" {
-		run.Env[j.SecretEnv] = "${NOMAD_SECRETS_DIR}/secret"
-		run.Templates = []*api.Template{{
-			EmbeddedTmpl: new(fmt.Sprintf(`{{ with nomadVar %q }}{{ .secret }}{{ end }}`, secretPath(j.ID))),
-			DestPath:     new("secrets/secret"), Perms: new("0600"), ChangeMode: new("noop"),
-		}}
+	if s.User != "" {
+		run.Env["HOME"] = "" // Nomad would pass on its own
 	}
+	maps.Copy(run.Env, s.Env)
+	// A file would not do. It belongs to the client, in a folder that is open to all,
+	// so either every user of the node could read it or the task's could not.
+	run.Templates = []*api.Template{{
+		EmbeddedTmpl: new(fmt.Sprintf(`%s={{ with nomadVar %q }}{{ .secret }}{{ end }}`, EnvSecret, secretPath(j.ID))),
+		DestPath:     new("secrets/env"), Perms: new("0600"), Envvars: new(true), ChangeMode: new("noop"),
+	}}
 
 	// What is tried again, and from where, is for the caller to say.
 	group := api.NewTaskGroup(task, 1).AddTask(run)
@@ -85,13 +89,18 @@ func (c Client) Submit(ctx context.Context, j Job) error {
 		return err
 	}
 	return c.try(ctx, "submit a job", func(ctx context.Context) error {
-		secret := &api.Variable{Path: secretPath(j.ID), Items: api.VariableItems{"secret": j.Secret}}
-		if _, _, err := c.api.Variables().Create(secret, write(ctx)); err != nil {
-			return err
-		}
-		_, _, err := c.api.Jobs().Register(job, write(ctx))
+		_, err := c.register(ctx, job, j.Secret)
 		return err
 	})
+}
+
+func (c Client) register(ctx context.Context, job *api.Job, secret string) (*api.JobRegisterResponse, error) {
+	variable := &api.Variable{Path: secretPath(*job.ID), Items: api.VariableItems{"secret": secret}}
+	if _, _, err := c.api.Variables().Create(variable, write(ctx)); err != nil {
+		return nil, err
+	}
+	registered, _, err := c.api.Jobs().Register(job, write(ctx))
+	return registered, err
 }
 
 // Rehearse refuses a job that the cluster would refuse, and otherwise says why it

@@ -30,7 +30,7 @@ func (c Client) Probe(ctx context.Context, j Job) (verdicts []Verdict, err error
 	var allocations []*api.AllocationListStub
 	defer func() { err = errors.Join(err, c.Forget(context.WithoutCancel(ctx), j.ID)) }()
 	err = c.try(ctx, "run a check on every node", func(ctx context.Context) error {
-		registered, _, err := c.api.Jobs().Register(job, write(ctx))
+		registered, err := c.register(ctx, job, j.Secret)
 		for over := false; err == nil && !over; time.Sleep(100 * time.Millisecond) {
 			var e *api.Evaluation
 			if e, _, err = c.api.Evaluations().Info(registered.EvalID, query(ctx, "")); err == nil && e.Status != api.EvalStatusPending {

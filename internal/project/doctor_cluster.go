@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/config"
 	"github.com/overstory-go/overstory/internal/nomad"
+	"github.com/overstory-go/overstory/internal/wire"
 )
 
 // cluster checks that a job would be placed, and then runs a check on each node
@@ -24,7 +25,7 @@ func (d *doctor) cluster(ctx context.Context) error {
 	}
 	return cluster.Nomad(func(client nomad.Client) error {
 		id := "overstory-check-" + strings.ToLower(rand.Text()[:8])
-		switch wait, err := client.Rehearse(ctx, cluster.Job(id)); {
+		switch wait, err := client.Rehearse(ctx, cluster.Job(id, wire.Ticket{})); {
 		case err != nil:
 			return err
 		case wait != "":
@@ -33,11 +34,11 @@ func (d *doctor) cluster(ctx context.Context) error {
 		default:
 			d.note(Sound, "Nomad at %s has room for a worker", client.Address())
 		}
-		return cluster.Examine(ctx, func(hub, pin string) error {
-			verdicts, err := client.Probe(ctx, cluster.Job(id, "check", d.opts.Version, hub, pin))
+		return cluster.Examine(ctx, func(ticket wire.Ticket) error {
+			verdicts, err := client.Probe(ctx, cluster.Job(id, ticket, "check", d.opts.Version))
 			for _, v := range verdicts {
 				if v.Complaint == "" {
-					d.note(Sound, "%s has overstory %s, git and tmux, and reaches the hub at %s", v.Node, d.opts.Version, hub).Name = "node"
+					d.note(Sound, "%s has overstory %s, git and tmux, and reaches the hub at %s", v.Node, d.opts.Version, ticket.Hub).Name = "node"
 				} else {
 					d.note(Broken, "%s: %s", v.Node, strings.TrimPrefix(v.Complaint, "overstory: ")).Name = "node"
 				}

@@ -195,5 +195,5 @@ func goOn(run RunReport) string {
 	if run.Plan == "" {
 		return commandLine("board", "approve", run.ID)
 	}
-	return commandLine("run", run.Plan)
+	return RunCommand(run.Epic.Run)
 }

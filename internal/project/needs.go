@@ -80,6 +80,14 @@ func (s Snapshot) needs() []Need {
 // commandLine returns a command of ours that is safe to paste into a shell.
 func commandLine(args ...string) string { return "overstory " + proc.Quote(args...) }
 
+// RunCommand returns the command that goes on with a plan, where it ran before.
+func RunCommand(run *board.Run) string {
+	if run.On != "" {
+		return commandLine("run", run.Plan, "--on", run.On)
+	}
+	return commandLine("run", run.Plan)
+}
+
 func unansweredMail(s Snapshot) (needs []Need) {
 	for _, m := range s.unanswered {
 		recipientWill := m.To != mail.Owner && (isPerson(m.To) || s.runs(m.To))
@@ -176,7 +184,7 @@ func parkedTasks(s Snapshot) (needs []Need) {
 			Command: commandLine("task", "show", TaskID(c)), Agent: a.Name, Since: c.MovedAt,
 		}
 		if r, ok := s.run(a.Run); ok && r.Plan != "" {
-			n.Command = commandLine("run", r.Plan)
+			n.Command = RunCommand(r.Epic.Run)
 		} else if a.Name != "" && !a.Cleared {
 			n.Command = commandLine("resume", a.Name)
 		}
@@ -222,10 +230,7 @@ func pausedRuns(s Snapshot) (needs []Need) {
 		n := Need{
 			Kind: NeedPaused, Subject: cmp.Or(r.Plan, r.ID), Detail: r.Reason,
 			Text:    summary(cmp.Or(r.Reason, fmt.Sprintf("stopped at %d of %d", r.Count(Landed), len(r.Tasks)))),
-			Command: commandLine("board", "approve", r.ID), Since: r.Epic.UpdatedAt,
-		}
-		if r.Plan != "" {
-			n.Command = commandLine("run", r.Plan)
+			Command: goOn(r), Since: r.Epic.UpdatedAt,
 		}
 		needs = append(needs, n)
 	}

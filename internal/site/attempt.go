@@ -17,7 +17,6 @@ import (
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/nomad"
 	"github.com/overstory-go/overstory/internal/safefile"
-	"github.com/overstory-go/overstory/internal/tmux"
 	"github.com/overstory-go/overstory/internal/wire"
 )
 
@@ -87,21 +86,14 @@ func AgentOf(job, prefix string) string {
 // Issue records a new attempt in place of the agent's last, and returns the
 // ticket for its worker. Only a hash of the token stays here.
 func (c Cluster) Issue(ctx context.Context, l Launch) (a Attempt, t wire.Ticket, err error) {
-	identity, err := c.Identity(ctx)
-	if err != nil {
-		return a, t, err
-	}
 	prefix, err := c.JobPrefix(ctx)
 	if err != nil {
 		return a, t, err
 	}
-	t = wire.Ticket{
-		Pin: identity.Pin(), Agent: l.Agent.Name, Token: rand.Text(),
-		Cache: c.Config.Cluster.Dir, Clone: tmux.SessionName(c.Config.Project.Name, identity.Pin()[:10]),
-	}
-	if t.Hub, err = c.advertised(c.port()); err != nil {
+	if t, err = c.blankTicket(ctx); err != nil {
 		return a, t, err
 	}
+	t.Agent, t.Token = l.Agent.Name, rand.Text()
 	a = Attempt{
 		Agent: t.Agent, Job: prefix + t.Agent + "-" + strings.ToLower(rand.Text()[:5]), Cluster: nomad.Named(), Program: c.Config.Cluster.Program,
 		TokenHash: hash(t.Token), Prompt: l.Prompt, Instructions: l.Instructions,

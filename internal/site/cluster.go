@@ -2,7 +2,6 @@ package site
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -14,9 +13,9 @@ import (
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/nomad"
-	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/runtime"
+	"github.com/overstory-go/overstory/internal/wire"
 )
 
 // Cluster runs each attempt of an agent as a Nomad job, which calls back to the
@@ -33,9 +32,9 @@ func (Cluster) Nomad(fn func(nomad.Client) error) error {
 	return fn(client)
 }
 
-// Job returns the job that runs overstory worker with args.
-func (c Cluster) Job(id string, args ...string) nomad.Job {
-	return nomad.Job{ID: id, Args: append([]string{"worker"}, args...), Settings: c.Config.Cluster}
+// Job returns the job that runs overstory worker with a ticket and args.
+func (c Cluster) Job(id string, ticket wire.Ticket, args ...string) nomad.Job {
+	return nomad.Job{ID: id, Args: append([]string{"worker"}, args...), Settings: c.Config.Cluster, Secret: ticket.Encode()}
 }
 
 // Check refuses when the cluster would refuse the job. Only a worker can tell
@@ -51,7 +50,7 @@ func (c Cluster) Check(ctx context.Context, name string) error {
 		return err
 	}
 	return c.Nomad(func(client nomad.Client) error {
-		_, err := client.Rehearse(ctx, c.Job("overstory-check"))
+		_, err := client.Rehearse(ctx, c.Job("overstory-check", wire.Ticket{}))
 		return err
 	})
 }
@@ -65,10 +64,7 @@ func (c Cluster) Start(ctx context.Context, l Launch) error {
 	if err != nil {
 		return err
 	}
-	secret, _ := json.Marshal(ticket) // strings always marshal
-	job := c.Job(attempt.Job)
-	job.Secret, job.SecretEnv = string(secret), pane.EnvTicket
-	if err = c.Nomad(func(client nomad.Client) error { return client.Submit(ctx, job) }); err != nil {
+	if err = c.Nomad(func(client nomad.Client) error { return client.Submit(ctx, c.Job(attempt.Job, ticket)) }); err != nil {
 		err = errors.Join(err, c.Revoke(context.WithoutCancel(ctx), attempt, err.Error()))
 	}
 	return err

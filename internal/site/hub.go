@@ -14,6 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/tmux"
 	"github.com/overstory-go/overstory/internal/wire"
 )
 
@@ -112,8 +113,9 @@ func (c Cluster) advertised(port string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-// Examine keeps a hub listening while fn runs, and gives fn its address and pin.
-func (c Cluster) Examine(ctx context.Context, fn func(address, pin string) error) error {
+// Examine keeps a hub listening while fn runs, and gives fn a ticket that finds it
+// and has no token.
+func (c Cluster) Examine(ctx context.Context, fn func(wire.Ticket) error) error {
 	lock, err := safefile.Acquire(ctx, c.examinerLock())
 	if err != nil {
 		return err
@@ -122,15 +124,23 @@ func (c Cluster) Examine(ctx context.Context, fn func(address, pin string) error
 	if err := c.EnsureHub(ctx); err != nil {
 		return err
 	}
+	ticket, err := c.blankTicket(ctx)
+	if err != nil {
+		return err
+	}
+	return fn(ticket)
+}
+
+// blankTicket returns what the tickets of all workers have in common.
+func (c Cluster) blankTicket(ctx context.Context) (t wire.Ticket, err error) {
 	identity, err := c.Identity(ctx)
 	if err != nil {
-		return err
+		return t, err
 	}
-	address, err := c.advertised(c.port())
-	if err != nil {
-		return err
-	}
-	return fn(address, identity.Pin())
+	t.Pin, t.Cache = identity.Pin(), c.Config.Cluster.Dir
+	t.Clone = tmux.SessionName(c.Config.Project.Name, t.Pin[:10])
+	t.Hub, err = c.advertised(c.port())
+	return t, err
 }
 
 // Examined reports whether the hub is wanted for Examine.

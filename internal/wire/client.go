@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/tls"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
@@ -26,6 +28,18 @@ type Ticket struct {
 	// Clone is the folder of the project's clone on a node, and Cache the folder
 	// that holds it. "" is the user's cache folder.
 	Cache, Clone string
+}
+
+// Encode returns the ticket as one word.
+func (t Ticket) Encode() string {
+	data, _ := json.Marshal(t) // strings always marshal
+	return base64.RawURLEncoding.EncodeToString(data)
+}
+
+// DecodeTicket reads what Encode has written.
+func DecodeTicket(word string) (t Ticket, err error) {
+	data, err := base64.RawURLEncoding.DecodeString(word)
+	return t, cmp.Or(err, json.Unmarshal(data, &t))
 }
 
 // The headers of a call.
@@ -71,14 +85,6 @@ func Dial(t Ticket) *Client {
 
 // Close closes the client's connection.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
-
-// Reach refuses unless the hub can be reached. It needs no token.
-func (c *Client) Reach(ctx context.Context) error {
-	if _, err := Ask.Call(ctx, c, None{}); fault.CodeOf(err) != CodeRevoked {
-		return err
-	}
-	return nil
-}
 
 // CodeOutOfReach is the code of a call that was never answered. It may have
 // taken effect.

@@ -94,7 +94,7 @@ func (w *Worker) furnish(ctx context.Context, as wire.Assignment) error {
 			return err
 		}
 	}
-	if err := errors.Join(w.keep(postFile, w.post), w.fetch(ctx, as.Work.Files)); err != nil {
+	if err := errors.Join(w.keep(ticketFile, w.ticket), w.keep(postFile, w.post), w.fetch(ctx, as.Work.Files)); err != nil {
 		return err
 	}
 	if stale, err := w.repo().Resolve(ctx, git.Branch(a.Branch)); err == nil { // a worker was killed as it made or removed it

@@ -32,10 +32,8 @@ const (
 // Run sees the attempt through: it sets the agent up, starts it, keeps the hub
 // informed, and hands in its work. When ctx ends, the agent is stopped first.
 func (w *Worker) Run(ctx context.Context, version string) error {
-	first, cancel := context.WithTimeout(ctx, firstPatience)
-	defer cancel()
-	if err := w.hub.Reach(first); err != nil {
-		return unreached(err)
+	if err := w.reach(ctx, firstPatience); err != nil {
+		return err
 	}
 	as, err := wire.Begin.Call(ctx, w.hub, wire.Arrival{Version: version, Node: w.env.Get(nomad.EnvNode), Allocation: w.env.Get(nomad.EnvAllocation)})
 	if err != nil {
@@ -59,8 +57,14 @@ func (w *Worker) Run(ctx context.Context, version string) error {
 	return errors.Join(err, w.moveOut(context.WithoutCancel(ctx), w.name, pushed))
 }
 
-func unreached(err error) error {
-	return fault.New(fault.Unavailable, "%w", err).Hint("set cluster.listen to an address of the hub's that the nodes can reach")
+// reach refuses unless the hub answers within patience.
+func (w *Worker) reach(ctx context.Context, patience time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if _, err := wire.Ask.Call(ctx, w.hub, wire.None{}); fault.CodeOf(err) == wire.CodeOutOfReach {
+		return fault.New(fault.Unavailable, "%w", err).Hint("set cluster.listen to an address of the hub's that the nodes can reach")
+	}
+	return nil // a refusal is an answer too
 }
 
 // start sets up the agent's worktree, and opens its pane.
@@ -184,17 +188,10 @@ func (w *Worker) handIn(ctx context.Context, evicted bool) (pushed bool, err err
 }
 
 // Check refuses unless this node could take a worker of the hub's release.
-func Check(ctx context.Context, version, hubVersion string, hub wire.Ticket) error {
+func (w *Worker) Check(ctx context.Context, version, hubVersion string) error {
 	_, noGit := git.Version(ctx)
-	if err := errors.Join(wire.CheckVersion(hubVersion, version), noGit, tmux.CheckInstalled()); err != nil {
+	if err := errors.Join(wire.CheckVersion(hubVersion, version), noGit, tmux.CheckInstalled(), os.MkdirAll(w.clone.Root, 0o700)); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	client := wire.Dial(hub)
-	defer client.Close()
-	if err := client.Reach(ctx); err != nil {
-		return unreached(err)
-	}
-	return nil
+	return w.reach(ctx, 5*time.Second)
 }

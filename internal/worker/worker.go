@@ -12,6 +12,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/layout"
+	"github.com/overstory-go/overstory/internal/nomad"
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/safefile"
@@ -30,10 +32,11 @@ import (
 // Worker is one process of an attempt. The processes share what they know through
 // small files in the agent's private folder.
 type Worker struct {
-	exe  string
-	env  proc.Env
-	name string
-	hub  *wire.Client
+	exe    string
+	env    proc.Env
+	name   string
+	ticket wire.Ticket
+	hub    *wire.Client
 
 	clone layout.Layout
 	post  post // zero until the attempt has begun
@@ -47,30 +50,45 @@ type post struct {
 	Paths  []string // pairs of a path on the hub, and what it is here
 }
 
-// OnNode reports whether env is that of a worker or its agent.
+// OnNode reports whether env is that of an agent on a node.
 func OnNode(env proc.Env) bool { return env.Get(pane.EnvTicket) != "" }
 
 // Open returns the worker that env belongs to.
 func Open(exe string, env proc.Env) (*Worker, error) {
-	var ticket wire.Ticket
-	data, err := os.ReadFile(env.Get(pane.EnvTicket))
-	if err == nil {
-		err = json.Unmarshal(data, &ticket)
-	}
+	ticket, err := findTicket(env)
 	if err != nil {
-		return nil, fault.New(fault.Unavailable, "there is no ticket to a hub in $%s: %w", pane.EnvTicket, err).
-			Hint("a worker is started by: overstory run PLAN --on nomad")
+		return nil, fault.New(fault.Unavailable, "cannot read the ticket to the hub: %w", err)
 	}
-	if ticket.Cache == "" {
-		cache, err := os.UserCacheDir()
+	env = env.Without(nomad.EnvSecret)
+	if env.Get("HOME") == "" { // as under a service manager, or with cluster.user
+		me, err := user.Current()
+		if err != nil {
+			return nil, fault.New(fault.Unavailable, "the worker's user has no home: %w", err).Hint("name one in cluster.env.HOME")
+		}
+		env = env.With("HOME="+me.HomeDir, "USER="+me.Username, "LOGNAME="+me.Username)
+	}
+	env.Adopt()
+	cache := ticket.Cache
+	if cache == "" {
+		users, err := os.UserCacheDir()
 		if err != nil {
 			return nil, fault.New(fault.Unavailable, "%w", err).Hint("name a folder for the clone in cluster.dir")
 		}
-		ticket.Cache = filepath.Join(cache, "overstory")
+		cache = filepath.Join(users, "overstory")
 	}
-	w := &Worker{exe: exe, env: git.Env(env), name: ticket.Agent, hub: wire.Dial(ticket)}
-	w.clone = layout.At(safefile.Resolve(filepath.Join(ticket.Cache, ticket.Clone)))
+	w := &Worker{exe: exe, env: git.Env(env), name: ticket.Agent, ticket: ticket, hub: wire.Dial(ticket)}
+	w.clone = layout.At(safefile.Resolve(filepath.Join(cache, ticket.Clone)))
 	return w, w.recall(postFile, &w.post)
+}
+
+// findTicket returns the ticket that Nomad has given a job or, in a process of the
+// agent's, the one that the job has put in a file. An environment is too easily printed.
+func findTicket(env proc.Env) (ticket wire.Ticket, err error) {
+	if !OnNode(env) {
+		return wire.DecodeTicket(env.Get(nomad.EnvSecret))
+	}
+	data, err := os.ReadFile(env.Get(pane.EnvTicket))
+	return ticket, cmp.Or(err, json.Unmarshal(data, &ticket))
 }
 
 // Close closes the connection to the hub.
@@ -88,7 +106,7 @@ func (w *Worker) Site() (site.Local, agents.Agent) {
 // siteOf gives each agent a tmux server of its own. That is then among its job's
 // processes, which Nomad counts and ends together.
 func (w *Worker) siteOf(name string) site.Local {
-	here := site.Of(site.Project{Layout: w.clone, Config: w.post.Config, Exe: w.exe, Env: pane.Anonymous(w.env)}).Local
+	here := site.Of(site.Project{Layout: w.clone, Config: w.post.Config, Exe: w.exe, Env: pane.Anonymous(w.env).With(pane.EnvTicket + "=" + w.path(ticketFile))}).Local
 	here.Tmux.Socket += "-" + name[max(0, len(name)-32):] // a socket's path must be short
 	return here
 }
@@ -100,6 +118,7 @@ func (w *Worker) localize(text string) string {
 
 // The files that an attempt's processes share.
 const (
+	ticketFile  = "ticket.json"
 	postFile    = "post.json"
 	sessionFile = "session.json"
 	rulesFile   = "rules.json"  // the last that the hub gave
