@@ -10,6 +10,7 @@ package sling
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
@@ -236,6 +237,9 @@ func (s *Slinger) undo(ctx context.Context, a agents.Agent, previous *agents.Age
 		if _, err := s.trees.Remove(ctx, removal); err != nil {
 			return err
 		}
+	}
+	if err := os.RemoveAll(s.layout.Private(a.Name)); err != nil {
+		return err
 	}
 	return s.db.Write(ctx, func(ctx context.Context) error { return s.unreserve(ctx, a, previous, why) })
 }

@@ -33,8 +33,8 @@ func (a *app) hubCommand() *cli.Command {
 			debug.SetGCPercent(400) // its heap is small, and nearly all garbage
 			h := hub.Hub{Project: a.options(), Log: log.New(a.Stderr, "", log.LstdFlags)}
 			h.Project.Shared = new(project.Shared)
-			h.Command = func(ctx context.Context, call wire.Call, command wire.Command) (wire.Outcome, error) {
-				return a.answer(ctx, &relayed{Call: call, shared: h.Project.Shared, body: command.Body}, command.Args)
+			h.Command = func(ctx context.Context, r *project.Remote, call wire.Call, command wire.Command) (wire.Outcome, error) {
+				return a.answer(ctx, &relayed{Call: call, attempt: r, shared: h.Project.Shared, body: command.Body}, command.Args)
 			}
 			return errors.Join(h.Run(ctx, p), h.Project.Shared.Close())
 		}),

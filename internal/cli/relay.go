@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/wire"
 	"github.com/overstory-go/overstory/internal/worker"
+	"github.com/overstory-go/overstory/mail"
 )
 
 // An agent on a node types the same commands as any other. Each is parsed there,
@@ -53,10 +54,11 @@ func reachOf(c *cli.Command) reach {
 // relayed is a command that the hub runs for a worker.
 type relayed struct {
 	wire.Call
+	attempt   *project.Remote
 	shared    *project.Shared
 	body      []byte
 	handed    wire.Handed
-	abandoned bool // it was waiting when the worker hung up
+	abandoned bool // it was under way when the worker hung up, or its attempt ended
 }
 
 // dispatch runs a command where it belongs.
@@ -74,11 +76,13 @@ func (a *app) dispatch(ctx context.Context, c *cli.Command, do cli.ActionFunc) e
 	case a.relayed.Interrupted && reach == once:
 		return fault.New(fault.Unavailable, "the hub was restarted in the middle of this command").
 			Hint("look whether it took effect before you run it again")
-	case c.Name == "wait": // it alone has no end of its own
-		defer func() { a.relayed.abandoned = a.relayed.Gone.Err() != nil }()
-		return do(a.relayed.Gone, c)
+	case c.Name == "wait", c.Name == "merge": // too long to hold the end of its attempt up
+		ctx, stop := a.relayed.attempt.While(a.relayed.Gone)
+		defer stop()
+		defer func() { a.relayed.abandoned = ctx.Err() != nil }()
+		return do(ctx, c)
 	}
-	return do(ctx, c)
+	return a.relayed.attempt.Steadily(ctx, func() error { return do(ctx, c) })
 }
 
 // relay is the node's end.
@@ -91,7 +95,15 @@ func (a *app) relay(ctx context.Context, c *cli.Command, w *worker.Worker) error
 		}
 		command.Body = []byte(body)
 	}
-	status, err := w.Command(ctx, command, a.Stdout, a.Stderr, func(err error) { a.warn(err.Error() + "; waiting for it") })
+	w.OnWaiting(func(err error) { a.warn(err.Error() + "; waiting for it") })
+	// The hub judges work by its mirror. An agent that cannot update that can still say so.
+	handsIn := c.Name == "close" && !c.IsSet("fail") || slices.Contains([]mail.Type{mail.WorkerDone, mail.MergeReady}, mail.Type(c.String("type")))
+	if err := w.Push(ctx); err != nil && handsIn {
+		return err
+	} else if err != nil {
+		a.warn("the hub does not have your latest work: " + err.Error())
+	}
+	status, err := w.Command(ctx, command, a.Stdout, a.Stderr)
 	if err != nil || status == 0 {
 		return err
 	}
@@ -106,7 +118,7 @@ func (a *app) answer(ctx context.Context, r *relayed, args []string) (wire.Outco
 	}}
 	status := run.main(ctx)
 	if r.abandoned {
-		return wire.Outcome{}, r.Gone.Err() // so that a repeat waits anew
+		return wire.Outcome{}, fault.New(wire.CodeRevoked, "the command was cut short") // no answer is kept, so a repeat runs anew
 	}
 	return wire.Outcome{Status: status, Stdout: out.Bytes(), Stderr: errOut.Bytes(), Handed: r.handed}, nil
 }

@@ -201,6 +201,7 @@ plugin "raw_exec" {
 
 // startAgent runs a Nomad agent under wrapper until the test ends.
 func (c *cluster) startAgent(name, address, role, config string, env proc.Env, wrapper ...string) {
+	testkit.Must(c.T, os.Mkdir(filepath.Join(c.dir, name), 0o755))
 	file := filepath.Join(c.dir, name+".hcl")
 	testkit.Must(c.T, os.WriteFile(file, fmt.Appendf(nil, agentConfig+config, c.dir, name, address, role), 0o600))
 	t, log := c.T, proc.NewTail(1<<10)

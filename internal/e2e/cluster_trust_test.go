@@ -122,7 +122,14 @@ func TestClusterTokenActsOnlyAsItsAgent(t *testing.T) {
 		}
 	})
 	c.Part("a token dies with its attempt", func(t *testing.T) {
+		waited := make(chan fault.Code)
+		go func() {
+			_, code := run(ann, "mail", "wait")
+			waited <- code
+		}()
+		c.Await("ann", "awaits-mail")
 		c.Run("stop", "ann")
+		equal(t, <-waited, wire.CodeRevoked)
 		_, code := run(ann, append(send, "Forged")...)
 		equal(t, code, wire.CodeRevoked)
 		c.Run("resume", "ann")

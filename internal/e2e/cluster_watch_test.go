@@ -96,6 +96,10 @@ func TestClusterSaysWhyAWorkerDoesNotStart(t *testing.T) {
 		c.Refused("west: the hub is overstory (devel), and the node has ", "doctor", "--category", "cluster")
 	})
 	with("cluster.program", "/no/such/overstory", "overstory", func(*testing.T) { c.Refused("/no/such/overstory", sling...) })
+	c.Part("a name that failed there is free here", func(*testing.T) {
+		c.Run("sling", c.Task("At home"), "--name", "ann", "--run", "true")
+		c.Await("ann", "completed")
+	})
 	with("worktrees.setup", "echo no compiler; exit 3", "true", func(*testing.T) { c.Refused("no compiler", sling...) })
 	with("runtime.claude.path", "no-such-claude", "claude", func(*testing.T) { c.Refused("no-such-claude is not installed", sling[:6]...) })
 	with("cluster.constraints", "${meta.gpu} = true", "${attr.kernel.name} = linux", func(t *testing.T) {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/safefile"
 )
 
 // This file carries commits and unfinished work between two repositories that
@@ -29,9 +31,20 @@ func (r Repo) Work(ctx context.Context, branch string) (w Work, err error) {
 	return w, err
 }
 
+// Fingerprint is the same for two works only if they hold the same. Their ids do not
+// say so, since a snapshot is a new commit each time.
+func (r Repo) Fingerprint(ctx context.Context, w Work) (string, error) {
+	if w.Files == w.Head {
+		return w.Head, nil
+	}
+	return r.run(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%T %P", w.Files, "--")
+}
+
 // Become makes this worktree, which is on branch, a copy of another: the branch
 // is at the other's head, and what was uncommitted there is uncommitted here.
-// Ignored files stay, and no checkout hook runs. No other git may be at work in it.
+// Ignored files stay, and no hook runs. No other git may be at work in it.
+//
+// What was only staged there, or lies in a repository inside it, does not show.
 func (r Repo) Become(ctx context.Context, branch string, w Work) error {
 	here, err := Find(r.Dir)
 	if err := cmp.Or(err, checkIDs(w.Head, w.Files), r.UnlockBranch(branch)); err != nil {
@@ -48,7 +61,7 @@ func (r Repo) Become(ctx context.Context, branch string, w Work) error {
 		{"update-ref", "-m", "overstory: as on its node", Branch(branch), w.Head},
 		{"reset", "--quiet"},
 	} {
-		if _, err := r.run(ctx, args...); err != nil {
+		if _, err := r.unhooked(ctx, nil, args...); err != nil {
 			return err
 		}
 	}
@@ -110,6 +123,7 @@ type Likeness struct {
 	ObjectFormat string
 	Shallow      []string // the commits whose parents the source lacks
 	Settings     map[string]string
+	Ignored      string // the rules that no .gitignore holds
 }
 
 // Likeness returns this repository's.
@@ -124,6 +138,12 @@ func (r Repo) Likeness(ctx context.Context) (l Likeness, err error) {
 			l.Settings[key] = value
 		}
 	}
+	users, _ := r.run(ctx, "config", "--path", "core.excludesFile") // it has a default
+	settings := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
+	for _, file := range []string{cmp.Or(users, filepath.Join(settings, "git", "ignore")), filepath.Join(home.CommonDir, "info", "exclude")} {
+		rules, _ := os.ReadFile(file) // either may be missing
+		l.Ignored += string(rules) + "\n"
+	}
 	l.ObjectFormat, err = r.run(ctx, "rev-parse", "--show-object-format")
 	return l, err
 }
@@ -134,13 +154,18 @@ func (r Repo) InitLike(ctx context.Context, l Likeness) error {
 	if _, err := r.run(ctx, "init", "--quiet", "--initial-branch=overstory-cache", "--object-format="+l.ObjectFormat); err != nil {
 		return err
 	}
-	for key, value := range l.Settings {
+	gitDir := filepath.Join(r.Dir, ".git")
+	settings := map[string]string{"core.excludesFile": filepath.Join(gitDir, "overstory-ignore")}
+	if err := safefile.Write(settings["core.excludesFile"], []byte(l.Ignored), 0o644); err != nil {
+		return err
+	}
+	maps.Copy(settings, l.Settings)
+	for key, value := range settings {
 		if err := r.runContended(ctx, "config", "--", key, value); err != nil {
 			return err
 		}
 	}
 	// What was fetched while the source was shallow stays so.
-	gitDir := filepath.Join(r.Dir, ".git")
 	shallow := slices.Compact(slices.Sorted(slices.Values(append(shallowCommits(gitDir), l.Shallow...))))
 	if len(shallow) == 0 {
 		return nil
@@ -151,4 +176,14 @@ func (r Repo) InitLike(ctx context.Context, l Likeness) error {
 func shallowCommits(gitDir string) []string {
 	data, _ := os.ReadFile(filepath.Join(gitDir, "shallow")) // a whole history has no such file
 	return strings.Fields(string(data))
+}
+
+// Point moves a ref of ours to commit, or deletes it if that is "".
+func (r Repo) Point(ctx context.Context, ref, commit string) error {
+	args := []string{"update-ref", ref, commit}
+	if commit == "" {
+		args = []string{"update-ref", "-d", ref}
+	}
+	_, err := r.unhooked(ctx, nil, args...)
+	return err
 }

@@ -23,7 +23,7 @@ import (
 type Hub struct {
 	Project project.Options // with Shared, since each call opens it
 	// Command runs a command line as the calling agent.
-	Command func(context.Context, wire.Call, wire.Command) (wire.Outcome, error)
+	Command func(context.Context, *project.Remote, wire.Call, wire.Command) (wire.Outcome, error)
 	Log     *log.Logger
 }
 

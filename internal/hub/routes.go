@@ -8,7 +8,7 @@ import (
 )
 
 func (h Hub) route(s *wire.Server) {
-	wire.Run.Handle(s, h.Command)
+	handle(h, s, wire.Run, h.Command)
 	handle(h, s, wire.Begin, func(ctx context.Context, r *project.Remote, _ wire.Call, worker wire.Arrival) (wire.Assignment, error) {
 		if err := wire.CheckVersion(h.Project.Version, worker.Version); err != nil {
 			return wire.Assignment{}, err
@@ -24,8 +24,8 @@ func (h Hub) route(s *wire.Server) {
 	handle(h, s, wire.Push, func(ctx context.Context, r *project.Remote, _ wire.Call, d wire.Delivery) (wire.None, error) {
 		return wire.None{}, r.Receive(ctx, d)
 	})
-	handle(h, s, wire.Tell, func(ctx context.Context, r *project.Remote, call wire.Call, news wire.Report) (wire.None, error) {
-		return wire.None{}, r.Note(ctx, news, call.Interrupted)
+	handle(h, s, wire.Tell, func(ctx context.Context, r *project.Remote, _ wire.Call, news wire.Report) (wire.None, error) {
+		return wire.None{}, r.Note(ctx, news)
 	})
 	handle(h, s, wire.Hook, func(ctx context.Context, r *project.Remote, _ wire.Call, hook wire.HookCall) (wire.HookReply, error) {
 		return r.Hook(ctx, hook)
@@ -36,7 +36,8 @@ func (h Hub) route(s *wire.Server) {
 }
 
 // handle answers a route on the project. That is opened for each call, as it is
-// for each command, so both see the same configuration and rights.
+// for each command, so both see the same configuration and rights. The token is
+// checked again, since a call may have been long in arriving.
 func handle[In, Out any](h Hub, s *wire.Server, route wire.Route[In, Out], do func(context.Context, *project.Remote, wire.Call, In) (Out, error)) {
 	route.Handle(s, func(ctx context.Context, call wire.Call, in In) (out Out, err error) {
 		err = project.AsRemote(ctx, h.Project, call.Agent, call.Token, func(r *project.Remote) error {

@@ -173,7 +173,7 @@ func (p *Project) finishCommand(ctx context.Context, a agents.Agent) error {
 	if err != nil || card.HeldBy != a.Name && !a.ReadOnly {
 		return err // it has closed the task itself, one way or another
 	}
-	if !a.ReadOnly {
+	if !a.ReadOnly && !a.Remote() { // a worker commits on its node
 		if _, err := p.Trees.Commit(ctx, a.Name, card.Title); err != nil {
 			return err
 		}

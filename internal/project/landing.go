@@ -60,7 +60,7 @@ func (p *Project) entryFor(ctx context.Context, a agents.Agent, card board.Card)
 		Branch: a.Branch, Target: a.Target, Task: a.Task, Agent: a.Name,
 		Title: card.Title, Description: card.Desc, Request: card.Request, Scripted: a.Command != "",
 		Gate: p.Config.Gate(), Auto: p.Config.Merge.Auto,
-		Forbidden: p.Trees.Generated(ctx, a.Worktree), Omit: p.trackerData(),
+		Forbidden: append(p.Trees.Generated(ctx, a.Worktree), p.Cluster().Generated(a.Name)...), Omit: p.trackerData(),
 	}
 	settings, err := p.Board.ProjectSettings(ctx)
 	if err != nil {

@@ -77,7 +77,7 @@ const outOfReach = "its node is out of reach"
 func (p *Project) followJob(ctx context.Context, client nomad.Client, a agents.Agent, attempt site.Attempt, job nomad.State) error {
 	switch job.Stage {
 	case nomad.Lost:
-		return errors.Join(p.excuse(ctx, a.Name), p.Cluster().Revoke(ctx, attempt, "Nomad has lost its node, "+job.Node))
+		return errors.Join(p.excuse(ctx, attempt), p.Cluster().Revoke(ctx, attempt, "Nomad has lost its node, "+job.Node))
 	case nomad.Exited: // a worker that reports its exit has ended its attempt by now
 		why := strings.TrimPrefix(client.Complaint(ctx, job), "overstory: ")
 		return p.Cluster().Revoke(ctx, attempt, clip(strings.TrimPrefix("on "+job.Node+", "+why, "on , ")))
@@ -93,7 +93,7 @@ func (p *Project) followJob(ctx context.Context, client nomad.Client, a agents.A
 			a.Detail = "waiting for a node: " + job.Why
 		case a.Node == "":
 			a.Detail = ""
-		case a.Detail == "" && p.Now().Sub(a.LaunchedAt) > site.BootLimit: // its program was started then
+		case attempt.Started && a.Detail == "" && p.Now().Sub(a.LaunchedAt) > site.BootLimit:
 			a.Balk(p.Now())
 		}
 	}
@@ -114,9 +114,12 @@ func (p *Project) followJob(ctx context.Context, client nomad.Client, a agents.A
 // be what brings them down.
 const maxExcuses = 3
 
-// excuse keeps the loss of its node from being held against an agent.
-func (p *Project) excuse(ctx context.Context, name string) error {
-	_, _, err := found(p.Agents.Update(ctx, name, func(a *agents.Agent) error {
+// excuse keeps a failure of the cluster from being held against an agent.
+func (p *Project) excuse(ctx context.Context, attempt site.Attempt) error {
+	_, _, err := found(p.Agents.Update(ctx, attempt.Agent, func(a *agents.Agent) error {
+		if !attempt.Started { // set-up can bring a node down too
+			a.Launches++
+		}
 		if a.Running() && a.Launches <= maxExcuses {
 			a.Reminders = 0
 		}

@@ -48,7 +48,7 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 		}
 	}
 	err = p.write(ctx, func(ctx context.Context) error {
-		if err := p.releaseOutdated(ctx, cards, rows, o.Target); err != nil {
+		if err := p.releaseOutdated(ctx, cards, rows, o.Target, o.On); err != nil {
 			return err
 		}
 		title := cmp.Or(o.Plan.Title, filepath.Base(o.RunSettings.Plan))

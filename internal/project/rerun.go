@@ -1,12 +1,14 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/site"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -14,15 +16,17 @@ import (
 // again, perhaps edited, or on other terms.
 
 // releaseOutdated takes a task back from its agent if that works for another
-// target, or was interrupted and its row has been changed, ticked or removed
-// since. Only then can the card follow.
-func (p *Project) releaseOutdated(ctx context.Context, cards []board.Card, rows []board.PlanRow, target string) error {
+// target, or was interrupted and is now to run elsewhere, or its row has been
+// changed, ticked or removed since. Only then can the card follow.
+func (p *Project) releaseOutdated(ctx context.Context, cards []board.Card, rows []board.PlanRow, target, on string) error {
 	for _, card := range cards {
 		a, held, err := found(p.Agents.Get(ctx, card.HeldBy))
 		switch {
 		case !held:
 		case a.Target != target:
 			err = p.release(ctx, a, "it was for "+a.Target+", and the run now lands on "+target)
+		case !a.Running() && !a.Done && a.On != on && (a.Remote() || !a.ReadOnly): // a lead stays here in any run
+			err = p.release(ctx, a, "the run now has its agents on "+cmp.Or(on, site.Here))
 		case !a.Running() && !a.Done && !slices.ContainsFunc(rows, func(row board.PlanRow) bool { return describes(row, card) }):
 			err = p.release(ctx, a, "its task was edited while it was stopped")
 		}

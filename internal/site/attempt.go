@@ -28,6 +28,8 @@ type Attempt struct {
 	Program    string // overstory, as the node finds it
 	TokenHash  string
 	Allocation string // of the worker that has taken it up
+	Started    bool   // its program has been
+	Deliveries int    // the number of the last that was taken in
 
 	Prompt, Instructions string
 
@@ -162,4 +164,20 @@ func (c Cluster) Revoke(ctx context.Context, attempt Attempt, why string) error 
 		return nil
 	}
 	return err
+}
+
+// KeepGenerated records the files that set-up has left in an agent's worktree on
+// its node. Its mirror, which is not set up, cannot tell.
+func (c Cluster) KeepGenerated(agent string, paths []string) error {
+	return safefile.Write(c.generatedFile(agent), []byte(strings.Join(paths, "\x00")), 0o600)
+}
+
+// Generated returns what KeepGenerated was given.
+func (c Cluster) Generated(agent string) []string {
+	data, _ := os.ReadFile(c.generatedFile(agent)) // an agent at home has none
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+}
+
+func (c Cluster) generatedFile(agent string) string {
+	return filepath.Join(c.Layout.Private(agent), "generated")
 }

@@ -99,6 +99,7 @@ type Pack struct{ Attachment }
 
 // Delivery is the state of a worker's worktree, with the commits that it takes.
 type Delivery struct {
+	Number int // one that arrives after a later one is dropped
 	Branch string
 	Work   git.Work
 	Attachment
@@ -106,10 +107,11 @@ type Delivery struct {
 
 // Report is news of an agent's process. Any part may be absent.
 type Report struct {
-	Started bool
-	Output  []byte // replaces what the hub has
-	Usage   []runtime.Call
-	Exit    *Exit
+	Started   bool
+	Generated []string // with Started: the files that set-up has left, which must not land
+	Output    []byte   // replaces what the hub has
+	Usage     []runtime.Call
+	Exit      *Exit
 }
 
 // Exit is how an agent's program ended.
@@ -124,6 +126,8 @@ type Exit struct {
 type HookCall struct {
 	Event runtime.Event
 	Reply runtime.Reply
+	// Halted says that the worker ended the turn, because the hub was out of reach.
+	Halted bool
 }
 
 // HookReply is the hook's answer.

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -48,38 +47,38 @@ func (w *Worker) moveIn(ctx context.Context, as wire.Assignment) (turn *safefile
 	if turn, err = safefile.Acquire(ctx, w.turnLock(w.name)); err != nil {
 		return nil, err
 	}
-	if err := w.moveOut(ctx, w.name, false); err != nil {
+	if _, err := w.moveOut(ctx, w.name, false); err != nil {
 		turn.Release()
 		return nil, err
 	}
 	left, _ := w.trees().List(ctx) // what workers that were killed have left is no obstacle
 	for _, tree := range left {
 		if abandoned, _ := safefile.TryAcquire(w.turnLock(tree.Name)); abandoned != nil {
-			_ = w.moveOut(ctx, tree.Name, false)
+			_, _ = w.moveOut(ctx, tree.Name, false)
 			abandoned.Release()
 		}
 	}
 	return turn, nil
 }
 
-// moveOut removes all that an attempt has on this node. Its work is saved to a
-// ref of the clone, unless the hub has it.
-func (w *Worker) moveOut(ctx context.Context, name string, pushed bool) error {
+// moveOut removes all that an attempt has on this node. Unless the hub has its
+// work, that is saved to a ref of the clone.
+func (w *Worker) moveOut(ctx context.Context, name string, pushed bool) (saved string, err error) {
 	here := w.siteOf(name)
-	err := here.End(ctx, agents.Agent{Name: name})
+	err = here.End(ctx, agents.Agent{Name: name})
 	if here.Tmux.Kill(ctx); err != nil {
-		return err
+		return "", err
 	}
 	if _, missing := os.Stat(w.trees().Path(name)); missing == nil {
 		removed, err := w.trees().Remove(ctx, worktree.Removal{Name: name, Force: true})
-		if err == nil && pushed && removed.Saved != "" {
-			err = w.repo().DeleteRef(ctx, removed.Saved, "")
+		if saved = removed.Saved; err == nil && pushed && saved != "" {
+			saved, err = "", w.repo().Point(ctx, saved, "")
 		}
 		if err != nil {
-			return err
+			return saved, err
 		}
 	}
-	return errors.Join(os.RemoveAll(w.clone.Private(name)), os.RemoveAll(w.clone.Agent(name)))
+	return saved, errors.Join(os.RemoveAll(w.clone.Private(name)), os.RemoveAll(w.clone.Agent(name)))
 }
 
 // furnish makes the agent's worktree, as its mirror on the hub is.
@@ -122,7 +121,7 @@ func (w *Worker) furnish(ctx context.Context, as wire.Assignment) error {
 			return err
 		}
 	}
-	if err := w.keepPushed(ctx, as.Work); err != nil {
+	if err := w.keep(pushedFile, pushed{Head: as.Work.Head, Fingerprint: as.Work.Files}); err != nil {
 		return err
 	}
 	_, err := w.refresh(ctx)
@@ -197,51 +196,5 @@ func (w *Worker) fetch(ctx context.Context, commit string) error {
 		}
 		defer pack.Close()
 		return w.repo().AddPack(ctx, pack.Reader())
-	})
-}
-
-// pushed is the work that the hub has. A snapshot is a new commit each time, so
-// it is known by its tree.
-type pushed struct {
-	git.Work
-	Tree string
-}
-
-func (w *Worker) keepPushed(ctx context.Context, work git.Work) error {
-	tree, err := w.repo().TreeID(ctx, work.Files)
-	if err != nil {
-		return err
-	}
-	return w.keep(pushedFile, pushed{work, tree})
-}
-
-// push sends the hub the agent's branch and what is uncommitted, if it lacks them.
-func (w *Worker) push(ctx context.Context) error {
-	return w.locked(ctx, "push-"+w.name, func() error {
-		var last pushed
-		if err := w.recall(pushedFile, &last); err != nil || last.Head == "" {
-			return err
-		}
-		d := wire.Delivery{Branch: w.post.Agent.Branch}
-		work, err := w.tree().Work(ctx, d.Branch)
-		if err != nil {
-			return err
-		}
-		if tree, err := w.repo().TreeID(ctx, work.Files); err != nil || work.Head == last.Head && tree == last.Tree {
-			return err
-		}
-		have := []string{last.Head}
-		if tip, err := w.repo().Resolve(ctx, git.Branch(w.post.Agent.Target)); err == nil {
-			have = append(have, tip)
-		}
-		d.Work = work
-		if d.Attachment, err = wire.Attach(func(out io.Writer) error { return w.repo().Pack(ctx, out, []string{work.Files}, have) }); err != nil {
-			return err
-		}
-		defer d.Close()
-		if _, err := wire.Push.Call(ctx, w.hub, d); err != nil {
-			return err
-		}
-		return w.keepPushed(ctx, work)
 	})
 }

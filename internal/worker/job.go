@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -50,11 +51,16 @@ func (w *Worker) Run(ctx context.Context, version string) error {
 	defer cancel()
 	context.AfterFunc(ctx, func() { time.AfterFunc(nomad.Grace-5*time.Second, cancel) })
 	if err := w.start(ctx, as); err != nil {
-		return errors.Join(err, w.moveOut(context.WithoutCancel(ctx), w.name, true))
+		_, left := w.moveOut(context.WithoutCancel(ctx), w.name, true)
+		return errors.Join(err, left)
 	}
 	w.attend(ctx)
 	pushed, err := w.handIn(ending, ctx.Err() != nil)
-	return errors.Join(err, w.moveOut(context.WithoutCancel(ctx), w.name, pushed))
+	saved, left := w.moveOut(context.WithoutCancel(ctx), w.name, pushed)
+	if saved != "" {
+		err = fmt.Errorf("its last work is saved as %s in %s, since the hub did not take it: %w", saved, w.clone.Root, err)
+	}
+	return errors.Join(err, left)
 }
 
 // reach refuses unless the hub answers within patience.
@@ -75,7 +81,7 @@ func (w *Worker) start(ctx context.Context, as wire.Assignment) error {
 	if err := w.checkRuntime(ctx); err != nil {
 		return err
 	}
-	if _, err := wire.Tell.Call(ctx, w.hub, wire.Report{Started: true, Output: []byte{}}); err != nil {
+	if _, err := wire.Tell.Call(ctx, w.hub, wire.Report{Started: true, Generated: w.trees().Generated(ctx, w.post.Agent.Worktree), Output: []byte{}}); err != nil {
 		return err
 	}
 	here, a := w.Site()
@@ -135,7 +141,7 @@ func (w *Worker) inform(ctx context.Context) {
 			return
 		}
 		_ = w.catchUp(ctx)
-		if time.Since(pushedAt) > pushEvery && w.push(ctx) == nil {
+		if time.Since(pushedAt) > pushEvery && w.Push(ctx) == nil {
 			pushedAt = time.Now()
 		}
 		var news wire.Report
@@ -171,16 +177,17 @@ func (w *Worker) handIn(ctx context.Context, evicted bool) (pushed bool, err err
 	if err := here.End(ctx, a); err != nil {
 		return false, err
 	}
-	// The commit is made here, where the repository's hooks find their tools.
+	output, _ := w.output(pane.MaxOutput)
+	// The commit is made here, where the repository's hooks find their tools. If they
+	// say no, the hub finds the work uncommitted and parks the task.
 	if *exit == (wire.Exit{}) && a.Command != "" && !a.ReadOnly {
 		if _, err := w.trees().Commit(ctx, a.Name, w.post.Title); err != nil {
-			exit.Problem = proc.Redact(err.Error())
+			output = fmt.Appendln(output, proc.Redact(err.Error()))
 		}
 	}
-	if err := w.push(ctx); err != nil {
+	if err := w.Push(ctx); err != nil {
 		return false, err
 	}
-	output, _ := w.output(pane.MaxOutput)
 	if err = w.tell(ctx, wire.Report{Output: output, Exit: exit}); fault.CodeOf(err) == wire.CodeRevoked {
 		err = nil // an earlier try has ended the attempt, or else the hub has
 	}

@@ -16,14 +16,12 @@ import (
 
 // This file passes the agent's commands and hook calls on to the hub.
 
+// OnWaiting has tell called once in each call that finds the hub out of reach.
+func (w *Worker) OnWaiting(tell func(error)) { w.hub.Waiting = tell }
+
 // Command runs a command on the hub, and returns its exit status. It waits for a
-// hub that is out of reach, and calls waiting once if it has to.
-func (w *Worker) Command(ctx context.Context, c wire.Command, stdout, stderr io.Writer, waiting func(error)) (int, error) {
-	w.hub.Waiting = waiting
-	// The hub judges the work by its mirror, so that must be up to date first.
-	if err := w.push(ctx); err != nil {
-		return 0, err
-	}
+// hub that is out of reach.
+func (w *Worker) Command(ctx context.Context, c wire.Command, stdout, stderr io.Writer) (int, error) {
 	c.Body = []byte(proc.Redact(string(c.Body))) // the hub does not know this node's secrets
 	for i, arg := range c.Args {
 		c.Args[i] = proc.Redact(arg)
@@ -100,7 +98,7 @@ func (w *Worker) Hook(ctx context.Context, ev runtime.Event, reply runtime.Reply
 		return respond(runtime.Reply{Halt: true, Reason: "overstory has ended this attempt."})
 	case rules.Budgeted && (ev.Tool.Name != "" || ev.Kind == runtime.UserPromptSubmit):
 		// A turn that is halted reports no end, so the hub is told of one when it is back.
-		call = wire.HookCall{Event: runtime.Event{Kind: runtime.Stop, Runtime: ev.Runtime, Conversation: ev.Conversation}}
+		call = wire.HookCall{Event: runtime.Event{Kind: runtime.Stop, Runtime: ev.Runtime, Conversation: ev.Conversation}, Halted: true}
 		reply = runtime.Reply{Halt: true, Reason: "overstory cannot count what this agent spends, so it waits for the hub."}
 	default:
 		reply = call.Reply
@@ -148,7 +146,7 @@ func (w *Worker) judge(ev runtime.Event, reply runtime.Reply, rules wire.Rules) 
 func (w *Worker) relay(ctx context.Context, call wire.HookCall, respond func(runtime.Reply) error) error {
 	var unpushed error
 	if kind := call.Event.Kind; kind == runtime.Stop || kind == runtime.PreCompact {
-		unpushed = w.push(ctx) // the hub is to know that the turn is over all the same
+		unpushed = w.Push(ctx) // the hub is to know that the turn is over all the same
 	}
 	if err := w.tell(ctx, wire.Report{}); err != nil {
 		return err
@@ -158,7 +156,7 @@ func (w *Worker) relay(ctx context.Context, call wire.HookCall, respond func(run
 		return err
 	}
 	if respond == nil {
-		return unpushed // nobody is there to be handed mail, so that stays unread
+		return nil // nobody is there to be handed mail, so that stays unread
 	}
 	answer.Reply.Context = w.localize(answer.Reply.Context)
 	if err := respond(answer.Reply); err != nil {
@@ -179,7 +177,11 @@ func (w *Worker) catchUp(ctx context.Context) error {
 		if err := w.recall(missedFile+".taken", &missed); err != nil {
 			return err
 		}
-		return w.relay(ctx, missed, nil)
+		err := w.relay(ctx, missed, nil)
+		if err != nil {
+			_ = os.Link(w.path(missedFile+".taken"), w.path(missedFile)) // unless there is a newer one
+		}
+		return errors.Join(err, os.Remove(w.path(missedFile+".taken")))
 	})
 }
 
