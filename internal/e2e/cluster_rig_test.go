@@ -36,7 +36,9 @@ import (
 const hubAddress = "192.0.2.1"
 
 func TestToolsOfTheCluster(t *testing.T) {
-	agentcli.Install(t, "claude")
+	for _, name := range []string{"claude", "codex", "pi"} {
+		agentcli.Install(t, name)
+	}
 	out, err := proc.Cmd{Args: []string{filepath.Join(testkit.Nomad(t), "nomad"), "version"}}.Output(t.Context())
 	testkit.Must(t, err)
 	contains(t, string(out), "Nomad v1.")

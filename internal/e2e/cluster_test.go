@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -210,6 +212,64 @@ func TestClusterFinishesARunWhoseHubWasKilled(t *testing.T) {
 	equal(t, strings.Count(c.Run("mail", "list"), "Meanwhile"), 1)
 	if c.Model.Heard("You were interrupted") {
 		t.Error("the agent was started again, and not found again")
+	}
+	c.AwaitTidy()
+}
+
+func TestClusterLosesNothingWhileItsHubIsKilledAgainAndAgain(t *testing.T) {
+	const tasks, letters, kills = 12, 10, 12
+	c := newCluster(t, "true", nil)
+	c.Write("work.sh", fmt.Sprintf(`set -e; for i in $(seq %d); do
+		echo $i >> "out-$1"
+		overstory mail send --to orchestrator --subject "$OVERSTORY_SESSION_ID $i" --body Hello
+	done`, letters))
+	var plan string
+	for i := range tasks {
+		plan += fmt.Sprintf("- [ ] Part %d\n  - files: out-%[1]d\n  - run: sh work.sh %[1]d\n", i)
+	}
+	c.Write("plan.md", plan)
+	c.Commit("Plan")
+
+	// Each kill comes when some more mail has arrived, and so while more is on its way.
+	random, arrived := rand.New(rand.NewPCG(1, 1)), 0
+	subjects := func() (all []string) {
+		for _, m := range ask[[]struct{ Subject string }](c.world, "mail", "list", "--type", "status") {
+			all = append(all, m.Subject)
+		}
+		return all
+	}
+	for range kills {
+		run, due := c.Start("run", "plan.md", "--on", "nomad", "--parallel", "8"), min(arrived+1+random.IntN(5), tasks*letters)
+		testkit.Eventually(t, "more mail has come", func() bool {
+			arrived = len(subjects())
+			return arrived >= due
+		})
+		c.KillHub()
+		run.Finish()
+	}
+	landed(t, c.Try("run", "plan.md", "--on", "nomad", "--parallel", "8"))
+
+	equal(t, c.Git("rev-list", "--first-parent", "--count", "--grep", "Task", "main"), fmt.Sprint(tasks))
+	for i := range tasks {
+		equal(t, len(strings.Fields(c.Read(fmt.Sprint("out-", i)))), letters)
+	}
+	equal(t, len(subjects()), tasks*letters)
+	equal(t, len(slices.Compact(slices.Sorted(slices.Values(subjects())))), tasks*letters)
+	c.AwaitTidy(c.Nodes["east"], c.Nodes["west"])
+}
+
+func TestClusterRunsCodexAndPi(t *testing.T) {
+	c := newCluster(t, "true", model.Steps(
+		model.Bash("git push origin HEAD:main"), model.Bash(`echo "$OVERSTORY_NODE" > "$OVERSTORY_AGENT_NAME"`), model.Say("Nearly."),
+	).On("is still open", finish("Work")), "codex", "pi")
+	c.Write("plan.md", "- [ ] One\n  - files: builder-2\n  - runtime: codex\n- [ ] Two\n  - files: builder-3\n  - runtime: pi\n")
+	c.Commit("Plan")
+
+	landed(t, c.Try("run", "plan.md", "--on", "nomad"))
+	for _, name := range []string{"builder-2", "builder-3"} {
+		equal(t, c.Read(name), c.Agent(name).Node+"\n")
+		equal(t, c.Model.Heard("agents do not push", name), true)
+		equal(t, reported(c.world, "--agent", name).Output > 0, true)
 	}
 	c.AwaitTidy()
 }

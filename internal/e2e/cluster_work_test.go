@@ -86,3 +86,12 @@ func TestClusterRunGoesOnAtHome(t *testing.T) {
 	landed(t, c.Try("run", "plan.md"))
 	equal(t, strings.TrimSpace(c.Read("work")), "home")
 }
+
+func TestClusterNoticesAJobThatWasPurgedByHand(t *testing.T) {
+	c := newCluster(t, "true", nil)
+	c.Run("config", "set", "cluster.memory", "100000")
+	c.Run("sling", c.Task("Work"), "--name", "ann", "--on", "nomad", "--run", "true")
+	c.nomad("job", "stop", "-purge", "-detach", c.List("jobs")[0])
+	equal(t, c.Await("ann", "dead").Detail, "Nomad does not have its job")
+	c.AwaitTidy()
+}

@@ -100,6 +100,9 @@ func (c Client) register(ctx context.Context, job *api.Job, secret string) (*api
 		return nil, err
 	}
 	registered, _, err := c.api.Jobs().Register(job, write(ctx))
+	if err != nil {
+		_, _ = c.api.Variables().Delete(variable.Path, write(ctx)) // the caller revokes what it holds
+	}
 	return registered, err
 }
 

@@ -59,8 +59,8 @@ func (p *Project) FollowJobs(ctx context.Context, client nomad.Client) error {
 			err = errors.Join(err, p.followJob(ctx, client, team[i], attempt, state))
 		case attempt.Cluster != nomad.Named():
 			err = errors.Join(err, fault.New(fault.Invalid, "%s runs on the Nomad at %s, and the NOMAD_ variables name %s", attempt.Agent, attempt.Cluster, nomad.Named()))
-		case submitted[i]:
-			err = errors.Join(err, cluster.Revoke(ctx, attempt, "Nomad does not have its job"))
+		case submitted[i]: // its secret may have got there without it
+			err = errors.Join(err, client.Forget(ctx, attempt.Job), cluster.Revoke(ctx, attempt, "Nomad does not have its job"))
 		}
 	}
 	for job := range jobs {
