@@ -91,17 +91,28 @@ func (p *Project) deliver(ctx context.Context, a agents.Agent, ev runtime.Event,
 	if ev.Subagent || !slices.Contains([]runtime.Kind{runtime.UserPromptSubmit, runtime.PostToolUse, runtime.PostToolUseFailure}, ev.Kind) {
 		return respond(reply)
 	}
+	return p.respondWithMail(ctx, a.Name, runtime.MaxContext-len(reply.Context)-2, func(text string) error {
+		if text != "" {
+			reply.Context = join(reply.Context, text)
+		}
+		return respond(reply)
+	})
+}
+
+// respondWithMail calls respond once, with as much of an inbox's unread mail as
+// fits into room bytes, or with "". That mail is read only if respond succeeds.
+func (p *Project) respondWithMail(ctx context.Context, inbox string, room int, respond func(text string) error) error {
 	responded := false
-	err := p.takeMail(ctx, a.Name, func(messages []mail.Message) (int, error) {
-		text, taken := mail.Render(messages, max(runtime.MaxContext-len(reply.Context)-2, 1))
-		reply.Context, responded = join(reply.Context, text), true
-		if err := respond(reply); err != nil {
+	err := p.takeMail(ctx, inbox, func(messages []mail.Message) (int, error) {
+		text, taken := mail.Render(messages, max(room, 1))
+		responded = true
+		if err := respond(text); err != nil {
 			return 0, err
 		}
 		return taken, nil
 	})
 	if !responded {
-		err = errors.Join(err, respond(reply))
+		err = errors.Join(err, respond(""))
 	}
 	return err
 }

@@ -70,19 +70,13 @@ func (p *Project) LeadHook(ctx context.Context, ev runtime.Event, reply runtime.
 	if err := p.markLead(address, state); err != nil || ev.Subagent || ev.Kind == runtime.SessionStart {
 		return errors.Join(err, respond(reply))
 	}
-	responded := false
-	err := p.takeMail(ctx, address, func(messages []mail.Message) (int, error) {
-		text, taken := mail.Render(messages, max(runtime.MaxContext-len(reply.Context)-len(reply.Reason)-4, 1))
-		reply.Context, reply.Continue, responded = join(reply.Context, text), ev.Kind == runtime.Stop, true
-		if err := cmp.Or(p.markLead(address, busy), respond(reply)); err != nil {
-			return 0, err
+	return p.respondWithMail(ctx, address, runtime.MaxContext-len(reply.Context)-len(reply.Reason)-4, func(text string) error {
+		if text == "" {
+			return respond(reply)
 		}
-		return taken, nil
+		reply.Context, reply.Continue = join(reply.Context, text), ev.Kind == runtime.Stop
+		return cmp.Or(p.markLead(address, busy), respond(reply))
 	})
-	if !responded {
-		err = errors.Join(err, respond(reply))
-	}
-	return err
 }
 
 // WakeLead starts a turn in an idle lead that has unread mail.
