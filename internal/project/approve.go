@@ -58,16 +58,11 @@ func (p *Project) Approve(ctx context.Context, a Approval, progress func(format 
 	if err := errors.Join(p.Reap(ctx), p.Settle(ctx)); err != nil {
 		return err
 	}
-	if a.chosenInto && a.Target != a.base {
-		if err := p.follow(ctx, a.Target, a.base, a.Gate, progress); err != nil {
-			return err
-		}
+	if err := p.readyTarget(ctx, a.Order, progress); err != nil {
+		return err
 	}
-	if len(a.Gate) > 0 && !a.AllowRed {
-		progress("Checking that %s passes the gate: %s", a.Target, strings.Join(a.Gate, " && "))
-		if err := p.checkGreen(ctx, a.Target, a.Gate); err != nil {
-			return err
-		}
+	if err := p.checkGreen(ctx, a.Order, progress); err != nil {
+		return err
 	}
 	var items []board.ApproveItem
 	for _, task := range a.Tasks {

@@ -31,19 +31,16 @@ func (p *Project) Register(ctx context.Context, o Order, progress func(format st
 	if err != nil {
 		return epic, err
 	}
-	if o.chosenInto && o.Target != o.base {
-		if err := p.follow(ctx, o.Target, o.base, o.Gate, progress); err != nil {
-			return epic, err
-		}
+	if err := p.readyTarget(ctx, o, progress); err != nil {
+		return epic, err
 	}
 	p.warnOfTarget(ctx, earlier, cards, o.Target, progress)
 	rows, work, err := p.rowsOf(ctx, o, cards)
 	if err != nil {
 		return epic, err
 	}
-	if work && !o.AllowRed {
-		progress("Checking that %s passes the gate: %s", o.Target, strings.Join(o.Gate, " && "))
-		if err := p.checkGreen(ctx, o.Target, o.Gate); err != nil {
+	if work {
+		if err := p.checkGreen(ctx, o, progress); err != nil {
 			return epic, err
 		}
 	}
@@ -136,8 +133,22 @@ func (p *Project) lostItsTick(ctx context.Context, task plan.Task, card board.Ca
 	return p.Repo.Contains(ctx, git.Branch(target), card.Lane.LandedSHA)
 }
 
-func (p *Project) checkGreen(ctx context.Context, target string, gate []string) error {
-	result, err := p.Queue.CheckTarget(ctx, target, gate)
+// readyTarget makes the branch that an order names with --into, or brings it up
+// with its base.
+func (p *Project) readyTarget(ctx context.Context, o Order, warn func(string, ...any)) error {
+	if !o.chosenInto || o.Target == o.base {
+		return nil
+	}
+	return p.follow(ctx, o.Target, o.base, o.Gate, warn)
+}
+
+// checkGreen refuses an order whose target fails the gate, unless it allows that.
+func (p *Project) checkGreen(ctx context.Context, o Order, progress func(string, ...any)) error {
+	if len(o.Gate) == 0 || o.AllowRed {
+		return nil
+	}
+	progress("Checking that %s passes the gate: %s", o.Target, strings.Join(o.Gate, " && "))
+	result, err := p.Queue.CheckTarget(ctx, o.Target, o.Gate)
 	if err != nil || result.Passed {
 		return err
 	}
@@ -145,7 +156,7 @@ func (p *Project) checkGreen(ctx context.Context, target string, gate []string) 
 		"%s fails the gate (%s) in a fresh worktree, so nothing was started:\n\n%s\n\n"+
 			"Fix it and commit, or pass --allow-red if the plan does. If only a file or a set-up step is\n"+
 			"missing there, set worktrees.copy or worktrees.setup with: overstory config set KEY VALUE",
-		target, result.Command, cmp.Or(proc.LastLines(result.Output, 20), "(it printed nothing)"))
+		o.Target, result.Command, cmp.Or(proc.LastLines(result.Output, 20), "(it printed nothing)"))
 }
 
 // mark ticks the rows of cards that are done in an epic's plan, if it has one, and
