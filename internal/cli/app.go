@@ -14,6 +14,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/project"
 )
@@ -170,7 +171,7 @@ func (a *app) options() project.Options {
 		opts.Handed = func(id string) { r.handed = append(r.handed, id) }
 	}
 	if a.dir != "" {
-		opts.Env = a.Env.Without("OVERSTORY_PROJECT_ROOT")
+		opts.Env = a.Env.Without(pane.EnvRoot)
 	}
 	return opts
 }

@@ -134,6 +134,15 @@ func (p *Project) Unpause(ctx context.Context, ref string) error {
 	return p.EnsureLoop()
 }
 
+// cancelUnfinished cancels a card in the program's name, unless it is finished.
+func (p *Project) cancelUnfinished(ctx context.Context, ref, why string) error {
+	card, err := p.Board.Card(ctx, ref)
+	if err == nil && !card.Status.Finished() {
+		_, err = p.Board.SetStatus(ctx, board.Program(), ref, board.StatusCancelled, why, false)
+	}
+	return err
+}
+
 // runOf returns the approved epic that a card is under, or the zero card.
 func (p *Project) runOf(ctx context.Context, card board.Card) (_ board.Card, err error) {
 	for err == nil && card.ParentID != 0 {

@@ -85,9 +85,5 @@ func (p *Project) disband(ctx context.Context, id, why string) error {
 	for _, d := range members {
 		err = errors.Join(err, p.dismiss(ctx, d, why))
 	}
-	epic, failure := p.Board.Card(ctx, id)
-	if failure == nil && !epic.Status.Finished() {
-		_, failure = p.Board.SetStatus(ctx, board.Program(), id, board.StatusCancelled, why, false)
-	}
-	return errors.Join(err, failure)
+	return errors.Join(err, p.cancelUnfinished(ctx, id, why))
 }

@@ -192,11 +192,7 @@ func (p *Project) dismiss(ctx context.Context, d delegate, why string) error {
 		}
 	}
 	return p.write(ctx, func(ctx context.Context) error {
-		card, err := p.Board.Card(ctx, d.task)
-		if err == nil && !card.Status.Finished() {
-			_, err = p.Board.SetStatus(ctx, board.Program(), d.task, board.StatusCancelled, why, false)
-		}
-		return errors.Join(err, p.closeGroups(ctx))
+		return errors.Join(p.cancelUnfinished(ctx, d.task, why), p.closeGroups(ctx))
 	})
 }
 

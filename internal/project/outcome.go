@@ -6,8 +6,6 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/pane"
-	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/mail"
 )
 
@@ -46,7 +44,7 @@ func (p *Project) Await(ctx context.Context, lead, ref string, patience time.Dur
 		select {
 		case <-changes:
 		case <-expired:
-			o.Output = p.screen(ctx, o.Agent)
+			o.Output = p.lastOutput(ctx, o.Agent, 500)
 			return o, nil
 		case <-ctx.Done():
 			return o, ctx.Err()
@@ -92,13 +90,4 @@ func (p *Project) outcome(ctx context.Context, d delegate) (o Outcome, err error
 		}
 	}
 	return o, err
-}
-
-// screen returns what an agent that still works has printed.
-func (p *Project) screen(ctx context.Context, a agents.Agent) string {
-	const lines = 500
-	if text, err := p.sites.For(a).Screen(ctx, a, true); err == nil {
-		return proc.LastLines(text, lines)
-	}
-	return pane.LastOutput(p.Layout.Agent(a.Name), lines)
 }

@@ -104,11 +104,7 @@ func (p *Project) dismissPlanner(ctx context.Context, req sling.Request) error {
 		}
 	}
 	if err := p.inStep(ctx, func(ctx context.Context) error {
-		card, err := p.Board.Card(ctx, req.Task)
-		if err == nil && !card.Status.Finished() {
-			_, err = p.Board.SetStatus(ctx, board.Program(), req.Task, board.StatusCancelled, "no plan was handed in", false)
-		}
-		return err
+		return p.cancelUnfinished(ctx, req.Task, "no plan was handed in")
 	}); err != nil {
 		return err
 	}

@@ -256,7 +256,6 @@ func stageOf(card board.Card, a agents.Agent) (Stage, string) {
 
 // judge settles which of the waiting tasks are ready, and which are held back.
 func (p *Project) judge(ctx context.Context, r *RunReport) error {
-	isPlan := r.Plan != ""
 	blocker, err := p.epicInTheWay(ctx, r.Epic)
 	if err != nil {
 		return err
@@ -275,14 +274,14 @@ func (p *Project) judge(ctx context.Context, r *RunReport) error {
 		case Skipped:
 			states[key] = plan.Blocked
 		case Cancelled:
-			if states[key] = plan.Landed; isPlan { // on the board, to cancel a card frees those behind it
+			if states[key] = plan.Landed; isPlan(r.Epic) { // on the board, to cancel a card frees those behind it
 				states[key] = plan.Cancelled
 			}
 		default:
 			states[key] = plan.Waiting
 		}
 	}
-	verdicts := plan.NewSchedule(tasks, r.Epic.Run.Optimistic || !isPlan).Judge(func(key string) plan.State { return states[key] })
+	verdicts := plan.NewSchedule(tasks, r.Epic.Run.Optimistic || !isPlan(r.Epic)).Judge(func(key string) plan.State { return states[key] })
 	owners, err := p.slinger.Owners(ctx)
 	for i := range r.Tasks {
 		t := &r.Tasks[i]

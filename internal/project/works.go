@@ -19,7 +19,7 @@ func (p *Project) works() boulder.Store { return boulder.Store{Root: p.Layout.Ro
 // recordWork makes a run's plan the current work, or completes it once no task
 // remains. The board is what counts, so a run goes on if this fails.
 func (p *Project) recordWork(ctx context.Context, epic board.Card) {
-	if epic.Run == nil || epic.Run.Plan == "" {
+	if !isPlan(epic) {
 		return
 	}
 	store, path := p.works(), p.Layout.Abs(epic.Run.Plan)
