@@ -11,7 +11,6 @@ import (
 	"github.com/overstory-go/overstory/internal/event"
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/mail"
-	"github.com/overstory-go/overstory/merge"
 )
 
 // Overview is a Snapshot with the history that the dashboard and the page add.
@@ -75,15 +74,7 @@ func (s Snapshot) looseTasks(cards []board.Card) []TaskReport {
 		if inRun[card.ID] || !card.Confirmed() || card.Status.Finished() && (a.Name == "" || a.Cleared) {
 			continue
 		}
-		task := TaskReport{ID: TaskID(card), Title: card.Title, Agent: a.Name, Since: card.MovedAt, Card: card}
-		task.Stage, task.Detail = stageOf(card, a)
-		if i := slices.IndexFunc(s.Queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
-			task.Detail = s.Queue[i].Problem
-		}
-		for _, id := range card.BlockedBy {
-			task.After = append(task.After, id.String())
-		}
-		tasks = append(tasks, task)
+		tasks = append(tasks, reportOf(card, a, s.Queue))
 	}
 	return tasks
 }

@@ -142,24 +142,17 @@ func (p *Project) fillReport(ctx context.Context, r *RunReport) error {
 		return err
 	}
 	for _, card := range cards {
-		task := TaskReport{ID: TaskID(card), Title: card.Title, Label: plan.LabelOf(taskKey(card)), Agent: card.WorkedBy, Since: card.MovedAt, Card: card}
 		var a agents.Agent
 		if i := slices.IndexFunc(team, func(a agents.Agent) bool { return a.Name == card.WorkedBy }); i >= 0 {
 			a = team[i]
-			task.Branch, task.Worktree = a.Branch, a.Worktree
 		}
-		task.Stage, task.Detail = stageOf(card, a)
-		if i := slices.IndexFunc(queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
-			task.Detail = queue[i].Problem
-		}
+		task := reportOf(card, a, queue)
+		task.Label, task.Agent, task.Branch, task.Worktree = plan.LabelOf(taskKey(card)), card.WorkedBy, a.Branch, a.Worktree
 		if task.Stage == Landing && p.checkAccepted(ctx, merge.Entry{Request: card.Request}) != nil {
 			task.Stage = Review
 		}
 		if card.Landed() {
 			task.Commit = card.Lane.LandedSHA
-		}
-		for _, id := range card.BlockedBy {
-			task.After = append(task.After, id.String())
 		}
 		r.Tasks = append(r.Tasks, task)
 	}
@@ -226,6 +219,20 @@ func (p *Project) subtasks(ctx context.Context, ref string) ([]board.Card, error
 		}
 	}
 	return cards, nil
+}
+
+// reportOf returns what a card, its latest agent and the queue say of a task,
+// whether or not it is in a run.
+func reportOf(card board.Card, a agents.Agent, queue []merge.Entry) TaskReport {
+	task := TaskReport{ID: TaskID(card), Title: card.Title, Agent: a.Name, Since: card.MovedAt, Card: card}
+	task.Stage, task.Detail = stageOf(card, a)
+	if i := slices.IndexFunc(queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
+		task.Detail = queue[i].Problem
+	}
+	for _, id := range card.BlockedBy {
+		task.After = append(task.After, id.String())
+	}
+	return task
 }
 
 // stageOf returns what a card and its latest agent say of a task. One that has
