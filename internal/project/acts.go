@@ -11,6 +11,8 @@ import (
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/event"
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/internal/site"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
@@ -47,6 +49,22 @@ func (p *Project) Start(ctx context.Context, pick board.Pick) error {
 		return p.pauseSpent(ctx, req.Run, err)
 	}
 	return err
+}
+
+// pauseSpent pauses a run that has started all the agents that it may, once
+// those have landed what they can. It returns why there was no start.
+func (p *Project) pauseSpent(ctx context.Context, run string, refusal error) error {
+	return p.db.Write(ctx, func(ctx context.Context) error {
+		r, err := p.Report(ctx, run)
+		if err != nil {
+			return err
+		}
+		if r.Count(Working, Review, Landing) > 0 {
+			return fault.New(fault.Limit, "%v", refusal)
+		}
+		_, err = p.Board.PauseRun(ctx, run, refusal.Error())
+		return err
+	})
 }
 
 // slingNumbered starts an agent under name or, if that has been used, under the
@@ -211,4 +229,17 @@ func (p *Project) WindUp(ctx context.Context, ref string) (RunReport, error) {
 	err = errors.Join(err, p.Tick(ctx, r.Epic))
 	r, failure := p.Report(ctx, ref)
 	return r, errors.Join(err, failure, p.addSuggestions(ctx, &r))
+}
+
+// MoveTo brings a read-only agent's worktree to a commit.
+func (p *Project) MoveTo(ctx context.Context, a agents.Agent, commit string) error {
+	tree := git.Repo{Dir: a.Worktree}
+	if head, err := tree.Resolve(ctx, "HEAD"); err != nil || head == commit {
+		return err
+	}
+	if ahead, _ := tree.Contains(ctx, commit, git.Branch(a.Branch)); ahead && tree.FastForward(ctx, a.Branch, commit, pane.EnvWorktree+"="+a.Worktree) == nil {
+		return nil
+	}
+	saved, err := p.Trees.Reset(ctx, a.Name, commit) // the target was rewritten, or a stray file is in the way
+	return errors.Join(err, p.recordSaved(ctx, a, saved))
 }

@@ -94,23 +94,6 @@ func (p *Project) holdEnded(ctx context.Context, was, card board.Card) error {
 	return err
 }
 
-// markRows ticks the plan rows of the cards that are done, and unticks those of
-// the cards that are to be done again.
-func (p *Project) markRows(ctx context.Context, cards []board.Card) (err error) {
-	byPlan := map[board.ID][]board.Card{}
-	for _, card := range cards {
-		if card.Row != "" {
-			byPlan[card.ParentID] = append(byPlan[card.ParentID], card)
-		}
-	}
-	for id, rows := range byPlan {
-		epic, failure := p.Board.Card(ctx, id.String())
-		err = errors.Join(err, failure, p.mark(ctx, epic, rows, true))
-		p.recordWork(ctx, epic)
-	}
-	return err
-}
-
 // Pause keeps anything from starting at or under a card.
 func (p *Project) Pause(ctx context.Context, ref string) error {
 	return p.ChangeBoard(ctx, func(ctx context.Context, a board.Actor) error {
@@ -186,21 +169,4 @@ func (p *Project) Settle(ctx context.Context) error {
 		_, err = p.Board.Reconcile(ctx, stages, p.Now(), nil)
 		return err
 	})
-}
-
-// Outline returns the card ref and those under it, or without ref every tree that
-// is unfinished, in outline order. With all, it leaves out nothing that is finished
-// or cancelled.
-func (p *Project) Outline(ctx context.Context, ref string, all bool) ([]Task, error) {
-	var top board.Card
-	tasks, err := p.Tasks(ctx, board.Filter{}, true)
-	if err == nil && ref != "" {
-		top, err = p.Board.Card(ctx, ref)
-	}
-	shown := map[board.ID]bool{top.ID: true}
-	return slices.DeleteFunc(tasks, func(t Task) bool {
-		over := t.Card.Status == board.StatusCancelled || t.Card.Status == board.StatusDone && t.ParentID == 0
-		shown[t.Card.ID] = t.Card.ID == top.ID || shown[t.ParentID] && (all || !over)
-		return !shown[t.Card.ID]
-	}), err
 }

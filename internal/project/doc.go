@@ -4,13 +4,13 @@
 //
 // An operation reads and runs git first, then makes all its writes in one call
 // of write, which afterwards sends the mail that they posted. The files, by what
-// they serve:
+// they serve, where a name stands for NAME_*.go too:
 //
-//	opening     project init caller outbox loop moved
-//	plans       order plans report runs planner works
-//	agents      team summon pane hook guard checkpoint prime worktrees
+//	opening     project init caller outbox loop moved text
+//	plans       order plans rerun ticks report runs planner works
+//	agents      team summon workers pane hook guard checkpoint prime diff worktrees
 //	mail        mail protocol dispatch nudge groups
-//	tasks       tasks cards claim requests approve inbox finish evidence revert
+//	tasks       tasks cards claim requests approve inbox finish evidence revert transfer
 //	landing     merge forecast landing resolver red
 //	cluster     remote placement shared
 //	the loop    facts acts

@@ -225,8 +225,3 @@ func donePayload(payload mail.Payload, a agents.Agent, entry merge.Entry) json.R
 	payload.FilesModified = append([]string{}, entry.Files...)
 	return payload.JSON()
 }
-
-// clip shortens text to what a card's comment can hold.
-func clip(text string) string {
-	return strings.ToValidUTF8(text[:min(len(text), 16<<10)], "")
-}

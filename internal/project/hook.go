@@ -203,24 +203,3 @@ func eventOf(ev runtime.Event, reply runtime.Reply) event.Event {
 func describe(tool runtime.Tool) string {
 	return summary(tool.Name + " " + cmp.Or(tool.Command, strings.Join(tool.Writes, " "), strings.Join(tool.Reads, " ")))
 }
-
-// summary returns the start of text, on one line.
-func summary(text string) string {
-	const limit = 200
-	line := strings.Join(strings.Fields(text[:min(len(text), 4*limit)]), " ")
-	if len(line) > limit {
-		return strings.ToValidUTF8(line[:limit], "") + "…"
-	}
-	return line
-}
-
-// join puts a blank line between paragraphs, of which any may be empty.
-func join(paragraphs ...string) string {
-	var text []string
-	for _, paragraph := range paragraphs {
-		if paragraph = strings.TrimSpace(paragraph); paragraph != "" {
-			text = append(text, paragraph)
-		}
-	}
-	return strings.Join(text, "\n\n")
-}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/event"
 	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/merge"
@@ -144,6 +145,29 @@ func (p *Project) settledElsewhere(ctx context.Context, queued []int64, have []m
 		}
 	}
 	return results, err
+}
+
+// narrate tells note of each conflict that goes to tier 3 or 4, until stop is called.
+func (p *Project) narrate(ctx context.Context, note func(string, ...any)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	changes, done := p.Changes(ctx), make(chan struct{})
+	seen, _ := p.Events.Last(ctx) // a landing does not depend on its log
+	go func() {
+		defer close(done)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-changes:
+			}
+			news, _ := p.Events.List(ctx, event.Filter{After: seen, Kinds: []event.Kind{event.Resolving, event.Redoing}})
+			for _, e := range news {
+				note("%s %s: %s", e.Kind, e.Task, e.Text)
+				seen = e.ID
+			}
+		}
+	}()
+	return func() { cancel(); <-done }
 }
 
 // Land lands the queued entries that pick accepts, and passes the news on.

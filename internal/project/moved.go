@@ -137,8 +137,3 @@ func (p *Project) reconnect(dir string, follow func(string) string) (err error) 
 	}
 	return err
 }
-
-func isThere(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -76,9 +75,6 @@ func (s Snapshot) needs() []Need {
 	}
 	return needs
 }
-
-// commandLine returns a command of ours that is safe to paste into a shell.
-func commandLine(args ...string) string { return "overstory " + proc.Quote(args...) }
 
 // RunCommand returns the command that goes on with a plan, where it ran before.
 func RunCommand(run *board.Run) string {

@@ -183,29 +183,3 @@ func (p *Project) Looks(ctx context.Context, tick time.Duration) func(yield func
 		}
 	}
 }
-
-// AgentDetail is what status --verbose adds about an agent.
-type AgentDetail struct {
-	Worktree string     `json:"worktreePath"`
-	Logs     string     `json:"logsDir"`
-	Role     string     `json:"capability"`
-	Sent     *time.Time `json:"lastMailSent"`
-	Received *time.Time `json:"lastMailReceived"`
-}
-
-// AddDetails fills in a snapshot's Details.
-func (p *Project) AddDetails(ctx context.Context, s *Snapshot) (err error) {
-	latest := func(f mail.Filter) *time.Time {
-		f.Limit = 1
-		messages, failure := p.Mail.List(ctx, f)
-		if err = cmp.Or(err, failure); len(messages) == 0 {
-			return nil
-		}
-		return &messages[0].CreatedAt
-	}
-	s.Details = map[string]AgentDetail{}
-	for _, a := range s.Agents {
-		s.Details[a.Name] = AgentDetail{a.Worktree, p.Layout.Agent(a.Name), a.Role, latest(mail.Filter{From: a.Name}), latest(mail.Filter{To: a.Name})}
-	}
-	return err
-}

@@ -5,12 +5,9 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/safefile"
 	"github.com/overstory-go/overstory/mail"
 )
 
@@ -57,21 +54,4 @@ func section(heading string, items []string) string {
 		return ""
 	}
 	return "## " + heading + "\n\n- " + strings.Join(items, "\n- ")
-}
-
-// WriteSpec writes a task's spec, and returns its path.
-func (p *Project) WriteSpec(task, text string) (string, error) {
-	if p.Caller.Role.Writes != agents.WritesSpecs {
-		if err := p.Caller.may(manage, "write specs"); err != nil {
-			return "", err
-		}
-	}
-	switch {
-	case task != filepath.Base(task) || !filepath.IsLocal(task):
-		return "", fault.New(fault.Invalid, "%q is not a task's id", task).Hint("see the ids with: overstory task list")
-	case strings.TrimSpace(text) == "":
-		return "", fault.New(fault.Invalid, "the spec is empty").Hint("give its text with --body, or on stdin")
-	}
-	path := filepath.Join(p.Layout.Path("specs"), task+".md")
-	return path, safefile.Write(path, []byte(strings.TrimSuffix(text, "\n")+"\n"), 0o644)
 }

@@ -49,8 +49,8 @@ type Options struct {
 	Handed func(id string)
 }
 
-// Project is an open project. Front ends may read its stores; whatever changes
-// one goes through a method.
+// Project is an open project. Front ends may read its stores. They change one
+// only through a method or, for the board, inside ChangeBoard.
 type Project struct {
 	Layout layout.Layout
 	Config config.Config
@@ -208,4 +208,9 @@ func found[T any](value T, err error) (T, bool, error) {
 		return value, false, nil
 	}
 	return value, err == nil, err
+}
+
+func isThere(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/event"
 	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
@@ -145,27 +144,4 @@ func (r resolver) dismiss(ctx context.Context, name string, outcome error) error
 func (p *Project) handIn(ctx context.Context, a agents.Agent, phase agents.Phase, why string) error {
 	_, err := p.markEnded(ctx, a.Name, phase, 0, summary(why))
 	return err
-}
-
-// narrate tells note of each conflict that goes to tier 3 or 4, until stop is called.
-func (p *Project) narrate(ctx context.Context, note func(string, ...any)) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	changes, done := p.Changes(ctx), make(chan struct{})
-	seen, _ := p.Events.Last(ctx) // a landing does not depend on its log
-	go func() {
-		defer close(done)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-changes:
-			}
-			news, _ := p.Events.List(ctx, event.Filter{After: seen, Kinds: []event.Kind{event.Resolving, event.Redoing}})
-			for _, e := range news {
-				note("%s %s: %s", e.Kind, e.Task, e.Text)
-				seen = e.ID
-			}
-		}
-	}()
-	return func() { cancel(); <-done }
 }

@@ -98,19 +98,3 @@ func (p *Project) CompleteRun(ctx context.Context) (RunRecord, error) {
 	}
 	return r, err
 }
-
-// pauseSpent pauses a run that has started all the agents that it may, once
-// those have landed what they can. It returns why there was no start.
-func (p *Project) pauseSpent(ctx context.Context, run string, refusal error) error {
-	return p.db.Write(ctx, func(ctx context.Context) error {
-		r, err := p.Report(ctx, run)
-		if err != nil {
-			return err
-		}
-		if r.Count(Working, Review, Landing) > 0 {
-			return fault.New(fault.Limit, "%v", refusal)
-		}
-		_, err = p.Board.PauseRun(ctx, run, refusal.Error())
-		return err
-	})
-}

@@ -9,8 +9,6 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/pane"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
 )
@@ -64,19 +62,6 @@ func (p *Project) Summon(ctx context.Context, req sling.Request) (a agents.Agent
 	}
 	resumed, err := p.Resume(ctx, a.Name)
 	return resumed.Agent, "resumed", err
-}
-
-// MoveTo brings a read-only agent's worktree to a commit.
-func (p *Project) MoveTo(ctx context.Context, a agents.Agent, commit string) error {
-	tree := git.Repo{Dir: a.Worktree}
-	if head, err := tree.Resolve(ctx, "HEAD"); err != nil || head == commit {
-		return err
-	}
-	if ahead, _ := tree.Contains(ctx, commit, git.Branch(a.Branch)); ahead && tree.FastForward(ctx, a.Branch, commit, pane.EnvWorktree+"="+a.Worktree) == nil {
-		return nil
-	}
-	saved, err := p.Trees.Reset(ctx, a.Name, commit) // the target was rewritten, or a stray file is in the way
-	return errors.Join(err, p.recordSaved(ctx, a, saved))
 }
 
 // Revival is what became of the team when it was brought back.

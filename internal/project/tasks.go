@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/board"
 	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/safefile"
 	"github.com/overstory-go/overstory/internal/scope"
 	"github.com/overstory-go/overstory/sling"
 )
@@ -251,4 +254,38 @@ func (p *Project) fail(ctx context.Context, a agents.Agent, card board.Card, why
 		return nil
 	})
 	return err
+}
+
+// WriteSpec writes a task's spec, and returns its path.
+func (p *Project) WriteSpec(task, text string) (string, error) {
+	if p.Caller.Role.Writes != agents.WritesSpecs {
+		if err := p.Caller.may(manage, "write specs"); err != nil {
+			return "", err
+		}
+	}
+	switch {
+	case task != filepath.Base(task) || !filepath.IsLocal(task):
+		return "", fault.New(fault.Invalid, "%q is not a task's id", task).Hint("see the ids with: overstory task list")
+	case strings.TrimSpace(text) == "":
+		return "", fault.New(fault.Invalid, "the spec is empty").Hint("give its text with --body, or on stdin")
+	}
+	path := filepath.Join(p.Layout.Path("specs"), task+".md")
+	return path, safefile.Write(path, []byte(strings.TrimSuffix(text, "\n")+"\n"), 0o644)
+}
+
+// Outline returns the card ref and those under it, or without ref every tree that
+// is unfinished, in outline order. With all, it leaves out nothing that is finished
+// or cancelled.
+func (p *Project) Outline(ctx context.Context, ref string, all bool) ([]Task, error) {
+	var top board.Card
+	tasks, err := p.Tasks(ctx, board.Filter{}, true)
+	if err == nil && ref != "" {
+		top, err = p.Board.Card(ctx, ref)
+	}
+	shown := map[board.ID]bool{top.ID: true}
+	return slices.DeleteFunc(tasks, func(t Task) bool {
+		over := t.Card.Status == board.StatusCancelled || t.Card.Status == board.StatusDone && t.ParentID == 0
+		shown[t.Card.ID] = t.Card.ID == top.ID || shown[t.ParentID] && (all || !over)
+		return !shown[t.Card.ID]
+	}), err
 }
