@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -82,6 +85,36 @@ func (a *app) resumeCommand() *cli.Command {
 			return a.result(resumed.Agent, "Resumed %s in %s", resumed.Name, resumed.Worktree)
 		}),
 	}
+}
+
+func (a *app) resumeAll(ctx context.Context, p *project.Project) error {
+	r, err := p.ResumeAll(ctx)
+	if err != nil {
+		return err
+	}
+	var said []string
+	resumed, failed, runs := []string{}, map[string]string{}, []string{}
+	for _, agent := range r.Resumed {
+		resumed, said = append(resumed, agent.Name), append(said, "Resumed "+agent.Name)
+		if agent.Saved != "" {
+			said = append(said, "  Its command starts over. What it had left is saved as "+agent.Saved)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Failed)) {
+		failed[name] = r.Failed[name].Error()
+		said = append(said, name+" did not start: "+failed[name])
+	}
+	if len(said) == 0 {
+		said = []string{"No agent was waiting to be resumed."}
+	}
+	for _, epic := range r.Runs {
+		runs, said = append(runs, epic.ID.String()), append(said, tui.UnfinishedRun(epic))
+	}
+	value := map[string]any{"resumed": resumed, "failed": failed, "unfinishedRuns": runs}
+	if err := a.result(value, "%s", strings.Join(said, "\n")); err != nil || len(failed) == 0 {
+		return err
+	}
+	return errShown
 }
 
 func (a *app) attachCommand() *cli.Command {

@@ -22,8 +22,6 @@ import (
 
 // The commands in this file are run by overstory itself, for agents on a cluster.
 
-func onFlag() cli.Flag { return text("on", "run agents on `SITE`: local, or nomad for a cluster") }
-
 func (a *app) hubCommand() *cli.Command {
 	return &cli.Command{
 		Name: "hub", Usage: "answer the cluster's workers until none is left", Hidden: true,

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/overstory-go/overstory/internal/fault"
 	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/spend"
 	"github.com/overstory-go/overstory/internal/tui"
@@ -54,20 +52,4 @@ func (a *app) costs(ctx context.Context, c *cli.Command, p *project.Project) (er
 		return err
 	}
 	return a.show(costs, func(out *tui.Printer) string { return out.Costs(costs) })
-}
-
-func budgetFlag() cli.Flag {
-	return &cli.FloatFlag{
-		Name: "budget", Usage: "stop when its agents have spent `USD` dollars in all", Local: true, HideDefault: true,
-		Validator: func(usd float64) error {
-			if usd > 0 && !math.IsInf(usd, 0) {
-				return nil
-			}
-			return fault.New(fault.Usage, "it must be a number above 0")
-		},
-	}
-}
-
-func yoloFlag() cli.Flag {
-	return toggle("yolo", "bypass the agent CLI's own permissions and sandbox; the guards stay on")
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -29,31 +28,14 @@ func (a *app) decidingCommands() []*cli.Command {
 			texts("gate", "the `COMMAND` that must pass for anything to land"),
 			text("into", "land on `BRANCH`"),
 			onFlag(),
-			text("runtime", "the agent CLI, by `NAME`"),
-			text("model", "the `MODEL` for it to use"),
+			runtimeFlag(),
+			modelFlag(),
 			text("mode", "`MODE`: safe, or yolo to bypass the agent CLI's own permissions"),
 			toggle("review", "hold each landing until you accept it"),
 			toggle("allow-red", "start although the target fails the gate"),
 			toggle("detach", "let it run in the background"),
 			toggle("dry-run", "show it, and do nothing"),
 		}},
-	}
-}
-
-func yesFlag() cli.Flag { return toggle("yes", "do not ask first", "y") }
-
-// agreed refuses unless --yes was given or the person says yes.
-func (a *app) agreed(c *cli.Command, question string) error {
-	if c.Bool("yes") || a.confirm("%s", question) {
-		return nil
-	}
-	return fault.New(fault.Failed, "nothing was changed").Hint("to go ahead, add: --yes")
-}
-
-// preview shows what a command is about to ask for. --quiet does not hide it.
-func (a *app) preview(render func(*tui.Printer) string) {
-	if !a.json || isTerminal(a.Stdin) {
-		fmt.Fprintln(a.Stderr, render(tui.NewPrinter(a.Stderr, a.Env)))
 	}
 }
 
@@ -134,46 +116,4 @@ func (a *app) boardApprove(ctx context.Context, c *cli.Command, p *project.Proje
 		return a.showChanged(ctx, p, epic, "Approved", p.EnsureLoop())
 	}
 	return a.follow(ctx, p, approval.Tasks[0].Card.ID.String())
-}
-
-func (a *app) revertCommand() *cli.Command {
-	return &cli.Command{
-		Name: "revert", Usage: "take back a task that has landed, and all that was built on it", ArgsUsage: "TASK", Category: forPlans,
-		Description: "The revert lands through the gate. The tasks are open again, and their rows in a plan are unticked.",
-		Flags:       []cli.Flag{yesFlag(), reasonFlag(), toggle("dry-run", "show what it takes along, and do nothing")},
-		Action:      a.inProject(a.revert),
-	}
-}
-
-func (a *app) revert(ctx context.Context, c *cli.Command, p *project.Project) error {
-	r, err := p.PlanRevert(ctx, c.Args().First())
-	if err != nil {
-		return err
-	}
-	render := func(out *tui.Printer) string {
-		return fmt.Sprintf("This takes %s off %s:\n%s", tui.Count(len(r.Tasks), "task"), tui.Plain(r.Target), out.Reversal(r))
-	}
-	if c.Bool("dry-run") {
-		return a.show(r, render)
-	}
-	a.preview(render)
-	if err := a.agreed(c, "Revert?"); err != nil {
-		return err
-	}
-	ctx, stop := interruptible(ctx)
-	defer stop()
-	if r, err = p.Revert(ctx, r, c.String("reason")); err != nil {
-		return err
-	}
-	var names []string
-	for _, task := range r.Tasks {
-		names = append(names, task.ID)
-	}
-	again := ""
-	if r.Plan != "" {
-		again = "\nTheir rows are unticked. To do them again: overstory run " + r.Plan
-	} else if r.Tasks[0].Paused != "" {
-		again = "\nThey are paused. To do one again: overstory task resume ID"
-	}
-	return a.result(r, "Reverted %s. %s is at %.7s.%s", strings.Join(names, ", "), r.Target, r.Commit, again)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 
 	"github.com/overstory-go/overstory/internal/fault"
@@ -94,3 +95,18 @@ func (a *app) confirm(format string, args ...any) bool {
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// agreed refuses unless --yes was given or the person says yes.
+func (a *app) agreed(c *cli.Command, question string) error {
+	if c.Bool("yes") || a.confirm("%s", question) {
+		return nil
+	}
+	return fault.New(fault.Failed, "nothing was changed").Hint("to go ahead, add: --yes")
+}
+
+// preview shows what a command is about to ask for. --quiet does not hide it.
+func (a *app) preview(render func(*tui.Printer) string) {
+	if !a.json || isTerminal(a.Stdin) {
+		fmt.Fprintln(a.Stderr, render(tui.NewPrinter(a.Stderr, a.Env)))
+	}
+}

@@ -21,8 +21,8 @@ func (a *app) planNewCommand() *cli.Command {
 		Description: "The agent reads what is committed, and changes nothing. Nothing runs until you run the plan.",
 		Flags: []cli.Flag{
 			text("out", "write it to the new file `PATH`, instead of plan.md", "o"),
-			text("runtime", "the agent CLI, by `NAME`"),
-			text("model", "the `MODEL` for it to use"),
+			runtimeFlag(),
+			modelFlag(),
 		},
 	}
 }

@@ -40,8 +40,8 @@ func (a *app) slingCommand() *cli.Command {
 // launchFlags choose what runs as the agent.
 func launchFlags() []cli.Flag {
 	return []cli.Flag{
-		text("runtime", "the agent CLI, by `NAME`"),
-		text("model", "the `MODEL` for it to use"),
+		runtimeFlag(),
+		modelFlag(),
 		yoloFlag(),
 		text("run", "do the task with a shell `COMMAND` instead of a model"),
 	}
@@ -68,18 +68,14 @@ func (a *app) sling(ctx context.Context, c *cli.Command, p *project.Project) err
 	if err := need(c, "name"); err != nil {
 		return err
 	}
-	return a.start(ctx, p, req, c.Bool("skip-task-check"))
-}
-
-// start slings an agent and says where it is.
-func (a *app) start(ctx context.Context, p *project.Project, req sling.Request, anyTask bool) error {
 	return a.starting(ctx, p, func(ctx context.Context) (agents.Agent, string, error) {
-		agent, err := p.Sling(ctx, req, anyTask)
+		agent, err := p.Sling(ctx, req, c.Bool("skip-task-check"))
 		return agent, "Started", err
 	})
 }
 
-// starting calls start, which returns an agent and the verb for what was done.
+// starting calls start, which returns an agent and the verb for what was done,
+// and says where that agent is.
 func (a *app) starting(ctx context.Context, p *project.Project, start func(context.Context) (agents.Agent, string, error)) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()

@@ -44,8 +44,6 @@ func onBoard(write func(v *verbCall, b *board.Store, a board.Actor) error) func(
 	}
 }
 
-func reasonFlag() cli.Flag { return text("reason", "why, as `TEXT`") }
-
 func verbs() []verb {
 	why := func() []cli.Flag { return []cli.Flag{reasonFlag()} }
 	return []verb{

@@ -104,28 +104,3 @@ func need(c *cli.Command, flags ...string) error {
 	}
 	return nil
 }
-
-func text(name, usage string, aliases ...string) cli.Flag {
-	return &cli.StringFlag{Name: name, Usage: usage, Aliases: aliases, Local: true}
-}
-
-func texts(name, usage string) cli.Flag {
-	return &cli.StringSliceFlag{Name: name, Usage: usage, Local: true}
-}
-
-func toggle(name, usage string, aliases ...string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, Local: true, HideDefault: true}
-}
-
-func number(name, usage string) cli.Flag {
-	return &cli.IntFlag{Name: name, Usage: usage, Local: true, HideDefault: true, Validator: func(n int) error {
-		if n < 0 {
-			return fault.New(fault.Usage, "it cannot be negative")
-		}
-		return nil
-	}}
-}
-
-func duration(name, usage string) cli.Flag {
-	return &cli.DurationFlag{Name: name, Usage: usage, Local: true, HideDefault: true}
-}
