@@ -57,6 +57,16 @@ func (q *Queue) CheckTarget(ctx context.Context, target string, gate []string) (
 	return result, err
 }
 
+// gateEntry holds commit to an entry's gate, and then to its accept command.
+func (s *scratch) gateEntry(ctx context.Context, commit string, e Entry) (GateResult, error) {
+	about := Progress{Target: e.Target, Entries: []Entry{e}}
+	verdict, err := s.gate(ctx, commit, e.Gate, about)
+	if err != nil || !verdict.Passed || e.Accept == "" {
+		return verdict, err
+	}
+	return s.gate(ctx, commit, []string{e.Accept}, about)
+}
+
 // gate is run, unless the same files have passed the same commands before.
 func (s *scratch) gate(ctx context.Context, commit string, commands []string, about Progress) (GateResult, error) {
 	key, err := s.q.runKey(ctx, commit, commands)

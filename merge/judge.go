@@ -80,11 +80,7 @@ func (a *attempt) judgeFile(ctx context.Context, clash git.Clash, result git.Blo
 // red by itself it is kept, to wait in the queue with the others.
 func (a *attempt) gate(ctx context.Context, commit string) error {
 	e := a.entry.Entry
-	about := Progress{Target: e.Target, Entries: []Entry{e}}
-	verdict, err := a.scratch.gate(ctx, commit, e.Gate, about)
-	if err == nil && verdict.Passed && e.Accept != "" {
-		verdict, err = a.scratch.gate(ctx, commit, []string{e.Accept}, about)
-	}
+	verdict, err := a.scratch.gateEntry(ctx, commit, e)
 	if err != nil || verdict.Passed {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/git"
@@ -133,4 +134,12 @@ func (b *batch) commit(ctx context.Context, c candidate, onto, tree string) (str
 	}
 	subject, _, _ := strings.Cut(own[0], "\n")
 	return b.scratch.commit(ctx, onto, second, tree, c.message(subject))
+}
+
+func conflictProblem(e Entry, merged git.Merged) string {
+	problem := fmt.Sprintf("%s conflicts with %s in %s", e.Branch, e.Target, some(merged.Conflicts()))
+	if len(e.Gate) == 0 {
+		problem += ", and with no gate to test a resolution none is tried"
+	}
+	return problem
 }

@@ -30,10 +30,7 @@ func (q *Queue) Try(ctx context.Context, e Entry) (result GateResult, err error)
 		if err != nil {
 			return err
 		}
-		about := Progress{Target: e.Target, Entries: []Entry{e}}
-		if result, err = s.gate(ctx, commit, e.Gate, about); result.Passed && e.Accept != "" {
-			result, err = s.gate(ctx, commit, []string{e.Accept}, about)
-		}
+		result, err = s.gateEntry(ctx, commit, e)
 		return err
 	})
 	return result, err

@@ -3,12 +3,10 @@ package merge
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/layout"
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/scope"
@@ -142,49 +140,4 @@ func (q *Queue) restore(ctx context.Context, tree, from string, files []string) 
 		return "", err
 	}
 	return q.repo.EditTree(ctx, tree, blobs)
-}
-
-// Prediction is how an entry would merge with its target as that is now. It
-// says nothing of the gate, or of the entries ahead of it.
-type Prediction struct {
-	Tier       Tier     `json:"predictedTier"` // the first that could land it; "" if none
-	Conflicts  []string `json:"conflictFiles"`
-	NeedsAgent bool     `json:"wouldRequireAgent"`
-	Reason     string   `json:"reason"`
-}
-
-// Predict tells how an entry would merge, or fails as Verify does. It changes
-// no ref, no file and nothing in the queue.
-func (q *Queue) Predict(ctx context.Context, e Entry) (Prediction, error) {
-	c, err := q.examineNow(ctx, e)
-	if err != nil {
-		return Prediction{}, err
-	}
-	source, err := q.source(ctx, c)
-	if err != nil {
-		return Prediction{}, err
-	}
-	merged, err := q.repo.MergeTrees(ctx, c.tip, source)
-	if err != nil || len(merged.Clashes) == 0 {
-		return Prediction{Tier: TierClean, Conflicts: []string{}, Reason: "git merges it cleanly"}, err
-	}
-	p := Prediction{Conflicts: merged.Conflicts(), Reason: conflictProblem(e, merged)}
-	fix, err := q.planFix(ctx, e, merged)
-	if err != nil {
-		return p, err
-	}
-	if fix != nil {
-		p.Tier, p.Reason = TierAuto, "both sides can be kept in "+some(p.Conflicts)
-	} else if tiers := q.laterTiers(ctx, e); len(tiers) > 0 {
-		p.Tier, p.NeedsAgent = tiers[0], true
-	}
-	return p, nil
-}
-
-func conflictProblem(e Entry, merged git.Merged) string {
-	problem := fmt.Sprintf("%s conflicts with %s in %s", e.Branch, e.Target, some(merged.Conflicts()))
-	if len(e.Gate) == 0 {
-		problem += ", and with no gate to test a resolution none is tried"
-	}
-	return problem
 }
