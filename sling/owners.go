@@ -11,15 +11,6 @@ import (
 	"github.com/overstory-go/overstory/internal/scope"
 )
 
-// The codes of this package's own refusals, as an error's ErrorCode method
-// returns them.
-const (
-	CodeOwned        = "owned"          // another agent has that file or that task
-	CodeHierarchy    = "hierarchy"      // that parent cannot have that child
-	CodeRunSpent     = "run_spent"      // the run has started all the agents that it may
-	CodeDiedAtLaunch = "died_at_launch" // the agent CLI exited before its first turn
-)
-
 // Owners returns the files that each agent owns. An agent that writes owns its
 // files for as long as it holds its task: until its work lands, is parked or is
 // dropped, whether or not its process runs.

@@ -28,6 +28,15 @@ import (
 	"github.com/overstory-go/overstory/worktree"
 )
 
+// The codes of this package's own refusals, as an error's ErrorCode method
+// returns them.
+const (
+	CodeOwned        = "owned"          // another agent has that file or that task
+	CodeHierarchy    = "hierarchy"      // that parent cannot have that child
+	CodeRunSpent     = "run_spent"      // the run has started all the agents that it may
+	CodeDiedAtLaunch = "died_at_launch" // the agent CLI exited before its first turn
+)
+
 // Options are what a Slinger takes from its caller.
 type Options struct {
 	Exe string           // the overstory program, which panes and hooks run

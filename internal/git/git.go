@@ -79,3 +79,6 @@ func inProcess[T any](r Repo, read func(*gogit.Repository) (T, error)) (value T,
 	}
 	return value, err == nil
 }
+
+// Version returns what git says its version is.
+func Version(ctx context.Context) (string, error) { return Repo{Dir: "/"}.run(ctx, "--version") }

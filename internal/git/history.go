@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -66,4 +68,36 @@ func treeOf(repo *gogit.Repository, sha string) (*object.Tree, error) {
 // DiffStat returns how much each file differs between two commits, as text.
 func (r Repo) DiffStat(ctx context.Context, from, to string) (string, error) {
 	return r.run(ctx, "diff-tree", "-r", "--stat", "--find-renames", from, to)
+}
+
+// Patch returns the change between two commits as a unified diff.
+func (r Repo) Patch(ctx context.Context, from, to string) (string, error) {
+	return r.run(ctx, "diff-tree", "-p", "-M", from, to)
+}
+
+// Messages returns, newest first, the messages of at most limit first-parent
+// commits after base and up to tip. With paths, only of those that touch one.
+func (r Repo) Messages(ctx context.Context, base, tip string, limit int, paths ...string) ([]string, error) {
+	args := []string{"log", "-z", "--first-parent", "--no-show-signature", "--format=%B", "-n", strconv.Itoa(limit), base + ".." + tip, "--"}
+	for _, path := range paths {
+		args = append(args, ":(top,literal)"+path)
+	}
+	return r.list(ctx, args...)
+}
+
+// Commit is a commit and the first line of its message.
+type Commit struct {
+	SHA     string `json:"sha"`
+	Subject string `json:"subject"`
+}
+
+// Commits returns the commits that tip has and base lacks, newest first.
+func (r Repo) Commits(ctx context.Context, base, tip string) ([]Commit, error) {
+	out, err := r.run(ctx, "rev-list", "--no-commit-header", "--format=%H %<(200,trunc)%s", base+".."+tip, "--")
+	commits := []Commit{}
+	for line := range strings.Lines(out) {
+		sha, subject, _ := strings.Cut(strings.TrimSpace(line), " ")
+		commits = append(commits, Commit{sha, subject})
+	}
+	return commits, err
 }

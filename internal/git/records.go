@@ -1,7 +1,6 @@
 package git
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,9 +10,6 @@ import (
 	"github.com/overstory-go/overstory/internal/proc"
 	"github.com/overstory-go/overstory/internal/safefile"
 )
-
-// Version returns what git says its version is.
-func Version(ctx context.Context) (string, error) { return Repo{Dir: "/"}.run(ctx, "--version") }
 
 // Record is the git folder of a linked worktree, which outlives the worktree's
 // own folder.
