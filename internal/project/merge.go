@@ -19,12 +19,16 @@ type Merging struct {
 	Branches []string // none means all that wait in the queue
 	Into     string   // "" leaves each its own target
 
-	Note func(format string, args ...any) // is told of warnings, and of what takes long
+	// Note, if not nil, is told of warnings, and of what takes long.
+	Note func(format string, args ...any)
 }
 
 // Merge lands branches through the queue. Each gets a result: one that cannot
 // even be queued is refused, and does not hold the others up.
 func (p *Project) Merge(ctx context.Context, m Merging) ([]merge.Result, error) {
+	if m.Note == nil {
+		m.Note = func(string, ...any) {}
+	}
 	if err := p.Queue.Recover(ctx); err != nil {
 		return nil, err
 	}
