@@ -19,11 +19,6 @@ func (r Repo) AddWorktree(ctx context.Context, path, branch string) error {
 	return r.addWorktree(ctx, path, "--", path, branch)
 }
 
-// AddDetachedWorktree is AddWorktree for a commit, on no branch.
-func (r Repo) AddDetachedWorktree(ctx context.Context, path, commit string) error {
-	return r.addWorktree(ctx, path, "--detach", "--", path, commit)
-}
-
 func (r Repo) addWorktree(ctx context.Context, path string, args ...string) error {
 	args = append([]string{"worktree", "add", "--quiet"}, args...)
 	err := r.runContended(ctx, args...)
