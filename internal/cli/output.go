@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -69,16 +68,13 @@ func (a *app) exit(err error) int {
 	case errors.Is(err, context.Canceled):
 		err = fault.New(fault.Failed, "interrupted")
 	}
-	code := cmp.Or(fault.CodeOf(err), fault.Failed)
 	// Parsing may have failed before it came to --json.
 	if a.json = a.json || slices.Contains(a.Args, "--json"); a.json {
-		_ = a.result(map[string]any{"error": map[string]any{
-			"code": code, "message": err.Error(), "refs": append([]string{}, fault.RefsOf(err)...),
-		}}, "")
+		_ = a.result(fault.JSON(err), "")
 	} else {
 		fmt.Fprintln(a.errOut, "overstory:", tui.Plain(err.Error()))
 	}
-	if code == fault.Usage {
+	if fault.CodeOf(err) == fault.Usage {
 		return 2
 	}
 	return 1

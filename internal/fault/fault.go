@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -74,4 +75,11 @@ func RefsOf(err error) []string {
 		return e.Refs
 	}
 	return nil
+}
+
+// JSON returns any error in the shape in which programs are shown it.
+func JSON(err error) map[string]any {
+	return map[string]any{"error": map[string]any{
+		"code": cmp.Or(CodeOf(err), Failed), "message": err.Error(), "refs": append([]string{}, RefsOf(err)...),
+	}}
 }

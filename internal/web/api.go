@@ -53,7 +53,7 @@ func answer(get func(*http.Request) (any, error)) http.HandlerFunc {
 				fault.NotFound: http.StatusNotFound, fault.Forbidden: http.StatusForbidden,
 				fault.Invalid: http.StatusBadRequest, fault.Failed: http.StatusInternalServerError,
 			}[code], http.StatusConflict))
-			value = map[string]any{"error": map[string]any{"code": code, "message": err.Error(), "refs": append([]string{}, fault.RefsOf(err)...)}}
+			value = fault.JSON(err)
 		}
 		_ = json.NewEncoder(w).Encode(value) // the browser has gone
 	}
