@@ -53,8 +53,8 @@ func (r Role) ReadOnly() bool { return r.Writes != WritesFiles }
 // Manages reports whether the role directs other agents.
 func (r Role) Manages() bool { return len(r.Spawns) > 0 }
 
-// IsBuiltIn reports whether a role is one of the program's own. Any role that
-// spawns may start a worker whose role the project has added.
+// IsBuiltIn reports whether a role is one of templates.Roles. Any role that
+// spawns may start a worker of another role, such as one that the project added.
 func IsBuiltIn(role string) bool { return slices.Contains(templates.Roles(), role) }
 
 // maxFile is far above any real role or checkpoint.
@@ -95,7 +95,7 @@ func LoadRole(dir, name string) (Role, error) {
 	return role, nil
 }
 
-// LoadRoles returns every role that LoadRole knows, by name.
+// LoadRoles returns templates.Roles and the roles of the folder dir, by name.
 func LoadRoles(dir string) (roles []Role, err error) {
 	for _, name := range roleNames(dir) {
 		role, err := LoadRole(dir, name)

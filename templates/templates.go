@@ -15,7 +15,8 @@ import (
 //go:embed roles/*.md
 var definitions embed.FS
 
-// Roles returns the names of the built-in roles, those that spawn first.
+// Roles returns the names of the built-in roles of a team, those that spawn
+// first. Role also knows planner and subagent, which the program starts itself.
 func Roles() []string {
 	return []string{"coordinator", "supervisor", "lead", "scout", "builder", "reviewer", "merger", "monitor"}
 }

@@ -65,7 +65,8 @@ func (s Snapshot) Doing(a agents.Agent) string {
 }
 
 // Snapshot returns the project as it is now, with inbox's unread mail counted.
-// An agent whose pane has gone shows as dead. It starts no process.
+// An agent whose pane has gone is first recorded as dead. Beyond that, it starts
+// no process in a repository that go-git can read.
 func (p *Project) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
 	s := Snapshot{Project: p.Config.Project.Name, At: p.Now(), Unread: map[string]int{}, Runs: []RunReport{}, misconfigured: p.misconfigured}
 	if err := p.Reap(ctx); err != nil {
