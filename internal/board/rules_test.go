@@ -242,3 +242,88 @@ func TestALaneIsHandedOverBlockedAndCancelled(t *testing.T) {
 	f.status(StatusCancelled, held)
 	equal(t, must(f.Held(f.ctx)), []Card{})
 }
+
+func TestEveryWayToFinishPassesTheGuard(t *testing.T) {
+	const blocker, work = "1", "2"
+	done := RequestInput{Kind: RequestDone, Comment: "x"}
+	for _, tc := range []struct {
+		code   fault.Code
+		branch string
+		hinder func(*fixture)
+	}{
+		{CodeGuardOpenItems, "lane", func(f *fixture) { must(f.Checklist(f.ctx, worker, work, ChecklistEdit{Untick: []int{0}})) }},
+		{CodeGuardBlocked, "lane", func(f *fixture) { must(f.Edit(f.ctx, owner, work, Patch{Blocked: new(true)})) }},
+		{CodeGuardBlockers, "", func(f *fixture) { f.set(blocker, StatusTodo) }}, // refused if it would block a lane
+	} {
+		t.Run(string(tc.code), func(t *testing.T) {
+			f := newFixture(t)
+			f.set(f.task("", "blocker"), StatusDone)
+			must(f.Create(f.ctx, owner, NewCard{Title: "work", Checklist: []Check{{"a", true}}}))
+			f.ok(f.Link(f.ctx, owner, blocker, work))
+			f.launch(work, "worker", Lane{Branch: tc.branch})
+			r := f.ask(work, RequestDone)
+			tc.hinder(f)
+
+			f.refused(tc.code, errOf(f.FileRequest(f.ctx, worker, work, done)))
+			f.refused(tc.code, errOf(f.FileRequestDetail(f.ctx, worker, work, done)))
+			f.refused(tc.code, errOf(f.Accept(f.ctx, owner, r.ID, "")))
+			if tc.branch != "" {
+				f.refused(tc.code, f.MarkLanding(f.ctx, r.ID, "sha"))
+			}
+			must(f.ReleaseHold(f.ctx, owner, work, ReleaseOwner, ""))
+			f.refused(tc.code, errOf(f.SetStatus(f.ctx, owner, work, StatusDone, "x", false)))
+			equal(t, must(f.SetStatus(f.ctx, owner, work, StatusDone, "x", true)).Status, StatusDone)
+		})
+	}
+}
+
+// No public write leads to these states, so the test makes them itself.
+func TestAcceptAndDismissRespectAHold(t *testing.T) {
+	f := sample(t)
+	r := &Request{Kind: RequestDone, Payload: []byte("{}")}
+	f.ok(f.do(f.ctx, planner, toWork, func(t *tx) { t.file(t.resolve(held), r) }))
+	f.refused(CodeNotHeld, errOf(f.Accept(f.ctx, owner, r.ID, "")))
+
+	f.ok(f.do(f.ctx, owner, toManage, func(t *tx) { t.propose(t.resolve(aStory)) }))
+	f.refused(CodeInProgress, errOf(f.Dismiss(f.ctx, owner, aStory)))
+	equal(t, f.get(held).HeldBy, "worker")
+}
+
+func TestRestoreStartsFromTheTop(t *testing.T) {
+	f := sample(t)
+	f.set(waiting, StatusCancelled)
+	f.set(aStory, StatusCancelled)
+	f.refused(fault.Invalid, errOf(f.Restore(f.ctx, owner, waiting, "x")))
+	must(f.Restore(f.ctx, owner, aStory, "x"))
+	equal(t, must(f.Restore(f.ctx, owner, waiting, "x")).Status, StatusPlanned)
+}
+
+func TestApproveNeedsWorkToDo(t *testing.T) {
+	f := sample(t)
+	approve := func() error {
+		return errOf(f.Approve(f.ctx, owner, aRun, RunSettings{Gate: []string{"true"}}, f.items(aRun), ""))
+	}
+	empty := f.add(owner, KindStory, aRun, "empty")
+	f.refused(fault.Invalid, approve())
+	f.set(empty, StatusCancelled)
+	f.ok(approve())
+
+	f.land(running, blockedInRun)
+	f.refused(fault.Invalid, approve())
+	f.task(aRun, "one more")
+	f.ok(approve())
+	f.set(aRun, StatusCancelled)
+	f.refused(fault.Invalid, approve())
+}
+
+func TestSettingsAndAuthorsReadBack(t *testing.T) {
+	f := newFixture(t)
+	equal(t, must(f.ProjectSettings(f.ctx)), ProjectSettings{AcceptParallel: 1})
+	f.ok(f.SetProjectAcceptCmd(f.ctx, owner, " make "))
+	f.ok(f.SetProjectBaseRef(f.ctx, owner, " trunk "))
+	f.ok(f.SetProjectAcceptParallel(f.ctx, owner, 3))
+	equal(t, must(f.ProjectSettings(f.ctx)), ProjectSettings{AcceptCmd: "make", BaseRef: "trunk", AcceptParallel: 3})
+
+	equal(t, AgentAuthor(AuthorOwner), "agent:owner")
+	equal(t, f.get(f.add(worker, KindEpic, "", "idea")).CreatedBy, AgentAuthor("worker"))
+}
