@@ -44,6 +44,69 @@ func TestAnAgentAsksToMoveIntoARunOrOutOfAPause(t *testing.T) {
 	equal(t, move(idea, aRun), []any{true, false, true, ID(1)})
 }
 
+func TestOnlyItsHolderTicksAStartedSubtask(t *testing.T) {
+	f, tick := sample(t), ChecklistEdit{Tick: []int{1}}
+	f.launch(listed, "holder", Lane{})
+	f.refused(CodeInProgress, errOf(f.Checklist(f.ctx, worker, listed, tick)))
+	equal(t, must(f.Checklist(f.ctx, Agent("holder"), listed, tick)).Checklist[1].Done, true)
+}
+
+func TestAnAgentDeletesNothingThatStartedWorkWaitsFor(t *testing.T) {
+	f := sample(t)
+	f.launch(listed, "holder", Lane{})
+	f.refused(CodeInProgress, errOf(f.Delete(f.ctx, planner, waiting)))
+	must(f.ReleaseHold(f.ctx, owner, listed, ReleaseOwner, ""))
+	equal(t, titles(must(f.Delete(f.ctx, planner, waiting)).Released), "[listed]")
+}
+
+func TestAnAgentClosesNoContainer(t *testing.T) {
+	for _, rest := range []Status{StatusDone, StatusCancelled} {
+		f := sample(t)
+		f.set(held, rest)
+		f.set(listed, StatusCancelled)
+		f.refused(fault.Invalid, errOf(f.Delete(f.ctx, planner, waiting)))
+		f.refused(fault.Invalid, errOf(f.Split(f.ctx, planner, waiting, []SplitChild{{Title: "x"}})))
+		f.status(StatusPlanned, waiting, proposal)
+	}
+}
+
+func TestASplitLeavesARunApprovedWork(t *testing.T) {
+	f, parts := sample(t), []SplitChild{{Title: "x"}}
+	alone := f.task(aRun, "alone")
+	last := f.task(f.add(owner, KindStory, aRun, "story"), "last")
+	f.approve(aRun)
+	f.ok(f.StartPlanning(f.ctx, owner, aRun, "planner"))
+	f.refused(CodeRunOwned, errOf(f.Split(f.ctx, planner, alone, parts)))
+
+	f.start(last)
+	r := must(f.Split(f.ctx, Agent("b-"+last), last, parts)).Request
+	must(f.ReleaseHold(f.ctx, owner, last, ReleaseOwner, ""))
+	f.refused(fault.Invalid, errOf(f.Accept(f.ctx, owner, r.ID, "")))
+	f.task(f.get(last).ParentID.String(), "another")
+	f.approve(aRun)
+	must(f.Accept(f.ctx, owner, r.ID, ""))
+}
+
+func TestAStartNeedsAFreeSlot(t *testing.T) {
+	for _, parallel := range []int{1, MaxLanes} { // the epic's limit, then the project's, as the sample's run has a lane too
+		f := sample(t)
+		epic := f.add(owner, KindEpic, "", "second run")
+		var tasks []string
+		for i := range min(parallel, MaxLanes-1) {
+			tasks = append(tasks, f.task(epic, fmt.Sprint(i)))
+		}
+		extra := f.task(epic, "extra")
+		must(f.Approve(f.ctx, owner, epic, RunSettings{Gate: []string{"true"}, Parallel: parallel}, f.items(epic), ""))
+		for _, ref := range tasks {
+			f.start(ref)
+		}
+		f.refused(CodeNotReady, f.CanStart(f.ctx, extra))
+		f.refused(CodeNotReady, errOf(f.StartRun(f.ctx, owner, extra, "x", Baseline{}, Lane{Branch: "x"})))
+		f.ask(tasks[0], RequestDone) // frees its slot
+		f.start(extra)
+	}
+}
+
 func TestAttachGivesARunningAgentASubtask(t *testing.T) {
 	f := sample(t)
 	made := must(f.Attach(f.ctx, owner, aStory, "first", "its work", Baseline{}, false))
