@@ -265,17 +265,18 @@ func TestStaleWorks(t *testing.T) {
 			t.Errorf("stale: %v, want %s", stale, want)
 		}
 	}
+	where := boulder.Transcripts{Of: func(string) string { return "" }, Dir: transcripts.Dir}
 	after := boulder.StaleAfter(proc.Env{"OMO_BOULDER_STALE_WORK_THRESHOLD_MS=-1"})
-	f.PauseStale(ctx, after, transcripts.Dir)
+	f.PauseStale(ctx, after, where)
 	expect("elsewhere silent")
 
 	before := f.Repo.Read(".omo/boulder.json") + " "
 	f.Write(".omo/boulder.json", before)
 	f.pass(5 * time.Hour)
-	if f.PauseStale(ctx, after, transcripts.Dir); f.Repo.Read(".omo/boulder.json") != before {
+	if f.PauseStale(ctx, after, where); f.Repo.Read(".omo/boulder.json") != before {
 		t.Error("the file was written though nothing was stale")
 	}
-	f.PauseStale(ctx, boulder.StaleAfter(proc.Env{"OMO_BOULDER_STALE_WORK_THRESHOLD_MS=60000"}), transcripts.Dir)
+	f.PauseStale(ctx, boulder.StaleAfter(proc.Env{"OMO_BOULDER_STALE_WORK_THRESHOLD_MS=60000"}), where)
 	expect("elsewhere recent silent talking")
 
 	if f.ok(f.Resume(ctx, "silent", "")).Status != boulder.Active || f.ok(f.Resume(ctx, "parked", "s")).Status != boulder.Paused {

@@ -22,11 +22,17 @@ func StaleAfter(env proc.Env) time.Duration {
 	return 6 * time.Hour
 }
 
+// Transcripts says where the sessions' transcripts are.
+type Transcripts struct {
+	Of  func(session string) string // a session's file, or "" if it is not known
+	Dir string                      // where to search for the others
+}
+
 // PauseStale pauses the active works whose sessions seem to have died: neither
-// the work nor a transcript of theirs, in the folder transcripts, has changed
-// for the time after. It writes only if there is one, and it never fails,
-// because nothing that a caller does next depends on it.
-func (s Store) PauseStale(ctx context.Context, after time.Duration, transcripts string) {
+// the work nor a transcript of theirs has changed for the time after. It writes
+// only if there is one, and it never fails, because nothing that a caller does
+// next depends on it.
+func (s Store) PauseStale(ctx context.Context, after time.Duration, transcripts Transcripts) {
 	limit := s.now().Time().Add(-after)
 	stale := func(w Work) bool {
 		return w.Status == Active && !w.UpdatedAt.Time().After(limit) && !w.StartedAt.Time().After(limit) &&
@@ -45,13 +51,19 @@ func (s Store) PauseStale(ctx context.Context, after time.Duration, transcripts 
 	})
 }
 
-// spokeSince looks in dir, and in those of its folders that are named after the
-// work's own checkout: an agent's home holds thousands of others.
-func (s Store) spokeSince(w Work, since time.Time, dir string) bool {
-	entries, _ := os.ReadDir(dir)
+// spokeSince looks at the known files, then in Dir and in those of its folders
+// that are named after the work's own checkout: an agent's home holds thousands
+// of others.
+func (s Store) spokeSince(w Work, since time.Time, transcripts Transcripts) bool {
+	for _, session := range w.Sessions {
+		if info, err := os.Stat(transcripts.Of(session)); err == nil && info.ModTime().After(since) {
+			return true
+		}
+	}
+	entries, _ := os.ReadDir(transcripts.Dir)
 	for _, entry := range entries {
 		if name := shape(entry.Name()); entry.IsDir() && name != "" && (name == shape(s.Root) || name == shape(w.Worktree)) {
-			inner, _ := os.ReadDir(filepath.Join(dir, entry.Name()))
+			inner, _ := os.ReadDir(filepath.Join(transcripts.Dir, entry.Name()))
 			entries = append(entries, inner...)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/overstory-go/overstory/internal/boulder"
 	"github.com/overstory-go/overstory/internal/omo"
@@ -42,6 +43,19 @@ func (t *turn) roots() []string {
 	return slices.Compact([]string{omo.Root(t.ev.Dir), t.memory.Root})
 }
 
+// transcriptOf returns the file that a session of any CLI has named to its hooks,
+// or "" once it has ended.
+func (t *turn) transcriptOf(session string) (file string) {
+	consider := func(m Memory) {
+		if boulder.SessionID(m.Runtime, m.ID) == session {
+			file = m.Transcript
+		}
+	}
+	eachMemory(t.Env, func(path string, _ time.Time) { consider(recall(path)) })
+	consider(t.memory) // it may not be saved yet
+	return file
+}
+
 // continuePlan keeps a session at the plan that it has started.
 func continuePlan(ctx context.Context, t *turn) error {
 	session := boulder.SessionID(t.ev.Runtime, t.ev.Conversation)
@@ -56,7 +70,7 @@ func continuePlan(ctx context.Context, t *turn) error {
 	}
 	for _, root := range t.roots() {
 		store := boulder.Store{Root: root, Now: t.Now}
-		store.PauseStale(ctx, boulder.StaleAfter(t.Env), filepath.Dir(filepath.Dir(t.ev.Transcript)))
+		store.PauseStale(ctx, boulder.StaleAfter(t.Env), boulder.Transcripts{Of: t.transcriptOf, Dir: filepath.Dir(filepath.Dir(t.ev.Transcript))})
 		work, ok := store.Read().ForSession(session)
 		if !ok || !work.Open() {
 			continue

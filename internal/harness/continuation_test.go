@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -58,6 +59,29 @@ func TestAPlanIsContinuedWhileItMoves(t *testing.T) {
 	_, err := store.Complete(t.Context(), "")
 	testkit.Must(t, err)
 	c.expect(c.stop(), "")
+}
+
+func TestAWorkStaysActiveWhileASessionOfAnyCLIWrites(t *testing.T) {
+	transcripts := map[string]string{"claude": "claude/projects/app/s1.jsonl", "codex": "codex/2030/01/02/rollout-2030-01-02T09-30-00-s1.jsonl", "pi": "pi/app/2030_s1.jsonl"}
+	for working, transcript := range transcripts {
+		for stopping := range transcripts {
+			c := newChat(t, "")
+			as := func(cli string) { c.base.Runtime, c.base.Transcript = cli, filepath.Join(c.home.Dir, transcripts[cli]) }
+			as(working)
+			c.send(runtime.SessionStart)
+			c.now = c.now.Add(-7 * time.Hour)
+			store := c.startPlan(working + ":s1")
+			c.home.Write(transcript, "")
+			as(stopping)
+			for _, want := range []boulder.Status{boulder.Active, boulder.Paused} {
+				c.now = c.now.Add(7 * time.Hour)
+				c.stop()
+				if work, _ := store.Read().Current(); work.Status != want {
+					t.Errorf("when %s stops, the work of %s is %s, want %s", stopping, working, work.Status, want)
+				}
+			}
+		}
+	}
 }
 
 const goals = `{"updatedAt": "%d", "goals": [{"id": "G1", "title": "Ship", "status": "pending"}]}`

@@ -97,6 +97,9 @@ func begin(s Session, ev runtime.Event) *turn {
 	if ev.Kind == runtime.SessionStart || t.memory.ID == "" {
 		t.introduce()
 	}
+	if ev.Transcript != "" && ev.Transcript != t.memory.Transcript && !ev.Subagent {
+		t.remember(func(m *Memory) { m.Transcript = ev.Transcript })
+	}
 	t.loadConfig()
 	return t
 }

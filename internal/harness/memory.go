@@ -23,6 +23,8 @@ type Memory struct {
 	ID       string `json:"id"`
 	Root     string `json:"root"`     // where it began
 	Endpoint string `json:"endpoint"` // where it can be woken
+	// Transcript shows other sessions that it is still at work.
+	Transcript string `json:"transcript,omitempty"`
 	// Hosts are the processes above its hooks, one of which is the CLI.
 	Hosts []int `json:"hosts"`
 
