@@ -86,6 +86,30 @@ func TestTheRootMirrorsTheCurrentWork(t *testing.T) {
 	}
 }
 
+func TestWithoutAnActiveIDTheLatestWorkIsCurrent(t *testing.T) {
+	f := setUp(t)
+	for active, want := range map[string]string{``: "b", `"active_work_id": "gone",`: "b", `"active_work_id": "a",`: "a"} {
+		f.Write(".omo/boulder.json", `{`+active+`"works": {"a": {"started_at": "2030-01-02T00:00:00Z"}, "c": {},
+			"b": {"started_at": "2030-01-01T00:00:00Z", "updated_at": "2030-01-03T00:00:00Z"}}}`)
+		if w, _ := f.Store.Read().Current(); w.ID != want {
+			t.Errorf("with %q, the current work is %s", active, w.ID)
+		}
+	}
+}
+
+func TestAnAbandonedWorkIsLeftAlone(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	f.Write(".omo/boulder.json", `{"works": {"w": {"active_plan": "p.md", "status": "abandoned"}}}`)
+	f.PauseStale(ctx, time.Hour, boulder.Transcripts{})
+	if _, err := f.Resume(ctx, "w", "s"); fault.CodeOf(err) != fault.Invalid {
+		t.Errorf("resuming it: %v", err)
+	}
+	again, state := f.start("p.md", "s"), f.Store.Read()
+	if w, _ := state.Find("w"); w.Status != boulder.Abandoned || again.ID == "w" || len(state.Open()) != 1 {
+		t.Errorf("after starting its plan again: %+v", state.Works())
+	}
+}
+
 func TestTaskTimers(t *testing.T) {
 	f, ctx := setUp(t), t.Context()
 	f.Write("p.md", "## TODOs\n- [x] 1. One\n- [ ] T2.1 Two\n## Final Verification Wave\n- [ ] F1. Check\n")
