@@ -13,8 +13,12 @@ import (
 // ownHook is a hook call of a session whose CLI is this test, as it is for Tools.
 func (w *world) ownHook(event, session, prompt string) string {
 	w.T.Helper()
-	input := strings.NewReader(fmt.Sprintf(`{"session_id": %q, "prompt": %q}`, session, prompt))
-	out, err := proc.Cmd{Args: []string{programPath(w.T), "hook", event}, Dir: w.Dir, Env: w.Env, Stdin: input}.Output(w.T.Context())
+	return w.ownHookWith(event, fmt.Sprintf(`{"session_id": %q, "prompt": %q}`, session, prompt))
+}
+
+func (w *world) ownHookWith(event, input string) string {
+	w.T.Helper()
+	out, err := proc.Cmd{Args: []string{programPath(w.T), "hook", event}, Dir: w.Dir, Env: w.Env, Stdin: strings.NewReader(input)}.Output(w.T.Context())
 	testkit.Must(w.T, err)
 	return string(out)
 }
@@ -77,6 +81,35 @@ func TestDelegatedTasks(t *testing.T) {
 	c.Call("task_output", args{"name": "kept", "mode": "status"}, `"status":"completed"`)
 	equal(t, strings.Count(c.Call("mail_check", nil), "Looks fine"), 1)
 	equal(t, c.Call("mail_check", nil), "[]")
+}
+
+func TestWhichCuratedAgentsMayBeAsked(t *testing.T) {
+	w, server := newModelWorld(t, model.Steps(model.Say("Answered")), "true", "claude")
+	w.Write(".omo/omo.jsonc", `{"agents": {"explore": {"disable": true}}}`)
+	c := w.Tools()
+	c.Refused("task", args{"prompt": "Look", "subagent_type": "explore", "model": "claude-haiku-4-5"}, `"code":"not_found"`)
+	c.Call("task", args{"prompt": "Look it up", "subagent_type": "librarian"}, `"output":"Answered"`)
+	server.Await("Quote what you rely on", "librarian-1")
+
+	metis := args{"prompt": "Find the gaps", "subagent_type": "metis"}
+	c.Refused("task", metis, "has not asked for a planning session")
+	w.ownHook("user-prompt-submit", "s1", "ulw-plan this")
+	c.Refused("task", metis, "has no plan")
+	w.ownHookWith("post-tool-use", fmt.Sprintf(`{"session_id": "s1", "tool_name": "Write", "tool_input": {"file_path": %q}}`, w.Dir+"/.omo/plans/a.md"))
+	c.Call("task", metis, `"output":"Answered"`)
+	w.ownHook("user-prompt-submit", "s1", "/start-work")
+	c.Refused("task", metis, "work on the plan has begun")
+}
+
+func TestARunningTaskTakesAMessage(t *testing.T) {
+	release := make(chan struct{})
+	w, server := newModelWorld(t, model.Steps(model.Say("Looks fine").After(release)).On("the tests too", model.Say("So do the tests")), "true", "claude")
+	c := w.Tools()
+	c.Call("task", args{"prompt": "Review the parser", "category": "review", "name": "ada", "run_in_background": true})
+	server.Await("Review the parser", "ada-1")
+	c.Call("task_send", args{"to": "ada", "message": "Read the tests too"})
+	close(release)
+	c.Call("task_output", args{"name": "ada"}, `"status":"completed","output":"So do the tests"`)
 }
 
 func TestDelegatedTasksTakeTurnsUnderTheirLimit(t *testing.T) {

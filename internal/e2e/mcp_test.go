@@ -98,9 +98,22 @@ func TestStateToolsNeedNoProject(t *testing.T) {
 	equal(t, c.Call("state_read", args{"mode": "ralph", "session_id": "abc"}), `{"active":true,"iteration":3}`)
 	c.Call("state_list_active", nil, `"mode":"ralph","session_id":"abc","active":true`)
 	c.Call("state_get_status", args{"mode": "ralph"}, "sessions/abc/ralph-state.json")
+	c.Call("state_write", args{"mode": "autopilot", "active": false})
+	c.Call("state_get_status", nil, `"mode":"autopilot","active":false`, `"mode":"ralph","session_id":"abc","active":true`, `"iteration":3`)
 	c.Call("state_clear", args{"mode": "ralph", "session_id": "abc"}, "true")
 	c.Refused("state_write", args{"mode": "../ralph"}, `"code":"invalid"`)
 	c.Refused("status", nil, "not in a git repository")
+}
+
+func TestADisabledComponentOffersNoTools(t *testing.T) {
+	w := newWorld(t)
+	for off, want := range map[string]string{"lsp": "state_read task task_list team_create", "task": "lsp_rename state_read", "all": "state_read"} {
+		w.Write(".omo/omo.jsonc", fmt.Sprintf(`{"disabled_components": [%q]}`, off))
+		names := slices.DeleteFunc(w.Tools().Names(), func(name string) bool {
+			return !slices.Contains([]string{"lsp_rename", "state_read", "task", "task_list", "team_create"}, name)
+		})
+		equal(t, strings.Join(names, " "), want)
+	}
 }
 
 func TestLSPToolsAgainstGopls(t *testing.T) {

@@ -92,6 +92,23 @@ func TestAComponentFailsOrIsDisabledAlone(t *testing.T) {
 	}
 }
 
+func TestAllComponentsAreDisabledAtOnce(t *testing.T) {
+	for _, tc := range []struct {
+		config, env string
+		silent      bool
+	}{{"", "", false}, {`{"disabled_components": ["all"]}`, "", true}, {"", "OVERSTORY_DISABLE=all", true}} {
+		c := newChat(t, tc.config)
+		c.Env = append(c.Env, tc.env)
+		c.tick(0, 1)
+		c.startPlan("claude:s1")
+		for _, reply := range []runtime.Reply{c.say("ulw"), c.send(runtime.Stop)} {
+			if (reply == runtime.Reply{}) != tc.silent {
+				t.Errorf("%+v: %+v", tc, reply)
+			}
+		}
+	}
+}
+
 func TestStartupMigratesAndReportsOnce(t *testing.T) {
 	c := newChat(t, "")
 	c.home.Write(".omo/config.jsonc", `{"disabled_components": ["ultrawork", "LSP"]}`)

@@ -142,6 +142,10 @@ func TestPersonas(t *testing.T) {
 		!explore.Tools.Allow("Glob") || !explore.Tools.Allow("mcp__overstory__lsp_symbols") {
 		t.Errorf("explore: %+v", explore)
 	}
+	if librarian, _ := c.Persona("", "librarian"); !librarian.ReadOnly || !librarian.Curated || librarian.Gated ||
+		!librarian.Tools.Allow("mcp__overstory__fetch") || librarian.Tools.Allow("Bash") || librarian.Tools.Allow("Write") {
+		t.Errorf("librarian: %+v", librarian)
+	}
 	if quick, _ := c.Persona("quick", ""); quick.Prompt != "Be brief." || quick.ReadOnly || !quick.Tools.Allow("Bash") {
 		t.Errorf("quick: %+v", quick)
 	}
