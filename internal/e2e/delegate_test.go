@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -123,6 +124,30 @@ func TestDelegatedTasksTakeTurnsUnderTheirLimit(t *testing.T) {
 
 	close(release)
 	equal(t, strings.Count(c.Call("task", args{"category": "review", "tasks": batch}), `"status":"completed"`), 2)
+}
+
+func TestTeamToolsAreOnlyForTheLead(t *testing.T) {
+	w, _ := newModelWorld(t, model.Steps(model.Say("Ready")), "true", "claude")
+	lead, spec := w.Tools(), args{"inline_spec": args{"members": []args{{"name": "ada", "category": "quick", "prompt": "Build"}}}}
+	team := field(t, lead.Call("team_create", spec), "team_run_id")
+	create := args{"team_run_id": team, "subject": "Parse", "description": "d"}
+	task := field(t, lead.Call("task_create", create), "task_id")
+
+	ada := w.As("ada-2").Tools()
+	offered := ada.Names()
+	for name, in := range map[string]args{
+		"team_create": spec,
+		"team_delete": {"team_run_id": team, "force": true},
+		"task_create": create,
+		"task_list":   {"team_run_id": team},
+		"task_get":    {"team_run_id": team, "task_id": task},
+		"task_update": {"team_run_id": team, "task_id": task, "status": "completed"},
+	} {
+		ada.Refused(name, in, `"code":"forbidden"`)
+		if slices.Contains(offered, name) {
+			t.Errorf("a member is offered %s", name)
+		}
+	}
 }
 
 func TestATeamSendSurvivesAKilledServerAndArrivesOnce(t *testing.T) {

@@ -41,6 +41,9 @@ func (p *Project) CrewTasks(ctx context.Context, team, ref string) ([]CrewTask, 
 	if _, err := p.crew(ctx, team); err != nil {
 		return nil, err
 	}
+	if err := p.Caller.may(manage, "read a team's tasks"); err != nil {
+		return nil, err
+	}
 	cards, err := p.Board.Children(ctx, team)
 	tasks := []CrewTask{}
 	for _, card := range cards {
