@@ -3,6 +3,7 @@ package board
 import (
 	"database/sql"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -84,6 +85,7 @@ func TestRefusals(t *testing.T) {
 
 	f.refused(CodeUnconfirmed, f.CheckLaunch(ctx, owner, proposal, false))
 	f.refused(fault.Forbidden, errOf(f.Launch(ctx, worker, waiting, "x", base, Lane{}, false)))
+	f.refused(CodeUnconfirmed, errOf(f.Launch(ctx, owner, proposal, "x", base, Lane{}, false)))
 	f.refused(fault.Invalid, errOf(f.Launch(ctx, lead, held, "x", base, Lane{}, false)))
 	f.refused(CodeRunOwned, errOf(f.Launch(ctx, owner, blockedInRun, "x", base, Lane{}, false)))
 	f.refused(fault.Limit, errOf(f.Attach(ctx, owner, aStory, "worker", "x", base, false)))
@@ -125,6 +127,7 @@ func TestRefusals(t *testing.T) {
 	f.refused(fault.Invalid, errOf(f.Approve(ctx, owner, aRun, RunSettings{}, f.items(aRun), "")))
 	f.refused(fault.Invalid, errOf(f.Approve(ctx, owner, aRun, gate, append(f.items(aRun), f.items(anEpic)[1]), "")))
 	f.refused(CodeNotReady, f.CanStart(ctx, blockedInRun))
+	f.refused(CodeNotReady, errOf(f.StartRun(ctx, owner, blockedInRun, "x", base, Lane{Branch: "x"})))
 	f.refused(fault.Invalid, errOf(f.StartRun(ctx, owner, waiting, "x", base, Lane{Branch: "x"})))
 	f.refused(CodeNotHeld, errOf(f.AbortRun(ctx, running, "x", "")))
 	f.refused(fault.Invalid, errOf(f.PauseRun(ctx, anEpic, "x")))
@@ -156,6 +159,22 @@ func TestALandingCannotBeInterrupted(t *testing.T) {
 	must(f.LandFailed(f.ctx, r.ID, "a conflict", false))
 	equal(t, []string{f.get(running).Paused, f.get(running).Parked}, []string{PausedByProgram, "a conflict"})
 	f.refused(fault.Invalid, f.ClearLanding(f.ctx, r.ID))
+}
+
+func TestARequestIsRejectedOnceAndWithAReason(t *testing.T) {
+	f := sample(t)
+	r := f.ask(held, RequestCancel)
+	f.refused(fault.Forbidden, errOf(f.Reject(f.ctx, worker, r.ID, "x", true)))
+	f.refused(fault.Invalid, errOf(f.Reject(f.ctx, owner, r.ID, "", true)))
+	equal(t, must(f.Reject(f.ctx, owner, r.ID, "x", true)).Status, RequestRejected)
+	f.refused(fault.Invalid, errOf(f.Reject(f.ctx, owner, r.ID, "x", true)))
+}
+
+func TestOpenRefusesWhatIsNoBoard(t *testing.T) {
+	f := newFixture(t)
+	junk := f.path + ".junk"
+	f.ok(os.WriteFile(junk, []byte(strings.Repeat("junk", 1024)), 0o600))
+	f.refused(fault.Unavailable, errOf(Open(f.ctx, junk, Options{})))
 }
 
 func TestWhatADoneRequestWaitsFor(t *testing.T) {
