@@ -43,7 +43,7 @@ func TestWhichSwitchesAreFallbacks(t *testing.T) {
 	for _, s := range []struct{ config, to, want string }{{architect, "spare", "fallen back"}, {architect, "small", ""}, {off, "spare", ""}, {"", "spare", ""}} {
 		c := newChat(t, s.config)
 		c.send(runtime.SessionStart, func(ev *runtime.Event) { ev.Model = "big" })
-		c.send(runtime.StopFailure, func(ev *runtime.Event) { ev.Failure = "rate_limit" })
+		c.send(runtime.StopFailure, func(ev *runtime.Event) { ev.Failure = "invalid_request" })
 		c.home.Write("projects/app/s1.jsonl", `{"type": "assistant", "message": {"model": "`+s.to+`", "usage": {"output_tokens": 1}}}`+"\n")
 		c.expect(c.use(runtime.Tool{}).Context, s.want)
 	}

@@ -51,7 +51,7 @@ const fallbackDirective = `This session has fallen back from %s to %s. You do th
 
 func isRefusal(ev runtime.Event) bool {
 	const policy = `(?is)This request triggered restrictions on.* and was blocked under Anthropic's Usage Policy`
-	return slices.Contains([]string{"refusal", "sensitive", "invalid_request"}, ev.Failure) || regexp.MustCompile(policy).MatchString(ev.LastMessage)
+	return ev.Failure == "refusal" || regexp.MustCompile(policy).MatchString(ev.LastMessage)
 }
 
 // sameModel ignores the provider, and the date that a CLI adds to an id.

@@ -225,3 +225,13 @@ func TestAFailedTurnIsReported(t *testing.T) {
 		}
 	})
 }
+
+func TestClaudeCodeTellsARefusalFromABadRequest(t *testing.T) {
+	for refused, step := range map[bool]model.Step{true: model.Decline(), false: model.Fail(400)} {
+		a := newAgent(t, "claude", func(model.Conversation) model.Step { return step })
+		a.start()
+		if ev := a.await(runtime.StopFailure, 1); (ev.Failure == "refusal") != refused {
+			t.Errorf("refused is %v, but the failure is %q: %s", refused, ev.Failure, ev.LastMessage)
+		}
+	}
+}

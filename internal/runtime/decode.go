@@ -69,6 +69,11 @@ func (in hookInput) describe(ev *Event) {
 	ev.Continued, ev.LastMessage, ev.Notification = in.Continued, in.LastMessage, in.Notification
 	if ev.Kind == StopFailure {
 		ev.Failure, _ = in.Error.(string)
+		// Claude Code calls a refusal what it calls any request that the API turns down,
+		// but links to the usage policy.
+		if ev.Failure == "invalid_request" && strings.Contains(ev.LastMessage, "anthropic.com/legal/aup") {
+			ev.Failure = "refusal"
+		}
 	}
 }
 

@@ -76,6 +76,8 @@ func answerAnthropic(w io.Writer, a answer) Usage {
 	if a.tool != "" {
 		opening = object{"type": "tool_use", "id": "toolu_" + a.id, "name": a.tool, "input": object{}}
 		delta, stop = object{"type": "input_json_delta", "partial_json": encode(a.input)}, "tool_use"
+	} else if a.declined {
+		stop = "refusal"
 	}
 	usage := object{
 		"input_tokens": a.usage.Input, "output_tokens": a.usage.Output,

@@ -51,6 +51,7 @@ type answer struct {
 	id, model, text, tool string
 	input                 map[string]any
 	usage                 Usage
+	declined              bool
 }
 
 // Start starts a model that follows script until the test ends.

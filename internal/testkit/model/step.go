@@ -22,6 +22,7 @@ const (
 	write
 	tool
 	fail
+	decline
 )
 
 // Say ends the turn with text.
@@ -44,6 +45,9 @@ func Tool(name string, input map[string]any) Step {
 
 // Fail answers with an HTTP error. A CLI that retries gets the next step.
 func Fail(status int) Step { return Step{action: fail, status: status} }
+
+// Decline ends the turn as a refusal, which only Anthropic's API can say.
+func Decline() Step { return Step{action: decline, text: "No."} }
 
 // Hang never answers.
 func Hang() Step { return Say("").After(make(chan struct{})) }

@@ -15,8 +15,8 @@ func translate(step Step, offered []string) (answer, error) {
 	switch step.action {
 	case nothing:
 		a.text = "Done."
-	case say:
-		a.text = step.text
+	case say, decline:
+		a.text, a.declined = step.text, step.action == decline
 	case tool:
 		a.tool, a.input = step.name, step.input
 		if a.input == nil {
