@@ -143,6 +143,7 @@ func TestPageSeesARunThrough(t *testing.T) {
 	tab.Await("#toast", "Rejected.")
 	contains(t, w.Run("task", "show", "t-3"), "Not that host")
 
+	tab.Await(".need.parked b", "t-3") // the toast can come before the rejected request has left the page
 	tab.Await(".need.request b", "t-2")
 	tab.Click(".need.request button", "Accept")
 	tab.Await(".task.landed", "Choose a port")
