@@ -1,6 +1,6 @@
 PREFIX  ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-LDFLAGS := -X github.com/overstory-go/overstory/internal/cli.release=$(VERSION)
+LDFLAGS := -X github.com/overstory-go/overstory/internal/front/cli.release=$(VERSION)
 ARCHIVE := overstory_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
 
 .PHONY: build install dist demo test test-cluster bench chaos lint tmux clean

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // listing is a role in agent-manifest.json, which the TypeScript overstory keeps

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/proc"
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 var schema = sqlite.Schema{Owner: "agents", Steps: []string{`

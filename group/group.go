@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 // Group is a batch of tasks.

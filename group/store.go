@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 var schema = sqlite.Schema{Owner: "group", Steps: []string{`

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/group"
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 

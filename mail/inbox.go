@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/safefile"
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 // Owner is the address of the person who runs the project.

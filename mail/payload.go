@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // The severities of an escalation.

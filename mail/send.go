@@ -9,8 +9,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // The limits of a message, in bytes.

@@ -19,7 +19,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 // Options replace the sources of times and ids. The zero value uses real ones.

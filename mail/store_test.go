@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/mail"
 )

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
 )
 
 // change is a move of a target that is not an entry's.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // attempt takes one conflict through tiers 3 and 4, away from the landing lock.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
 )
 
 // batch is one attempt to land entries on one tip. Each attempt settles,

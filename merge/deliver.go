@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/scope"
 )
 
 // deliver moves the target to the top of a stack that has passed the gate:

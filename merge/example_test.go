@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/merge"
 )
 

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/resolve"
-	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/core/resolve"
+	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
 // fix is tier 2's answer to every conflict of a merge.

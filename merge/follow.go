@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // Follow makes target from base if it is missing. A target that was made so is

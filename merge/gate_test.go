@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/layout"
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/merge"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/internal/base/scope"
 )
 
 // harvest is a resolver's work.

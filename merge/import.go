@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 // Import adds an entry of another program's queue as it stands, and does not

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/resolve"
+	"github.com/overstory-go/overstory/internal/core/resolve"
+	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
 // judgeResolution holds tier 3 to the conflicts, and to both of their sides.

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 // Land lands the pending entries that pick accepts, or all if pick is nil, and

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // errMoved means that the target is no longer where the work on it began.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/layout"
-	"github.com/overstory-go/overstory/internal/proc"
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/merge"
 )

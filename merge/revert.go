@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/scope"
 )
 
 // Commit is a task's commit on a target.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/merge"
 )

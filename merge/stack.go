@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // setback carries out what follows from a candidate's not joining a stack.

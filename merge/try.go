@@ -3,7 +3,7 @@ package merge
 import (
 	"context"
 
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
 )
 
 // Try runs an entry's gate and accept command on what landing it now would make

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/merge"
 )

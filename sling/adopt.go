@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/layout"
-	"github.com/overstory-go/overstory/internal/pane"
-	"github.com/overstory-go/overstory/internal/proc"
-	"github.com/overstory-go/overstory/internal/tmux"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/pane"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/tmux"
 )
 
 // inheritedHooks is where the TypeScript overstory put a worktree's hooks.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/scope"
 )
 
 // Owners returns the files that each agent owns. An agent that writes owns its

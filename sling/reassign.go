@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
 // Reassign gives an agent whose role outlives its task the next one, and writes

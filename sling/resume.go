@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
 // Resumed is an agent that was started again.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
 // CodeHasWork is the code of the error with which Remove refuses to drop work.

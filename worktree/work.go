@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
 // savedRefs holds, under each worktree's name, its saves, numbered from 1.

@@ -17,24 +17,24 @@ const module = "github.com/overstory-go/overstory/"
 // own layer and of the layers below. A sub-package is in its parent's layer.
 var layers = []string{
 	"cmd/overstory",
-	"internal/cli internal/hook internal/hub internal/mcp internal/tui internal/web",
-	"internal/executor internal/project internal/harness internal/install internal/legacy internal/worker",
+	"internal/front/cli internal/front/hook internal/cluster/hub internal/front/mcp internal/front/tui internal/front/web",
+	"internal/executor internal/project internal/toolkit/harness internal/toolkit/install internal/compat/legacy internal/cluster/worker",
 	"sling merge group",
-	"internal/site internal/wire",
+	"internal/exec/site internal/exec/wire",
 	"mail agents worktree",
-	"internal/board internal/boulder internal/event internal/guard internal/lsp internal/modestate internal/omo " +
-		"internal/pane internal/plan internal/resolve internal/runtime internal/spend internal/tracker",
-	"internal/config internal/git internal/jsonc internal/layout internal/nomad internal/proc internal/safefile internal/sqlite internal/tmux",
-	"templates internal/fault internal/scope",
+	"internal/core/board internal/toolkit/boulder internal/core/event internal/core/guard internal/toolkit/lsp internal/toolkit/modestate internal/toolkit/omo " +
+		"internal/exec/pane internal/core/plan internal/core/resolve internal/exec/runtime internal/core/spend internal/compat/tracker",
+	"internal/sys/config internal/sys/git internal/sys/jsonc internal/sys/layout internal/sys/nomad internal/sys/proc internal/sys/safefile internal/sys/sqlite internal/sys/tmux",
+	"templates internal/base",
 }
 
 // doors names the one package that may import each way to the outside.
 var doors = map[string]string{
-	"os/exec":                        "internal/proc",
-	"github.com/go-git/go-git/v5":    "internal/git",
-	"github.com/hashicorp/nomad/api": "internal/nomad",
-	"github.com/mattn/go-sqlite3":    "internal/sqlite",
-	"github.com/urfave/cli/v3":       "internal/cli",
+	"os/exec":                        "internal/sys/proc",
+	"github.com/go-git/go-git/v5":    "internal/sys/git",
+	"github.com/hashicorp/nomad/api": "internal/sys/nomad",
+	"github.com/mattn/go-sqlite3":    "internal/sys/sqlite",
+	"github.com/urfave/cli/v3":       "internal/front/cli",
 }
 
 func within(pkg, parent string) bool { return pkg == parent || strings.HasPrefix(pkg, parent+"/") }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/overstory-go/overstory/internal/cli"
+	"github.com/overstory-go/overstory/internal/front/cli"
 )
 
 func main() {

@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/project"
-	"github.com/overstory-go/overstory/internal/runtime"
-	"github.com/overstory-go/overstory/internal/site"
 	"github.com/overstory-go/overstory/internal/testkit"
-	"github.com/overstory-go/overstory/internal/wire"
 	"github.com/overstory-go/overstory/mail"
 )
 

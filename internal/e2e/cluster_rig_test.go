@@ -18,9 +18,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/overstory-go/overstory/internal/layout"
-	"github.com/overstory-go/overstory/internal/proc"
-	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/agentcli"
 	"github.com/overstory-go/overstory/internal/testkit/model"

@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/wire"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/testkit"
-	"github.com/overstory-go/overstory/internal/wire"
 )
 
 // stolenTicket starts an agent that gives its ticket away, and then waits.

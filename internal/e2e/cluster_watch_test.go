@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/tmux"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/model"
-	"github.com/overstory-go/overstory/internal/tmux"
 )
 
 func TestClusterAgentIsWatchedAndSteeredAsAnyOther(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/proc"
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/agentcli"
 	"github.com/overstory-go/overstory/internal/testkit/mention"

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/model"
 	"github.com/overstory-go/overstory/merge"

@@ -5,8 +5,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 

@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/project"
-	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // tick is how often the loop looks without being told to. Only what no process

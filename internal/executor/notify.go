@@ -3,7 +3,7 @@ package executor
 import (
 	"context"
 
-	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/project"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/overstory-go/overstory/internal/config"
+	"github.com/overstory-go/overstory/internal/sys/config"
 )
 
 // reload returns the loop under the newest configuration that is valid.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/project"
-	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // Run sees an approved epic through, until it is over or ctx ends, and returns

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/git"
 	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
 // keepAtTip moves the worktrees of those who plan work along with their target,

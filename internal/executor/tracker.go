@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/core/board"
 )
 
 // trackerPeriod is how often an outside tracker is asked what has been closed

@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/event"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/pane"
-	"github.com/overstory-go/overstory/internal/site"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/exec/pane"
+	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
 )

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/core/board"
 )
 
 // Approval is an epic as the owner is shown it, and the settings that it would run

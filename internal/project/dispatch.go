@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/mail"
 )
 

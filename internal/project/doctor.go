@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/config"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/layout"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/layout"
 )
 
 // Health is the verdict of a check.

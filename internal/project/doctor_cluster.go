@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/config"
-	"github.com/overstory-go/overstory/internal/nomad"
-	"github.com/overstory-go/overstory/internal/wire"
+	"github.com/overstory-go/overstory/internal/exec/wire"
+	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/nomad"
 )
 
 // cluster checks that a job would be placed, and then runs a check on each node

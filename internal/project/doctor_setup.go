@@ -9,12 +9,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/config"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/runtime"
-	"github.com/overstory-go/overstory/internal/sqlite"
-	"github.com/overstory-go/overstory/internal/tmux"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
+	"github.com/overstory-go/overstory/internal/sys/tmux"
 )
 
 // The checks in this file need no open project.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/group"
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/mail"
 )
 

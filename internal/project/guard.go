@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/guard"
-	"github.com/overstory-go/overstory/internal/runtime"
-	"github.com/overstory-go/overstory/internal/scope"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/core/guard"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
 )
 
 // guard returns why the calling agent may not make a tool call, or nil.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/event"
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/event"
 )
 
 // Narrow returns f with its task and its run as the log names them, and with

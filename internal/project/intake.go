@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/legacy"
-	"github.com/overstory-go/overstory/internal/runtime"
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/compat/legacy"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/merge"
 )
 

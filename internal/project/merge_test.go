@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/overstory-go/overstory/internal/sys/tmux"
 	"github.com/overstory-go/overstory/internal/testkit"
-	"github.com/overstory-go/overstory/internal/tmux"
 	"github.com/overstory-go/overstory/merge"
 )
 

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/safefile"
-	"github.com/overstory-go/overstory/internal/sqlite"
-	"github.com/overstory-go/overstory/internal/tracker"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/compat/tracker"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 // An issue of beads or seeds is worked on as a card whose Key is its id. No

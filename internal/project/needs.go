@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/board"
+	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )

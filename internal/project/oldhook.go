@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/event"
+	"github.com/overstory-go/overstory/internal/core/event"
 )
 
 // Log records what a hook of the TypeScript overstory reports, and keeps the

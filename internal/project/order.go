@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/config"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/plan"
-	"github.com/overstory-go/overstory/internal/runtime"
-	"github.com/overstory-go/overstory/internal/site"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/sling"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/event"
-	"github.com/overstory-go/overstory/internal/pane"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/mail"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/nomad"
-	"github.com/overstory-go/overstory/internal/site"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/sys/nomad"
 )
 
 // This file holds the registry against what Nomad says of each job.

@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/config"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/layout"
-	"github.com/overstory-go/overstory/internal/safefile"
-	"github.com/overstory-go/overstory/internal/site"
-	"github.com/overstory-go/overstory/internal/wire"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/exec/wire"
+	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // Begin gives the attempt to the first worker that asks, and returns its assignment.

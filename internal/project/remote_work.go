@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/site"
-	"github.com/overstory-go/overstory/internal/wire"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/exec/wire"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/mail"
 )
 

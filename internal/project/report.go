@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/plan"
-	"github.com/overstory-go/overstory/internal/scope"
-	"github.com/overstory-go/overstory/internal/spend"
+	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/merge"
 )
 

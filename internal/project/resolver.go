@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/pane"
+	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/event"
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/mail"
 )
 

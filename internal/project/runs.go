@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/sqlite"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
 // RunRecord is a run in brief: an approved epic's, or one that was imported.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/config"
+	"github.com/overstory-go/overstory/internal/sys/config"
 )
 
 // Shared keeps a project open for a process that serves many callers. Given as

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/runtime"
-	"github.com/overstory-go/overstory/internal/spend"
+	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
 )
 
 // Spending is what a project has spent, and how its limits stand.

@@ -3,7 +3,7 @@ package project
 import (
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // summary returns the start of text, on one line.

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/fault"
-	"github.com/overstory-go/overstory/internal/plan"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/plan"
 )
 
 // This file takes cards off the board, and brings others onto it, in bulk.

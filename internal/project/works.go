@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/board"
-	"github.com/overstory-go/overstory/internal/boulder"
-	"github.com/overstory-go/overstory/internal/fault"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/toolkit/boulder"
 	"github.com/overstory-go/overstory/mail"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/proc"
-	"github.com/overstory-go/overstory/internal/safefile"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // NPM returns the folder with the programs of some npm packages.

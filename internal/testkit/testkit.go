@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/git"
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // GitEnv makes git ignore the machine's configuration.

@@ -10,7 +10,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/proc"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/overstory-go/overstory/internal/cli"
+	"github.com/overstory-go/overstory/internal/front/cli"
 )
 
 // Check returns how many overstory commands markdown holds, in code spans and

@@ -1,0 +1,119 @@
+// Package hub answers the workers of a project's cluster, and follows their jobs
+// in Nomad. A route makes one call: no rule lives here, and no state that a
+// restart would lose.
+//
+// A project has one hub at a time, held by a file lock. Whoever needs it starts
+// it, and it exits when no worker is left.
+package hub
+
+import (
+	"context"
+	"errors"
+	"log"
+	"os"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/exec/wire"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/sys/nomad"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+)
+
+// Hub is one run of the hub.
+type Hub struct {
+	Project project.Options // with Shared, since each call opens it
+	// Command runs a command line as the calling agent.
+	Command func(context.Context, *project.Remote, wire.Call, wire.Command) (wire.Outcome, error)
+	Log     *log.Logger
+}
+
+// Run is the project's hub for as long as one is needed. It returns at once if
+// there is one already.
+func (h Hub) Run(ctx context.Context, p *project.Project) error {
+	for {
+		lock, err := safefile.TryAcquire(p.Cluster().HubLock())
+		if lock == nil {
+			return err
+		}
+		err = h.serve(ctx, p)
+		lock.Release()
+		// Whoever brought a worker while we held the lock started no hub for it.
+		if err != nil || ctx.Err() != nil || !needed(ctx, p) {
+			return err
+		}
+	}
+}
+
+func needed(ctx context.Context, p *project.Project) bool {
+	if _, err := os.Stat(p.Layout.BoardDB()); err != nil {
+		return false // the project has been removed or moved
+	}
+	team, err := p.RemoteTeam(ctx)
+	return err != nil || len(team) > 0 || p.Cluster().Examined()
+}
+
+func (h Hub) serve(ctx context.Context, p *project.Project) error {
+	// A hub that was started again may be asked for after its settings have changed.
+	if fresh, _ := p.Reopen(ctx); fresh != nil {
+		defer func() { _ = fresh.Close() }() // all that it wrote is committed
+		p = fresh
+	}
+	cluster := p.Cluster()
+	identity, err := cluster.Identity(ctx)
+	if err != nil {
+		return err
+	}
+	team, err := p.RemoteTeam(ctx)
+	if err != nil {
+		return err
+	}
+	listener, release, err := cluster.Listen(ctx, team)
+	if err != nil {
+		return err
+	}
+	server := &wire.Server{Identity: identity, Log: h.Log, Admit: func(agent, token string) error {
+		_, err := cluster.Admit(agent, token)
+		return err
+	}}
+	h.route(server)
+
+	serving, stop := context.WithCancel(ctx)
+	served := make(chan error, 1)
+	go func() {
+		defer stop()
+		served <- server.Serve(serving, listener)
+	}()
+	err = cluster.Nomad(func(client nomad.Client) error {
+		h.follow(serving, p, client)
+		return nil
+	})
+	release()
+	stop()
+	return errors.Join(err, <-served)
+}
+
+// period is how often Nomad is asked about the jobs.
+const period = time.Second
+
+// follow keeps up with Nomad until no worker is left, and once more to remove the
+// last job. While Nomad does not answer, every attempt lives on.
+func (h Hub) follow(ctx context.Context, p *project.Project, client nomad.Client) {
+	var logged string
+	for ticks := time.Tick(period); ; {
+		last := !needed(ctx, p)
+		if err := p.FollowJobs(ctx, client); err == nil {
+			logged = ""
+		} else if ctx.Err() == nil && err.Error() != logged {
+			logged = err.Error()
+			p.Complain(ctx, "the hub", err)
+		}
+		if last {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
+}

@@ -1,0 +1,200 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/exec/wire"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/worktree"
+)
+
+// This file keeps the node's clone, and the agent's worktree in it.
+
+func (w *Worker) repo() git.Repo { return git.Repo{Dir: w.clone.Root} }
+
+func (w *Worker) tree() git.Repo { return git.Repo{Dir: w.post.Agent.Worktree} }
+
+func (w *Worker) trees() *worktree.Manager {
+	trees, _ := worktree.Open(w.clone.Root, worktree.Options{Env: w.env}) // the clone is there by now
+	return trees
+}
+
+// turnLock is held by the worker that has the named agent's place in the clone.
+func (w *Worker) turnLock(name string) string { return w.clone.Lock("worker-" + name) }
+
+// moveIn makes the clone if need be, and takes the agent's place in it. An
+// earlier attempt that is still there is over, whether it knows that or not.
+func (w *Worker) moveIn(ctx context.Context, as wire.Assignment) (turn *safefile.Lock, err error) {
+	if err := os.MkdirAll(w.clone.State, 0o700); err != nil {
+		return nil, err
+	}
+	if err := w.locked(ctx, "clone", func() error { return w.repo().InitLike(ctx, as.Likeness) }); err != nil {
+		return nil, err
+	}
+	if err := w.siteOf(w.name).End(ctx, agents.Agent(as.Agent)); err != nil {
+		return nil, err
+	}
+	if turn, err = safefile.Acquire(ctx, w.turnLock(w.name)); err != nil {
+		return nil, err
+	}
+	if _, err := w.moveOut(ctx, w.name, false); err != nil {
+		turn.Release()
+		return nil, err
+	}
+	left, _ := w.trees().List(ctx) // what workers that were killed have left is no obstacle
+	for _, tree := range left {
+		if abandoned, _ := safefile.TryAcquire(w.turnLock(tree.Name)); abandoned != nil {
+			_, _ = w.moveOut(ctx, tree.Name, false)
+			abandoned.Release()
+		}
+	}
+	return turn, nil
+}
+
+// moveOut removes all that an attempt has on this node. Unless the hub has its
+// work, that is saved to a ref of the clone.
+func (w *Worker) moveOut(ctx context.Context, name string, pushed bool) (saved string, err error) {
+	here := w.siteOf(name)
+	err = here.End(ctx, agents.Agent{Name: name})
+	if here.Tmux.Kill(ctx); err != nil {
+		return "", err
+	}
+	if _, missing := os.Stat(w.trees().Path(name)); missing == nil {
+		removed, err := w.trees().Remove(ctx, worktree.Removal{Name: name, Force: true})
+		if saved = removed.Saved; err == nil && pushed && saved != "" {
+			saved, err = "", w.repo().Point(ctx, saved, "")
+		}
+		if err != nil {
+			return saved, err
+		}
+	}
+	return saved, errors.Join(os.RemoveAll(w.clone.Private(name)), os.RemoveAll(w.clone.Agent(name)))
+}
+
+// furnish makes the agent's worktree, as its mirror on the hub is.
+func (w *Worker) furnish(ctx context.Context, as wire.Assignment) error {
+	a, trees := as.Agent, w.trees()
+	a.Worktree = trees.Path(a.Name)
+	w.post = post{a, as.Title, as.Config, []string{as.Agent.Worktree, a.Worktree}}
+	if a.Spec != "" {
+		spec := w.clone.Path("specs", a.Name+"-"+filepath.Base(a.Spec))
+		w.post.Paths = append(w.post.Paths, a.Spec, spec)
+		if err := safefile.Write(spec, as.Spec, 0o644); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(w.keep(ticketFile, w.ticket), w.keep(postFile, w.post), w.fetch(ctx, as.Work.Files)); err != nil {
+		return err
+	}
+	if stale, err := w.repo().Resolve(ctx, git.Branch(a.Branch)); err == nil { // a worker was killed as it made or removed it
+		if _, err := trees.Remove(ctx, worktree.Removal{Name: a.Name, Branch: a.Branch, Landed: stale}); err != nil {
+			return err
+		}
+	}
+	if _, err := trees.Create(ctx, worktree.Spec{Name: a.Name, Branch: a.Branch, From: as.Work.Head}); err != nil {
+		return err
+	}
+	for _, file := range as.Files {
+		placed, err := trees.Place(ctx, a.Worktree, file.Path, file.Content)
+		if placed && file.Executable {
+			err = os.Chmod(filepath.Join(a.Worktree, file.Path), 0o755)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := trees.WithSetup(as.Config.Worktrees.Setup).Prepare(ctx, a.Worktree); err != nil {
+		return err
+	}
+	if as.Work.Files != as.Work.Head { // only now, or set-up would take these files for its own
+		if err := w.tree().Become(ctx, a.Branch, as.Work); err != nil {
+			return err
+		}
+	}
+	if err := w.keep(pushedFile, pushed{Head: as.Work.Head, Fingerprint: as.Work.Files}); err != nil {
+		return err
+	}
+	_, err := w.refresh(ctx)
+	return err
+}
+
+// checkRuntime refuses an agent CLI that could not start unattended on this node.
+// It is made to trust the clone only if the owner has said so.
+func (w *Worker) checkRuntime(ctx context.Context) error {
+	here, a := w.Site()
+	err := here.Check(ctx, a.Runtime)
+	if fault.CodeOf(err) != runtime.CodeUntrusted {
+		return err
+	}
+	if !here.Config.Cluster.Trust {
+		return fault.New(runtime.CodeUntrusted, "%s does not trust the clone in %s", a.Runtime, w.clone.Root).
+			Hint("if you trust this repository, run: overstory config set cluster.trust true")
+	}
+	rt, err := runtime.Configured(here.Config, a.Runtime)
+	if truster, ok := rt.(runtime.Truster); ok {
+		err = truster.Trust(ctx, w.clone.Root, w.env)
+	}
+	return err
+}
+
+// refresh asks the hub for the rules, and brings the overlay and the target up to
+// date with them.
+func (w *Worker) refresh(ctx context.Context) (wire.Rules, error) {
+	rules, err := wire.Ask.Call(ctx, w.hub, wire.None{})
+	if err != nil {
+		return rules, err
+	}
+	var last wire.Rules
+	if _ = w.recall(rulesFile, &last); rules.Overlay != last.Overlay && rules.Overlay != "" { // a damaged file is replaced
+		if _, err := w.trees().Place(ctx, w.post.Agent.Worktree, layout.OverlayPath, []byte(w.localize(rules.Overlay))); err != nil {
+			return rules, err
+		}
+	}
+	if err := w.keep(rulesFile, rules); err != nil {
+		return rules, err
+	}
+	_ = w.follow(ctx, rules.Tip) // the agent can work on an older target, and the next call tries again
+	return rules, nil
+}
+
+// follow moves the clone's copy of the target to tip.
+func (w *Worker) follow(ctx context.Context, tip string) error {
+	target := git.Branch(w.post.Agent.Target)
+	old, _ := w.repo().Resolve(ctx, target) // a new clone has none
+	if old == tip || tip == "" {
+		return nil
+	}
+	if err := w.fetch(ctx, tip); err != nil {
+		return err
+	}
+	return w.repo().SetRef(ctx, target, tip, old, "overstory: as on the hub")
+}
+
+// fetch gets a commit from the hub, unless the clone has it.
+func (w *Worker) fetch(ctx context.Context, commit string) error {
+	return w.locked(ctx, "clone", func() error {
+		if _, err := w.repo().Resolve(ctx, commit); fault.CodeOf(err) != fault.NotFound {
+			return err
+		}
+		heads, err := w.repo().Heads(ctx)
+		if err != nil {
+			return err
+		}
+		pack, err := wire.Fetch.Call(ctx, w.hub, wire.Wants{Want: []string{commit}, Have: slices.Collect(maps.Values(heads))})
+		if err != nil {
+			return err
+		}
+		defer pack.Close()
+		return w.repo().AddPack(ctx, pack.Reader())
+	})
+}

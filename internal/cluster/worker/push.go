@@ -1,0 +1,56 @@
+package worker
+
+import (
+	"context"
+	"io"
+
+	"github.com/overstory-go/overstory/internal/exec/wire"
+	"github.com/overstory-go/overstory/internal/sys/git"
+)
+
+// pushed is what the hub is known to have.
+type pushed struct {
+	Number      int // of the last delivery that was sent
+	Head        string
+	Fingerprint string // of the work in its mirror; "" while a delivery may have changed that
+}
+
+// Push sends the hub the agent's branch and what is uncommitted, if it lacks them.
+func (w *Worker) Push(ctx context.Context) error {
+	return w.locked(ctx, "push-"+w.name, func() error {
+		var last pushed
+		if err := w.recall(pushedFile, &last); err != nil || last.Head == "" {
+			return err
+		}
+		work, err := w.tree().Work(ctx, w.post.Agent.Branch)
+		if err != nil {
+			return err
+		}
+		fingerprint, err := w.repo().Fingerprint(ctx, work)
+		if err != nil || fingerprint == last.Fingerprint {
+			return err
+		}
+		next := pushed{Number: last.Number + 1, Head: last.Head}
+		if err := w.keep(pushedFile, next); err != nil {
+			return err
+		}
+		if err := w.deliver(ctx, next, work); err != nil {
+			return err
+		}
+		return w.keep(pushedFile, pushed{next.Number, work.Head, fingerprint})
+	})
+}
+
+func (w *Worker) deliver(ctx context.Context, known pushed, work git.Work) (err error) {
+	have := []string{known.Head}
+	if tip, err := w.repo().Resolve(ctx, git.Branch(w.post.Agent.Target)); err == nil {
+		have = append(have, tip)
+	}
+	d := wire.Delivery{Number: known.Number, Branch: w.post.Agent.Branch, Work: work}
+	if d.Attachment, err = wire.Attach(func(out io.Writer) error { return w.repo().Pack(ctx, out, []string{work.Files}, have) }); err != nil {
+		return err
+	}
+	defer d.Close()
+	_, err = wire.Push.Call(ctx, w.hub, d)
+	return err
+}

@@ -1,0 +1,160 @@
+package board
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+)
+
+// Closure is what a revert takes along.
+type Closure struct {
+	Cards    []Card    `json:"cards"`    // in outline order
+	Landings []Landing `json:"landings"` // newest first, the order to revert them in
+	Running  []Card    `json:"running"`  // attempts built on them, which must stop first
+}
+
+// Landing is the commit that a subtask landed as.
+type Landing struct {
+	CardID ID     `json:"cardId"`
+	Title  string `json:"title"`
+	SHA    string `json:"sha"`
+}
+
+// RevertClosure returns the landed subtasks at or under ref and include, and
+// all that were built on them. It goes by what each attempt waited on when it
+// began, so links that changed since do not matter.
+func (s *Store) RevertClosure(ctx context.Context, ref string, include []string) (Closure, error) {
+	return view(ctx, s, func(t *tx) Closure { return t.closure(ref, include) })
+}
+
+func (t *tx) closure(ref string, include []string) Closure {
+	var queue []ID
+	for _, ref := range append([]string{ref}, include...) {
+		seed := t.writable(ref)
+		landed := only(t.subtree(seed), (*Card).Landed)
+		t.need(len(landed) > 0, fault.Invalid, "%s has landed nothing to revert", seed.ID).About(seed.ID.String())
+		queue = append(queue, each(landed, func(c *Card) ID { return c.ID })...)
+	}
+	builtOn := map[ID][]ID{}
+	for _, h := range t.attempts(`WHERE waited_on != '' AND (ended_at IS NULL OR end_reason = 'accepted')
+		AND id = (SELECT max(id) FROM holds WHERE card = h.card)`) {
+		for _, id := range h.WaitedOn {
+			builtOn[id] = append(builtOn[id], h.CardID)
+		}
+	}
+	var reached []ID
+	for seen := map[ID]bool{}; len(queue) > 0; queue = queue[1:] {
+		if id := queue[0]; !seen[id] {
+			seen[id], reached, queue = true, append(reached, id), append(queue, builtOn[id]...)
+		}
+	}
+	cards := t.inOutline(t.among(reached))
+	// Work that had nothing to land, such as a review, has no commit to revert, but
+	// what it vouched for is gone, so it is to be done again too.
+	done := only(cards, func(c *Card) bool { return c.Status == StatusDone })
+	return Closure{values(done), t.landings(only(cards, (*Card).Landed)), values(only(cards, isHeld))}
+}
+
+func (t *tx) landings(cards []*Card) []Landing {
+	ids := each(cards, func(c *Card) ID { return c.ID })
+	accepted := t.requests(`WHERE id IN (SELECT max(id) FROM requests WHERE kind = 'done' AND status = 'accepted'
+		AND card IN (SELECT value FROM json_each('[' || ? || ']')) GROUP BY card) ORDER BY revision DESC`, idList{&ids})
+	return each(accepted, func(r Request) Landing {
+		c := t.cards[r.CardID]
+		return Landing{c.ID, c.Title, c.Lane.LandedSHA}
+	})
+}
+
+// CheckRevert refuses what Revert would, and writes nothing. expect names the
+// cards of the closure that the owner was shown.
+func (s *Store) CheckRevert(ctx context.Context, a Actor, ref string, include, expect []string) (Closure, error) {
+	return view(ctx, s, func(t *tx) Closure {
+		t.as(a, toCommand)
+		return t.revertible(ref, include, expect)
+	})
+}
+
+func (t *tx) revertible(ref string, include, expect []string) Closure {
+	closure := t.closure(ref, include)
+	cards, shown := t.among(idsOf(closure.Cards)), each(expect, t.resolve)
+	t.none(slices.Concat(without(cards, shown), without(shown, cards)), CodeStale, "what the revert takes along has changed:").
+		Hint("look again: overstory revert %s", ref)
+	t.none(t.among(idsOf(closure.Running)), CodeRevertRunning, "work that builds on it is still running:").
+		Hint("let it land, or take it back with: overstory task release ID")
+	return closure
+}
+
+func idsOf(cards []Card) []ID { return each(cards, func(c Card) ID { return c.ID }) }
+
+func without(cards, others []*Card) []*Card {
+	return only(cards, func(c *Card) bool { return !slices.Contains(others, c) })
+}
+
+// Revert records that commit reverts the closure, before the target moves to
+// it. Each card is todo again, and paused so that no run lands it again unasked.
+func (s *Store) Revert(ctx context.Context, a Actor, ref string, include, expect []string, commit, reason string) (Closure, error) {
+	return write(ctx, s, a, toCommand, func(t *tx) Closure {
+		closure, commit := t.revertible(ref, include, expect), t.filled("commit", commit)
+		t.mayReblock = true
+		cards := t.among(idsOf(closure.Cards))
+		for _, c := range cards {
+			t.setReverted(c, commit)
+			t.reopen(c, "reverted in "+commit, reason)
+		}
+		closure.Cards = values(cards)
+		return closure
+	})
+}
+
+func (t *tx) setReverted(c *Card, commit string) {
+	h := t.attempt(c)
+	h.Lane.RevertedSHA = commit
+	t.saveAttempt(c, h)
+}
+
+func (t *tx) reopen(c *Card, note, comment string) {
+	if t.epic(c) != nil {
+		c.Paused = PausedOwner
+	}
+	t.setStatus(c, StatusTodo, "")
+	t.note(c, note)
+	t.comment(c, t.signed(comment))
+}
+
+// Reopen makes a landed subtask todo again, and leaves its commit on target.
+func (s *Store) Reopen(ctx context.Context, a Actor, ref, target, comment string) (Card, error) {
+	return s.change(ctx, a, toCommand, ref, func(t *tx, c *Card) {
+		if t.need(c.Landed(), fault.Invalid, "%s has not landed", c.ID); c.Landed() {
+			t.notCancelled(c)
+			t.reopen(c, fmt.Sprintf("reopened: %s stays on %s", c.Lane.LandedSHA, target), comment)
+		}
+	})
+}
+
+// Reverted returns the subtasks that are still as a revert left them. After a
+// crash, the caller checks that the target has each Lane.RevertedSHA.
+func (s *Store) Reverted(ctx context.Context) ([]Card, error) {
+	return view(ctx, s, func(t *tx) []Card {
+		return values(t.find(`WHERE ` + waitingSQL + ` AND status = 'todo' AND lane ->> 'revertedSha' != '' ORDER BY id`))
+	})
+}
+
+// UndoRevert withdraws a revert whose commit the target never took.
+func (s *Store) UndoRevert(ctx context.Context, commit, reason string) error {
+	return s.do(ctx, Program(), toCommand, func(t *tx) {
+		reverted := t.attempts(`WHERE reverted_sha = ?`, t.filled("commit", commit))
+		t.exec(`UPDATE holds SET reverted_sha = '' WHERE reverted_sha = ?`, commit)
+		for _, h := range reverted {
+			c := orBlank(t.card(h.CardID))
+			if t.attempt(c).ID == h.ID {
+				if t.setReverted(c, ""); c.Status == StatusTodo {
+					c.Paused = ""
+					t.setStatus(c, StatusDone, "")
+				}
+			}
+			t.note(c, "the revert was undone: "+reason)
+		}
+	})
+}

@@ -1,0 +1,139 @@
+// Package guard decides whether an agent may make a tool call.
+//
+// Shell commands are parsed and followed as a shell would run them, never
+// matched against patterns, so quoted text is data and no spelling of a command
+// is special. Nothing is run and nothing is changed: the file system is read
+// only to resolve paths. Every denial says what to do instead, and a call that
+// the guard cannot follow is denied.
+//
+// It is a seat belt. A program that it does not know may write anything, and
+// the checks at landing are what hold then.
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+)
+
+// Writes is what a role may change. Any other value is taken as WritesNothing.
+type Writes string
+
+// What a role's definition can say that it writes.
+const (
+	WritesFiles   Writes = "files"
+	WritesSpecs   Writes = "specs"
+	WritesNothing Writes = "nothing"
+)
+
+// Policy is what one agent may do.
+type Policy struct {
+	Role   string
+	Writes Writes
+
+	Worktree string // the agent's own, in a folder named after it
+	Root     string // the project's checkout
+	State    string // the project's databases and locks
+	Home     string // the user's home folder
+	Branch   string // the agent's own
+	Target   string // where its work lands
+
+	Files  scope.Scope            // its own; none means whatever nobody owns
+	Shared scope.Scope            // what any writer may change
+	Owners map[string]scope.Scope // the files of each other agent
+	Rules  []Rule                 // the project's own
+}
+
+// Check returns nil if the agent, standing in cwd, may call tool. Otherwise it
+// returns a fault.Forbidden that says why not and what to do instead.
+func (p Policy) Check(tool runtime.Tool, cwd string) (err error) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = fault.New(fault.Forbidden, "the guard failed on this call (%v)", failure).Hint("write it more simply")
+		}
+	}()
+	for _, dir := range []*string{&p.Worktree, &p.Root, &p.State, &p.Home} {
+		if *dir != "" {
+			*dir = safefile.Resolve(*dir)
+		}
+	}
+	if cwd == "" {
+		cwd = p.Worktree
+	}
+	s := newShell(&verdict{Policy: p}, cwd)
+	s.tool(tool)
+	return s.denial
+}
+
+// verdict is the judging of one call. The first denial stands, so the code that
+// follows a command need not stop for one.
+type verdict struct {
+	Policy
+	denial error
+	steps  int
+	links  map[string]string // the links that the command has made so far
+
+	stashMoved bool // the command has taken an entry off the stash, so the others have new numbers
+	deleting   bool // the program only removes, and puts nothing in the place
+}
+
+// deny refuses the call. The reason is formatted as by fmt.Sprintf.
+func (v *verdict) deny(instead, reason string, args ...any) {
+	if v.denial == nil {
+		text := strings.NewReplacer(unknown, "…", foundByName, "…").Replace(fmt.Sprintf(reason, args...))
+		v.denial = fault.New(fault.Forbidden, "%s", text).Hint("%s", instead)
+	}
+}
+
+// maxSteps bounds the statements, words and files that one call may cost.
+const maxSteps = 50_000
+
+// step counts one unit of work, and reports whether there is reason to do it.
+func (v *verdict) step() bool {
+	if v.steps++; v.steps > maxSteps {
+		v.deny("split it into smaller commands", "this command is too large for the guard to follow")
+	}
+	return v.denial == nil
+}
+
+// What to do instead, where several denials share it.
+const (
+	askInstead   = `ask with: overstory mail send --to PARENT --type question --subject SUBJECT --body BODY (PARENT is in your assignment, or else orchestrator), and end your turn`
+	slingInstead = "do the work yourself or, if your role has workers, start one with: overstory sling ID --name NAME"
+	closeInstead = "commit to your own branch and finish with: overstory task close ID --reason TEXT; the merge queue lands it"
+)
+
+func (s *shell) tool(tool runtime.Tool) {
+	switch tool.Name {
+	case "AskUserQuestion", "request_user_input", "question", "ask_user":
+		s.deny(askInstead, "%s waits for a person, and none is here", tool.Name)
+	case "EnterPlanMode", "ExitPlanMode":
+		s.deny("go ahead with the task, which needs no approval", "%s waits for a person, and none is here", tool.Name)
+	case "Agent", "Task", "TeamCreate", "Workflow", "RemoteTrigger", "spawn_agent", "spawn_agents_on_csv", "task":
+		s.deny(slingInstead, "%s starts an agent that overstory cannot see", tool.Name)
+	case "SendMessage":
+		s.deny("use: overstory mail send --to NAME --subject SUBJECT --body BODY", "%s goes round the team's mail", tool.Name)
+	case "CronCreate", "ScheduleWakeup":
+		s.deny("end your turn; mail wakes you when there is something to do", "%s starts turns that overstory has not asked for", tool.Name)
+	case "EnterWorktree", "ExitWorktree":
+		s.deny("stay in "+s.Worktree, "overstory makes and removes the worktrees")
+	case "PowerShell":
+		s.deny("use the Bash tool", "the guard cannot read PowerShell")
+	}
+	s.checkCommandRules(tool.Name, slices.Concat(tool.Reads, tool.Writes))
+	for _, file := range tool.Writes {
+		s.checkPath(s.absolute(s.expandTilde(file)), edit)
+	}
+	if tool.Command == "" {
+		return
+	}
+	s.script(tool.Command)
+	if name := s.changedIdentity(); name != "" {
+		s.deny("set it for one command only, as in: NAME=value COMMAND", "this would leave %s changed, and overstory knows you by it", name)
+	}
+}

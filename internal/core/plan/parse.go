@@ -1,0 +1,142 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+)
+
+// parser builds a Plan from its lines.
+type parser struct {
+	Plan
+	// structured says that only the labelled rows of the two sections count.
+	// Otherwise the plan is a plain list, and every row does.
+	structured bool
+	references []reference
+}
+
+// Parse reads a plan in any encoding that safefile.Decode knows.
+func Parse(data []byte) Plan { return parse(scan(safefile.Decode(data))) }
+
+func parse(lines []line, unclosed int) Plan {
+	p := parser{structured: isStructured(lines)}
+	var prose []line
+	for rest := lines; len(rest) > 0; {
+		size := 1
+		if p.counts(rest[0]) {
+			size += bodySize(rest[1:])
+			p.addTask(rest[0], rest[1:size])
+		} else {
+			prose = append(prose, rest[0])
+		}
+		rest = rest[size:]
+	}
+	p.addProse(prose)
+	p.assignKeys()
+	p.resolveReferences()
+	p.warnOfLostRows(lines, unclosed)
+	slices.SortStableFunc(p.Warnings, func(a, b Warning) int { return a.Line - b.Line })
+	return p.Plan
+}
+
+func isStructured(lines []line) bool {
+	sections, rowOutside := false, false
+	for _, l := range lines {
+		if label, _ := l.label(); label != "" {
+			return true
+		}
+		sections = sections || l.section != outside
+		rowOutside = rowOutside || l.row != nil && l.section == outside
+	}
+	return sections && !rowOutside
+}
+
+func (p *parser) counts(l line) bool {
+	label, _ := l.label()
+	return label != "" || l.row != nil && !p.structured
+}
+
+// bodySize returns how many of the lines after a row are indented under it.
+func bodySize(lines []line) (size int) {
+	for i, l := range lines {
+		if isBlank(l.text) {
+			continue
+		}
+		if indent(l.text) == 0 && !l.fenced {
+			break
+		}
+		size = i + 1
+	}
+	return size
+}
+
+func (p *parser) addTask(l line, body []line) {
+	task := Task{Text: l.row.text, Line: l.number, Mark: l.row.mark, Final: l.section == finalWave}
+	if task.Label, task.Title = l.label(); task.Label == "" {
+		task.Label, task.Title = cutLabel(grammar().listLabel, task.Text)
+	}
+	task.Body = dedent(p.readSettings(&task, body))
+	p.Tasks = append(p.Tasks, task)
+}
+
+// addProse finds the title and the context in the lines outside the tasks.
+func (p *parser) addProse(lines []line) {
+	var kept []line
+	for _, l := range lines {
+		level, name := heading(l.text)
+		switch {
+		case l.fenced:
+		case level == 1 && p.Title == "":
+			p.Title = name
+			continue
+		case sectionNamed(level, name) != outside:
+			continue
+		case isBlank(l.text) && len(kept) > 0 && isBlank(kept[len(kept)-1].text):
+			continue
+		}
+		kept = append(kept, l)
+	}
+	p.Context = dedent(kept)
+}
+
+// assignKeys serves labelled tasks first, so that no text takes a label's key.
+func (p *parser) assignKeys() {
+	lineOf, repeats := map[string]int{}, map[string]int{}
+	for _, labelled := range []bool{true, false} {
+		for i := range p.Tasks {
+			task := &p.Tasks[i]
+			if labelled != (task.Label != "") {
+				continue
+			}
+			stem := cmp.Or(strings.ToLower(task.Label), slug(task.Text))
+			if first := lineOf[stem]; labelled && first > 0 {
+				p.refuse(task.Line, fault.New(fault.Invalid, "the label %s is already used on line %d", task.Label, first).
+					Hint("give each task a label of its own"))
+			}
+			for task.Key = stem; lineOf[task.Key] > 0; {
+				repeats[stem]++
+				task.Key = fmt.Sprintf("%s-%d", stem, repeats[stem]+1)
+			}
+			lineOf[task.Key] = task.Line
+		}
+	}
+}
+
+// slug turns text into a short key. Where it has to leave words out, a
+// checksum of them keeps the key apart from that of a similar row.
+func slug(text string) string {
+	const longest = 40
+	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	key := []rune(strings.Join(words, "-"))
+	if len(key) > 0 && len(key) <= longest {
+		return string(key)
+	}
+	start := strings.TrimSuffix(string(key[:min(len(key), longest-7)]), "-")
+	return fmt.Sprintf("%s-%06x", cmp.Or(start, "task"), crc32.ChecksumIEEE([]byte(cmp.Or(string(key), text)))>>8)
+}

@@ -1,0 +1,118 @@
+// Package plan reads markdown checklists, ticks their boxes, and decides in
+// what order their tasks may run.
+//
+// Any text is a plan: parsing never fails, and a line that looks like a task
+// but is not counted gets a warning. Only Validate refuses one. Ticking a box
+// changes no other byte of the file.
+package plan
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+)
+
+// MaxSize is the size of the largest plan file, in bytes.
+const MaxSize = 4 << 20
+
+// Plan is a parsed checklist.
+type Plan struct {
+	Title    string // the first top-level heading, if any
+	Context  string // the text outside the tasks
+	Tasks    []Task
+	Warnings []Warning
+
+	path     string
+	problems []problem
+}
+
+// Task is a row of a checklist and what is indented under it.
+type Task struct {
+	// Key is unique in the plan, and stays the same when other rows change. It
+	// is the label in lower case or, without one, is made from the text.
+	Key   string
+	Label string
+	Text  string // the row after its box
+	Title string // Text without the label
+	Body  string // without the settings
+	Line  int
+	Mark  State // Open, Done or Blocked
+	Final bool  // it is in the final wave
+
+	Files scope.Scope // empty if the task names none
+	// After holds the keys of the tasks that must land first. In the final
+	// wave, that includes all tasks outside it.
+	After                []string
+	Accept, Run          string
+	Role, Runtime, Model string
+}
+
+// State is where a task stands.
+type State int
+
+// The states of a task.
+const (
+	Waiting State = iota
+	Running
+	Landed
+	Parked
+	Cancelled
+	Blocked // [~]
+)
+
+// The other two states that a box can show.
+const (
+	Open = Waiting // [ ]
+	Done = Landed  // [x]
+)
+
+// Warning is about a line that may not mean what its author thinks.
+type Warning struct {
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+// Counts is a plan's progress. A blocked task counts only towards the total.
+type Counts struct {
+	Total     int     `json:"total"`
+	Completed int     `json:"completed"`
+	Remaining int     `json:"remaining"`
+	Next      *string `json:"next"` // the text of the first remaining row
+}
+
+// Read parses the file at path. If there is none, the error is fs.ErrNotExist.
+func Read(path string) (Plan, error) {
+	data, err := safefile.ReadLimited(path, MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Plan{}, fault.New(fault.NotFound, "the plan %s: %w", path, fs.ErrNotExist).
+			Hint("check the path, or have one written with: overstory plan new \"GOAL\"").About(path)
+	}
+	if err != nil {
+		return Plan{}, err
+	}
+	p := Parse(data)
+	p.path = path
+	return p, nil
+}
+
+// Counts returns the plan's progress.
+func (p Plan) Counts() Counts {
+	counts := Counts{Total: len(p.Tasks)}
+	for _, task := range p.Tasks {
+		switch task.Mark {
+		case Done:
+			counts.Completed++
+		case Open:
+			if counts.Remaining++; counts.Next == nil {
+				counts.Next = &task.Text
+			}
+		}
+	}
+	return counts
+}
+
+// readOnly reports whether the task's role changes no file.
+func (t Task) readOnly() bool { return t.Role == "reviewer" || t.Role == "scout" }

@@ -1,0 +1,160 @@
+package runtime
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+)
+
+// claude is Claude Code.
+type claude struct{ program }
+
+func newClaude(settings Settings) Runtime {
+	traits := Traits{Name: "claude", Tested: "2.1.358", Model: true, Hooks: true, Halts: true, Resumes: true, ReadsOverlay: true}
+	return claude{program{traits, "claude", "@anthropic-ai/claude-code", settings}}
+}
+
+func (c claude) Launch(spec Spec) (proc.Cmd, error) {
+	settings := filepath.Join(spec.StateDir, "claude-settings.json")
+	data, err := json.MarshalIndent(claudeSettings(spec), "", "  ")
+	if err == nil {
+		err = safefile.Write(settings, data, 0o600)
+	}
+	if err == nil {
+		err = bellIn(spec.StateDir).reset(spec.Yolo)
+	}
+	if err != nil {
+		return proc.Cmd{}, err
+	}
+	// Without allow rules, dontAsk denies every call that our hook does not allow.
+	mode := "dontAsk"
+	if spec.Yolo {
+		mode = "bypassPermissions"
+	}
+	if findTranscript(claudeProjects(spec.Env), "*/", spec.Resume) == "" {
+		spec.Resume = "" // Claude Code would exit
+	}
+	flags := slices.Concat(
+		[]string{"--settings", settings, "--permission-mode", mode},
+		claudeToolFlags(spec),
+		[]string{"--strict-mcp-config"},             // a server in .mcp.json would open a dialog
+		[]string{"--system-prompt-snapshot", "off"}, // or a resumed session keeps its old instructions
+		flag("--append-system-prompt-file", spec.Instructions),
+		flag("--model", spec.Model),
+		flag("--resume", spec.Resume),
+	)
+	spec.Env = spec.Env.Without(claudeHookSwitches()...)
+	return c.launch(spec, flags, flag("--", spec.Prompt)...)
+}
+
+// claudeHookSwitches are the variables that turn hooks off, or wrap them.
+func claudeHookSwitches() []string {
+	return []string{"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SHELL_PREFIX"}
+}
+
+// claudeSettings outrank the worktree's, so they repeat whatever our hooks
+// depend on.
+func claudeSettings(spec Spec) object {
+	env := map[string]string{}
+	for _, name := range claudeHookSwitches() {
+		env[name] = ""
+	}
+	for _, entry := range spec.Env.Only("OVERSTORY_*") {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	hooks := hookSettings("claude", proc.Quote(spec.Exe), true)
+	settings := object{
+		"hooks":                   hooks,
+		"disableAllHooks":         false,
+		"env":                     env,
+		"claudeMdExcludes":        outerInstructions(spec),
+		"promptSuggestionEnabled": false, // each is a model call, for a person who is not there
+	}
+	// The worktree links to these, and Claude Code follows a link only into a
+	// folder that it has been told it works in. Each call still needs the hook's yes.
+	settings["permissions"] = object{"additionalDirectories": []string{
+		filepath.Join(spec.Root, layout.Folder, "specs"), filepath.Join(spec.Root, layout.Folder, "agents"),
+	}}
+	if spec.Yolo {
+		settings["skipDangerousModePermissionPrompt"] = true // choosing yolo was the answer
+		// A wake uses the waiter up, and a turn that is halted has no Stop.
+		for _, kind := range []Kind{SessionStart, UserPromptSubmit, Stop} {
+			hooks[kind.Name()] = append(hooks[kind.Name()], bellIn(spec.StateDir).waiter())
+		}
+	}
+	return settings
+}
+
+// outerInstructions returns the project's CLAUDE.md files that the worktree has
+// too. Claude Code would load both, since the worktree lies inside the project,
+// and ask before following an import from the outer one.
+func outerInstructions(spec Spec) []string {
+	patterns := []string{}
+	glob := strings.NewReplacer("[", `\[`, "]", `\]`, "(", `\(`, ")", `\)`, "{", `\{`, "}", `\}`, "*", `\*`, "?", `\?`)
+	for _, name := range []string{"CLAUDE.md", ".claude/CLAUDE.md"} {
+		if _, err := os.Stat(filepath.Join(spec.Dir, name)); err == nil && spec.Dir != spec.Root {
+			patterns = append(patterns, glob.Replace(filepath.Join(spec.Root, name)))
+		}
+	}
+	return patterns
+}
+
+// Wake rings the session's bell if it has one, and else posts to its inbox.
+func (claude) Wake(ctx context.Context, session Session, line string) error {
+	if err := bellIn(session.StateDir).ring(line); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	line += " (" + rand.Text()[:6] + ")" // the inbox drops a repeat
+	message, err := json.Marshal(object{"type": "user", "message": object{"role": "user", "content": line}})
+	if err != nil {
+		return err
+	}
+	return post(ctx, session.Endpoint, string(message))
+}
+
+func (claude) Usage(session Session, cursor string) ([]Call, string, error) {
+	paths := []string{session.Transcript}
+	if folder, ok := strings.CutSuffix(session.Transcript, ".jsonl"); ok {
+		_ = filepath.WalkDir(filepath.Join(folder, "subagents"), func(path string, _ fs.DirEntry, _ error) error {
+			if strings.HasSuffix(path, ".jsonl") {
+				paths = append(paths, path)
+			}
+			return nil // most sessions have no such folder
+		})
+	}
+	return readUsage(paths, cursor, claudeCall)
+}
+
+func claudeCall(line []byte) Call {
+	var entry struct {
+		Type    string
+		Message struct {
+			ID, Model string
+			Usage     struct {
+				Input      int64 `json:"input_tokens"`
+				Output     int64 `json:"output_tokens"`
+				CacheRead  int64 `json:"cache_read_input_tokens"`
+				CacheWrite int64 `json:"cache_creation_input_tokens"`
+				Lifetimes  struct {
+					Hour int64 `json:"ephemeral_1h_input_tokens"`
+				} `json:"cache_creation"`
+			}
+		}
+	}
+	if json.Unmarshal(line, &entry) != nil || entry.Type != "assistant" {
+		return Call{}
+	}
+	u := entry.Message.Usage
+	return Call{entry.Message.ID, entry.Message.Model, u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Lifetimes.Hour}
+}

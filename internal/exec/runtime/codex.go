@@ -1,0 +1,132 @@
+package runtime
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+)
+
+// codex is OpenAI's Codex CLI.
+type codex struct{ program }
+
+func newCodex(settings Settings) Runtime {
+	traits := Traits{Name: "codex", Tested: "0.177.3", Model: true, Hooks: true, Resumes: true}
+	return codex{program{traits, "codex", "@openai/codex", settings}}
+}
+
+func (c codex) Launch(spec Spec) (proc.Cmd, error) {
+	permissions, err := codexPermissions(spec)
+	if err != nil {
+		return proc.Cmd{}, err
+	}
+	instructions, err := readInstructions(spec)
+	if err != nil {
+		return proc.Cmd{}, err
+	}
+	if spec.Resume != "" {
+		spec.Prompt += "\n\n" + instructions // a resumed conversation keeps its old ones
+	}
+	flags := slices.Concat(
+		flag("resume", spec.Resume),
+		[]string{"--no-daemon"}, // the shared server outlives the pane, and lacks its variables
+		[]string{"--cd", spec.Dir},
+		[]string{"--disable", "multi_agent"}, // what subagents spend is not in the session's record
+		[]string{"-c", "check_for_update_on_startup=false"},
+		[]string{"-c", "allow_login_shell=false"}, // a login shell may reset PATH, and lose overstory
+		[]string{"-c", "developer_instructions=" + tomlString(instructions)},
+		codexHookFlags(), codexToolFlags(spec), permissions, flag("--model", spec.Model),
+	)
+	return c.launch(spec, flags, flag("--", spec.Prompt)...)
+}
+
+// codexPermissions keeps Codex in its sandbox, with room to commit and to mail.
+func codexPermissions(spec Spec) ([]string, error) {
+	if spec.Yolo {
+		return []string{"--dangerously-bypass-approvals-and-sandbox"}, nil
+	}
+	tree, err := git.Find(spec.Dir)
+	if err != nil {
+		return nil, err
+	}
+	flags := []string{"--sandbox", "workspace-write", "--ask-for-approval", "never"}
+	if spec.Network { // the sandbox cannot open one address alone
+		flags = append(flags, "-c", "sandbox_workspace_write.network_access=true")
+	}
+	for _, dir := range []string{tree.CommonDir, tree.GitDir, spec.StateDir, filepath.Join(spec.Root, layout.Folder, "specs")} {
+		if _, err := os.Stat(dir); err == nil {
+			flags = append(flags, "--add-dir", dir)
+		}
+	}
+	return flags, nil
+}
+
+// codexHookFlags are the same for every agent and wherever we are installed,
+// since Codex trusts a hook by the hash of its command.
+func codexHookFlags() []string {
+	flags := []string{"--enable", "hooks"}
+	hooks := hookSettings("codex", `"$`+exeVariable+`"`, true)
+	for _, event := range slices.Sorted(maps.Keys(hooks)) {
+		hook := hooks[event][0].Hooks[0]
+		fields := fmt.Sprintf(`type="command",command=%s,timeout=%d`, tomlString(hook.Command), hook.Timeout)
+		if event == PreToolUse.Name() {
+			fields += `,onFailure="block"` // or a guard that times out lets the call run
+		}
+		flags = append(flags, "-c", fmt.Sprintf("hooks.%s=[{hooks=[{%s}]}]", event, fields))
+	}
+	return flags
+}
+
+func tomlString(text string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string cannot fail
+	return strings.ReplaceAll(strings.TrimSpace(quoted.String()), "\x7f", `\u007f`)
+}
+
+// Wake puts line in the session's queue, which Codex looks at every few seconds.
+func (c codex) Wake(ctx context.Context, session Session, line string) error {
+	if session.Conversation == "" {
+		return fault.New(fault.Unavailable, "the session has not started yet")
+	}
+	_, err := c.ask(ctx, session.StateDir, session.Env, "queue", "--thread", session.Conversation, "--message", line)
+	return err
+}
+
+func (codex) Usage(session Session, cursor string) ([]Call, string, error) {
+	return readUsage([]string{session.Transcript}, cursor, codexCall)
+}
+
+func codexCall(line []byte) Call {
+	var entry struct {
+		Type    string
+		Payload struct {
+			Model    string
+			Response string `json:"response_id"`
+			Usage    struct {
+				Input      int64 `json:"input_tokens"` // the cached ones included
+				Output     int64 `json:"output_tokens"`
+				CacheRead  int64 `json:"cached_input_tokens"`
+				CacheWrite int64 `json:"cache_write_input_tokens"`
+			}
+		}
+	}
+	if json.Unmarshal(line, &entry) != nil || entry.Type != "token_usage_record" {
+		return Call{}
+	}
+	u := entry.Payload.Usage
+	return Call{
+		ID: entry.Payload.Response, Model: entry.Payload.Model,
+		Input: u.Input - u.CacheRead - u.CacheWrite, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite,
+	}
+}

@@ -1,0 +1,119 @@
+package runtime
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+)
+
+// hookInput is Claude Code's hook JSON. Codex writes the same, and so does our
+// extension for Pi.
+type hookInput struct {
+	SessionID    string          `json:"session_id"`
+	Transcript   string          `json:"transcript_path"`
+	Dir          string          `json:"cwd"`
+	Model        any             `json:"model"`
+	Source       string          `json:"source"`
+	Prompt       string          `json:"prompt"`
+	ToolID       string          `json:"tool_use_id"`
+	ToolName     string          `json:"tool_name"`
+	ToolInput    json.RawMessage `json:"tool_input"`
+	Continued    bool            `json:"stop_hook_active"`
+	LastMessage  string          `json:"last_assistant_message"`
+	Error        any             `json:"error"`
+	Notification string          `json:"notification_type"`
+	Subagent     string          `json:"agent_id"`
+	Endpoint     string          `json:"endpoint"` // from our extension alone
+}
+
+// Decode reads what the named runtime, or Claude Code if name is "", gave a
+// hook. Even with an error, the event is enough for Encode.
+func Decode(name string, kind Kind, stdin []byte, env proc.Env) (Event, error) {
+	ev := Event{Kind: kind, Runtime: cmp.Or(name, "claude")}
+	if Kinds(ev.Runtime) == nil {
+		return ev, fault.New(fault.Usage, "the runtime %q has no hooks", name).Hint("use claude, codex, pi or senpi")
+	}
+	if all := Kinds("claude"); !slices.Contains(all, kind) {
+		return ev, fault.New(fault.Usage, "no hook event is called %q", kind).Hint("use one of %v", all)
+	}
+	var in hookInput
+	err := json.Unmarshal(stdin, &in)
+	if err == nil {
+		in.describe(&ev)
+		ev.Tool, err = decodeTool(in.ToolName, in.ToolInput)
+		ev.Tool.ID = in.ToolID
+	}
+	if err == nil && kind == PreToolUse && in.ToolName == "" {
+		err = errors.New("it names no tool")
+	}
+	if err != nil {
+		return ev, fault.New(fault.Invalid, "cannot read the hook's input: %w", err).
+			Hint("give it the agent CLI's hook JSON on stdin")
+	}
+	if ev.Runtime == "claude" {
+		ev.Endpoint = env.Get("CLAUDE_CODE_MESSAGING_SOCKET")
+	}
+	return ev, nil
+}
+
+func (in hookInput) describe(ev *Event) {
+	ev.Conversation, ev.Transcript, ev.Endpoint, ev.Dir = in.SessionID, in.Transcript, in.Endpoint, in.Dir
+	ev.Model, _ = in.Model.(string)
+	ev.Subagent = in.Subagent != ""
+	ev.Source, ev.Prompt, ev.Injected = in.Source, in.Prompt, in.Source == "extension" || injected(in.Prompt)
+	ev.Continued, ev.LastMessage, ev.Notification = in.Continued, in.LastMessage, in.Notification
+	if ev.Kind == StopFailure {
+		ev.Failure, _ = in.Error.(string)
+		// Claude Code calls a refusal what it calls any request that the API turns down,
+		// but links to the usage policy.
+		if ev.Failure == "invalid_request" && strings.Contains(ev.LastMessage, "anthropic.com/legal/aup") {
+			ev.Failure = "refusal"
+		}
+	}
+}
+
+// injected reports whether a prompt is ours, or Claude Code's own notice about
+// something that ran in the background.
+func injected(prompt string) bool {
+	prompt = strings.TrimSpace(prompt)
+	return strings.HasPrefix(prompt, Mark) || strings.HasPrefix(prompt, "<task-notification>")
+}
+
+// toolInput is the fields of a call that say what it touches.
+type toolInput struct {
+	Command  string `json:"command"`
+	File     string `json:"file_path"`
+	Notebook string `json:"notebook_path"`
+	Path     string `json:"path"`
+}
+
+func decodeTool(name string, input json.RawMessage) (Tool, error) {
+	tool := Tool{Name: name, Input: input}
+	var in toolInput
+	var err error
+	if input != nil {
+		err = json.Unmarshal(input, &in)
+	}
+	var files []string
+	if file := cmp.Or(in.File, in.Notebook, in.Path); file != "" {
+		files = []string{file}
+	}
+	switch name {
+	case "Bash", "PowerShell", "Monitor":
+		tool.Command, tool.Writes = in.Command, patchedByCommand(in.Command)
+	case "apply_patch":
+		tool.Name, tool.Writes = "Edit", patched(in.Command)
+	case "Write", "Edit", "MultiEdit", "NotebookEdit":
+		tool.Writes = files
+	case "Read", "Grep", "Glob":
+		tool.Reads = files
+	default:
+		return tool, nil // another tool may use these names for anything
+	}
+	return tool, err
+}

@@ -1,0 +1,97 @@
+package runtime
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+)
+
+// pi is Pi, or its fork Senpi. It has no dialogs and no permissions of its own,
+// and an extension stands in for hooks.
+type pi struct{ program }
+
+func newPi(settings Settings) Runtime {
+	traits := Traits{Name: "pi", Tested: "0.73.1", Model: true, Hooks: true, Halts: true, Resumes: true}
+	return pi{program{traits, "pi", "@mariozechner/pi-coding-agent", settings}}
+}
+
+func newSenpi(settings Settings) Runtime {
+	traits := Traits{Name: "senpi", Model: true, Hooks: true, Halts: true, Resumes: true}
+	return pi{program{traits, "senpi", "", settings}}
+}
+
+//go:embed pi/extension.ts
+var extensionSource string
+
+//go:embed pi/tools.ts
+var toolsSource string
+
+// Extension returns the TypeScript through which a person's own session of "pi"
+// or "senpi" calls exe. If exe fails, the session carries on.
+func Extension(name, exe string) []byte { return extension(name, exe, false, true) }
+
+func extension(name, exe string, agent, tools bool) []byte {
+	settings, _ := json.Marshal(map[string]any{"exe": exe, "runtime": name, "agent": agent, "tools": tools}) // plain values cannot fail
+	return fmt.Appendf(nil, "%s\n%s\nfunction settings(): Settings {\n  return %s;\n}\n", extensionSource, toolsSource, settings)
+}
+
+func (p pi) Check(ctx context.Context, root string, env proc.Env) error {
+	out, err := p.ask(ctx, root, env, "--list-models")
+	if bytes.Contains(out, []byte("No models available")) {
+		return fault.New(fault.Unavailable, "%s is not logged in", p.traits.Name).Hint("run %s, and type /login", p.traits.Name)
+	}
+	return err
+}
+
+func (p pi) Launch(spec Spec) (proc.Cmd, error) {
+	path := filepath.Join(spec.StateDir, "overstory.ts")
+	if err := safefile.Write(path, extension(p.traits.Name, spec.Exe, true, spec.Tools), 0o600); err != nil {
+		return proc.Cmd{}, err
+	}
+	sessions := filepath.Join(spec.StateDir, "sessions")
+	flags := slices.Concat(
+		[]string{"--extension", path, "--session-dir", sessions},
+		flag("--append-system-prompt", spec.Instructions),
+		flag("--model", spec.Model),
+		flag("--session", findTranscript(sessions, "*_", spec.Resume)),
+	)
+	if spec.Prompt == "" {
+		return p.launch(spec, flags)
+	}
+	return p.launch(spec, flags, spec.Prompt)
+}
+
+func (pi) Wake(ctx context.Context, session Session, line string) error {
+	return post(ctx, session.Endpoint, line)
+}
+
+func (pi) Usage(session Session, cursor string) ([]Call, string, error) {
+	return readUsage([]string{session.Transcript}, cursor, piCall)
+}
+
+func piCall(line []byte) Call {
+	var entry struct {
+		ID, Timestamp string
+		Message       struct {
+			Role, Model string
+			Usage       struct{ Input, Output, CacheRead, CacheWrite int64 }
+		}
+	}
+	if json.Unmarshal(line, &entry) != nil || entry.Message.Role != "assistant" {
+		return Call{}
+	}
+	u := entry.Message.Usage
+	return Call{
+		ID:    entry.Timestamp + "/" + entry.ID, // the id alone is short, and unique only in its file
+		Model: entry.Message.Model,
+		Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite,
+	}
+}

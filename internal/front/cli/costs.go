@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+func (a *app) costsCommand() *cli.Command {
+	return &cli.Command{
+		Name: "costs", Usage: "show the tokens and dollars that agents have spent", Category: forWatching,
+		Flags: []cli.Flag{
+			text("by", "list by `WHAT`: agent, task, group, run, role or model"),
+			toggle("by-capability", "the same as --by role"),
+			text("agent", "only the agent `NAME`"),
+			text("task", "only the task `ID`", "bead"),
+			text("group", "only the group with this `NAME` or id"),
+			text("run", "only the run `ID`"),
+			toggle("live", "only the agents that are running"),
+			number("last", "only the `N` agents that started last"),
+			toggle("self", "only your own session"),
+		},
+		Action: a.inProject(a.costs),
+	}
+}
+
+func (a *app) costs(ctx context.Context, c *cli.Command, p *project.Project) (err error) {
+	q := project.CostQuery{
+		By: spend.Dimension(c.String("by")), Agent: c.String("agent"), Task: c.String("task"), Group: c.String("group"),
+		Run: c.String("run"), Live: c.Bool("live"), Last: c.Int("last"),
+	}
+	if c.Bool("by-capability") {
+		q.By = spend.Role
+	}
+	var costs project.Costs
+	switch {
+	case !slices.Contains([]spend.Dimension{"", spend.Agent, spend.Task, project.ByGroup, spend.Run, spend.Role, spend.Model}, q.By):
+		return usage(c, "--by takes agent, task, group, run, role or model, not %q", q.By)
+	case !c.Bool("self"):
+		costs, err = p.Costs(ctx, q)
+	case q != project.CostQuery{}:
+		return usage(c, "--self goes with no other filter")
+	default:
+		costs, err = p.OwnCosts(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return a.show(costs, func(out *tui.Printer) string { return out.Costs(costs) })
+}

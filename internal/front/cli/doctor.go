@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+func (a *app) doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name: "doctor", Usage: "check the tools, the settings and the project's records", Category: forSetup,
+		Description: "It exits with 1 if a check fails. A warning does not count.",
+		Flags: []cli.Flag{
+			toggle("fix", "repair what can be repaired without discarding any work"),
+			text("category", "only the checks of one `KIND`: "+strings.Join(project.DoctorCategories(), ", ")),
+			toggle("verbose", "also list the checks that pass"),
+		},
+		Action: func(ctx context.Context, c *cli.Command) error {
+			checkup, err := project.Doctor(ctx, a.options(), c.String("category"), c.Bool("fix"))
+			if err != nil {
+				return err
+			}
+			err = a.show(checkup, func(out *tui.Printer) string { return out.Checkup(checkup, c.Bool("verbose") || c.IsSet("category")) })
+			if checkup.Summary[project.Broken] > 0 {
+				return cmp.Or(err, errShown)
+			}
+			return err
+		},
+	}
+}
+
+func (a *app) cleanCommand() *cli.Command {
+	flags := []cli.Flag{toggle("all", "all of the below")}
+	for _, part := range project.Parts() {
+		flags = append(flags, toggle(part.Name, part.Effect))
+	}
+	return &cli.Command{
+		Name: "clean", Usage: "reset the project's state, losing no work", Category: forSetup, Flags: flags,
+		Description: "The board and the configuration stay as they are.",
+		Action:      a.opening(lenient, a.clean),
+	}
+}
+
+func (a *app) clean(ctx context.Context, c *cli.Command, p *project.Project) error {
+	var parts []string
+	for _, part := range project.Parts() {
+		if c.Bool("all") || c.Bool(part.Name) {
+			parts = append(parts, part.Name)
+		}
+	}
+	if len(parts) == 0 {
+		return usage(c, "say what to reset, or give --all")
+	}
+	reset, err := p.Reset(ctx, parts)
+	if err == nil || !a.json { // where work was put must be said, even if the rest failed
+		err = cmp.Or(err, a.show(reset, func(out *tui.Printer) string { return out.Reset(reset) }))
+	}
+	if slices.ContainsFunc(reset.Branches, func(c project.Cleaned) bool { return c.Skipped+c.Failed != "" }) {
+		return cmp.Or(err, errShown)
+	}
+	return err
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/cluster/worker"
+	"github.com/overstory-go/overstory/internal/exec/pane"
+	"github.com/overstory-go/overstory/internal/exec/wire"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/mail"
+)
+
+// An agent on a node types the same commands as any other. Each is parsed there,
+// and then parsed again and run on the hub. This file is both ends of that.
+
+// reach is where a command of such an agent runs.
+type reach int
+
+const (
+	nowhere    reach = iota // it would use the hub's files or processes
+	onNode                  // it needs no project
+	once                    // on the hub, and never again if that was killed in the middle
+	repeatable              // on the hub, where a second run adds nothing to the first
+)
+
+func reachOf(c *cli.Command) reach {
+	if c.IsSet("project") || c.Bool("follow") || c.Bool("watch") {
+		return nowhere
+	}
+	name := strings.TrimPrefix(fullName(c), "overstory ")
+	top, _, _ := strings.Cut(name, " ")
+	among := func(names string) bool {
+		list := strings.Split(names, ",")
+		return slices.Contains(list, name) || slices.Contains(list, top+" *")
+	}
+	switch {
+	case among("overstory,help,completion,hook,mcp,worker *,state *,boulder *,plan status"):
+		return onNode
+	case among("mail send,mail check,mail wait,mail list,mail read,task show,task list,task ready,task close,checkpoint *,prime," +
+		"status,agents *,board,diff,inspect,logs,feed,errors,trace,group status,group list,merge"):
+		return repeatable
+	case among("mail reply,task *"):
+		return once
+	}
+	return nowhere
+}
+
+// relayed is a command that the hub runs for a worker.
+type relayed struct {
+	wire.Call
+	attempt   *project.Remote
+	shared    *project.Shared
+	body      []byte
+	handed    wire.Handed
+	abandoned bool // it was under way when the worker hung up, or its attempt ended
+}
+
+// dispatch runs a command where it belongs.
+func (a *app) dispatch(ctx context.Context, c *cli.Command, do cli.ActionFunc) error {
+	if a.relayed == nil && !worker.OnNode(a.Env) {
+		return do(ctx, c)
+	}
+	switch reach := reachOf(c); {
+	case reach == onNode && a.relayed == nil:
+		return do(ctx, c)
+	case reach == nowhere || reach == onNode:
+		return project.ErrOnNode
+	case a.relayed == nil:
+		return a.asWorker(a.relay)(ctx, c)
+	case a.relayed.Interrupted && reach == once:
+		return fault.New(fault.Unavailable, "the hub was restarted in the middle of this command").
+			Hint("look whether it took effect before you run it again")
+	case c.Name == "wait", c.Name == "merge": // too long to hold the end of its attempt up
+		ctx, stop := a.relayed.attempt.While(a.relayed.Gone)
+		defer stop()
+		defer func() { a.relayed.abandoned = ctx.Err() != nil }()
+		return do(ctx, c)
+	}
+	return a.relayed.attempt.Steadily(ctx, func() error { return do(ctx, c) })
+}
+
+// relay is the node's end.
+func (a *app) relay(ctx context.Context, c *cli.Command, w *worker.Worker) error {
+	command := wire.Command{Args: slices.Clone(a.Args[1:])}
+	if slices.ContainsFunc(c.Flags, func(f cli.Flag) bool { return f.Names()[0] == "body-file" }) {
+		body, err := a.body(c)
+		if err != nil {
+			return err
+		}
+		command.Body = []byte(body)
+	}
+	w.OnWaiting(func(err error) { a.warn(err.Error() + "; waiting for it") })
+	// The hub judges work by its mirror. An agent that cannot update that can still say so.
+	handsIn := c.Name == "close" && !c.IsSet("fail") || slices.Contains([]mail.Type{mail.WorkerDone, mail.MergeReady}, mail.Type(c.String("type")))
+	if err := w.Push(ctx); err != nil && handsIn {
+		return err
+	} else if err != nil {
+		a.warn("the hub does not have your latest work: " + err.Error())
+	}
+	status, err := w.Command(ctx, command, a.Stdout, a.Stderr)
+	if err != nil || status == 0 {
+		return err
+	}
+	return shown(status)
+}
+
+// answer is the hub's end.
+func (a *app) answer(ctx context.Context, r *relayed, args []string) (wire.Outcome, error) {
+	var out, errOut bytes.Buffer
+	run := &app{relayed: r, out: &out, errOut: &errOut, System: System{
+		Args: append([]string{"overstory"}, args...), Env: a.Env.With(pane.EnvAgent + "=" + r.Agent),
+	}}
+	status := run.main(ctx)
+	if r.abandoned {
+		return wire.Outcome{}, fault.New(wire.CodeRevoked, "the command was cut short") // no answer is kept, so a repeat runs anew
+	}
+	return wire.Outcome{Status: status, Stdout: out.Bytes(), Stderr: errOut.Bytes(), Handed: r.handed}, nil
+}

@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/executor"
+	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+)
+
+func (a *app) runCommand() *cli.Command {
+	return &cli.Command{
+		Name: "run", Usage: "do the tasks of a markdown checklist, and land them", ArgsUsage: "[PLAN]", Category: forPlans,
+		Description: "Ctrl-C stops it and keeps all work. The same command resumes, and tries again what failed.\nWithout a plan, it shows the run that is under way.",
+		Flags: []cli.Flag{
+			number("parallel", "work on up to `N` tasks at a time"),
+			texts("gate", "the `COMMAND` that must pass for anything to land"),
+			text("into", "land on `BRANCH` instead of the one that is checked out"),
+			onFlag(),
+			runtimeFlag(),
+			modelFlag(),
+			budgetFlag(),
+			yoloFlag(),
+			toggle("optimistic", "let tasks that name no files run side by side"),
+			toggle("review", "hold each landing until you accept it"),
+			toggle("allow-red", "start although the target fails the gate"),
+			toggle("resume", "go on with the latest unfinished plan, as it was run before"),
+			toggle("dry-run", "show the order and the gate, and do nothing"),
+			&cli.IntFlag{Name: "last", Hidden: true, Local: true}, // it belongs to list, and may come before that
+		},
+		Commands: a.runReports(),
+		Action:   a.run,
+	}
+}
+
+func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
+	forPlan := func(flag string) bool {
+		return !slices.Contains([]string{"json", "quiet", "q", "project", "last"}, flag)
+	}
+	if !c.Args().Present() && !slices.ContainsFunc(c.LocalFlagNames(), forPlan) {
+		return a.inProject(a.runShow)(ctx, c)
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	if c.Args().Present() == c.Bool("resume") {
+		return usage(c, "give PLAN or --resume")
+	}
+	survey, err := project.Inspect(ctx, a.options())
+	if err != nil {
+		return err
+	}
+	wanted := board.RunSettings{
+		Plan: c.Args().First(), Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"),
+		Runtime: c.String("runtime"), Model: c.String("model"), BudgetUSD: c.Float("budget"), On: c.String("on"),
+		Optimistic: c.Bool("optimistic"), AllowRed: c.Bool("allow-red"),
+	}
+	if c.Bool("yolo") {
+		wanted.Mode = board.ModeYolo
+	}
+	if c.Bool("resume") {
+		if wanted, err = survey.Unfinished(ctx, a.options(), wanted); err != nil {
+			return err
+		}
+		a.note("Resuming %s", wanted.Plan)
+	}
+	order, err := survey.Order(ctx, a.options(), wanted)
+	a.warnOf(wanted.Plan, order.Plan)
+	if err != nil {
+		return err
+	}
+	order.Review = reviewed(c, order.Review)
+	if c.Bool("dry-run") {
+		if err := survey.CheckAgents(ctx, a.options(), order); err != nil {
+			a.note("warning: it would not start: %v", err)
+		}
+		return a.showOrder(order)
+	}
+	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, a.options(), order) }); err != nil {
+		return err
+	}
+	p, err := project.Init(ctx, a.options(), nil)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, p.Close()) }()
+	epic, err := p.Register(ctx, order, a.note)
+	if err != nil {
+		return err
+	}
+	return a.follow(ctx, p, epic.ID.String())
+}
+
+// reviewed lets --review=false end a review that an earlier command began.
+func reviewed(c *cli.Command, before bool) bool {
+	return c.Bool("review") || before && !c.IsSet("review")
+}
+
+// follow sees a run through, showing its progress and then its summary.
+func (a *app) follow(ctx context.Context, p *project.Project, epic string) error {
+	// A reader that has gone, as tee does at Ctrl-C, must not take the loop along.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+	live := &tui.Live{Printer: tui.NewPrinter(a.Stderr, a.Env), Out: a.Stderr, Now: p.Now}
+	live.Asks = func() []project.Need {
+		asks, _ := p.Asks(ctx) // the next look tries again
+		return asks
+	}
+	if a.quiet {
+		live.Out = io.Discard
+	}
+	report, err := executor.Run(ctx, p, epic, live.Show)
+	if report.ID == "" {
+		return err
+	}
+	if !a.json {
+		a.note("")
+	}
+	again := proc.Quote(append([]string{filepath.Base(a.Args[0])}, a.Args[1:]...)...)
+	err = errors.Join(err, a.show(report, func(out *tui.Printer) string { return out.Summary(report, p.Layout.Root, again) }))
+	if err == nil && !report.Complete() {
+		return errShown
+	}
+	return err
+}
+
+func (a *app) showOrder(order project.Order) error {
+	waves, _ := order.Waves()
+	steps := make([][]string, len(waves))
+	for i, wave := range waves {
+		for _, task := range wave {
+			steps[i] = append(steps[i], task.Text)
+		}
+	}
+	value := map[string]any{"plan": order.RunSettings.Plan, "target": order.Target, "gate": order.Gate, "parallel": order.Parallel, "steps": steps}
+	return a.show(value, func(out *tui.Printer) string { return out.Order(order) })
+}
+
+func (a *app) warnOf(path string, p plan.Plan) {
+	for _, warning := range p.Warnings {
+		a.note("warning: %s, line %d: %s", path, warning.Line, warning.Text)
+	}
+}
+
+func (a *app) planCommand() *cli.Command {
+	return &cli.Command{Name: "plan", Usage: "have a plan written, or look at one", Category: forPlans, Commands: []*cli.Command{
+		a.planNewCommand(),
+		a.planSubmitCommand(),
+		{Name: "status", Usage: "count what is done and what is left", ArgsUsage: "PLAN", Action: a.planStatus},
+	}}
+}
+
+func (a *app) planStatus(_ context.Context, c *cli.Command) error {
+	p, err := project.ReadPlan(c.Args().First())
+	if err != nil {
+		return err
+	}
+	a.warnOf(c.Args().First(), p)
+	counts, next := p.Counts(), ""
+	if counts.Next != nil {
+		next = "\nNext: " + *counts.Next
+	}
+	return a.result(counts, "%d of %s done, %d remaining%s", counts.Completed, tui.Count(counts.Total, "task"), counts.Remaining, next)
+}

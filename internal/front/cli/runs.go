@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+// runReports are the commands under run. A plan with one of their names is run
+// as ./NAME.
+func (a *app) runReports() []*cli.Command {
+	return []*cli.Command{
+		{Name: "list", Usage: "list the latest runs", Action: a.inProject(a.runList), Flags: []cli.Flag{
+			number("last", "list `N` runs instead of 10"),
+		}},
+		{Name: "show", Usage: "show a run and its agents", ArgsUsage: "ID", Action: a.inProject(a.runShow)},
+		{Name: "complete", Usage: "end a run that the TypeScript overstory began", Action: a.inProject(a.runComplete)},
+	}
+}
+
+func (a *app) runList(ctx context.Context, c *cli.Command, p *project.Project) error {
+	runs, err := p.RunRecords(ctx)
+	if err != nil {
+		return err
+	}
+	runs = runs[:min(len(runs), max(cmp.Or(c.Int("last"), c.Lineage()[1].Int("last"), 10), 0))]
+	return a.show(map[string]any{"runs": runs}, func(out *tui.Printer) string { return out.RunRecords(runs...) })
+}
+
+// runShow shows the run that is named or, as bare run, the one under way.
+func (a *app) runShow(ctx context.Context, c *cli.Command, p *project.Project) error {
+	r, err := p.RunRecord(ctx, c.Args().First())
+	switch {
+	case fault.CodeOf(err) == fault.NotFound && !c.Args().Present():
+		return a.result(map[string]any{"run": nil}, "No run is under way. Start one with: overstory run PLAN")
+	case err != nil:
+		return err
+	}
+	return a.show(map[string]any{"run": r, "agents": r.Agents}, func(out *tui.Printer) string { return out.RunRecord(r) })
+}
+
+func (a *app) runComplete(ctx context.Context, _ *cli.Command, p *project.Project) error {
+	r, err := p.CompleteRun(ctx)
+	if err != nil {
+		return err
+	}
+	return a.result(map[string]any{"runId": r.ID, "status": r.Status}, "Completed %s", r.ID)
+}

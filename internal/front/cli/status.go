@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+func (a *app) statusCommand() *cli.Command {
+	return &cli.Command{
+		Name: "status", Usage: "show what needs you, and what the agents are doing", Category: forWatching,
+		Flags: []cli.Flag{
+			toggle("all", "shorten no list, and show agents whose worktrees have been cleaned"),
+			toggle("verbose", "add each agent's folders, and when it last had mail"),
+			text("agent", "count the unread mail of `NAME` instead of yours"),
+			toggle("watch", "show it again whenever it changes"),
+			intervalFlag(),
+		},
+		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *project.Project) error {
+			if c.Bool("watch") {
+				return a.watchStatus(ctx, c, p)
+			}
+			s, render, err := status(ctx, c, p)
+			if err != nil {
+				return err
+			}
+			return a.show(s, render)
+		}),
+	}
+}
+
+// status returns a snapshot, and how to draw it for the caller.
+func status(ctx context.Context, c *cli.Command, p *project.Project) (project.Snapshot, func(*tui.Printer) string, error) {
+	s, err := p.Snapshot(ctx, cmp.Or(c.String("agent"), p.Caller.Address()))
+	if err == nil && c.Bool("verbose") {
+		err = p.AddDetails(ctx, &s)
+	}
+	return s, func(out *tui.Printer) string {
+		if p.Caller.IsOwner() || c.Bool("all") || c.Bool("verbose") {
+			return out.Status(s, c.Bool("all"))
+		}
+		return tui.Brief(s, p.Caller.Name)
+	}, err
+}
+
+// watchStatus redraws a terminal. Elsewhere it prints each status that differs
+// from the last.
+func (a *app) watchStatus(ctx context.Context, c *cli.Command, p *project.Project) error {
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	last := ""
+	for range p.Looks(ctx, interval(c)) {
+		s, render, err := status(ctx, c, p)
+		if ctx.Err() != nil {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		drawn := render(tui.NewPrinter(a.Stdout, a.Env))
+		if drawn == last {
+			continue
+		}
+		if last = drawn; isTerminal(a.Stdout) && !a.json {
+			_, err = fmt.Fprint(a.Stdout, tui.Repaint(a.Stdout, drawn))
+		} else {
+			err = a.show(s, render)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func intervalFlag() cli.Flag {
+	return number("interval", "look again after `MS` milliseconds even if nothing was recorded (default 2000)")
+}
+
+func interval(c *cli.Command) time.Duration {
+	return time.Duration(cmp.Or(c.Int("interval"), 2000)) * time.Millisecond
+}

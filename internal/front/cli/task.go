@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+func (a *app) taskCommand() *cli.Command {
+	return &cli.Command{Name: "task", Usage: "make, read, change and close tasks", Category: forTeams, Commands: append([]*cli.Command{
+		{Name: "create", Usage: "add a task", ArgsUsage: "[TITLE]", Action: a.inProject(a.taskCreate), Flags: append(fieldFlags(),
+			text("kind", "`KIND`: epic, story or subtask (the default)"),
+			texts("after", "the `ID` of a task beside it that it waits for"),
+			texts("item", "an item of its checklist, as `TEXT`"),
+		)},
+		{Name: "show", Usage: "show a task and its history", ArgsUsage: "ID", Action: a.inProject(a.taskShow)},
+		{Name: "list", Aliases: []string{"search"}, Usage: "list the unfinished tasks, or those with these words", ArgsUsage: "[WORD...]", Action: a.inProject(a.taskList), Flags: []cli.Flag{
+			toggle("all", "list finished ones too"),
+			text("status", "only those that are `STATUS`: open, in_progress, closed or cancelled"),
+			text("kind", "only those of this `KIND`"),
+			text("parent", "only those directly under `ID`"),
+			number("limit", "at most `N`"),
+			toggle("stale", "only those whose files have changed since they were confirmed"),
+			toggle("unassigned", "those that are not this project's"),
+		}},
+		{Name: "ready", Usage: "list the tasks that nothing holds back", Action: a.inProject(a.taskReady)},
+		{Name: "similar", Usage: "list the tasks with a title like this", ArgsUsage: "TITLE", Action: a.inProject(a.taskSimilar)},
+		{Name: "labels", Usage: "list the labels in use", Action: a.inProject(a.taskLabels)},
+		{Name: "update", Usage: "change a task's fields or its status", ArgsUsage: "ID", Action: a.inProject(a.taskUpdate), Flags: append(fieldFlags(),
+			text("status", "`STATUS`: open, in_progress, blocked, closed or cancelled"),
+			text("reason", "why the status changes, as `TEXT`"),
+			number("rank", "its place among its siblings, from `N` = 0"),
+			toggle("assign", "move it from the unassigned list into the project"),
+		)},
+		{Name: "close", Usage: "finish a task: its branch is verified and queued", ArgsUsage: "ID", Action: a.inProject(a.taskClose), Flags: []cli.Flag{
+			text("reason", "what was done, as `TEXT`"),
+			toggle("no-change", "it is done, and there is nothing to land"),
+			text("fail", "give it up for now, for this `REASON`"),
+			toggle("force", "close one that no agent has, despite its checklist and blockers"),
+		}},
+		{Name: "sync", Usage: "settle what killed processes left; tasks are saved as they change", Action: a.inProject(a.taskSync)},
+	}, a.verbCommands()...)}
+}
+
+func (a *app) taskCreate(ctx context.Context, c *cli.Command, p *project.Project) error {
+	in, err := newCard(c)
+	if err != nil {
+		return err
+	}
+	var task project.Task
+	if err := p.ChangeBoard(ctx, func(ctx context.Context, actor board.Actor) error {
+		card, err := p.Board.Create(ctx, actor, in)
+		for _, blocker := range c.StringSlice("after") {
+			if err == nil {
+				err = p.Board.Link(ctx, actor, blocker, card.ID.String())
+			}
+		}
+		if err == nil {
+			task, err = p.Task(ctx, card.ID.String())
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	hits, _ := p.Board.Similar(ctx, task.Title, task.Card.ID, 3) // only for a warning
+	for _, hit := range hits {
+		if !hit.Status.Finished() && board.Similarity(task.Title, hit.Title) >= nearDuplicate && hit.ID != task.ParentID {
+			a.warn(fmt.Sprintf("%s has a similar title: %s", hit.ID, hit.Title))
+		}
+	}
+	verb := "Created"
+	if !task.Confirmed() {
+		verb = "Proposed"
+	}
+	return a.result(task, "%s %s: %s", verb, task.ID, task.Title)
+}
+
+// nearDuplicate is how alike two titles must be to be worth a warning.
+const nearDuplicate = 0.7
+
+func (a *app) taskShow(ctx context.Context, c *cli.Command, p *project.Project) error {
+	task, err := p.Task(ctx, c.Args().First())
+	if err != nil {
+		return err
+	}
+	return a.show(task, func(out *tui.Printer) string { return out.Task(task) })
+}
+
+func (a *app) taskList(ctx context.Context, c *cli.Command, p *project.Project) error {
+	status := c.String("status")
+	if !slices.Contains([]string{"", "open", "in_progress", "closed", "cancelled"}, status) {
+		return usage(c, "--status must be open, in_progress, closed or cancelled")
+	}
+	tasks, err := p.Tasks(ctx, board.Filter{
+		Query: strings.Join(c.Args().Slice(), " "), Kind: board.Kind(c.String("kind")), Parent: c.String("parent"), Unassigned: c.Bool("unassigned"),
+	}, c.Bool("all") || status != "")
+	if err == nil && c.Bool("stale") {
+		tasks, err = p.StaleAmong(ctx, tasks)
+	}
+	tasks = slices.DeleteFunc(tasks, func(t project.Task) bool { return status != "" && t.Status != status })
+	return a.showTasks(tasks[:min(len(tasks), cmp.Or(c.Int("limit"), len(tasks)))], err)
+}
+
+func (a *app) taskSimilar(ctx context.Context, c *cli.Command, p *project.Project) error {
+	hits, err := p.Board.Similar(ctx, c.Args().First(), 0, 10)
+	if err != nil {
+		return err
+	}
+	return a.show(hits, func(out *tui.Printer) string { return out.Similar(hits) })
+}
+
+func (a *app) taskLabels(ctx context.Context, _ *cli.Command, p *project.Project) error {
+	labels, err := p.Board.Labels(ctx)
+	if err != nil {
+		return err
+	}
+	return a.result(append([]string{}, labels...), "%s", strings.Join(labels, "\n"))
+}
+
+func (a *app) taskSync(ctx context.Context, _ *cli.Command, p *project.Project) error {
+	if err := p.Settle(ctx); err != nil {
+		return err
+	}
+	return a.result(map[string]bool{"synced": true}, "The tasks are up to date.")
+}
+
+func (a *app) taskReady(ctx context.Context, _ *cli.Command, p *project.Project) error {
+	return a.showTasks(p.ReadyTasks(ctx))
+}
+
+func (a *app) showTasks(tasks []project.Task, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.show(tasks, func(out *tui.Printer) string { return out.Tasks(tasks) })
+}
+
+func (a *app) taskClose(ctx context.Context, c *cli.Command, p *project.Project) error {
+	closing := project.Closing{Reason: cmp.Or(c.String("fail"), c.String("reason")), NoChange: c.Bool("no-change"), Fail: c.IsSet("fail"), Force: c.Bool("force")}
+	if closing.Fail && (closing.NoChange || closing.Reason == "") {
+		return usage(c, "--fail takes a reason, and does not go with --no-change")
+	}
+	task, err := p.CloseTask(ctx, c.Args().First(), closing)
+	switch {
+	case err != nil:
+		return err
+	case closing.Fail:
+		return a.result(task, "Parked %s", task.ID)
+	case task.Pending == board.RequestDone && task.Lane == nil:
+		return a.result(task, "Closed %s, if the owner accepts it.", task.ID)
+	case task.Pending == board.RequestDone:
+		return a.result(task, "Closed %s. Its branch is verified and queued to land.", task.ID)
+	}
+	return a.result(task, "Closed %s", task.ID)
+}

@@ -1,0 +1,112 @@
+// Package hook answers the calls that an agent CLI makes around each turn and
+// each tool call.
+//
+// For one of our agents, a tool call is always allowed or denied, and denied if
+// anything goes wrong. A failure at any other moment never traps the agent. In
+// a person's own session nothing is ever allowed on their behalf.
+package hook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/cluster/worker"
+	"github.com/overstory-go/overstory/internal/exec/pane"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/toolkit/harness"
+)
+
+// maxInput is far above the largest file that a model writes in one call.
+const maxInput = 32 << 20
+
+// Call is one run of a hook.
+type Call struct {
+	Runtime string
+	Kind    runtime.Kind
+	Project project.Options
+	Stdin   io.Reader
+	Stdout  io.Writer
+}
+
+// Answer reads the call and writes its reply. An error is for the record only:
+// the reply has dealt with it.
+func (c Call) Answer(ctx context.Context) (err error) {
+	if c.Kind.Unheeded() {
+		_, err = io.Copy(io.Discard, c.Stdin)
+		return err
+	}
+	ev := runtime.Event{Kind: c.Kind, Runtime: c.Runtime}
+	ours := c.Project.Env.Get(pane.EnvAgent) != ""
+	answered := false
+	respond := func(reply runtime.Reply) error {
+		answered = true
+		_, err := c.Stdout.Write(runtime.Encode(ev, reply))
+		return err
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+		if ours && !answered && c.Kind == runtime.PreToolUse {
+			reason := fmt.Sprintf("overstory could not check this call, so it is denied: %v", err)
+			err = errors.Join(err, respond(runtime.Reply{Decision: runtime.Deny, Reason: reason}))
+		}
+	}()
+
+	decoded, err := c.read()
+	if err != nil {
+		return err
+	}
+	ev = decoded
+	if ev.Dir == "" {
+		ev.Dir = c.Project.Dir
+	}
+	reply := harness.Handle(ctx, harness.Session{Env: c.Project.Env, Agent: c.Project.Env.Get(pane.EnvAgent)}, ev)
+	if !ours {
+		return c.answerPerson(ctx, ev, reply, respond)
+	}
+	if worker.OnNode(c.Project.Env) {
+		w, err := worker.Open(c.Project.Exe, c.Project.Env)
+		if err != nil {
+			return err
+		}
+		defer w.Close()
+		return w.Hook(ctx, ev, reply, respond)
+	}
+	c.Project.Lenient = true
+	p, err := project.Open(ctx, c.Project)
+	if err != nil {
+		return err
+	}
+	return errors.Join(p.Hook(ctx, ev, reply, respond), p.Close())
+}
+
+// answerPerson opens the project only for a session that has delegated in it.
+func (c Call) answerPerson(ctx context.Context, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
+	c.Project.Dir, c.Project.Lenient = ev.Dir, true
+	takesMail := slices.Contains([]runtime.Kind{runtime.SessionStart, runtime.UserPromptSubmit, runtime.PostToolUse, runtime.Stop}, ev.Kind)
+	if !takesMail || !project.Leads(c.Project, ev.Conversation) {
+		return respond(reply)
+	}
+	p, err := project.Open(ctx, c.Project)
+	if err != nil {
+		return errors.Join(err, respond(reply))
+	}
+	return errors.Join(p.LeadHook(ctx, ev, reply, respond), p.Close())
+}
+
+func (c Call) read() (runtime.Event, error) {
+	input, err := io.ReadAll(io.LimitReader(c.Stdin, maxInput+1))
+	if err != nil {
+		return runtime.Event{}, err
+	}
+	if len(input) > maxInput {
+		return runtime.Event{}, fault.New(fault.Limit, "the call is over the limit of %d MiB", maxInput>>20)
+	}
+	return runtime.Decode(c.Runtime, c.Kind, input, c.Project.Env)
+}

@@ -1,0 +1,165 @@
+// Package mcp offers overstory to an agent as tools, on stdio. A tool parses,
+// makes one call, and answers: no rule lives here, and no state that a restart
+// would lose.
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/cluster/worker"
+	"github.com/overstory-go/overstory/internal/exec/pane"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/internal/toolkit/harness"
+	"github.com/overstory-go/overstory/internal/toolkit/lsp"
+	"github.com/overstory-go/overstory/internal/toolkit/omo"
+)
+
+// Options say whom a server serves.
+type Options struct {
+	Project project.Options // the project need not exist until a tool needs it
+	Runtime string          // the CLI that started the server, if it said
+	Version string
+	Web     http.RoundTripper // nil is http.DefaultTransport
+}
+
+type server struct {
+	Options
+	tools *sdk.Server
+	pool  *lsp.Pool
+	out   *output
+
+	effects    map[string]effect // by tool
+	listen     func()            // begins to watch for the session's mail
+	background sync.WaitGroup
+
+	mu   sync.Mutex
+	live omo.Live
+}
+
+// Serve answers requests until in ends.
+func Serve(ctx context.Context, opts Options, in io.ReadCloser, out io.WriteCloser) error {
+	s := &server{Options: opts, effects: map[string]effect{}, out: &output{WriteCloser: out}}
+	s.Project.Dir = safefile.Resolve(opts.Project.Dir)
+	ctx, cancel := context.WithCancel(ctx)
+	defer s.background.Wait()
+	defer cancel()
+
+	s.listen = sync.OnceFunc(func() {
+		if !s.isAgent() {
+			s.background.Go(func() { s.wakeOnMail(ctx) })
+		}
+	})
+	if place, err := project.Locate(s.Project); err == nil && place.Initialised() {
+		s.listen()
+	}
+	s.pool = &lsp.Pool{Root: omo.Root(s.Project.Dir), Env: s.Project.Env, Servers: s.config().LSP.Servers}
+	defer s.pool.Close()
+
+	s.tools = sdk.NewServer(&sdk.Implementation{Name: "overstory", Version: opts.Version}, nil)
+	s.offerAll()
+	if err := s.tools.Run(ctx, &sdk.IOTransport{Reader: in, Writer: s.out}); !errors.Is(err, io.EOF) && ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (s *server) offerAll() {
+	s.offerState()
+	s.offerFetch()
+	if s.config().Enabled("lsp") {
+		s.offerLSP()
+	}
+	if worker.OnNode(s.Project.Env) {
+		return // the project is on the hub, which commands reach
+	}
+	s.offerMail()
+	s.offerAgents()
+	s.offerBoard()
+	if s.config().Enabled("task") {
+		s.offerTasks()
+		s.offerTeams()
+	}
+	// Each description costs tokens in every request, so an agent is not shown
+	// what it may not use. The rules are the project's all the same.
+	s.tools.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			result, err := next(ctx, method, request)
+			if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
+				_ = s.asAgent(ctx, func(p *project.Project) error { // in doubt, all are shown
+					list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(t *sdk.Tool) bool {
+						return s.effects[t.Name] == directs && !p.Caller.Role.Manages() || p.MayUse(ctx, runtime.Tool{Name: t.Name}) != nil
+					})
+					return nil
+				})
+			}
+			return result, err
+		}
+	})
+}
+
+func (s *server) isAgent() bool { return s.Project.Env.Get(pane.EnvAgent) != "" }
+
+// config returns the configuration as it is now or, while that is invalid, as
+// it last was.
+func (s *server) config() omo.Config {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.live.Reload(omo.Source{Dir: s.Project.Dir, Env: s.Project.Env, Harness: s.Runtime})
+	return *s.live.Config
+}
+
+// session returns what the hooks know of the session that we serve. It is looked
+// up each time, since a CLI keeps its servers when it starts a new session.
+func (s *server) session() harness.Memory { return harness.Of(s.Project.Env, os.Getppid()) }
+
+// effect is what a tool does.
+type effect int
+
+const (
+	reads effect = iota // a client need not ask before calling it
+	writes
+	directs // it is only for those who may start agents
+)
+
+// offer adds a tool, whose answer is text or else becomes JSON.
+func offer[In any](s *server, name string, e effect, description string, do func(context.Context, In) (any, error)) {
+	tool := &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: e == reads}}
+	s.effects[name] = e
+	sdk.AddTool(s.tools, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
+		answer, failure := do(ctx, in)
+		if failure != nil {
+			answer = object{"error": object{
+				"code": cmp.Or(fault.CodeOf(failure), fault.Failed), "message": failure.Error(), "refs": append([]string{}, fault.RefsOf(failure)...),
+			}}
+		}
+		text, err := render(answer)
+		return &sdk.CallToolResult{IsError: failure != nil, Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, err
+	})
+}
+
+type object = map[string]any
+
+func render(answer any) (string, error) {
+	if text, ok := answer.(string); ok {
+		return text, nil
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(answer)
+	return strings.TrimSpace(text.String()), err
+}

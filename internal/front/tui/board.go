@@ -1,0 +1,236 @@
+package tui
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+)
+
+// Board draws tasks, which are in outline order, as a tree. waiting is how much
+// is in the inbox.
+func (p *Printer) Board(tasks []project.Task, waiting int) string {
+	footer := ""
+	if waiting > 0 {
+		footer = p.warn.Render(Count(waiting, "item")+" for you to decide:") + " overstory board inbox"
+	}
+	done := map[board.ID]bool{}
+	for _, t := range tasks {
+		done[t.Card.ID] = t.Card.Status.Finished()
+	}
+	tree := p.outline(tasks, func(t project.Task) string { return p.standing(t, done) })
+	return sections(cmp.Or(tree, "Nothing is open. Add a task with: overstory task create TITLE"), footer)
+}
+
+func (p *Printer) outline(tasks []project.Task, about func(project.Task) string) string {
+	depth := map[board.ID]int{}
+	var rows [][]string
+	for _, t := range tasks {
+		depth[t.Card.ID] = depth[t.ParentID] + 1
+		title := line(t.Title)
+		if p.Width > 0 {
+			title = ansi.Truncate(title, max(p.Width/2-12, 16), "…")
+		}
+		if t.Kind != board.KindSubtask {
+			title = p.strong.Render(title)
+		}
+		rows = append(rows, []string{strings.Repeat("  ", depth[t.ParentID]) + p.markOf(t) + " " + t.Card.ID.String() + " " + title, about(t)})
+	}
+	return p.table(rows)
+}
+
+func (p *Printer) markOf(t project.Task) string {
+	switch {
+	case t.Card.Status == board.StatusDone:
+		return p.good.Render("✓")
+	case t.Card.Status == board.StatusCancelled:
+		return p.faint.Render("-")
+	case !t.Confirmed() || t.PendingRequests > 0:
+		return p.warn.Render("?")
+	case t.Parked != "":
+		return p.bad.Render("✗")
+	case t.Paused != "" || t.Blocked:
+		return p.warn.Render("■")
+	case t.Card.Status == board.StatusDoing:
+		return p.active.Render("●")
+	}
+	return "○"
+}
+
+// standing says how far a container has come, and what a card waits for.
+func (p *Printer) standing(t project.Task, done map[board.ID]bool) string {
+	var progress string
+	if t.Progress != nil {
+		progress = fmt.Sprintf("%s %d/%d ", p.bar(t.Progress.Done, t.Progress.Total), t.Progress.Done, t.Progress.Total)
+	}
+	var after []board.ID
+	for _, id := range t.BlockedBy {
+		if finished, shown := done[id]; shown && !finished {
+			after = append(after, id)
+		}
+	}
+	var words string
+	switch {
+	case t.Landed():
+		words = fmt.Sprintf("%.7s", t.Lane.LandedSHA)
+	case t.Card.Status == board.StatusCancelled:
+		words = "cancelled"
+	case t.Card.Status == board.StatusDone:
+	case !t.Confirmed():
+		words = "proposed"
+	case t.Pending == board.RequestDone:
+		words = "finished by " + t.HeldBy + ", not landed yet"
+	case t.PendingRequests > 0:
+		words = "has a request"
+	case t.HeldBy != "":
+		words = t.HeldBy
+	case t.Parked != "":
+		words, _, _ = strings.Cut("parked: "+t.Parked, "\n")
+	case t.Paused != "":
+		words = "paused"
+	case t.Blocked:
+		words = "blocked"
+	case len(after) > 0:
+		words = "after " + ids(after)
+	case t.Run != nil:
+		words = cmp.Or(t.Run.Plan, "approved")
+	}
+	if words == "" {
+		return progress
+	}
+	return progress + p.faint.Render(line(words))
+}
+
+// Approval draws what approving an epic would run, with every command in full.
+func (p *Printer) Approval(a project.Approval) string {
+	var commands [][2]string
+	tree := p.outline(a.Tasks, func(t project.Task) string {
+		commands = append(commands, [2]string{t.ID + " runs", t.Job.Command})
+		if t.AcceptCmd != nil {
+			commands = append(commands, [2]string{t.ID + " must pass", *t.AcceptCmd})
+		}
+		var about []string
+		for _, fact := range [][2]string{{"after ", ids(t.BlockedBy)}, {"", strings.Join(t.Paths, ", ")}, {"by a ", t.Job.Role}} {
+			if fact[1] != "" {
+				about = append(about, fact[0]+fact[1])
+			}
+		}
+		if !t.Confirmed() {
+			about = append(about, "proposed by "+strings.TrimPrefix(t.CreatedBy, board.AgentAuthor("")))
+		} else if t.Paused == board.PausedOwner && t.Run == nil {
+			about = append(about, "stays paused until: overstory task resume "+t.ID)
+		}
+		return p.faint.Render(line(strings.Join(about, "; ")))
+	})
+	budget := ""
+	if a.BudgetUSD > 0 {
+		budget = fmt.Sprintf("$%.2f", a.BudgetUSD)
+	}
+	review := map[bool]string{true: "each landing waits for you"}[a.Review]
+	return sections(tree, p.fields(commands), p.fields([][2]string{
+		{"Lands on", a.Target}, {"Gate", strings.Join(a.Gate, " && ")}, {"Accept", a.Accept}, {"At once", fmt.Sprint(a.Parallel)},
+		{"Runtime", a.Runtime}, {"Model", a.Model}, {"Mode", a.Mode}, {"Budget", budget}, {"Review", review},
+	}))
+}
+
+// Inbox draws what waits for the owner, each with the commands that decide it.
+func (p *Printer) Inbox(in project.Inbox) string {
+	var parts []string
+	for _, r := range in.Requests {
+		head := fmt.Sprintf("%s %s %s", p.warn.Render(r.ID), line(r.Task.ID), p.strong.Render(line(r.Task.Title)))
+		commands := fmt.Sprintf("overstory board accept %[1]s\noverstory board reject %[1]s --reason TEXT", r.ID)
+		if r.Work.Head != "" && r.Task.Lane != nil {
+			commands = "overstory diff " + r.Agent + "\n" + commands
+		}
+		parts = append(parts, head+"\n"+indent("    ", p.asked(r))+indent("    $ ", commands))
+	}
+	for _, proposal := range in.Proposals {
+		t, yes := proposal.Task, "overstory board accept "+proposal.Task.ID
+		if t.Kind == board.KindEpic || proposal.Run != "" {
+			yes = "overstory board approve " + cmp.Or(proposal.Run, t.ID)
+		}
+		about := fmt.Sprintf("%s proposes this %s.\n%s", strings.TrimPrefix(t.CreatedBy, board.AgentAuthor("")), t.Kind, t.Desc)
+		parts = append(parts, fmt.Sprintf("%s %s\n", p.warn.Render(line(t.ID)), p.strong.Render(line(t.Title)))+
+			indent("    ", Plain(about))+indent("    $ ", yes+"\noverstory board reject "+t.ID))
+	}
+	if len(parts) == 0 {
+		return "Nothing waits for you."
+	}
+	return sections(parts...)
+}
+
+// asked says what a request is for, and what speaks for and against it.
+func (p *Printer) asked(r project.Asked) string {
+	var payload board.Payload
+	_ = json.Unmarshal(r.Payload, &payload) // a change has none of these fields
+	lines := []string{Plain(strings.TrimSuffix(r.Agent+" "+map[board.RequestKind]string{
+		board.RequestDone:    "has finished it: " + r.Comment,
+		board.RequestCancel:  "asks to cancel it: " + r.Comment,
+		board.RequestBlocked: strings.TrimSuffix("is blocked by "+payload.Blocker.String(), " by ") + ": " + r.Comment,
+		board.RequestSplit:   "asks to split it into:",
+		board.RequestChange:  "asks to change it: " + string(r.Payload),
+	}[r.Kind], ": "))}
+	for _, part := range payload.Children {
+		lines = append(lines, "  - "+line(part.Title))
+	}
+	if r.Work.Stat != "" {
+		lines = append(lines, Plain(" "+strings.TrimSpace(r.Work.Stat)))
+	}
+	switch gate := r.Gate; {
+	case gate == nil:
+	case gate.Passed:
+		lines = append(lines, p.good.Render("The gate passes."))
+	default:
+		lines = append(lines, p.bad.Render("The gate does not pass.")+" "+line(gate.Command), indent("│ ", Plain(proc.LastLines(gate.Output, 12))))
+	}
+	for _, why := range append([]string{string(r.Wait)}, r.Flags...) {
+		if caution := cautionOf(why); caution != "" {
+			lines = append(lines, p.warn.Render(caution))
+		}
+	}
+	if payload.ProposedAcceptCmd != "" {
+		lines = append(lines, "It suggests this accept command: "+line(payload.ProposedAcceptCmd))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// cautionOf puts a flag or a reason to wait into words.
+func cautionOf(why string) string {
+	return map[string]string{
+		string(board.WaitNoCommand):           "No accept command vouches for it.",
+		string(board.WaitCommandChanged):      "Its accept command has changed since it passed.",
+		string(board.WaitClosesWithProposals): "It is the last task here: accepting it drops the proposals beside it.",
+		board.FlagAcceptanceCouldNotRun:       "Its accept command could not run.",
+		board.FlagBaselineMissing:             "The commit that it started from is gone.",
+		board.FlagNoChangeInTree:              "It changed nothing.",
+		board.FlagTestsOrBuildChanged:         "It changes tests or the build.",
+		board.FlagOverlap:                     "Someone else works in the same checkout.",
+	}[why]
+}
+
+// Reversal draws the tasks that a revert takes back.
+func (p *Printer) Reversal(r project.Reversal) string {
+	var rows [][]string
+	for _, t := range r.Tasks {
+		rows = append(rows, []string{"  " + line(t.ID), p.faint.Render(fmt.Sprintf("%.7s", t.Lane.LandedSHA)), line(t.Title)})
+	}
+	return p.table(rows)
+}
+
+// suggestions lists the further work that a run's agents have thought of.
+func (p *Printer) suggestions(r project.RunReport) string {
+	if len(r.Suggested) == 0 {
+		return ""
+	}
+	var rows [][]string
+	for _, t := range r.Suggested {
+		rows = append(rows, []string{"  " + line(t.ID), line(t.Title)})
+	}
+	return "Its agents suggest more work, which was not started. Read it with: overstory task show ID\n" + p.table(rows)
+}

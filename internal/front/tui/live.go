@@ -1,0 +1,96 @@
+package tui
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/project"
+)
+
+// Live shows a run as it goes: a line for each thing that happens and, on a
+// terminal, what is under way below them, drawn again at each look.
+type Live struct {
+	Printer *Printer
+	Out     io.Writer
+	Now     func() time.Time
+	Asks    func() []project.Need // what agents ask of a person now
+
+	drawn   string
+	blocked map[string]string // by task, what was last said to be in its way
+	asked   map[string]bool   // by key, the needs that were shown
+}
+
+// Show draws one look at a run.
+func (l *Live) Show(r project.RunReport, events []event.Event) {
+	if l.blocked == nil {
+		l.blocked, l.asked = map[string]string{}, map[string]bool{}
+	}
+	var lines strings.Builder
+	for _, e := range events {
+		if text := l.Printer.Happening(r, e); text != "" {
+			lines.WriteString(text + "\n")
+		}
+		// A wait may be over before the next look, and still explain what follows.
+		if i := slices.IndexFunc(r.Tasks, func(t project.TaskReport) bool { return t.ID == e.Task }); e.Kind == event.Blocked && i >= 0 {
+			lines.WriteString(l.waiting(r.Tasks[i], e.Text))
+		}
+	}
+	for _, n := range l.Asks() { // other needs show as what becomes of a task
+		if !l.asked[n.Key()] {
+			l.asked[n.Key()] = true
+			lines.WriteString(l.question(n))
+		}
+	}
+	for _, task := range r.Tasks {
+		lines.WriteString(l.waiting(task, obstacleOf(task)))
+	}
+	below := ""
+	if l.Printer.Width > 0 && !r.Over() {
+		below = l.Printer.Underway(r, l.Now())
+	}
+	if lines.Len() > 0 || below != l.drawn {
+		fmt.Fprint(l.Out, l.erase()+lines.String()+below)
+		l.drawn = below
+	}
+}
+
+// waiting returns the line for what is in a task's way, unless that has been said.
+func (l *Live) waiting(task project.TaskReport, obstacle string) string {
+	if obstacle == "" || l.blocked[task.ID] == obstacle {
+		return ""
+	}
+	l.blocked[task.ID] = obstacle
+	return fmt.Sprintf("%s %s %s: %s\n", l.Printer.faint.Render(l.Now().Format(time.TimeOnly)),
+		l.Printer.warn.Render("waiting "), line(task.Name()), line(obstacle))
+}
+
+func (l *Live) question(n project.Need) string {
+	p := l.Printer
+	return fmt.Sprintf("%s %s %s %s\n%18s%s\n", p.faint.Render(l.Now().Format(time.TimeOnly)), p.warn.Render("asked   "),
+		line(n.Text), p.faint.Render("("+line(n.Subject)+")"), "", p.active.Render(line(n.Command)))
+}
+
+// obstacleOf returns what a task waits for, if the run cannot see to that itself.
+func obstacleOf(task project.TaskReport) string {
+	switch {
+	case task.Stage == project.Review:
+		return "it waits for you: overstory board inbox"
+	case task.Stage == project.Landing:
+		return task.Detail
+	case task.Outsider != "":
+		return task.Outsider + " owns its files until its work lands or is given up: overstory status"
+	}
+	return ""
+}
+
+// erase returns what takes the drawn part off the screen.
+func (l *Live) erase() string {
+	if l.drawn == "" {
+		return ""
+	}
+	return fmt.Sprintf("\r\x1b[%dA\x1b[J", strings.Count(l.drawn, "\n"))
+}

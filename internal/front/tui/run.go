@@ -1,0 +1,158 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+)
+
+// Order draws what a plan would do.
+func (p *Printer) Order(o project.Order) string {
+	row := func(step string, task plan.Task) []string {
+		who := task.Role
+		if task.Run != "" {
+			who = "run: " + task.Run
+		}
+		return []string{p.faint.Render(step), line(task.Text), p.faint.Render(line(strings.Join(task.Files, ", "))), p.faint.Render(line(who))}
+	}
+	waves, held := o.Waves()
+	var rows [][]string
+	for i, wave := range waves {
+		step := fmt.Sprintf("step %d", i+1)
+		for _, task := range wave {
+			rows, step = append(rows, row(step, task)), ""
+		}
+	}
+	for _, task := range held {
+		rows = append(rows, row("blocked", task))
+	}
+	counts := o.Plan.Counts()
+	return sections(
+		fmt.Sprintf("%s: %d of %s to do, up to %d at a time, landing on %s\nGate: %s",
+			p.strong.Render(line(o.RunSettings.Plan)), counts.Remaining, Count(counts.Total, "task"), o.Parallel, line(o.Target), line(strings.Join(o.Gate, " && "))),
+		p.table(rows))
+}
+
+// Happening returns the line for an event of a run, or "" if it is not worth one.
+func (p *Printer) Happening(r project.RunReport, e event.Event) string {
+	word, ok := map[event.Kind]string{
+		event.Spawn:     p.active.Render("started "),
+		event.Done:      "finished",
+		event.Landed:    p.good.Render("landed  "),
+		event.Returned:  p.warn.Render("returned"),
+		event.Parked:    p.bad.Render("parked  "),
+		event.Nudged:    p.warn.Render("nudged  "),
+		event.Saved:     p.faint.Render("saved   "),
+		event.Resolving: p.active.Render("merging "),
+		event.Redoing:   p.active.Render("redoing "),
+		event.Suspended: p.warn.Render("stopped "),
+		event.Budget:    p.warn.Render("warning "),
+		event.Failure:   p.bad.Render("error   "),
+	}[e.Kind]
+	if !ok {
+		return ""
+	}
+	what, detail := e.Task, e.Text
+	for _, task := range r.Tasks {
+		if task.ID == e.Task {
+			what = task.Name()
+		}
+	}
+	switch e.Kind {
+	case event.Spawn:
+		detail = e.Agent
+	case event.Done:
+		detail = ""
+	case event.Failure, event.Budget:
+		what, detail = e.Text, ""
+	}
+	if detail != "" {
+		detail = p.faint.Render(" (" + line(detail) + ")")
+	}
+	return p.faint.Render(e.At.Local().Format(time.TimeOnly)) + " " + word + " " + line(what) + detail
+}
+
+// Underway draws the tasks of a run that are in motion, and its progress.
+func (p *Printer) Underway(r project.RunReport, now time.Time) string {
+	const most = 12
+	var rows [][]string
+	for _, task := range r.Tasks {
+		if (task.Stage == project.Working || task.Stage == project.Landing || task.Stage == project.Review) && len(rows) < most {
+			rows = append(rows, []string{
+				"  " + p.active.Render(string(task.Stage)), ansi.Truncate(line(task.Name()), 40, "…"),
+				p.faint.Render(Age(now.Sub(task.Since))), p.faint.Render(line(task.Detail)),
+			})
+		}
+	}
+	return "\n" + p.table(rows) + p.progress(r)
+}
+
+// Summary draws how a run ended: what landed, what did not and why, where that
+// work is, and what to type next. again is the command that was typed.
+func (p *Printer) Summary(r project.RunReport, root, again string) string {
+	var landed [][]string
+	var trouble []string
+	for _, task := range r.Tasks {
+		switch task.Stage {
+		case project.Landed:
+			if task.Agent != "" {
+				landed = append(landed, []string{"  " + p.good.Render("✓"), p.faint.Render(fmt.Sprintf("%.7s", cmp.Or(task.Commit, "no diff"))), line(task.Name())})
+			}
+		default:
+			trouble = append(trouble, p.unlanded(task, root))
+		}
+	}
+	head := fmt.Sprintf("%d of %s landed on %s.", r.Count(project.Landed), Count(len(r.Tasks), "task"), line(r.Target))
+	next := ""
+	switch {
+	case r.Reason != "":
+		next = "The run was paused because " + Plain(r.Reason) + "\n\nWhen that is fixed, go on with: " + again
+	case len(r.OverBudget) > 0:
+		next = overBudget(r, again)
+	case r.Paused:
+		next = "The run was stopped, and all work is kept. Go on with: " + again
+	case r.Plan == "" && !r.Complete():
+		next = "See what holds the rest back with: overstory board " + r.ID + "\nThen go on with: " + again
+	case r.Count(project.Parked, project.Stopped) > 0:
+		next = "Change the plan or the code, then try what is left again with: " + again
+	case !r.Complete():
+		next = "What is left is cancelled, or waits for a task that is cancelled or marked [~].\nEdit the plan or run `overstory task restore ID --reason TEXT`, then: " + again
+	}
+	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), p.suggestions(r), spent(r), next)
+}
+
+func (p *Printer) unlanded(task project.TaskReport, root string) string {
+	mark, stage := p.faint.Render("·"), string(task.Stage)
+	switch task.Stage {
+	case project.Parked:
+		mark = p.bad.Render("✗")
+	case project.Stopped:
+		mark = p.warn.Render("■")
+	case project.Held:
+		stage += " " + task.Detail
+	case project.Waiting, project.Ready:
+		stage = "not started"
+	}
+	text := fmt.Sprintf("  %s  %s %s\n", mark, line(task.Name()), p.faint.Render("("+task.ID+", "+line(stage)+")"))
+	if task.Stage == project.Parked {
+		why, output, _ := strings.Cut(Plain(task.Detail), "\n\n")
+		text += indent("     ", why) + indent("     │ ", proc.LastLines(output, 12))
+	}
+	if task.Worktree != "" {
+		path := task.Worktree
+		if inside, _ := filepath.Rel(root, path); filepath.IsLocal(inside) {
+			path = inside
+		}
+		text += indent("     ", fmt.Sprintf("Its work is in %s, on the branch %s.\nSee it with: overstory diff %s", Plain(path), task.Branch, task.Agent))
+	}
+	return text
+}

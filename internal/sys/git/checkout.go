@@ -1,0 +1,96 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/sys/proc"
+)
+
+// AddWorktree checks out a branch that exists in a new worktree at path, which
+// must be absent or empty.
+func (r Repo) AddWorktree(ctx context.Context, path, branch string) error {
+	return r.addWorktree(ctx, path, "--", path, branch)
+}
+
+func (r Repo) addWorktree(ctx context.Context, path string, args ...string) error {
+	args = append([]string{"worktree", "add", "--quiet"}, args...)
+	err := r.runContended(ctx, args...)
+	if !complains(err, "missing but already registered") {
+		return err
+	}
+	// Someone deleted the folder of an earlier worktree by hand. Pruning would
+	// also forget the user's own worktrees on a disk that is not mounted.
+	_ = os.Remove(path) // if it is there it is empty, and git would reject it
+	if err := r.RemoveWorktree(ctx, path, false); err != nil {
+		return err
+	}
+	return r.runContended(ctx, args...)
+}
+
+// RemoveWorktree removes the worktree at path, or only git's record of it if
+// the folder is gone. Without force git refuses one that has uncommitted work
+// or submodules, and it always refuses one that is locked.
+func (r Repo) RemoveWorktree(ctx context.Context, path string, force bool) error {
+	args := []string{"worktree", "remove"}
+	if force {
+		args = append(args, "--force")
+	}
+	return r.runContended(ctx, append(args, "--", path)...)
+}
+
+// ForceCheckout puts branch at commit, checks it out, and discards all else
+// but ignored files: edits, untracked files, an unfinished merge or rebase, and
+// the lock of a git that was killed. An empty branch detaches HEAD. It is only
+// for a worktree of ours in which nothing runs.
+func (r Repo) ForceCheckout(ctx context.Context, branch, commit string) error {
+	here, err := Find(r.Dir)
+	if err != nil {
+		return err
+	}
+	for _, left := range []string{"index.lock", "HEAD.lock", "rebase-merge", "rebase-apply", "sequencer"} {
+		if err := os.RemoveAll(filepath.Join(here.GitDir, left)); err != nil {
+			return err
+		}
+	}
+	args := []string{"checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit, "--"}
+	if branch != "" {
+		args = slices.Replace(args, 4, 5, "--no-track", "-B", branch)
+	}
+	if err := r.runContended(ctx, args...); err != nil {
+		return err
+	}
+	_, err = r.run(ctx, "clean", "-ffdq")
+	return err
+}
+
+// runContended runs a command that another git may stand in the way of, by
+// holding a lock or by being half way through adding or removing a worktree.
+// Git waits for neither.
+func (r Repo) runContended(ctx context.Context, args ...string) error {
+	for pause := 5 * time.Millisecond; ; pause *= 2 {
+		_, err := r.run(ctx, args...)
+		busy := complains(err, ".lock': File exists", "could not lock config file", "/commondir", "could not create directory of", "Invalid path")
+		if !busy || pause > 2*time.Second {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause + rand.N(pause)):
+		}
+	}
+}
+
+// complains reports whether git failed with one of the phrases, for the cases
+// that its exit status does not tell apart.
+func complains(err error, phrases ...string) bool {
+	failure, ok := errors.AsType[*proc.Error](err)
+	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(failure.Stderr, phrase) })
+}

@@ -1,0 +1,139 @@
+// Package layout says where a project keeps each of its files.
+package layout
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/overstory-go/overstory/internal/sys/git"
+)
+
+// Folder is the project's folder in its checkout.
+const Folder = ".overstory"
+
+// OverlayPath is where an agent finds its assignment in its worktree.
+const OverlayPath = ".claude/CLAUDE.md"
+
+// Layout is the places of one project.
+type Layout struct {
+	// Root is the checkout that holds Folder.
+	Root string
+	// State holds the databases and locks. It lies in git's own folder, where
+	// git clean cannot take it.
+	State string
+	// Checkout is the person's checkout that the project was found from. It is
+	// Root unless they stand in another worktree of their own.
+	Checkout string
+}
+
+// pointerFile, in the git folder of a worktree that we made, holds the way
+// from that worktree to its project's root.
+const pointerFile = "overstory-project"
+
+// Find returns the layout of the project that dir belongs to, which need not
+// have been initialised.
+//
+// A worktree that we made belongs to the project that made it. A person's own
+// linked worktree belongs to the main checkout's project if there is one, and
+// is otherwise a project of its own.
+func Find(dir string) (Layout, error) {
+	here, err := git.Find(dir)
+	if err != nil {
+		return Layout{}, err
+	}
+	if way, err := os.ReadFile(filepath.Join(here.GitDir, pointerFile)); err == nil {
+		home, err := git.Find(filepath.Join(here.Top, string(way)))
+		return of(home), err
+	}
+	own := of(here)
+	if exists(own.State) || here.GitDir == filepath.Join(here.Top, ".git") {
+		return own, nil
+	}
+	if outer, err := git.Find(filepath.Dir(here.Top)); err == nil && isSubmoduleOfOurs(here, outer) {
+		return Find(outer.Top)
+	}
+	if main, err := git.Find(filepath.Dir(here.CommonDir)); err == nil && main.GitDir == here.CommonDir && of(main).Initialised() {
+		shared := of(main)
+		shared.Checkout = here.Top
+		return shared, nil
+	}
+	return own, nil
+}
+
+func isSubmoduleOfOurs(inner, outer git.Checkout) bool {
+	return exists(filepath.Join(outer.GitDir, pointerFile)) &&
+		strings.HasPrefix(inner.GitDir, outer.GitDir+string(filepath.Separator))
+}
+
+func of(c git.Checkout) Layout {
+	return Layout{Root: c.Top, State: filepath.Join(c.GitDir, "overstory"), Checkout: c.Top}
+}
+
+// At returns the layout of the ordinary checkout at root, which need not exist yet.
+func At(root string) Layout { return of(git.Checkout{Top: root, GitDir: filepath.Join(root, ".git")}) }
+
+// Adopt marks the worktree at dir as one that this project made.
+func (l Layout) Adopt(dir string) error {
+	tree, err := git.Find(dir)
+	if err != nil {
+		return err
+	}
+	way, err := filepath.Rel(tree.Top, l.Root)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(tree.GitDir, pointerFile), []byte(way), 0o644)
+}
+
+// Initialised reports whether overstory has been set up here, in this clone or
+// in the one that committed its configuration.
+func (l Layout) Initialised() bool { return exists(l.State) || exists(l.Config()) }
+
+// ID tells this project from the others on the machine.
+func (l Layout) ID() string {
+	sum := sha256.Sum256([]byte(l.State))
+	return hex.EncodeToString(sum[:6])
+}
+
+// Path returns a path under Folder.
+func (l Layout) Path(parts ...string) string {
+	return filepath.Join(l.Root, Folder, filepath.Join(parts...))
+}
+
+// Abs returns a path that may have been given from Root.
+func (l Layout) Abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(l.Root, path)
+}
+
+// Config returns the configuration file.
+func (l Layout) Config() string { return l.Path("config.yaml") }
+
+// Agent returns the folder with an agent's overlay, checkpoint and output.
+func (l Layout) Agent(name string) string { return l.Path("agents", name) }
+
+// Overlay returns the file with an agent's assignment.
+func (l Layout) Overlay(name string) string { return filepath.Join(l.Agent(name), "overlay.md") }
+
+// Private returns the folder with what an agent's runtime needs, out of the
+// agent's reach.
+func (l Layout) Private(name string) string { return filepath.Join(l.State, "agents", name) }
+
+// MailDB returns the database of messages.
+func (l Layout) MailDB() string { return filepath.Join(l.State, "mail.db") }
+
+// BoardDB returns the database of everything but messages.
+func (l Layout) BoardDB() string { return filepath.Join(l.State, "board.db") }
+
+// Lock returns the file behind a named lock.
+func (l Layout) Lock(name string) string { return filepath.Join(l.State, "locks", name) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

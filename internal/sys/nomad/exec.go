@@ -1,0 +1,65 @@
+package nomad
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/hashicorp/nomad/api"
+	"golang.org/x/term"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+)
+
+// Exec runs a command beside the program of an allocation, with its environment,
+// and returns the exit status. If in is a terminal, the command gets one too.
+func (c Client) Exec(ctx context.Context, allocation string, args []string, in io.Reader, out, errOut io.Writer) (int, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var a *api.Allocation
+	if err := c.try(ctx, "find an allocation", func(ctx context.Context) (err error) {
+		a, _, err = c.api.Allocations().Info(allocation, query(ctx, ""))
+		return err
+	}); err != nil {
+		return 0, err
+	}
+	var sizes <-chan api.TerminalSize
+	if file, ok := in.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		was, err := term.MakeRaw(int(file.Fd()))
+		if err != nil {
+			return 0, err
+		}
+		defer func() { _ = term.Restore(int(file.Fd()), was) }() // a terminal that has gone needs none
+		sizes = sizesOf(ctx, int(file.Fd()))
+	}
+	status, err := c.api.Allocations().Exec(ctx, a, task, sizes != nil, args, in, out, errOut, sizes, query(ctx, ""))
+	if err != nil {
+		return 0, fault.New(fault.Unavailable, "cannot run a command on the node %s: %w", a.NodeName, err)
+	}
+	return status, nil
+}
+
+// sizesOf sends a terminal's size, and again whenever that changes.
+func sizesOf(ctx context.Context, fd int) <-chan api.TerminalSize {
+	sizes, resized := make(chan api.TerminalSize), make(chan os.Signal, 1)
+	resized <- syscall.SIGWINCH
+	signal.Notify(resized, syscall.SIGWINCH)
+	go func() {
+		defer signal.Stop(resized)
+		for {
+			select {
+			case <-resized:
+			case <-ctx.Done():
+				return
+			}
+			width, height, _ := term.GetSize(fd) // zero leaves it as it is
+			select {
+			case sizes <- api.TerminalSize{Width: width, Height: height}:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return sizes
+}

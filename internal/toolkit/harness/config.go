@@ -1,0 +1,53 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/toolkit/omo"
+)
+
+func (t *turn) source() omo.Source {
+	return omo.Source{Dir: t.ev.Dir, Env: t.Env, Harness: t.ev.Runtime}
+}
+
+// loadConfig reads the chain on every event, so a change applies at once.
+func (t *turn) loadConfig() {
+	live := t.memory.Live
+	if t.ev.Kind == runtime.SessionStart || (live.Config != nil && !live.Config.Enabled("config-watch")) {
+		live = omo.Live{}
+	}
+	t.rejected = live.Reload(t.source())
+	t.config = *live.Config
+	t.remember(func(m *Memory) { m.Live = live })
+}
+
+// configStartup migrates older files, and says what is wrong with the chain.
+func configStartup(ctx context.Context, t *turn) error {
+	// In an agent's worktree, a migrated file would be committed with its work.
+	if t.Agent == "" {
+		for _, line := range t.source().Migrate(ctx) {
+			t.notifyOnce(line)
+			t.loadConfig()
+		}
+	}
+	for _, problem := range t.memory.Problems {
+		t.notifyOnce("ignored " + problem)
+	}
+	for _, name := range t.config.Disabled {
+		if name != "all" && !slices.ContainsFunc(components(), func(c component) bool { return c.name == name }) {
+			t.notifyOnce(fmt.Sprintf("there is no component %q to disable", name))
+		}
+	}
+	return nil
+}
+
+// configWatch says why an edit of the configuration has not been taken up.
+func configWatch(_ context.Context, t *turn) error {
+	for _, problem := range t.rejected {
+		t.notifyOnce("kept the earlier configuration, because of " + problem)
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/toolkit/lsp"
+	"github.com/overstory-go/overstory/internal/toolkit/omo"
+)
+
+// diagnoseEdit tells the model about the errors in the files that it has just
+// written. It is off by default, since it starts a server for each edit.
+func diagnoseEdit(ctx context.Context, t *turn) error {
+	if !t.config.LSP.AfterEdit || t.ev.Tool.Writes == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	pool := lsp.Pool{Root: omo.Root(t.ev.Dir), Env: t.Env, Servers: t.config.LSP.Servers}
+	defer pool.Close()
+
+	for _, file := range t.ev.Tool.Writes {
+		if pool.Check(file) != nil {
+			continue
+		}
+		found, err := pool.Diagnostics(ctx, t.abs(file))
+		if err != nil && fault.CodeOf(err) != fault.NotFound { // the edit may have deleted it
+			return err
+		}
+		found = slices.DeleteFunc(found, func(f lsp.Finding) bool { return f.Kind != "error" })
+		if len(found) > 0 {
+			text := fmt.Sprintf("The language server finds errors in %s (%d):", file, len(found))
+			for _, f := range found[:min(len(found), 20)] {
+				text += "\n" + f.String()
+			}
+			t.tell(text)
+		}
+	}
+	return nil
+}
