@@ -104,6 +104,17 @@ func TestState(t *testing.T) {
 	}
 }
 
+func TestARoleThatIsNotTextIsRefused(t *testing.T) {
+	for _, file := range []string{"defs/builder.md", "agent-manifest.json"} {
+		dir := testkit.Repo{T: t, Dir: t.TempDir()}
+		dir.Write(file, "{\x00}\x00")
+		_, err := agents.LoadRole(filepath.Join(dir.Dir, "defs"), "builder")
+		if err == nil || !strings.Contains(err.Error(), file+": it has zero bytes") {
+			t.Errorf("%s: got %v", file, err)
+		}
+	}
+}
+
 func TestFrontMatterIsFoundHoweverItWasSaved(t *testing.T) {
 	for _, text := range []string{
 		"--- \nwrites: files \n---\t\nWork.\n", "---\rwrites: files\r---\rWork.\r", "\n---\r\nwrites: files\r\n---\r\nWork.",

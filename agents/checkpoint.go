@@ -114,9 +114,13 @@ func LoadCheckpoint(dir, agent string) (*Checkpoint, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
+	var text string
+	if err == nil {
+		text, err = safefile.Decode(data)
+	}
 	c := new(Checkpoint)
 	if err == nil {
-		err = json.Unmarshal([]byte(safefile.Decode(data)), c)
+		err = json.Unmarshal([]byte(text), c)
 	}
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "%s: %w", path, err).

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
@@ -17,13 +18,15 @@ type listing struct {
 	CanSpawn           bool
 }
 
-// listed returns what the manifest beside the folder dir says of a role.
-func listed(dir, name string) (listing, bool) {
+// readManifest returns the roles that the manifest beside the folder dir lists.
+func readManifest(dir string) (map[string]listing, error) {
+	text, err := safefile.ReadText(filepath.Join(filepath.Dir(dir), "agent-manifest.json"), maxFile)
+	if fault.CodeOf(err) == fault.Invalid { // few projects have one, so no other error counts
+		return nil, err
+	}
 	var manifest struct{ Agents map[string]listing }
-	data, _ := safefile.ReadLimited(filepath.Join(filepath.Dir(dir), "agent-manifest.json"), maxFile) // few projects have one
-	_ = json.Unmarshal([]byte(safefile.Decode(data)), &manifest)
-	l, ok := manifest.Agents[name]
-	return l, ok
+	_ = json.Unmarshal([]byte(text), &manifest)
+	return manifest.Agents, nil
 }
 
 // inherit gives a role its model from the manifest and, if it is the project's

@@ -74,22 +74,26 @@ func LoadRole(dir, name string) (Role, error) {
 		return role, err
 	}
 	file := name + ".md"
-	listing, inherited := listed(dir, name)
+	listings, err := readManifest(dir)
+	if err != nil {
+		return role, err
+	}
+	listing, inherited := listings[name]
 	if inherited {
 		file = role.inherit(listing)
 	}
 	path := filepath.Join(dir, filepath.Base(file))
-	data, err := safefile.ReadLimited(path, maxFile)
+	text, err := safefile.ReadText(path, maxFile)
 	switch {
-	case builtIn && (errors.Is(err, fs.ErrNotExist) || err == nil && inherited && !strings.HasPrefix(safefile.Decode(data), "---")):
+	case builtIn && (errors.Is(err, fs.ErrNotExist) || err == nil && inherited && !strings.HasPrefix(text, "---")):
 		return role, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return role, fault.New(fault.Invalid, "there is no role named %q", name).
 			Hint("use one of: %s", strings.Join(roleNames(dir), ", "))
-	case err == nil:
-		err = role.read(safefile.Decode(data))
+	case err != nil:
+		return role, fault.New(fault.Invalid, "%w", err)
 	}
-	if err != nil {
+	if err := role.read(text); err != nil {
 		return role, fault.New(fault.Invalid, "%s: %w", path, err)
 	}
 	return role, nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
 	"strconv"
@@ -183,7 +184,11 @@ func cleanJSON(data []byte) (json.RawMessage, error) {
 	if err := checkSize("payload", len(data), MaxBody); err != nil {
 		return nil, err
 	}
-	text := strings.TrimSpace(safefile.Decode(data))
+	text, err := safefile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("the payload: %w", err)
+	}
+	text = strings.TrimSpace(text)
 	if text == "" || text == "null" {
 		return nil, nil
 	}

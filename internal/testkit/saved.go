@@ -20,6 +20,5 @@ func Editors() map[string]func(text string) []byte {
 		"no final newline":  func(text string) []byte { return []byte(strings.TrimRight(text, "\n")) },
 		"UTF-16":            func(text string) []byte { return wide(binary.LittleEndian, "\ufeff"+crlf(text)) },
 		"UTF-16 big-endian": func(text string) []byte { return wide(binary.BigEndian, "\ufeff"+text) },
-		"UTF-16 unmarked":   func(text string) []byte { return wide(binary.LittleEndian, text) },
 	}
 }

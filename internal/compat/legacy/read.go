@@ -92,9 +92,14 @@ func readRecords(ctx context.Context, path, table string) (records []map[string]
 		return sqlite.ReadForeign(ctx, path, table)
 	}
 	data, err := os.ReadFile(path)
-	if text := strings.TrimSpace(safefile.Decode(data)); text != "" {
-		err = json.Unmarshal([]byte(text), &records)
+	if err != nil {
+		return nil, err
 	}
+	text, err := safefile.Decode(data)
+	if err != nil || strings.TrimSpace(text) == "" {
+		return nil, err
+	}
+	err = json.Unmarshal([]byte(strings.TrimSpace(text)), &records)
 	return records, err
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -16,7 +17,11 @@ func Mark(ctx context.Context, path string, choose func(Plan) (done map[string]b
 		return err
 	}
 	return safefile.Update(ctx, path, 0o644, func(data []byte) ([]byte, error) {
-		lines, unclosed := scan(safefile.Decode(data))
+		text, err := safefile.Decode(data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		lines, unclosed := scan(text)
 		current := parse(lines, unclosed)
 		done := choose(current)
 		var edits []safefile.Edit
@@ -32,10 +37,12 @@ func Mark(ctx context.Context, path string, choose func(Plan) (done map[string]b
 // setBox replaces the box's mark or else its first blank. An empty box grows.
 func (l line) setBox(tick bool) safefile.Edit {
 	inside := l.text[l.row.box[0]:l.row.box[1]]
-	start := l.offset + l.row.box[0] + max(strings.IndexAny(inside, "xX~"), 0)
-	edit := safefile.Edit{Start: start, End: start + min(len(inside), 1), ASCII: " "}
+	edit := safefile.Edit{Offset: l.offset + l.row.box[0] + max(strings.IndexAny(inside, "xX~"), 0), ASCII: " "}
 	if tick {
 		edit.ASCII = "x"
+	}
+	if inside == "" {
+		edit.ASCII += "]" // which is the character that it replaces
 	}
 	return edit
 }

@@ -21,8 +21,15 @@ type parser struct {
 	references []reference
 }
 
-// Parse reads a plan in any encoding that safefile.Decode knows.
-func Parse(data []byte) Plan { return parse(scan(safefile.Decode(data))) }
+// Parse reads a plan in any encoding that safefile.Decode knows. One in
+// another has no tasks, and Validate says why.
+func Parse(data []byte) Plan {
+	text, err := safefile.Decode(data)
+	if err != nil {
+		return Plan{unreadable: err}
+	}
+	return parse(scan(text))
+}
 
 func parse(lines []line, unclosed int) Plan {
 	p := parser{structured: isStructured(lines)}

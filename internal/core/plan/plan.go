@@ -25,8 +25,9 @@ type Plan struct {
 	Tasks    []Task
 	Warnings []Warning
 
-	path     string
-	problems []problem
+	path       string
+	problems   []problem
+	unreadable error // why its bytes are not text
 }
 
 // Task is a row of a checklist and what is indented under it.
@@ -85,7 +86,7 @@ type Counts struct {
 
 // Read parses the file at path. If there is none, the error is fs.ErrNotExist.
 func Read(path string) (Plan, error) {
-	data, err := safefile.ReadLimited(path, MaxSize)
+	text, err := safefile.ReadText(path, MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Plan{}, fault.New(fault.NotFound, "the plan %s: %w", path, fs.ErrNotExist).
 			Hint("check the path, or have one written with: overstory plan new \"GOAL\"").About(path)
@@ -93,7 +94,7 @@ func Read(path string) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	p := Parse(data)
+	p := parse(scan(text))
 	p.path = path
 	return p, nil
 }

@@ -63,6 +63,9 @@ func (p *parser) resolveReferences() {
 // Validate returns the first reason why the plan cannot run, with its line: a
 // repeated or unknown label, a bad setting, a cycle, or no task at all.
 func (p Plan) Validate() error {
+	if p.unreadable != nil {
+		return p.unreadable
+	}
 	if len(p.problems) > 0 {
 		first := slices.MinFunc(p.problems, func(a, b problem) int { return a.line - b.line })
 		return p.at(first.line, *first.err)

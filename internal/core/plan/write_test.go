@@ -50,6 +50,21 @@ func TestMarkChangesOnlyTheBoxes(t *testing.T) {
 	}
 }
 
+func TestAPlanThatIsNotTextIsRefusedAndLeftAlone(t *testing.T) {
+	data := []byte("- [ ] 1. Café\n- [ ] 2. Caf\xe9 noir\n")
+	path := saved(t, data)
+	_, readErr := plan.Read(path)
+	markErr := plan.Mark(t.Context(), path, choosing(map[string]bool{"1": true}))
+	for _, err := range []error{readErr, markErr, plan.Parse(data).Validate()} {
+		if err == nil || !strings.Contains(err.Error(), "line 2 has a character") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if got, _ := os.ReadFile(path); !bytes.Equal(got, data) {
+		t.Errorf("the plan became %q", got)
+	}
+}
+
 func TestConcurrentMarksAreAllKept(t *testing.T) {
 	var text []byte
 	for i := range 16 {

@@ -245,12 +245,12 @@ func load(path, projectName string) (Config, error) {
 	c := Default()
 	c.Project.Name = projectName
 	for _, file := range slices.Compact([]string{path, LocalPath(path)}) {
-		data, err := safefile.ReadLimited(file, maxSize)
+		text, err := safefile.ReadText(file, maxSize)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err == nil {
-			err = c.apply(file, safefile.Decode(data))
+			err = c.apply(file, text)
 		}
 		if err != nil {
 			return Config{}, err

@@ -68,10 +68,10 @@ func (c checkout) has(patterns ...string) bool {
 	})
 }
 
-// read returns a file's text, or "" if it cannot be read.
+// read returns a file's text, or as much of it as can be read.
 func (c checkout) read(name string) string {
-	data, _ := safefile.ReadLimited(filepath.Join(string(c), name), maxSize)
-	return safefile.Decode(data)
+	text, _ := safefile.ReadText(filepath.Join(string(c), name), maxSize)
+	return text
 }
 
 type packageJSON struct {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -25,7 +26,10 @@ func Set(ctx context.Context, path, key, value string) error {
 		return err
 	}
 	return safefile.Update(ctx, path, 0o644, func(old []byte) ([]byte, error) {
-		saved := safefile.Decode(old)
+		saved, err := safefile.Decode(old)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 		text, err := withValue(path, strings.ReplaceAll(saved, "\r\n", "\n"), s.names, node)
 		if err != nil {
 			return nil, err

@@ -58,10 +58,14 @@ func Parse(data []byte) (*Doc, error) {
 	return doc, nil
 }
 
-// Object returns the object in data, in whatever encoding an editor saved it,
+// Object returns the object in data, in any encoding that safefile.Decode knows,
 // with numbers as they were written.
 func Object(data []byte) (map[string]any, error) {
-	doc, err := Parse([]byte(safefile.Decode(data)))
+	text, err := safefile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := Parse([]byte(text))
 	if err != nil {
 		return nil, err
 	}

@@ -2,12 +2,15 @@ package safefile
 
 import (
 	"bytes"
-	"encoding/binary"
+	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 )
@@ -28,110 +31,73 @@ func ReadLimited(path string, limit int) ([]byte, error) {
 	return data, err
 }
 
-// Decode returns the text in data, however an editor saved it: as UTF-8 or
-// UTF-16, with or without a byte-order mark, or as Windows-1252. Line ends
-// stay as they are.
-func Decode(data []byte) string {
-	enc := detect(data)
-	return enc.decode(data[enc.mark:])
+// ReadText is ReadLimited and then Decode. Its errors name the file.
+func ReadText(path string, limit int) (string, error) {
+	data, err := ReadLimited(path, limit)
+	if err != nil {
+		return "", err
+	}
+	text, err := Decode(data)
+	if err != nil {
+		return text, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
 }
 
-// Edit replaces the text between two byte offsets of what Decode returned.
+// Decode returns the text in data, which is in the encoding that its byte-order
+// mark names or, without one, in UTF-8 or Windows-1252. Line ends stay as they
+// are. Anything else is an error, which comes with as much as could be read.
+func Decode(data []byte) (string, error) {
+	decoded, _, err := transform.Bytes(newDecoder(data), data)
+	text := string(decoded)
+	if strings.Contains(text, "\x00") {
+		return text, fault.New(fault.Invalid, "it has zero bytes, so it is UTF-16 without a byte-order mark, UTF-32 or not text").
+			Hint("save it as UTF-8")
+	}
+	// A decoder writes U+FFFD for what it cannot read. UTF-8 may hold one by right.
+	if at := strings.IndexRune(text, utf8.RuneError); at >= 0 && !utf8.Valid(data) {
+		return text, fault.New(fault.Invalid, "line %d has a character that is damaged, or in another encoding than the rest", 1+strings.Count(text[:at], "\n")).
+			Hint("type it again, and save the file as UTF-8")
+	}
+	return text, err
+}
+
+// newDecoder takes data without a mark for Windows-1252 only if nothing in it,
+// ASCII aside, is UTF-8. So a stray byte is reported, and garbles no other letter.
+func newDecoder(data []byte) transform.Transformer {
+	if valid := bytes.ToValidUTF8(data, nil); utf8.RuneCount(valid) < len(valid) {
+		return unicode.BOMOverride(unicode.UTF8.NewDecoder())
+	}
+	return unicode.BOMOverride(charmap.Windows1252.NewDecoder())
+}
+
+// Edit replaces one ASCII character of what Decode returned.
 type Edit struct {
-	Start, End int
-	ASCII      string
+	Offset int // in bytes
+	ASCII  string
 }
 
 // Patch makes the edits, which must be in order, in data's own encoding. Every
-// other byte stays as it is, valid or not.
-func Patch(data []byte, edits ...Edit) []byte {
-	enc := detect(data)
-	text := enc.decode(data[enc.mark:])
-	patched := bytes.Clone(data[:enc.mark])
-	rest, done := data[enc.mark:], 0
+// other byte stays as it is.
+func Patch(data []byte, edits ...Edit) (patched []byte) {
+	decoder := newDecoder(data)
+	// next takes from data the bytes that decode to the next size bytes of text.
+	next := func(size int) (saved, text []byte) {
+		text = make([]byte, size)
+		_, used, _ := decoder.Transform(text, data, true) // it stops when text is full
+		saved, data = data[:used], data[used:]
+		return saved, text
+	}
+	done := 0
 	for _, edit := range edits {
-		kept := enc.size(text[done:edit.Start])
-		patched = enc.appendASCII(append(patched, rest[:kept]...), edit.ASCII)
-		rest, done = rest[kept+enc.size(text[edit.Start:edit.End]):], edit.End
-	}
-	return append(patched, rest...)
-}
-
-type byteOrder interface {
-	binary.ByteOrder
-	binary.AppendByteOrder
-}
-
-// encoding is UTF-8 unless a field says otherwise.
-type encoding struct {
-	mark    int       // the length of the byte-order mark
-	utf16   byteOrder // not nil for UTF-16
-	windows bool
-}
-
-func detect(data []byte) encoding {
-	switch {
-	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
-		return encoding{mark: 3}
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return encoding{mark: 2, utf16: binary.LittleEndian}
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return encoding{mark: 2, utf16: binary.BigEndian}
-	// Without a mark, UTF-16 shows in the zero halves of its first characters.
-	case len(data) >= 4 && data[0] != 0 && data[1] == 0 && data[3] == 0:
-		return encoding{utf16: binary.LittleEndian}
-	case len(data) >= 4 && data[0] == 0 && data[1] != 0 && data[2] == 0:
-		return encoding{utf16: binary.BigEndian}
-	}
-	// One stray byte among real UTF-8 does not make a file Windows-1252.
-	multibyte := func(r rune) bool { return r >= utf8.RuneSelf && r != utf8.RuneError }
-	return encoding{windows: !utf8.Valid(data) && !bytes.ContainsFunc(data, multibyte)}
-}
-
-// windowsExtras are the characters 0x80 to 0x9f, where Windows-1252 differs
-// from Unicode.
-const windowsExtras = "€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008dŽ\u008f\u0090‘’“”•–—˜™š›œ\u009džŸ"
-
-func (e encoding) decode(data []byte) string {
-	switch {
-	case e.utf16 != nil:
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = e.utf16.Uint16(data[2*i:])
+		kept, _ := next(edit.Offset - done)
+		patched = append(patched, kept...)
+		// In each encoding, two ASCII characters differ only in the byte of their code.
+		saved, old := next(1)
+		for _, char := range []byte(edit.ASCII) {
+			patched = append(patched, bytes.Replace(saved, old, []byte{char}, 1)...)
 		}
-		return string(utf16.Decode(units))
-	case e.windows:
-		var text strings.Builder
-		extras := []rune(windowsExtras)
-		for _, b := range data {
-			if b >= 0x80 && b < 0xa0 {
-				text.WriteRune(extras[b-0x80])
-			} else {
-				text.WriteRune(rune(b))
-			}
-		}
-		return text.String()
+		done = edit.Offset + 1
 	}
-	return string(data)
-}
-
-// size returns how many bytes text was decoded from.
-func (e encoding) size(text string) int {
-	switch {
-	case e.utf16 != nil:
-		return 2 * len(utf16.Encode([]rune(text)))
-	case e.windows:
-		return utf8.RuneCountInString(text)
-	}
-	return len(text)
-}
-
-func (e encoding) appendASCII(data []byte, text string) []byte {
-	if e.utf16 == nil {
-		return append(data, text...)
-	}
-	for _, r := range text {
-		data = e.utf16.AppendUint16(data, uint16(r))
-	}
-	return data
+	return append(patched, data...)
 }

@@ -3,6 +3,7 @@ package harness
 import (
 	"embed"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 //go:embed skills/*.md
@@ -32,9 +34,16 @@ func Skills() map[string]string {
 func FindSkill(name, root string, env proc.Env) (string, error) {
 	for _, base := range []string{root, env.Get("HOME")} {
 		for _, folder := range []string{".claude", ".agents", ".codex", ".pi", ".pi/agent"} {
-			if text, err := os.ReadFile(filepath.Join(base, folder, "skills", filepath.Base(name), "SKILL.md")); err == nil {
-				return string(text), nil
+			path := filepath.Join(base, folder, "skills", filepath.Base(name), "SKILL.md")
+			data, err := os.ReadFile(path)
+			if err != nil {
+				continue
 			}
+			text, err := safefile.Decode(data)
+			if err != nil {
+				return "", fmt.Errorf("%s: %w", path, err)
+			}
+			return text, nil
 		}
 	}
 	if text := skill(name); text != "" {
