@@ -67,6 +67,10 @@ type Slinger struct {
 
 // Open returns the Slinger of the initialised project that dir lies in.
 func Open(ctx context.Context, dir string, opts Options) (*Slinger, error) {
+	opts, err := opts.checked(dir)
+	if err != nil {
+		return nil, err
+	}
 	s, err := locate(dir, opts)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -20,6 +21,12 @@ func TestMain(m *testing.M) {
 		os.Exit(cli.Run(context.Background(), cli.System{Args: os.Args, Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 	}
 	testkit.Isolate()
+	dir, err := os.MkdirTemp("/tmp", "ov") // a socket's path must be short
+	check(err)
+	defer func() { _ = os.RemoveAll(dir) }()
+	check(os.Symlink(program(), filepath.Join(dir, "overstory")))
+	check(os.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH")))
+	check(os.Setenv("TMUX_TMPDIR", dir))
 	m.Run()
 }
 
@@ -32,15 +39,15 @@ func program() string {
 func newProject() (dir string, remove func()) {
 	dir, _ = os.MkdirTemp("", "sling")
 	run := func(script string) {
-		if _, err := proc.Shell(dir, "ov() { "+proc.Quote(program())+` "$@"; }; `+script).Output(context.Background()); err != nil {
+		if _, err := proc.Shell(dir, script).Output(context.Background()); err != nil {
 			panic(err)
 		}
 	}
 	run(`git init -q -b main && git config user.name Test && git config user.email test@example.com &&
-		git commit -q --allow-empty -m First && ov init --gate true &&
-		ov task create One && ov task create Epic --kind epic && ov task create Leaf --parent t-2`)
+		git commit -q --allow-empty -m First && overstory init --gate true &&
+		overstory task create One && overstory task create Epic --kind epic && overstory task create Leaf --parent t-2`)
 	return dir, func() {
-		run("ov stop --all")
+		run("overstory stop --all")
 		_ = os.RemoveAll(dir)
 	}
 }

@@ -32,17 +32,12 @@ func (p program) locate(root string, env proc.Env) (string, error) {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		name = filepath.Join(env.Get("HOME"), rest)
 	}
-	dirs := filepath.SplitList(env.Get("PATH"))
-	if filepath.IsAbs(name) {
-		dirs = []string{"/"}
-	} else if strings.Contains(name, "/") {
-		dirs = []string{root}
+	wanted := name
+	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
+		wanted = filepath.Join(root, name)
 	}
-	for _, dir := range dirs {
-		path := filepath.Join(dir, name)
-		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && !info.IsDir() && info.Mode()&0o111 != 0 {
-			return path, nil
-		}
+	if path, found := env.LookPath(wanted); found {
+		return path, nil
 	}
 	missing := fault.New(fault.Unavailable, "%s is not installed", name)
 	if p.pkg == "" || p.settings.Path != "" {

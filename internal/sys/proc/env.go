@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -17,6 +18,22 @@ func (e Env) Get(name string) string {
 		}
 	}
 	return ""
+}
+
+// LookPath returns the program that name stands for: the file itself if name is
+// an absolute path, and otherwise the first on e's PATH, which need not be ours.
+func (e Env) LookPath(name string) (path string, found bool) {
+	dirs := filepath.SplitList(e.Get("PATH"))
+	if filepath.IsAbs(name) {
+		dirs = []string{"/"}
+	}
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return path, true
+		}
+	}
+	return "", false
 }
 
 // With returns e with the NAME=value entries set.
