@@ -38,8 +38,11 @@ type Store struct {
 }
 
 // Open opens the groups in the SQLite database at path, creating it if need
-// be. now is the clock, usually time.Now.
+// be. now is the clock; nil is time.Now.
 func Open(ctx context.Context, path string, now func() time.Time) (*Store, error) {
+	if now == nil {
+		now = time.Now
+	}
 	db, err := sqlite.Open(ctx, path, schema)
 	if err != nil {
 		return nil, err

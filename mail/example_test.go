@@ -2,10 +2,12 @@ package mail_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/overstory-go/overstory/mail"
 )
@@ -54,4 +56,13 @@ func Example() {
 	// The parser is done.
 	// Payload: {"beadId":"t-12","exitCode":0,"taskId":"t-12"}
 	// [Reply with: overstory mail reply msg-1 --body "..."]
+}
+
+func ExampleDraft_Validate() {
+	draft := mail.Draft{From: "builder", To: "lead", Subject: "The whole log", Body: strings.Repeat("x", mail.MaxBody+1)}
+	if errors.Is(draft.Validate(), mail.ErrLimit) {
+		draft.Body = "It is in build.log."
+	}
+	fmt.Println(draft.Body, draft.Validate())
+	// Output: It is in build.log. <nil>
 }

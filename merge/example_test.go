@@ -2,10 +2,11 @@ package merge_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 
-	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -21,6 +22,9 @@ func Example() {
 	}
 	defer func() { _ = queue.Close() }()
 
+	_, err = queue.Verify(ctx, merge.Entry{Branch: "worms", Target: "main", Scope: []string{"shop"}})
+	fmt.Println("worms strays from the shop:", errors.Is(err, merge.ErrOutOfScope))
+
 	for _, branch := range []string{"apples", "pears", "worms"} {
 		entry := merge.Entry{Branch: branch, Target: "main", Gate: []string{"! grep worms */list"}}
 		if _, err := queue.Enqueue(ctx, entry); err != nil {
@@ -35,24 +39,30 @@ func Example() {
 		fmt.Println(result.Branch, result.Outcome, result.Tier)
 	}
 	// Output:
+	// worms strays from the shop: true
 	// apples landed clean-merge
 	// pears landed auto-resolve
 	// worms gate_failed clean-merge
 }
 
+// exampleRepository makes a repository in which each branch adds its name to a list.
 func exampleRepository() string {
-	dir, err := os.MkdirTemp("", "merge-example-")
-	if err == nil {
-		_, err = proc.Shell(dir, `set -e
-			git init -b main; git config user.name Example; git config user.email example@example.com
-			mkdir shop garden; echo bread > shop/list; echo seeds > garden/list; git add .; git commit -m Start
-			for add in shop/apples shop/pears garden/worms; do
-				git switch -c ${add#*/} main; echo ${add#*/} >> ${add%/*}/list; git commit -am "Add ${add#*/}"
-			done
-			git switch main`).Output(context.Background())
-	}
+	dir, err := os.MkdirTemp("", "example")
 	if err != nil {
 		panic(err)
+	}
+	cmd := exec.Command("sh", "-ec", `
+		git init -b main
+		git config user.name Example
+		git config user.email example@example.com
+		mkdir shop garden; echo bread > shop/list; echo seeds > garden/list; git add .; git commit -m Start
+		for add in shop/apples shop/pears garden/worms; do
+			git switch -c ${add#*/} main; echo ${add#*/} >> ${add%/*}/list; git commit -am "Add ${add#*/}"
+		done
+		git switch main`)
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		panic(string(output))
 	}
 	return dir
 }

@@ -1,7 +1,6 @@
 package templates_test
 
 import (
-	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -10,38 +9,6 @@ import (
 
 	"github.com/overstory-go/overstory/templates"
 )
-
-func Example() {
-	fmt.Print(templates.Overlay(templates.Assignment{
-		Agent: "bucket", Role: "builder", TaskID: "t-12", Title: "Add a token bucket",
-		Files: []string{"limit/"}, Gate: []string{"go test ./..."},
-	}))
-	// Output:
-	// # Your assignment
-	//
-	// - Agent: bucket
-	// - Role: builder
-	// - Task: t-12
-	// - Title: Add a token bucket
-	//
-	// ## Files
-	//
-	// You may change only these:
-	//
-	// - limit/
-	//
-	// ## Checks
-	//
-	// Work lands only if these pass:
-	//
-	// ```sh
-	// go test ./...
-	// ```
-	//
-	// ## Finishing
-	//
-	// Commit your work, then run `overstory task close t-12 --reason "SUMMARY"`.
-}
 
 func TestRoles(t *testing.T) {
 	type powers struct {

@@ -25,6 +25,9 @@ type Spec struct {
 // neither is left. A branch or folder that was there before is refused and left
 // alone.
 func (m *Manager) Create(ctx context.Context, spec Spec) (_ Tree, err error) {
+	if spec.Branch == "" {
+		return Tree{}, fault.New(fault.Invalid, "the worktree %q needs a branch", spec.Name).Hint("set Spec.Branch to the name of a new one")
+	}
 	ctx, step, err := m.begin(ctx, spec.Name)
 	if err != nil {
 		return Tree{}, err

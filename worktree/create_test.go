@@ -138,6 +138,7 @@ func TestBadSpecsAreRefused(t *testing.T) {
 	for spec, text := range map[worktree.Spec]string{
 		{Name: "../b", Branch: "work/b"}:            "cannot name a worktree",
 		{Name: "", Branch: "work/b"}:                "cannot name a worktree",
+		{Name: "b"}:                                 "needs a branch",
 		{Name: "b", Branch: "work/a b"}:             "cannot make the branch",
 		{Name: "b", Branch: "main/b"}:               "cannot make the branch",
 		{Name: "b", Branch: "work/b", From: "nope"}: `no branch or commit "nope"`,

@@ -2,18 +2,18 @@ package worktree_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 
-	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/worktree"
 )
 
 func Example() {
 	ctx := context.Background()
-	project := newRepository(ctx)
+	project := newRepository()
 	defer func() { _ = os.RemoveAll(project) }()
 
 	trees, err := worktree.Open(project, worktree.Options{Copy: []string{".env"}})
@@ -26,23 +26,36 @@ func Example() {
 	check(err)
 	fmt.Println("uncommitted:", work.Uncommitted)
 
+	_, err = trees.Remove(ctx, worktree.Removal{Name: "parser", Target: "main"})
+	fmt.Println("it has work:", errors.Is(err, worktree.ErrHasWork))
+
 	removed, err := trees.Remove(ctx, worktree.Removal{Name: "parser", Target: "main", Force: true})
 	check(err)
 	fmt.Println("saved to", removed.Saved)
 	// Output:
 	// uncommitted: [parser.go]
+	// it has work: true
 	// saved to refs/overstory/saved/parser/1
 }
 
-func newRepository(ctx context.Context) string {
+// newRepository makes a repository with one commit.
+func newRepository() string {
 	dir, err := os.MkdirTemp("", "example")
 	check(err)
-	check(proc.Shell(dir, "git init -q -b main && git -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m First").Run(ctx))
+	cmd := exec.Command("sh", "-ec", `
+		git init -b main
+		git config user.name Example
+		git config user.email example@example.com
+		git commit --allow-empty -m First`)
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		panic(string(output))
+	}
 	return dir
 }
 
 func check(err error) {
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 }
