@@ -113,7 +113,7 @@ func TestTasksAndTheBoard(t *testing.T) {
 func TestMailAndGroups(t *testing.T) {
 	t.Parallel()
 	a := openForChanges(t, "mail")
-	a.setFrom("QUESTION", "overstory mail list --type question --from ann --json")
+	a.findQuestion()
 	a.checkCommands(`
 		overstory mail read $QUESTION
 		overstory mail check

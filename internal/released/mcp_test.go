@@ -45,7 +45,7 @@ func TestTheToolsOfTheMCPServer(t *testing.T) {
 	t.Parallel()
 	a := openForChanges(t, "mcp")
 	a.Write(".overstory/config.local.yaml", `runtime: {default: idle, idle: {command: [sh, -c, "sleep 600", "{prompt}"]}}`)
-	question := a.setFrom("QUESTION", "overstory mail list --type question --from ann --json")
+	question := a.findQuestion()
 	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
 	session, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: a.command(t.Context(), "exec overstory mcp")}, nil)
 	testkit.Must(t, err)

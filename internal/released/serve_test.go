@@ -31,7 +31,7 @@ const requests = `
 func TestTheRoutesOfServe(t *testing.T) {
 	t.Parallel()
 	a := openForChanges(t, "serve")
-	question := a.setFrom("QUESTION", "overstory mail list --type question --from ann --json")
+	question := a.findQuestion()
 	address := a.serve()
 
 	for _, line := range lines(requests) {

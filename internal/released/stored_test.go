@@ -1,6 +1,7 @@
 package released
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"sync"
@@ -159,7 +160,8 @@ func (w *world) spendTokens() {
 // a person's own session.
 func (w *world) leaveNotes() {
 	w.Write("notes.md", "## TODOs\n- [x] 1. Think\n- [ ] 2. Write it down\n")
-	w.setFrom("QUESTION", "overstory mail send --from ann --to orchestrator --type question --subject 'Which case?' --body 'x or X?' --json")
+	w.run("overstory mail send --from ann --to orchestrator --type question --subject 'Which case?' --body 'x or X?'")
+	w.findQuestion()
 	w.runAll(`
 		overstory mail reply $QUESTION --body 'Lower case.'
 		overstory mail send --to bob --subject 'Größe' --body "It's \"fine\"." --priority high --payload '{"size": 1}'
@@ -169,6 +171,14 @@ func (w *world) leaveNotes() {
 		overstory boulder task 2 --start --session s2 --category quick
 		overstory state write ralph '{"active": true, "iteration": 2, "max_iterations": 5}' --session s3
 		overstory state write autopilot '{"active": false, "current_phase": "done"}'`)
+}
+
+// findQuestion returns the id of ann's question, and sets $QUESTION to it.
+func (w *world) findQuestion() string {
+	var questions [1]struct{ ID string }
+	testkit.Must(w.T, json.Unmarshal([]byte(w.run("overstory mail list --type question --from ann --json")), &questions))
+	w.env = append(w.env, "QUESTION="+questions[0].ID)
+	return questions[0].ID
 }
 
 // gitState returns the refs, and the commit and the changes of each checkout.

@@ -3,7 +3,6 @@ package released
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,10 +46,11 @@ func newWorld(t *testing.T) *world {
 	for _, dir := range []string{w.Dir, w.home, w.bin} {
 		testkit.Must(t, os.Mkdir(dir, 0o755))
 	}
-	for _, tool := range []string{cmp.Or(*program, "overstory"), "git", "tmux", "sh", "sleep"} {
-		path, err := exec.LookPath(tool)
+	elsewhere := map[string]string{"overstory": *program}
+	for _, tool := range []string{"overstory", "git", "tmux", "sh", "sleep"} {
+		path, err := exec.LookPath(cmp.Or(elsewhere[tool], tool))
 		testkit.Must(t, err)
-		testkit.Must(t, os.Symlink(path, filepath.Join(w.bin, filepath.Base(tool))))
+		testkit.Must(t, os.Symlink(path, filepath.Join(w.bin, tool)))
 	}
 	w.run("GIT_DEFAULT_REF_FORMAT=files git init -q -b main --template= --object-format=sha1")
 	t.Cleanup(func() {
@@ -124,16 +124,6 @@ func (w *world) await(line, want string) {
 func (w *world) awaitPhase(agent, phase string) {
 	w.T.Helper()
 	w.await("overstory inspect --no-tmux --json "+agent, `"phase":"`+phase+`"`)
-}
-
-// setFrom sets a variable to the id that a command prints as JSON, or to that
-// of the first in its list, and returns it.
-func (w *world) setFrom(variable, line string) string {
-	w.T.Helper()
-	var item struct{ ID string }
-	testkit.Must(w.T, json.NewDecoder(strings.NewReader(strings.TrimPrefix(w.run(line), "["))).Decode(&item))
-	w.env = append(w.env, variable+"="+item.ID)
-	return item.ID
 }
 
 // placeholders returns each path of this world, followed by what stands for it
