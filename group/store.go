@@ -59,8 +59,8 @@ func (s *Store) Create(ctx context.Context, name, owner string, tasks ...string)
 	if strings.TrimSpace(name) == "" || len(tasks) == 0 {
 		return g, fault.New(fault.Invalid, "a group needs a name and at least one task")
 	}
-	g = s.fresh(name, owner)
-	err = s.db.Write(ctx, func(ctx context.Context) error { return s.admit(ctx, &g, tasks) })
+	g = s.newGroup(name, owner)
+	err = s.db.Write(ctx, func(ctx context.Context) error { return s.addMembers(ctx, &g, tasks) })
 	return g, err
 }
 
@@ -72,7 +72,7 @@ func (s *Store) Join(ctx context.Context, owner, task string) error {
 		if err != nil || slices.ContainsFunc(open, func(g Group) bool { return slices.Contains(g.Members, task) }) {
 			return err
 		}
-		g := s.fresh("workers of "+owner, owner)
+		g := s.newGroup("workers of "+owner, owner)
 		if i := slices.IndexFunc(open, func(g Group) bool { return g.Implicit && g.Owner == owner }); i >= 0 {
 			g = open[i]
 		}
@@ -107,12 +107,12 @@ func (s *Store) Add(ctx context.Context, ref string, tasks ...string) (g Group, 
 			return err
 		}
 		g.CompletedAt = time.Time{}
-		return s.admit(ctx, &g, tasks)
+		return s.addMembers(ctx, &g, tasks)
 	})
 	return g, err
 }
 
-func (s *Store) admit(ctx context.Context, g *Group, tasks []string) error {
+func (s *Store) addMembers(ctx context.Context, g *Group, tasks []string) error {
 	for _, task := range tasks {
 		if slices.Contains(g.Members, task) {
 			return fault.New(fault.Duplicate, "%s is already in the group %s", task, g.Name).About(task)
@@ -195,7 +195,7 @@ func (s *Store) Put(ctx context.Context, g Group) error {
 	return err
 }
 
-func (s *Store) fresh(name, owner string) Group {
+func (s *Store) newGroup(name, owner string) Group {
 	var id [4]byte
 	_, _ = rand.Read(id[:]) // it never fails
 	return Group{ID: fmt.Sprintf("group-%x", id), Name: name, Owner: owner, CreatedAt: s.now()}

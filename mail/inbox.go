@@ -15,9 +15,9 @@ import (
 const (
 	// maxBatch is how many messages one Check offers.
 	maxBatch = 1000
-	// leasePatience is how long Check waits for another reader of its inbox,
+	// leaseTimeout is how long Check waits for another reader of its inbox,
 	// so that one that is stuck on a full pipe does not hang an agent's hook.
-	leasePatience = 3 * time.Second
+	leaseTimeout = 3 * time.Second
 )
 
 // Check offers an agent's unread messages to deliver, oldest first and a
@@ -55,10 +55,10 @@ func (s *Store) Check(ctx context.Context, agent string, deliver func([]Message)
 
 // lease returns the lock on an inbox, or nil if another reader keeps it.
 func (s *Store) lease(ctx context.Context, agent string) (*safefile.Lock, error) {
-	patience, cancel := context.WithTimeout(ctx, leasePatience)
+	waiting, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
 	name := sha256.Sum256([]byte(agent)) // an address need not be a file name
-	lock, err := safefile.Acquire(patience, filepath.Join(s.leases, hex.EncodeToString(name[:8])))
+	lock, err := safefile.Acquire(waiting, filepath.Join(s.leases, hex.EncodeToString(name[:8])))
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, ctx.Err()
 	}

@@ -105,7 +105,7 @@ func (s *Store) SendAll(ctx context.Context, drafts []Draft) (sent []Message, er
 	}
 	err = s.db.Write(ctx, func(ctx context.Context) error {
 		for i, d := range drafts {
-			if sent[i], err = s.post(ctx, sent[i], d.Key); err != nil {
+			if sent[i], err = s.storeMessage(ctx, sent[i], d.Key); err != nil {
 				return err
 			}
 		}
@@ -117,8 +117,8 @@ func (s *Store) SendAll(ctx context.Context, drafts []Draft) (sent []Message, er
 	return sent, nil
 }
 
-// post gives m its id and time and stores it without our secrets, inside a transaction.
-func (s *Store) post(ctx context.Context, m Message, key string) (Message, error) {
+// storeMessage gives m its id and time and stores it without our secrets, inside a transaction.
+func (s *Store) storeMessage(ctx context.Context, m Message, key string) (Message, error) {
 	if key != "" {
 		earlier, err := s.find(ctx, `WHERE send_key = ?`, key)
 		if err != nil {
@@ -151,7 +151,7 @@ func (s *Store) Reply(ctx context.Context, id, from, body string) (reply Message
 		if from == m.From {
 			reply.To = m.To
 		}
-		reply, err = s.post(ctx, reply, "")
+		reply, err = s.storeMessage(ctx, reply, "")
 		return err
 	})
 	return reply, err

@@ -21,7 +21,7 @@ type change struct {
 // starting again if someone else moves it first.
 func (q *Queue) advance(ctx context.Context, c change) (commit string, err error) {
 	for err = errMoved; errors.Is(err, errMoved); {
-		err = q.turn(ctx, func(s *scratch) error {
+		err = q.withLandingLock(ctx, func(s *scratch) error {
 			tip, err := q.tip(ctx, c.target)
 			if err != nil {
 				return err

@@ -33,14 +33,14 @@ func (r *rejection) Error() string { return r.why }
 
 func reject(format string, args ...any) error { return &rejection{why: fmt.Sprintf(format, args...)} }
 
-// tier is how one tier is set up, called and judged.
+// tier is how one tier is set up, called and checked.
 type tier struct {
 	name  Tier
 	stage Stage
 	limit time.Duration
 	start func(context.Context) (tree string, err error) // returns what the resolver starts from
 	call  func(context.Context, Conflict) error
-	judge func(context.Context, harvest) error
+	check func(context.Context, resolverWork) error
 }
 
 // run leaves the entry pending with a resolution, or settles it as conflict.
@@ -48,8 +48,8 @@ func (a *attempt) run(ctx context.Context, offered []Tier, conflict Result) erro
 	e := a.entry.Entry
 	e.Status, e.Problem, e.work.Scratch = StatusPending, "", ""
 	for _, t := range []tier{
-		{TierAI, StageResolving, a.opts.ResolveTimeout, a.startMerge, a.opts.Resolver.Resolve, a.judgeResolution},
-		{TierReimagine, StageRedoing, a.opts.RedoTimeout, a.startAfresh, a.opts.Resolver.Redo, a.judgeRedo},
+		{TierAI, StageResolving, a.opts.ResolveTimeout, a.startMerge, a.opts.Resolver.Resolve, a.checkResolution},
+		{TierReimagine, StageRedoing, a.opts.RedoTimeout, a.startAfresh, a.opts.Resolver.Redo, a.checkRedo},
 	} {
 		if !slices.Contains(offered, t.name) {
 			continue
@@ -59,7 +59,7 @@ func (a *attempt) run(ctx context.Context, offered []Tier, conflict Result) erro
 		switch {
 		case ctx.Err() != nil:
 			steady := context.WithoutCancel(ctx)
-			e.Problem = a.scratch.salvage(steady, e)
+			e.Problem = a.scratch.saveInterruptedWork(steady, e)
 			return a.save(steady, e)
 		case err == nil:
 			e.Tier, e.work.Resolved = t.name, commit
@@ -91,17 +91,17 @@ func (a *attempt) try(ctx context.Context, t tier) (string, error) {
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
-	h, err := a.scratch.harvest(ctx, a.entry.Entry, before, onto)
+	h, err := a.scratch.collectWork(ctx, a.entry.Entry, before, onto)
 	if err != nil {
 		return "", cmp.Or(failure, err)
 	}
 	if failure == nil {
-		failure = t.judge(ctx, h)
+		failure = t.check(ctx, h)
 	}
 	if failure != nil && len(h.touched) == 0 {
 		return "", failure
 	}
-	commit, ref, err := a.keep(ctx, a.entry.Entry, h.tree, a.entry.tip, a.source)
+	commit, ref, err := a.saveResolution(ctx, a.entry.Entry, h.tree, a.entry.tip, a.source)
 	if err != nil {
 		return "", err
 	}

@@ -23,7 +23,7 @@ func (b *batch) land(ctx context.Context, entries []Entry) error {
 		return err
 	}
 	if !b.worthTrying(candidates) {
-		return b.stall(ctx, candidates)
+		return b.blockOnRedTip(ctx, candidates)
 	}
 	stack, err := b.stack(ctx, candidates)
 	if err != nil || len(stack) == 0 {
@@ -38,22 +38,22 @@ func (b *batch) land(ctx context.Context, entries []Entry) error {
 		return err
 	}
 	if tip, known := b.verdicts[b.tipKey()]; known && !tip.Passed {
-		return b.findCure(ctx, stack)
+		return b.findFixForRedTip(ctx, stack)
 	}
 	return b.bisect(ctx, stack, verdict)
 }
 
 // admit verifies entries again, and returns those that nothing stands against.
 func (b *batch) admit(ctx context.Context, entries []Entry) ([]candidate, error) {
-	way, err := b.survey(ctx, b.target)
+	checkouts, err := b.inspectCheckouts(ctx, b.target)
 	if err != nil {
 		return nil, err
 	}
 	var admitted []candidate
 	for _, e := range entries {
-		c, err := b.examine(ctx, e, b.tip)
+		c, err := b.verifyAgainst(ctx, e, b.tip)
 		if err == nil {
-			err = way.obstacle(c.Files)
+			err = checkouts.obstacle(c.Files)
 		}
 		switch fault.CodeOf(err) {
 		case CodeNoCommits:
@@ -117,10 +117,10 @@ func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) erro
 		problem := fmt.Sprintf("%s fails the gate by itself: %s; mend it, or queue a branch that does", b.target, tip.problem())
 		result := c.unmerged().fails(Blocked, problem, tip)
 		result.RedTarget, result.tip, result.own = true, b.tip, verdict
-		b.red.Store(b.stallKey(c), result)
+		b.red.Store(b.redTipKey(c), result)
 		return b.end(ctx, result)
 	case c.Tier == TierAuto:
-		problem := fmt.Sprintf("%s conflicts with %s in %s, and with both sides kept %s", c.Branch, b.target, some(c.Conflicts), verdict.problem())
+		problem := fmt.Sprintf("%s conflicts with %s in %s, and with both sides kept %s", c.Branch, b.target, abridge(c.Conflicts), verdict.problem())
 		c.Tier, c.Commit, c.tip = "", "", b.tip
 		return b.escalate(ctx, c, c.fails(Conflicted, problem, verdict))
 	}

@@ -95,7 +95,7 @@ func (b *batch) withWarnings(ctx context.Context, c candidate) Entry {
 		c.warn("no gate is configured, so this landed untested")
 	}
 	if len(c.omitted) > 0 {
-		c.warn("changes to %s were left out", some(c.omitted))
+		c.warn("changes to %s were left out", abridge(c.omitted))
 	}
 	if head, err := b.Queue.tip(ctx, c.Branch); err == nil && head != c.Head {
 		c.warn("%s has moved since it was queued: only %.8s landed", c.Branch, c.Head)

@@ -155,8 +155,8 @@ func trailer(name, value string) string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// some lists names for a message, without letting it grow past a line or two.
-func some(names []string) string {
+// abridge lists names for a message, without letting it grow past a line or two.
+func abridge(names []string) string {
 	const most = 10
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

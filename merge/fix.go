@@ -83,7 +83,7 @@ func (f *fix) apply(ctx context.Context, s *scratch, onto string) (string, GateR
 	if err != nil || len(f.commands) == 0 {
 		return tree, GateResult{Passed: true}, err
 	}
-	if err := s.warm(ctx, onto); err != nil {
+	if err := s.checkoutWithFirstSetUp(ctx, onto); err != nil {
 		return "", GateResult{}, err
 	}
 	s.at = ""

@@ -15,7 +15,7 @@ import (
 func (q *Queue) Follow(ctx context.Context, target, base string, gate []string) error {
 	tip, err := q.tip(ctx, target)
 	if fault.CodeOf(err) == fault.NotFound {
-		return q.branchOff(ctx, target, base)
+		return q.createTarget(ctx, target, base)
 	} else if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (q *Queue) Follow(ctx context.Context, target, base string, gate []string) 
 	}
 	_, err = q.advance(ctx, change{
 		what: "merging " + base, target: target, gate: gate,
-		build: func(s *scratch, tip string) (string, error) { return q.catchUp(ctx, s, target, tip, base, head) },
+		build: func(s *scratch, tip string) (string, error) { return q.mergeInBase(ctx, s, target, tip, base, head) },
 	})
 	if code := fault.CodeOf(err); code == CodeConflict || code == CodeGateFailed {
 		q.red.Store(key, err)
@@ -43,12 +43,12 @@ func (q *Queue) Follow(ctx context.Context, target, base string, gate []string) 
 	return err
 }
 
-func (q *Queue) branchOff(ctx context.Context, target, base string) error {
+func (q *Queue) createTarget(ctx context.Context, target, base string) error {
 	head, err := q.tip(ctx, base)
 	if err != nil {
 		return err
 	}
-	return q.turn(ctx, func(*scratch) error {
+	return q.withLandingLock(ctx, func(*scratch) error {
 		if _, missing := q.tip(ctx, target); missing == nil {
 			return nil // someone was quicker
 		}
@@ -56,8 +56,8 @@ func (q *Queue) branchOff(ctx context.Context, target, base string) error {
 	})
 }
 
-// catchUp returns a commit that has both the target's tip and the base's head.
-func (q *Queue) catchUp(ctx context.Context, s *scratch, target, tip, base, head string) (string, error) {
+// mergeInBase returns a commit that has both the target's tip and the base's head.
+func (q *Queue) mergeInBase(ctx context.Context, s *scratch, target, tip, base, head string) (string, error) {
 	switch fork, err := q.repo.MergeBase(ctx, tip, head); {
 	case err != nil || fork == head:
 		return tip, err
@@ -69,7 +69,7 @@ func (q *Queue) catchUp(ctx context.Context, s *scratch, target, tip, base, head
 		return "", err
 	}
 	if files := merged.Conflicts(); len(files) > 0 {
-		return "", fault.New(CodeConflict, "%s conflicts with %s in %s", base, target, some(files)).
+		return "", fault.New(CodeConflict, "%s conflicts with %s in %s", base, target, abridge(files)).
 			Hint("merge it by hand: git switch %s && git merge %s", proc.Quote(target), proc.Quote(base)).About(files...)
 	}
 	return s.commit(ctx, tip, head, merged.Tree, fmt.Sprintf("Merge branch '%s' into %s\n", base, target))

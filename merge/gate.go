@@ -44,7 +44,7 @@ func (g GateResult) problem() string {
 
 // CheckTarget runs a gate on a target's tip, in a scratch worktree.
 func (q *Queue) CheckTarget(ctx context.Context, target string, gate []string) (result GateResult, err error) {
-	err = q.turn(ctx, func(s *scratch) error {
+	err = q.withLandingLock(ctx, func(s *scratch) error {
 		tip, err := q.tip(ctx, target)
 		if err != nil {
 			return err

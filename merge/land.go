@@ -82,7 +82,7 @@ func (l *landing) run(ctx context.Context) error {
 		case err != nil || ctx.Err() != nil:
 			return cmp.Or(ctx.Err(), err)
 		case len(waiting) > 0:
-			err = l.turn(ctx, func(s *scratch) error { return l.round(ctx, s) })
+			err = l.withLandingLock(ctx, func(s *scratch) error { return l.round(ctx, s) })
 		case len(l.resolving) == 0:
 			return nil
 		default:

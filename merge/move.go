@@ -16,14 +16,14 @@ import (
 // errMoved means that the target is no longer where the work on it began.
 var errMoved = errors.New("the target has moved")
 
-// way is how things stand where a target is checked out.
-type way struct {
+// checkoutState is how things stand where a target is checked out.
+type checkoutState struct {
 	target  string
 	holders []git.Holder
 	loose   git.Loose
 }
 
-func (q *Queue) survey(ctx context.Context, target string) (w way, err error) {
+func (q *Queue) inspectCheckouts(ctx context.Context, target string) (w checkoutState, err error) {
 	w.target = target
 	if w.holders, err = q.repo.Holders(ctx, target); err == nil && len(w.holders) == 1 {
 		w.loose, err = w.holders[0].Loose(ctx)
@@ -32,7 +32,7 @@ func (q *Queue) survey(ctx context.Context, target string) (w way, err error) {
 }
 
 // obstacle returns a CodeBlocked fault if a change to files cannot land now.
-func (w way) obstacle(files []string) error {
+func (w checkoutState) obstacle(files []string) error {
 	if len(w.holders) == 0 {
 		return nil
 	}
@@ -46,18 +46,18 @@ func (w way) obstacle(files []string) error {
 			Hint("finish or abort it")
 	}
 	if paths := w.loose.InTheWayOf(files); len(paths) > 0 {
-		return fault.New(CodeBlocked, "landing would overwrite uncommitted or ignored files in %s: %s", holder.Dir, some(paths)).
+		return fault.New(CodeBlocked, "landing would overwrite uncommitted or ignored files in %s: %s", holder.Dir, abridge(paths)).
 			Hint("commit, stash or move them").About(paths...)
 	}
-	if lock := filepath.Join(holder.GitDir, "index.lock"); stays(lock) {
+	if lock := filepath.Join(holder.GitDir, "index.lock"); lockPersists(lock) {
 		return fault.New(CodeBlocked, "another git command holds %s", lock).Hint("let it finish, or remove the file if none is running")
 	}
 	return nil
 }
 
-// stays reports whether a lock file is there for more than the moment for which
+// lockPersists reports whether a lock file is there for more than the moment for which
 // an editor takes it when it looks at the files.
-func stays(lock string) bool {
+func lockPersists(lock string) bool {
 	const moment = time.Second
 	for start := time.Now(); time.Since(start) < moment; time.Sleep(20 * time.Millisecond) {
 		if info, err := os.Stat(lock); err != nil || time.Since(info.ModTime()) > moment {
@@ -75,7 +75,7 @@ func (q *Queue) move(ctx context.Context, target, from, to string, intend func()
 	if err != nil {
 		return err
 	}
-	w, err := q.survey(ctx, target)
+	w, err := q.inspectCheckouts(ctx, target)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (q *Queue) move(ctx context.Context, target, from, to string, intend func()
 	if err == nil {
 		return nil
 	}
-	if arrived, _ := q.arrived(ctx, target, to); arrived {
+	if arrived, _ := q.targetContains(ctx, target, to); arrived {
 		return nil
 	}
 	if moving.Err() != nil {
@@ -115,8 +115,8 @@ func (q *Queue) checkTip(ctx context.Context, target, want string) error {
 	return err
 }
 
-// arrived reports whether commit is on the target.
-func (q *Queue) arrived(ctx context.Context, target, commit string) (bool, error) {
+// targetContains reports whether commit is on the target.
+func (q *Queue) targetContains(ctx context.Context, target, commit string) (bool, error) {
 	tip, err := q.tip(ctx, target)
 	if err == nil && tip != commit {
 		if _, err = q.repo.Resolve(ctx, commit); err == nil {
@@ -137,7 +137,7 @@ func (q *Queue) awaitMove(ctx context.Context, target, commit string) (bool, err
 		if err != nil {
 			return false, err
 		}
-		if arrived, err := q.arrived(ctx, target, commit); err != nil || arrived || len(running) == 0 {
+		if arrived, err := q.targetContains(ctx, target, commit); err != nil || arrived || len(running) == 0 {
 			return arrived, err
 		}
 		if time.Now().After(deadline) {

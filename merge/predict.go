@@ -14,7 +14,7 @@ type Prediction struct {
 // Predict tells how an entry would merge, or fails as Verify does. It changes
 // no ref, no file and nothing in the queue.
 func (q *Queue) Predict(ctx context.Context, e Entry) (Prediction, error) {
-	c, err := q.examineNow(ctx, e)
+	c, err := q.verifyAgainstTip(ctx, e)
 	if err != nil {
 		return Prediction{}, err
 	}
@@ -32,7 +32,7 @@ func (q *Queue) Predict(ctx context.Context, e Entry) (Prediction, error) {
 		return p, err
 	}
 	if fix != nil {
-		p.Tier, p.Reason = TierAuto, "both sides can be kept in "+some(p.Conflicts)
+		p.Tier, p.Reason = TierAuto, "both sides can be kept in "+abridge(p.Conflicts)
 	} else if tiers := q.laterTiers(ctx, e); len(tiers) > 0 {
 		p.Tier, p.NeedsAgent = tiers[0], true
 	}

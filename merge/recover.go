@@ -97,6 +97,6 @@ func (q *Queue) reclaim(ctx context.Context, e Entry) error {
 	if err := s.open(ctx); err != nil {
 		return err
 	}
-	e.Status, e.Problem, e.work.Scratch = StatusPending, s.salvage(ctx, e), ""
+	e.Status, e.Problem, e.work.Scratch = StatusPending, s.saveInterruptedWork(ctx, e), ""
 	return ignoreStale(q.save(ctx, e))
 }

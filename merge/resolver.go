@@ -62,7 +62,7 @@ func (b *batch) escalate(ctx context.Context, c candidate, conflict Result) erro
 	if s == nil {
 		return b.end(ctx, c.unmerged().ends(Blocked, reason))
 	}
-	c.Status, c.Problem, c.work.Scratch = StatusMerging, "its conflict in "+some(c.Conflicts)+" is being resolved", s.name
+	c.Status, c.Problem, c.work.Scratch = StatusMerging, "its conflict in "+abridge(c.Conflicts)+" is being resolved", s.name
 	if err := b.save(ctx, c.Entry); err != nil {
 		s.lock.Release()
 		return ignoreStale(err)
@@ -93,7 +93,7 @@ func (b *batch) claim(ctx context.Context, c candidate) (*scratch, string, error
 		}
 		taken[e.work.Scratch] = true
 		if e.Target == c.Target && slices.ContainsFunc(e.Conflicts, func(file string) bool { return slices.Contains(c.Conflicts, file) }) {
-			return nil, fmt.Sprintf("its conflict in %s waits until that of %s is resolved", some(c.Conflicts), e.Branch), nil
+			return nil, fmt.Sprintf("its conflict in %s waits until that of %s is resolved", abridge(c.Conflicts), e.Branch), nil
 		}
 	}
 	if _, stopping := b.resolving[c.ID]; stopping {

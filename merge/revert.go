@@ -46,7 +46,7 @@ func (q *Queue) Revert(ctx context.Context, r Reversal) (string, error) {
 
 func (q *Queue) newestFirst(ctx context.Context, target string, commits []Commit) (sorted []Commit, err error) {
 	for _, c := range commits {
-		if on, err := q.arrived(ctx, target, c.SHA); err != nil || !on {
+		if on, err := q.targetContains(ctx, target, c.SHA); err != nil || !on {
 			return nil, cmp.Or[error](err, fault.New(fault.NotFound, "commit %.8s is not on %s", c.SHA, target).About(c.Task))
 		}
 	}
@@ -85,7 +85,7 @@ func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, om
 	}
 	name := cmp.Or(oneLine(c.Title), c.Task, c.SHA)
 	if files := merged.Conflicts(); len(files) > 0 {
-		return "", fault.New(CodeConflict, "reverting %q conflicts with later changes to %s", name, some(files)).
+		return "", fault.New(CodeConflict, "reverting %q conflicts with later changes to %s", name, abridge(files)).
 			Hint("revert those first, or do it by hand: git revert -m 1 %.12s", c.SHA).About(files...)
 	}
 	if before, err := q.repo.TreeID(ctx, top); err != nil || before == merged.Tree {

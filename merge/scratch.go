@@ -57,9 +57,9 @@ func (q *Queue) tryScratch(name string) (*scratch, error) {
 	return q.scratchUnder(lock, name), nil
 }
 
-// turn waits until no other landing is under way, clears up after one that was
-// killed, and calls fn.
-func (q *Queue) turn(ctx context.Context, fn func(*scratch) error) error {
+// withLandingLock waits until no other landing is under way, clears up after one
+// that was killed, and calls fn.
+func (q *Queue) withLandingLock(ctx context.Context, fn func(*scratch) error) error {
 	lock, err := safefile.Acquire(ctx, q.scratchLock(landingScratch))
 	if err != nil {
 		return err
@@ -172,9 +172,9 @@ func (s *scratch) merge(ctx context.Context, onto, source string) (git.Merged, e
 	return s.MergeTrees(ctx, onto, source)
 }
 
-// warm is checkout, after a first set-up if there has been none. If that fails,
-// the change in hand may be what mends it, and the gate will tell.
-func (s *scratch) warm(ctx context.Context, commit string) error {
+// checkoutWithFirstSetUp is checkout, after a first set-up if there has been none.
+// If that fails, the change in hand may be what mends it, and the gate will tell.
+func (s *scratch) checkoutWithFirstSetUp(ctx context.Context, commit string) error {
 	if err := s.checkout(ctx, commit); err != nil || s.prepared != "" {
 		return err
 	}
@@ -186,7 +186,7 @@ func (s *scratch) warm(ctx context.Context, commit string) error {
 
 // commit commits tree on parent, with the repository's hooks and signing.
 func (s *scratch) commit(ctx context.Context, parent, second, tree, message string) (string, error) {
-	if err := s.warm(ctx, parent); err != nil {
+	if err := s.checkoutWithFirstSetUp(ctx, parent); err != nil {
 		return "", err
 	}
 	s.at = "" // a hook may leave files behind

@@ -11,26 +11,26 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
-// setback carries out what follows from a candidate's not joining a stack.
-type setback func() error
+// failureHandler carries out what follows from a candidate's not joining a stack.
+type failureHandler func() error
 
 // stack commits candidates one on another, from the tip, and returns those that
 // it could, each with its Commit.
 //
-// A setback counts only directly on the tip. Higher up, its cause may be an
+// A failure counts only directly on the tip. Higher up, its cause may be an
 // entry that never lands, so the candidate waits for the next round.
 func (b *batch) stack(ctx context.Context, candidates []candidate) ([]candidate, error) {
 	b.progress(StageMerging, b.target, entriesOf(candidates)...)
 	var stack []candidate
 	top := b.tip
 	for _, c := range candidates {
-		setback, err := b.add(ctx, &c, top)
+		onFailure, err := b.add(ctx, &c, top)
 		switch {
 		case err != nil:
-		case setback == nil:
+		case onFailure == nil:
 			stack, top = append(stack, c), c.Commit
 		case len(stack) == 0:
-			err = setback()
+			err = onFailure()
 		}
 		if err != nil {
 			return nil, err
@@ -54,8 +54,8 @@ func (e Entry) unmerged() Entry {
 }
 
 // add makes c's commit on top of onto, and runs its accept command.
-func (b *batch) add(ctx context.Context, c *candidate, onto string) (setback, error) {
-	ending := func(result Result) setback { return func() error { return b.end(ctx, result) } }
+func (b *batch) add(ctx context.Context, c *candidate, onto string) (failureHandler, error) {
+	ending := func(result Result) failureHandler { return func() error { return b.end(ctx, result) } }
 	tree, conflict, err := b.combine(ctx, c, onto)
 	if err != nil || conflict != nil {
 		return func() error { return b.escalate(ctx, *c, *conflict) }, err
@@ -137,7 +137,7 @@ func (b *batch) commit(ctx context.Context, c candidate, onto, tree string) (str
 }
 
 func conflictProblem(e Entry, merged git.Merged) string {
-	problem := fmt.Sprintf("%s conflicts with %s in %s", e.Branch, e.Target, some(merged.Conflicts()))
+	problem := fmt.Sprintf("%s conflicts with %s in %s", e.Branch, e.Target, abridge(merged.Conflicts()))
 	if len(e.Gate) == 0 {
 		problem += ", and with no gate to test a resolution none is tried"
 	}

@@ -10,8 +10,8 @@ import (
 // of its target, and lands nothing. It fails as Verify does, and with CodeConflict
 // unless git merges the entry cleanly. A pass spares the landing the same run.
 func (q *Queue) Try(ctx context.Context, e Entry) (result GateResult, err error) {
-	err = q.turn(ctx, func(s *scratch) error {
-		c, err := q.examineNow(ctx, e)
+	err = q.withLandingLock(ctx, func(s *scratch) error {
+		c, err := q.verifyAgainstTip(ctx, e)
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ import (
 // Verify checks that an entry has something to land and changes only what it
 // may. It fills in Files, and Head if that is empty.
 func (q *Queue) Verify(ctx context.Context, e Entry) (Entry, error) {
-	c, err := q.examineNow(ctx, e)
+	c, err := q.verifyAgainstTip(ctx, e)
 	return c.Entry, err
 }
 
@@ -37,7 +37,7 @@ func (e Entry) checkNames() error {
 	return nil
 }
 
-func (q *Queue) examineNow(ctx context.Context, e Entry) (candidate, error) {
+func (q *Queue) verifyAgainstTip(ctx context.Context, e Entry) (candidate, error) {
 	if err := e.checkNames(); err != nil {
 		return candidate{Entry: e}, err
 	}
@@ -45,11 +45,11 @@ func (q *Queue) examineNow(ctx context.Context, e Entry) (candidate, error) {
 	if err != nil {
 		return candidate{Entry: e}, err
 	}
-	return q.examine(ctx, e, tip)
+	return q.verifyAgainst(ctx, e, tip)
 }
 
-// examine verifies e. A refusal is a fault; any other error is git's.
-func (q *Queue) examine(ctx context.Context, e Entry, tip string) (c candidate, err error) {
+// verifyAgainst verifies e. A refusal is a fault; any other error is git's.
+func (q *Queue) verifyAgainst(ctx context.Context, e Entry, tip string) (c candidate, err error) {
 	c = candidate{Entry: e, tip: tip}
 	c.RedTarget = false // that was said of an earlier try
 	if c.Head == "" {
@@ -86,8 +86,8 @@ func (q *Queue) examine(ctx context.Context, e Entry, tip string) (c candidate, 
 		return c, fault.New(CodeNoCommits, "the commits of %s change nothing that can land", e.Branch).
 			Hint("commit the work first").About(e.Branch)
 	}
-	if strays := q.strays(e, c.Files); len(strays) > 0 {
-		return c, fault.New(CodeOutOfScope, "%s changes files that are not its own: %s", e.Branch, some(strays)).
+	if strays := q.filesOutOfScope(e, c.Files); len(strays) > 0 {
+		return c, fault.New(CodeOutOfScope, "%s changes files that are not its own: %s", e.Branch, abridge(strays)).
 			Hint("add them to its files or, on that branch, put them back and commit: git restore --source=%.12s --staged --worktree -- %s", c.base, proc.Quote(strays...)).About(strays...)
 	}
 	return c, nil
@@ -108,8 +108,8 @@ func (q *Queue) landedBefore(ctx context.Context, c candidate) (bool, error) {
 	return false, err
 }
 
-// strays returns the files that e may not change.
-func (q *Queue) strays(e Entry, files []string) []string {
+// filesOutOfScope returns the files that e may not change.
+func (q *Queue) filesOutOfScope(e Entry, files []string) []string {
 	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 		// Some file systems would put .OverStory in the project's folder too.
 		if top, _, _ := strings.Cut(file, "/"); strings.EqualFold(top, layout.Folder) {
@@ -130,7 +130,7 @@ func (q *Queue) source(ctx context.Context, c candidate) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return q.repo.DraftCommit(ctx, tree, "Leave out "+some(c.omitted), c.Head)
+	return q.repo.DraftCommit(ctx, tree, "Leave out "+abridge(c.omitted), c.Head)
 }
 
 // restore returns tree with files as they are in from.

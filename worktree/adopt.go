@@ -20,7 +20,7 @@ func (m *Manager) Adopt(ctx context.Context, name, branch string, generated ...s
 	if err := tree.hide(ctx, generated); err != nil {
 		return err
 	}
-	return m.connect(ctx, tree.Top, branch)
+	return m.linkToProject(ctx, tree.Top, branch)
 }
 
 // Discard removes a file from the worktree at dir, if it is a generated one.

@@ -42,7 +42,7 @@ func (m *Manager) Create(ctx context.Context, spec Spec) (_ Tree, err error) {
 	if err != nil {
 		return Tree{}, errors.Join(err, os.Remove(m.Path(spec.Name)))
 	}
-	if err := m.fill(ctx, spec.Name, spec.Branch); err != nil {
+	if err := m.checkOutAndPrepare(ctx, spec.Name, spec.Branch); err != nil {
 		// The set-up command may have moved the branch.
 		tip, _ := m.repo.Resolve(steady, git.Branch(spec.Branch))
 		return Tree{}, errors.Join(err, m.repo.DeleteRef(steady, git.Branch(spec.Branch), cmp.Or(tip, head)))
@@ -66,7 +66,7 @@ func (m *Manager) Restore(ctx context.Context, name, branch string) (_ Tree, err
 		if err := m.claimFolder(step, name); err != nil {
 			return Tree{}, err
 		}
-		if err := m.fill(ctx, name, branch); err != nil {
+		if err := m.checkOutAndPrepare(ctx, name, branch); err != nil {
 			return Tree{}, err
 		}
 	}
@@ -90,7 +90,7 @@ func (m *Manager) claimFolder(s *step, name string) error {
 		return fault.New(fault.Duplicate, "%s exists already", m.Path(name)).
 			Hint("choose another name, or remove finished worktrees with: overstory worktree clean").About(name)
 	}
-	if err := s.expendable(); err != nil {
+	if err := s.markDisposable(); err != nil {
 		return err
 	}
 	return os.Mkdir(m.Path(name), 0o755)
@@ -116,24 +116,24 @@ func (m *Manager) claimBranch(ctx context.Context, spec Spec) (string, error) {
 	return "", fault.New(fault.Invalid, "cannot make the branch %q: %w", spec.Branch, err)
 }
 
-// fill turns a claimed folder into a prepared worktree, or removes it.
-func (m *Manager) fill(ctx context.Context, name, branch string) error {
+// checkOutAndPrepare turns a claimed folder into a prepared worktree, or removes it.
+func (m *Manager) checkOutAndPrepare(ctx context.Context, name, branch string) error {
 	dir := m.Path(name)
 	err := m.repo.AddWorktree(ctx, dir, branch)
 	if err != nil {
 		err = fmt.Errorf("cannot check out %s: %w", branch, err)
-	} else if err = m.connect(ctx, dir, branch); err == nil {
+	} else if err = m.linkToProject(ctx, dir, branch); err == nil {
 		err = m.Prepare(ctx, dir)
 	}
 	if err == nil {
 		return nil
 	}
-	return errors.Join(err, m.scrap(context.WithoutCancel(ctx), dir))
+	return errors.Join(err, m.forceRemove(context.WithoutCancel(ctx), dir))
 }
 
-// connect ties a new worktree to the project, and links the folders that
+// linkToProject ties a new worktree to the project, and links the folders that
 // agents share, so that the same relative paths work in every worktree.
-func (m *Manager) connect(ctx context.Context, dir, branch string) error {
+func (m *Manager) linkToProject(ctx context.Context, dir, branch string) error {
 	tree, err := checkoutAt(dir)
 	if err != nil {
 		return err

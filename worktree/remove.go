@@ -44,19 +44,19 @@ func (m *Manager) Remove(ctx context.Context, r Removal) (_ Removed, err error) 
 		return Removed{}, err
 	}
 	defer step.end(&err)
-	left, err := m.survey(ctx, r)
+	left, err := m.findLeftovers(ctx, r)
 	if err != nil {
 		return Removed{}, err
 	}
 	ctx = context.WithoutCancel(ctx) // half a worktree is of use to nobody
 	removed := Removed{Head: left.branchTip}
-	if removed.Saved, err = m.rescue(ctx, r, left); err != nil {
+	if removed.Saved, err = m.saveOrRefuse(ctx, r, left); err != nil {
 		return Removed{}, err
 	}
 	if left.registered {
 		// Git calls any tree with submodules unclean, but we have looked.
 		force := left.tree != nil && (r.Force || exists(filepath.Join(left.tree.GitDir, "modules")) || exists(left.tree.path(".gitmodules")))
-		if err := m.discard(ctx, step, m.Path(r.Name), force); err != nil {
+		if err := m.removeWithGit(ctx, step, m.Path(r.Name), force); err != nil {
 			return removed, fmt.Errorf("cannot remove the worktree of %s: %w", r.Name, err)
 		}
 	}
@@ -73,8 +73,8 @@ func (m *Manager) Remove(ctx context.Context, r Removal) (_ Removed, err error) 
 	return removed, nil
 }
 
-// remains is what is left of a worktree and its branch.
-type remains struct {
+// leftovers is what is left of a worktree and its branch.
+type leftovers struct {
 	tree        *checkout // nil if the folder is gone
 	registered  bool      // git has a record of it
 	branch      string
@@ -83,9 +83,9 @@ type remains struct {
 	tips        []string // the commits of HEAD and the branch
 }
 
-func (m *Manager) survey(ctx context.Context, r Removal) (remains, error) {
+func (m *Manager) findLeftovers(ctx context.Context, r Removal) (leftovers, error) {
 	dir := m.Path(r.Name)
-	left := remains{branch: r.Branch}
+	left := leftovers{branch: r.Branch}
 	if tree, err := m.checkout(r.Name); err == nil {
 		own, err := tree.branch(ctx)
 		if err != nil {
@@ -118,8 +118,8 @@ func (m *Manager) survey(ctx context.Context, r Removal) (remains, error) {
 	return left, err
 }
 
-// rescue refuses to drop work or, with Force, saves it and returns the ref.
-func (m *Manager) rescue(ctx context.Context, r Removal, left remains) (string, error) {
+// saveOrRefuse refuses to drop work or, with Force, saves it and returns the ref.
+func (m *Manager) saveOrRefuse(ctx context.Context, r Removal, left leftovers) (string, error) {
 	target := cmp.Or(r.Target, "HEAD")
 	unlanded, err := m.anyOutside(ctx, left.tips, r.Landed, target)
 	if err != nil {
@@ -137,7 +137,7 @@ func (m *Manager) rescue(ctx context.Context, r Removal, left remains) (string, 
 	case !r.Force && unlanded:
 		return "", hasWorkFault(r.Name, "commits that are not on "+target)
 	case left.tree == nil && unlanded:
-		return m.keepAll(ctx, r.Name, left.tips)
+		return m.saveCommits(ctx, r.Name, left.tips)
 	case left.tree == nil:
 		return "", nil
 	case !hasWork:
@@ -149,8 +149,8 @@ func (m *Manager) rescue(ctx context.Context, r Removal, left remains) (string, 
 	return left.tree.save(ctx, r.Name, left.tips)
 }
 
-// keepAll gives each commit a ref, and returns the last.
-func (m *Manager) keepAll(ctx context.Context, name string, commits []string) (ref string, err error) {
+// saveCommits gives each commit a ref, and returns the last.
+func (m *Manager) saveCommits(ctx context.Context, name string, commits []string) (ref string, err error) {
 	for _, commit := range commits {
 		if ref, err = m.repo.Keep(ctx, savedRefs+name, commit); err != nil {
 			break
@@ -172,13 +172,13 @@ func abridge(paths []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(paths[:shown], ", "), len(paths)-shown)
 }
 
-// discard has git remove a worktree whose work is safe. What git refuses stays.
-func (m *Manager) discard(ctx context.Context, s *step, dir string, force bool) error {
-	if err := s.expendable(); err != nil {
+// removeWithGit has git remove a worktree whose work is safe. What git refuses stays.
+func (m *Manager) removeWithGit(ctx context.Context, s *step, dir string, force bool) error {
+	if err := s.markDisposable(); err != nil {
 		return err
 	}
 	if err := m.repo.RemoveWorktree(ctx, dir, force); git.Killed(err) {
-		return m.scrap(ctx, dir)
+		return m.forceRemove(ctx, dir)
 	} else if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (m *Manager) begin(ctx context.Context, name string) (context.Context, *ste
 	mark := "OVERSTORY_STEP=" + m.project.ID() + "/" + name
 	if left, missing := os.ReadFile(s.note); missing == nil {
 		if err = proc.EndMarked(ctx, mark); err == nil && string(left) == scrapNote {
-			err = m.scrap(ctx, m.Path(name))
+			err = m.forceRemove(ctx, m.Path(name))
 		}
 	}
 	if err == nil {
@@ -47,8 +47,8 @@ func (m *Manager) begin(ctx context.Context, name string) (context.Context, *ste
 	return proc.WithMark(ctx, mark), s, nil
 }
 
-// expendable notes that until the step ends, the folder holds nothing to keep.
-func (s *step) expendable() error { return os.WriteFile(s.note, []byte(scrapNote), 0o600) }
+// markDisposable notes that until the step ends, the folder holds nothing to keep.
+func (s *step) markDisposable() error { return os.WriteFile(s.note, []byte(scrapNote), 0o600) }
 
 // end gives the right up. A note that stayed would have the next step scrap a
 // worktree that is in use, so failing to remove it fails this one.
@@ -57,9 +57,9 @@ func (s *step) end(err *error) {
 	s.lock.Release()
 }
 
-// scrap removes a folder that holds no work and git's record of it, in whatever
+// forceRemove removes a folder that holds no work and git's record of it, in whatever
 // state they are.
-func (m *Manager) scrap(ctx context.Context, dir string) error {
+func (m *Manager) forceRemove(ctx context.Context, dir string) error {
 	if err := m.repo.ScrapWorktree(dir); err != nil {
 		return err
 	}

@@ -29,41 +29,41 @@ func (w *Worker) trees() *worktree.Manager {
 	return trees
 }
 
-// turnLock is held by the worker that has the named agent's place in the clone.
-func (w *Worker) turnLock(name string) string { return w.clone.Lock("worker-" + name) }
+// claimLock is held by the worker that has the named agent's place in the clone.
+func (w *Worker) claimLock(name string) string { return w.clone.Lock("worker-" + name) }
 
-// moveIn makes the clone if need be, and takes the agent's place in it. An
+// claimClone makes the clone if need be, and takes the agent's place in it. An
 // earlier attempt that is still there is over, whether it knows that or not.
-func (w *Worker) moveIn(ctx context.Context, as wire.Assignment) (turn *safefile.Lock, err error) {
+func (w *Worker) claimClone(ctx context.Context, as wire.Assignment) (turn *safefile.Lock, err error) {
 	if err := os.MkdirAll(w.clone.State, 0o700); err != nil {
 		return nil, err
 	}
-	if err := w.locked(ctx, "clone", func() error { return w.repo().InitLike(ctx, as.Likeness) }); err != nil {
+	if err := w.withLock(ctx, "clone", func() error { return w.repo().InitLike(ctx, as.Likeness) }); err != nil {
 		return nil, err
 	}
 	if err := w.siteOf(w.name).End(ctx, agents.Agent(as.Agent)); err != nil {
 		return nil, err
 	}
-	if turn, err = safefile.Acquire(ctx, w.turnLock(w.name)); err != nil {
+	if turn, err = safefile.Acquire(ctx, w.claimLock(w.name)); err != nil {
 		return nil, err
 	}
-	if _, err := w.moveOut(ctx, w.name, false); err != nil {
+	if _, err := w.removeAttempt(ctx, w.name, false); err != nil {
 		turn.Release()
 		return nil, err
 	}
 	left, _ := w.trees().List(ctx) // what workers that were killed have left is no obstacle
 	for _, tree := range left {
-		if abandoned, _ := safefile.TryAcquire(w.turnLock(tree.Name)); abandoned != nil {
-			_, _ = w.moveOut(ctx, tree.Name, false)
+		if abandoned, _ := safefile.TryAcquire(w.claimLock(tree.Name)); abandoned != nil {
+			_, _ = w.removeAttempt(ctx, tree.Name, false)
 			abandoned.Release()
 		}
 	}
 	return turn, nil
 }
 
-// moveOut removes all that an attempt has on this node. Unless the hub has its
+// removeAttempt removes all that an attempt has on this node. Unless the hub has its
 // work, that is saved to a ref of the clone.
-func (w *Worker) moveOut(ctx context.Context, name string, pushed bool) (saved string, err error) {
+func (w *Worker) removeAttempt(ctx context.Context, name string, pushed bool) (saved string, err error) {
 	here := w.siteOf(name)
 	err = here.End(ctx, agents.Agent{Name: name})
 	if here.Tmux.Kill(ctx); err != nil {
@@ -81,8 +81,8 @@ func (w *Worker) moveOut(ctx context.Context, name string, pushed bool) (saved s
 	return saved, errors.Join(os.RemoveAll(w.clone.Private(name)), os.RemoveAll(w.clone.Agent(name)))
 }
 
-// furnish makes the agent's worktree, as its mirror on the hub is.
-func (w *Worker) furnish(ctx context.Context, as wire.Assignment) error {
+// createWorktree makes the agent's worktree, as its mirror on the hub is.
+func (w *Worker) createWorktree(ctx context.Context, as wire.Assignment) error {
 	a, trees := as.Agent, w.trees()
 	a.Worktree = trees.Path(a.Name)
 	w.post = post{a, as.Title, as.Config, []string{as.Agent.Worktree, a.Worktree}}
@@ -93,7 +93,7 @@ func (w *Worker) furnish(ctx context.Context, as wire.Assignment) error {
 			return err
 		}
 	}
-	if err := errors.Join(w.keep(ticketFile, w.ticket), w.keep(postFile, w.post), w.fetch(ctx, as.Work.Files)); err != nil {
+	if err := errors.Join(w.writeState(ticketFile, w.ticket), w.writeState(postFile, w.post), w.fetch(ctx, as.Work.Files)); err != nil {
 		return err
 	}
 	if stale, err := w.repo().Resolve(ctx, git.Branch(a.Branch)); err == nil { // a worker was killed as it made or removed it
@@ -121,10 +121,10 @@ func (w *Worker) furnish(ctx context.Context, as wire.Assignment) error {
 			return err
 		}
 	}
-	if err := w.keep(pushedFile, pushed{Head: as.Work.Head, Fingerprint: as.Work.Files}); err != nil {
+	if err := w.writeState(pushedFile, pushed{Head: as.Work.Head, Fingerprint: as.Work.Files}); err != nil {
 		return err
 	}
-	_, err := w.refresh(ctx)
+	_, err := w.refreshRules(ctx)
 	return err
 }
 
@@ -147,28 +147,28 @@ func (w *Worker) checkRuntime(ctx context.Context) error {
 	return err
 }
 
-// refresh asks the hub for the rules, and brings the overlay and the target up to
+// refreshRules asks the hub for the rules, and brings the overlay and the target up to
 // date with them.
-func (w *Worker) refresh(ctx context.Context) (wire.Rules, error) {
+func (w *Worker) refreshRules(ctx context.Context) (wire.Rules, error) {
 	rules, err := wire.Ask.Call(ctx, w.hub, wire.None{})
 	if err != nil {
 		return rules, err
 	}
 	var last wire.Rules
-	if _ = w.recall(rulesFile, &last); rules.Overlay != last.Overlay && rules.Overlay != "" { // a damaged file is replaced
+	if _ = w.readState(rulesFile, &last); rules.Overlay != last.Overlay && rules.Overlay != "" { // a damaged file is replaced
 		if _, err := w.trees().Place(ctx, w.post.Agent.Worktree, layout.OverlayPath, []byte(w.localize(rules.Overlay))); err != nil {
 			return rules, err
 		}
 	}
-	if err := w.keep(rulesFile, rules); err != nil {
+	if err := w.writeState(rulesFile, rules); err != nil {
 		return rules, err
 	}
-	_ = w.follow(ctx, rules.Tip) // the agent can work on an older target, and the next call tries again
+	_ = w.updateTarget(ctx, rules.Tip) // the agent can work on an older target, and the next call tries again
 	return rules, nil
 }
 
-// follow moves the clone's copy of the target to tip.
-func (w *Worker) follow(ctx context.Context, tip string) error {
+// updateTarget moves the clone's copy of the target to tip.
+func (w *Worker) updateTarget(ctx context.Context, tip string) error {
 	target := git.Branch(w.post.Agent.Target)
 	old, _ := w.repo().Resolve(ctx, target) // a new clone has none
 	if old == tip || tip == "" {
@@ -182,7 +182,7 @@ func (w *Worker) follow(ctx context.Context, tip string) error {
 
 // fetch gets a commit from the hub, unless the clone has it.
 func (w *Worker) fetch(ctx context.Context, commit string) error {
-	return w.locked(ctx, "clone", func() error {
+	return w.withLock(ctx, "clone", func() error {
 		if _, err := w.repo().Resolve(ctx, commit); fault.CodeOf(err) != fault.NotFound {
 			return err
 		}

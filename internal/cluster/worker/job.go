@@ -22,25 +22,25 @@ import (
 )
 
 const (
-	// pulse is how often a worker that has nothing else to say calls the hub.
-	pulse = 3 * time.Second
+	// heartbeatInterval is how often a worker that has nothing else to say calls the hub.
+	heartbeatInterval = 3 * time.Second
 	// pushEvery bounds what is lost of a long turn.
 	pushEvery = 30 * time.Second
-	// firstPatience is how long a new worker tries a hub that it has never reached.
-	firstPatience = 20 * time.Second
+	// firstContactTimeout is how long a new worker tries a hub that it has never reached.
+	firstContactTimeout = 20 * time.Second
 )
 
 // Run sees the attempt through: it sets the agent up, starts it, keeps the hub
 // informed, and hands in its work. When ctx ends, the agent is stopped first.
 func (w *Worker) Run(ctx context.Context, version string) error {
-	if err := w.reach(ctx, firstPatience); err != nil {
+	if err := w.awaitHub(ctx, firstContactTimeout); err != nil {
 		return err
 	}
 	as, err := wire.Begin.Call(ctx, w.hub, wire.Arrival{Version: version, Node: w.env.Get(nomad.EnvNode), Allocation: w.env.Get(nomad.EnvAllocation)})
 	if err != nil {
 		return err
 	}
-	turn, err := w.moveIn(ctx, as)
+	turn, err := w.claimClone(ctx, as)
 	if err != nil {
 		return err
 	}
@@ -51,21 +51,21 @@ func (w *Worker) Run(ctx context.Context, version string) error {
 	defer cancel()
 	context.AfterFunc(ctx, func() { time.AfterFunc(nomad.Grace-5*time.Second, cancel) })
 	if err := w.start(ctx, as); err != nil {
-		_, left := w.moveOut(context.WithoutCancel(ctx), w.name, true)
+		_, left := w.removeAttempt(context.WithoutCancel(ctx), w.name, true)
 		return errors.Join(err, left)
 	}
-	w.attend(ctx)
-	pushed, err := w.handIn(ending, ctx.Err() != nil)
-	saved, left := w.moveOut(context.WithoutCancel(ctx), w.name, pushed)
+	w.superviseAgent(ctx)
+	pushed, err := w.reportExit(ending, ctx.Err() != nil)
+	saved, left := w.removeAttempt(context.WithoutCancel(ctx), w.name, pushed)
 	if saved != "" {
 		err = fmt.Errorf("its last work is saved as %s in %s, since the hub did not take it: %w", saved, w.clone.Root, err)
 	}
 	return errors.Join(err, left)
 }
 
-// reach refuses unless the hub answers within patience.
-func (w *Worker) reach(ctx context.Context, patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// awaitHub refuses unless the hub answers within timeout.
+func (w *Worker) awaitHub(ctx context.Context, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if _, err := wire.Ask.Call(ctx, w.hub, wire.None{}); fault.CodeOf(err) == wire.CodeOutOfReach {
 		return fault.New(fault.Unavailable, "%w", err).Hint("set cluster.listen to an address of the hub's that the nodes can reach")
@@ -75,7 +75,7 @@ func (w *Worker) reach(ctx context.Context, patience time.Duration) error {
 
 // start sets up the agent's worktree, and opens its pane.
 func (w *Worker) start(ctx context.Context, as wire.Assignment) error {
-	if err := w.furnish(ctx, as); err != nil {
+	if err := w.createWorktree(ctx, as); err != nil {
 		return err
 	}
 	if err := w.checkRuntime(ctx); err != nil {
@@ -101,23 +101,23 @@ func (w *Worker) Host(ctx context.Context, launch pane.Launch) error {
 	if err != nil {
 		exit.Problem = proc.Redact(err.Error())
 	}
-	return w.keep(exitFile, exit)
+	return w.writeState(exitFile, exit)
 }
 
 func (w *Worker) exited() (exit *wire.Exit) {
-	_ = w.recall(exitFile, &exit) // a pane that was killed leaves none
+	_ = w.readState(exitFile, &exit) // a pane that was killed leaves none
 	return exit
 }
 
-// attend keeps the hub informed until the agent's pane has gone, or the agent is
-// to be stopped.
-func (w *Worker) attend(ctx context.Context) {
+// superviseAgent keeps the hub informed until the agent's pane has gone, or the
+// agent is to be stopped.
+func (w *Worker) superviseAgent(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	informed := make(chan struct{})
 	go func() {
 		defer close(informed)
 		defer cancel()
-		w.inform(ctx)
+		w.sendHeartbeats(ctx)
 	}()
 	here := w.siteOf(w.name)
 	proc.Until(ctx, math.MaxInt64, func() bool { return !here.Alive(w.name) })
@@ -125,22 +125,23 @@ func (w *Worker) attend(ctx context.Context) {
 	<-informed
 }
 
-// inform calls the hub at each pulse, until that wants the agent stopped. What
-// fails is tried again with the next: a hub that is out of reach stops nothing.
-func (w *Worker) inform(ctx context.Context) {
+// sendHeartbeats calls the hub at each heartbeatInterval, until that wants the
+// agent stopped. What fails is tried again with the next: a hub that is out of
+// reach stops nothing.
+func (w *Worker) sendHeartbeats(ctx context.Context) {
 	var shown time.Time // when the output that the hub has was written
 	pushedAt := time.Now()
-	for ticks := time.Tick(pulse); ; {
+	for ticks := time.Tick(heartbeatInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
 		}
-		rules, err := w.refresh(ctx)
+		rules, err := w.refreshRules(ctx)
 		if rules.Stop || fault.CodeOf(err) == wire.CodeRevoked {
 			return
 		}
-		_ = w.catchUp(ctx)
+		_ = w.resendMissedHook(ctx)
 		if time.Since(pushedAt) > pushEvery && w.Push(ctx) == nil {
 			pushedAt = time.Now()
 		}
@@ -149,7 +150,7 @@ func (w *Worker) inform(ctx context.Context) {
 		if written.After(shown) {
 			news.Output = output
 		}
-		if w.tell(ctx, news) == nil {
+		if w.sendReport(ctx, news) == nil {
 			shown = written
 		}
 	}
@@ -169,9 +170,9 @@ func (w *Worker) output(limit int64) (data []byte, written time.Time) {
 	return data, written
 }
 
-// handIn ends what is left of the agent, and sends its work and its exit. It
+// reportExit ends what is left of the agent, and sends its work and its exit. It
 // reports whether the hub has all the work.
-func (w *Worker) handIn(ctx context.Context, evicted bool) (pushed bool, err error) {
+func (w *Worker) reportExit(ctx context.Context, evicted bool) (pushed bool, err error) {
 	here, a := w.Site()
 	exit := cmp.Or(w.exited(), &wire.Exit{Status: -1, HungUp: true, Evicted: evicted}) // first: how it takes being ended says nothing
 	if err := here.End(ctx, a); err != nil {
@@ -188,7 +189,7 @@ func (w *Worker) handIn(ctx context.Context, evicted bool) (pushed bool, err err
 	if err := w.Push(ctx); err != nil {
 		return false, err
 	}
-	if err = w.tell(ctx, wire.Report{Output: output, Exit: exit}); fault.CodeOf(err) == wire.CodeRevoked {
+	if err = w.sendReport(ctx, wire.Report{Output: output, Exit: exit}); fault.CodeOf(err) == wire.CodeRevoked {
 		err = nil // an earlier try has ended the attempt, or else the hub has
 	}
 	return true, err
@@ -200,5 +201,5 @@ func (w *Worker) Check(ctx context.Context, version, hubVersion string) error {
 	if err := errors.Join(wire.CheckVersion(hubVersion, version), noGit, tmux.CheckInstalled(), os.MkdirAll(w.clone.Root, 0o700)); err != nil {
 		return err
 	}
-	return w.reach(ctx, 5*time.Second)
+	return w.awaitHub(ctx, 5*time.Second)
 }

@@ -17,9 +17,9 @@ type pushed struct {
 
 // Push sends the hub the agent's branch and what is uncommitted, if it lacks them.
 func (w *Worker) Push(ctx context.Context) error {
-	return w.locked(ctx, "push-"+w.name, func() error {
+	return w.withLock(ctx, "push-"+w.name, func() error {
 		var last pushed
-		if err := w.recall(pushedFile, &last); err != nil || last.Head == "" {
+		if err := w.readState(pushedFile, &last); err != nil || last.Head == "" {
 			return err
 		}
 		work, err := w.tree().Work(ctx, w.post.Agent.Branch)
@@ -31,17 +31,17 @@ func (w *Worker) Push(ctx context.Context) error {
 			return err
 		}
 		next := pushed{Number: last.Number + 1, Head: last.Head}
-		if err := w.keep(pushedFile, next); err != nil {
+		if err := w.writeState(pushedFile, next); err != nil {
 			return err
 		}
-		if err := w.deliver(ctx, next, work); err != nil {
+		if err := w.pushWork(ctx, next, work); err != nil {
 			return err
 		}
-		return w.keep(pushedFile, pushed{next.Number, work.Head, fingerprint})
+		return w.writeState(pushedFile, pushed{next.Number, work.Head, fingerprint})
 	})
 }
 
-func (w *Worker) deliver(ctx context.Context, known pushed, work git.Work) (err error) {
+func (w *Worker) pushWork(ctx context.Context, known pushed, work git.Work) (err error) {
 	have := []string{known.Head}
 	if tip, err := w.repo().Resolve(ctx, git.Branch(w.post.Agent.Target)); err == nil {
 		have = append(have, tip)

@@ -34,10 +34,10 @@ func (w *Worker) Command(ctx context.Context, c wire.Command, stdout, stderr io.
 	if _, err := io.WriteString(stdout, w.localize(string(outcome.Stdout))); err != nil {
 		return 0, err
 	}
-	return outcome.Status, w.confirm(ctx, outcome.Handed)
+	return outcome.Status, w.confirmMail(ctx, outcome.Handed)
 }
 
-func (w *Worker) confirm(ctx context.Context, mail wire.Handed) (err error) {
+func (w *Worker) confirmMail(ctx context.Context, mail wire.Handed) (err error) {
 	if len(mail) > 0 {
 		_, err = wire.Confirm.Call(ctx, w.hub, mail)
 	}
@@ -47,8 +47,8 @@ func (w *Worker) confirm(ctx context.Context, mail wire.Handed) (err error) {
 const (
 	// hookLimit is how long a hook may take. An agent CLI gives up after two minutes.
 	hookLimit = 100 * time.Second
-	// hookPatience is how long a hook tries the hub before it does without.
-	hookPatience = 3 * time.Second
+	// hookTimeout is how long a hook tries the hub before it does without.
+	hookTimeout = 3 * time.Second
 )
 
 // session is what the agent's hooks have said of its conversation.
@@ -63,27 +63,27 @@ func (w *Worker) Hook(ctx context.Context, ev runtime.Event, reply runtime.Reply
 	ctx, cancel := context.WithTimeout(ctx, hookLimit)
 	defer cancel()
 	var rules wire.Rules
-	if err := errors.Join(w.remember(ev), w.recall(rulesFile, &rules)); err != nil {
+	if err := errors.Join(w.saveSession(ev), w.readState(rulesFile, &rules)); err != nil {
 		return err
 	}
-	patience := hookPatience
+	timeout := hookTimeout
 	if rules.Budgeted {
-		patience = hookLimit / 2
+		timeout = hookLimit / 2
 	}
-	asking, cancel := context.WithTimeout(ctx, patience)
+	asking, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	fresh, err := w.refresh(asking)
+	fresh, err := w.refreshRules(asking)
 	if err == nil {
 		rules = fresh
 	}
-	call := forHub(ev, w.judge(ev, reply, rules))
+	call := forHub(ev, w.guardToolCall(ev, reply, rules))
 
 	answered := false
 	if err == nil {
 		if rules.Budgeted {
 			runtime.AwaitUsage(ev)
 		}
-		err = w.locked(ctx, "hook-"+w.name, func() error {
+		err = w.withLock(ctx, "hook-"+w.name, func() error {
 			_ = os.Remove(w.path(missedFile)) // this call is newer
 			return w.relay(ctx, call, func(reply runtime.Reply) error {
 				answered = true
@@ -105,7 +105,7 @@ func (w *Worker) Hook(ctx context.Context, ev runtime.Event, reply runtime.Reply
 		reply.Continue = reply.Continue && !rules.Budgeted
 		call.Reply = reply
 	}
-	return errors.Join(err, w.keep(missedFile, call), respond(reply))
+	return errors.Join(err, w.writeState(missedFile, call), respond(reply))
 }
 
 // forHub leaves out of a hook call the tool's input, which may be a whole file, and
@@ -118,13 +118,13 @@ func forHub(ev runtime.Event, reply runtime.Reply) wire.HookCall {
 	return wire.HookCall{Event: ev, Reply: reply}
 }
 
-func (w *Worker) remember(ev runtime.Event) error {
+func (w *Worker) saveSession(ev runtime.Event) error {
 	_, a := w.Site()
-	return w.keep(sessionFile, session{cmp.Or(ev.Conversation, a.Conversation), cmp.Or(ev.Transcript, a.Transcript), cmp.Or(ev.Endpoint, a.Endpoint)})
+	return w.writeState(sessionFile, session{cmp.Or(ev.Conversation, a.Conversation), cmp.Or(ev.Transcript, a.Transcript), cmp.Or(ev.Endpoint, a.Endpoint)})
 }
 
-// judge allows or denies a tool call.
-func (w *Worker) judge(ev runtime.Event, reply runtime.Reply, rules wire.Rules) runtime.Reply {
+// guardToolCall allows or denies a tool call.
+func (w *Worker) guardToolCall(ev runtime.Event, reply runtime.Reply, rules wire.Rules) runtime.Reply {
 	if ev.Kind != runtime.PreToolUse || reply.Decision == runtime.Deny {
 		return reply
 	}
@@ -148,7 +148,7 @@ func (w *Worker) relay(ctx context.Context, call wire.HookCall, respond func(run
 	if kind := call.Event.Kind; kind == runtime.Stop || kind == runtime.PreCompact {
 		unpushed = w.Push(ctx) // the hub is to know that the turn is over all the same
 	}
-	if err := w.tell(ctx, wire.Report{}); err != nil {
+	if err := w.sendReport(ctx, wire.Report{}); err != nil {
 		return err
 	}
 	answer, err := wire.Hook.Call(ctx, w.hub, call)
@@ -162,19 +162,19 @@ func (w *Worker) relay(ctx context.Context, call wire.HookCall, respond func(run
 	if err := respond(answer.Reply); err != nil {
 		return err
 	}
-	return errors.Join(w.confirm(ctx, answer.Handed), unpushed)
+	return errors.Join(w.confirmMail(ctx, answer.Handed), unpushed)
 }
 
-// catchUp tells the hub of the last hook call, if it missed that. It would
+// resendMissedHook tells the hub of the last hook call, if it missed that. It would
 // otherwise take an agent whose turn has ended to be busy, and never wake it.
-func (w *Worker) catchUp(ctx context.Context) error {
-	return w.locked(ctx, "hook-"+w.name, func() error {
+func (w *Worker) resendMissedHook(ctx context.Context) error {
+	return w.withLock(ctx, "hook-"+w.name, func() error {
 		// It is taken away first, since a hook may leave a newer one at any time.
 		var missed wire.HookCall
 		if os.Rename(w.path(missedFile), w.path(missedFile+".taken")) != nil {
 			return nil
 		}
-		if err := w.recall(missedFile+".taken", &missed); err != nil {
+		if err := w.readState(missedFile+".taken", &missed); err != nil {
 			return err
 		}
 		err := w.relay(ctx, missed, nil)
@@ -185,16 +185,16 @@ func (w *Worker) catchUp(ctx context.Context) error {
 	})
 }
 
-// tell sends news, with the model calls that the hub has not had. Without either
+// sendReport sends news, with the model calls that the hub has not had. Without either
 // it sends nothing.
-func (w *Worker) tell(ctx context.Context, news wire.Report) error {
+func (w *Worker) sendReport(ctx context.Context, news wire.Report) error {
 	here, a := w.Site()
 	rt, err := runtime.Configured(here.Config, a.Runtime)
 	if err != nil {
 		return err
 	}
 	var cursor string
-	_ = w.recall(cursorFile, &cursor) // reading again is safe, since calls have ids
+	_ = w.readState(cursorFile, &cursor) // reading again is safe, since calls have ids
 	if news.Usage, cursor, err = rt.Usage(here.Session(a), cursor); err != nil {
 		return err
 	}
@@ -204,5 +204,5 @@ func (w *Worker) tell(ctx context.Context, news wire.Report) error {
 	if _, err := wire.Tell.Call(ctx, w.hub, news); err != nil {
 		return err
 	}
-	return w.keep(cursorFile, cursor)
+	return w.writeState(cursorFile, cursor)
 }

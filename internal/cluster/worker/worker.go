@@ -78,7 +78,7 @@ func Open(exe string, env proc.Env) (*Worker, error) {
 	}
 	w := &Worker{exe: exe, env: git.Env(env), name: ticket.Agent, ticket: ticket, hub: wire.Dial(ticket)}
 	w.clone = layout.At(safefile.Resolve(filepath.Join(cache, ticket.Clone)))
-	return w, w.recall(postFile, &w.post)
+	return w, w.readState(postFile, &w.post)
 }
 
 // findTicket returns the ticket that Nomad has given a job or, in a process of the
@@ -98,7 +98,7 @@ func (w *Worker) Close() { w.hub.Close() }
 func (w *Worker) Site() (site.Local, agents.Agent) {
 	a := agents.Agent(w.post.Agent)
 	var s session
-	_ = w.recall(sessionFile, &s) // before its first hook there is none
+	_ = w.readState(sessionFile, &s) // before its first hook there is none
 	a.Conversation, a.Transcript, a.Endpoint = s.Conversation, s.Transcript, s.Endpoint
 	return w.siteOf(w.name), a
 }
@@ -130,8 +130,8 @@ const (
 
 func (w *Worker) path(file string) string { return filepath.Join(w.clone.Private(w.name), file) }
 
-// recall reads a shared file, and leaves value alone if there is none.
-func (w *Worker) recall(file string, value any) error {
+// readState reads a shared file, and leaves value alone if there is none.
+func (w *Worker) readState(file string, value any) error {
 	data, err := os.ReadFile(w.path(file))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -139,7 +139,7 @@ func (w *Worker) recall(file string, value any) error {
 	return cmp.Or(err, json.Unmarshal(data, value))
 }
 
-func (w *Worker) keep(file string, value any) error {
+func (w *Worker) writeState(file string, value any) error {
 	data, err := json.Marshal(value)
 	if old, _ := os.ReadFile(w.path(file)); err != nil || string(old) == string(data) {
 		return err
@@ -147,8 +147,8 @@ func (w *Worker) keep(file string, value any) error {
 	return safefile.Write(w.path(file), data, 0o600)
 }
 
-// locked runs fn under one of the clone's locks.
-func (w *Worker) locked(ctx context.Context, name string, fn func() error) error {
+// withLock runs fn under one of the clone's locks.
+func (w *Worker) withLock(ctx context.Context, name string, fn func() error) error {
 	lock, err := safefile.Acquire(ctx, w.clone.Lock(name))
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ type Rule struct {
 	Reason string   // what the agent is told
 }
 
-func (r Rule) binds(role string) bool { return len(r.Roles) == 0 || slices.Contains(r.Roles, role) }
+func (r Rule) appliesTo(role string) bool { return len(r.Roles) == 0 || slices.Contains(r.Roles, role) }
 
 func (r Rule) matches(name string, args []string) bool {
 	words := strings.Fields(r.Command)
@@ -50,7 +50,7 @@ func wordMatches(pattern, word string) bool {
 
 func (s *shell) checkCommandRules(name string, args []string) {
 	for _, rule := range s.Rules {
-		if !rule.binds(s.Role) || !rule.matches(name, args) {
+		if !rule.appliesTo(s.Role) || !rule.matches(name, args) {
 			continue
 		}
 		if rule.Path == "" {
@@ -63,7 +63,7 @@ func (s *shell) checkCommandRules(name string, args []string) {
 
 func (s *shell) checkPathRules(file string) {
 	for _, rule := range s.Rules {
-		if rule.Command == "" && rule.binds(s.Role) && s.ruleCovers(rule, file) {
+		if rule.Command == "" && rule.appliesTo(s.Role) && s.ruleCovers(rule, file) {
 			s.deny(cmp.Or(rule.Reason, askInstead), "this project forbids changes to %s", rule.Path)
 		}
 	}

@@ -49,7 +49,7 @@ func (s *shell) run(words []string, in string) string {
 	case "find":
 		return c.find()
 	}
-	c.checkConduct()
+	c.checkForbiddenPrograms()
 	c.checkWrites()
 	return c.output()
 }

@@ -43,9 +43,9 @@ func (s *shell) fork() *shell {
 	return &sub
 }
 
-// maybe follows statements that may or may not run. Whatever they change is
+// followConditional follows statements that may or may not run. Whatever they change is
 // unknown afterwards, unless they end the script.
-func (s *shell) maybe(in string, stmts ...*syntax.Stmt) string {
+func (s *shell) followConditional(in string, stmts ...*syntax.Stmt) string {
 	sub := s.fork()
 	out := sub.list(stmts, in)
 	if len(stmts) > 0 && exits(stmts[len(stmts)-1]) {
@@ -140,7 +140,7 @@ func (s *shell) command(command syntax.Command, in string) string {
 	case *syntax.IfClause:
 		var out string
 		for ; c != nil; c = c.Else {
-			out += s.list(c.Cond, in) + s.maybe(in, c.Then...)
+			out += s.list(c.Cond, in) + s.followConditional(in, c.Then...)
 		}
 		return out
 	case *syntax.WhileClause:
@@ -151,7 +151,7 @@ func (s *shell) command(command syntax.Command, in string) string {
 		s.substitutions(c.Word)
 		for _, item := range c.Items {
 			s.fields(item.Patterns...)
-			s.maybe(in, item.Stmts...)
+			s.followConditional(in, item.Stmts...)
 		}
 		return unknown
 	case *syntax.FuncDecl:
@@ -172,7 +172,7 @@ func (s *shell) binary(c *syntax.BinaryCmd, in string) string {
 	case syntax.AndStmt:
 		return bounded(s.statement(c.X, in) + s.statement(c.Y, in))
 	case syntax.OrStmt:
-		return bounded(s.statement(c.X, in) + s.maybe(in, c.Y))
+		return bounded(s.statement(c.X, in) + s.followConditional(in, c.Y))
 	}
 	return s.fork().statement(c.Y, s.fork().statement(c.X, in))
 }

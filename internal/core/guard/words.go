@@ -184,7 +184,7 @@ func (s *shell) parameter(p *syntax.ParamExp) string {
 		}
 		return strings.Replace(value, from, to, 1)
 	case p.Exp != nil:
-		return operate(value, p.Exp.Op, s.text(p.Exp.Word))
+		return applyOperator(value, p.Exp.Op, s.text(p.Exp.Word))
 	}
 	return value
 }
@@ -194,9 +194,9 @@ func isEveryItem(index syntax.ArithmExpr) bool {
 	return ok && (word.Lit() == "@" || word.Lit() == "*")
 }
 
-// operate carries out ${NAME<op>operand}. A variable that is not known is taken
+// applyOperator carries out ${NAME<op>operand}. A variable that is not known is taken
 // to have its default.
-func operate(value string, op syntax.ParExpOperator, operand string) string {
+func applyOperator(value string, op syntax.ParExpOperator, operand string) string {
 	switch op {
 	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		if value == "" || value == unknown && operand != "" {

@@ -34,7 +34,7 @@ func NewSchedule(tasks []Task, optimistic bool) Schedule {
 	for _, task := range tasks {
 		s.keys = append(s.keys, task.Key)
 	}
-	s.order = s.arrange()
+	s.order = s.orderTasks()
 
 	// Only a cycle, which Validate refuses, leaves a wait that points forward.
 	passed := make([]bool, len(tasks))
@@ -62,9 +62,9 @@ func dependencies(tasks []Task) [][]int {
 	return after
 }
 
-// arrange orders the tasks. It takes the first that is behind nothing, and
+// orderTasks takes the first task that is behind nothing, and
 // only when there is none lets a task pass an earlier one that it overlaps.
-func (s Schedule) arrange() (order []int) {
+func (s Schedule) orderTasks() (order []int) {
 	placed := make([]bool, len(s.keys))
 	unmet := func(i int) int { return slices.IndexFunc(s.after[i], func(j int) bool { return !placed[j] }) }
 	left := make([]int, len(s.keys))
@@ -116,12 +116,12 @@ func (s Schedule) Judge(state func(key string) State) map[string]Verdict {
 				parkedTree = key
 			}
 		case Waiting:
-			v := s.judgeAfter(i, states, heldBy)
+			v := s.dependencyVerdict(i, states, heldBy)
 			if v.HeldBy == "" && claim == wholeTree {
 				v.HeldBy = parkedTree
 			}
 			if v.HeldBy == "" {
-				v.WaitsFor = s.withRivals(v.WaitsFor, claim, lastOwner)
+				v.WaitsFor = s.appendOverlappingOwners(v.WaitsFor, claim, lastOwner)
 				v.Ready, lastOwner[claim] = len(v.WaitsFor) == 0, key
 			}
 			verdicts[key], heldBy[i] = v, v.HeldBy
@@ -130,7 +130,7 @@ func (s Schedule) Judge(state func(key string) State) map[string]Verdict {
 	return verdicts
 }
 
-func (s Schedule) judgeAfter(i int, states []State, heldBy []string) (v Verdict) {
+func (s Schedule) dependencyVerdict(i int, states []State, heldBy []string) (v Verdict) {
 	for _, j := range s.after[i] {
 		if states[j] != Landed {
 			v.WaitsFor = append(v.WaitsFor, s.keys[j])
@@ -142,8 +142,8 @@ func (s Schedule) judgeAfter(i int, states []State, heldBy []string) (v Verdict)
 	return v
 }
 
-// withRivals adds to keys the owners of the claims that overlap claim.
-func (s Schedule) withRivals(keys []string, claim int, lastOwner []string) []string {
+// appendOverlappingOwners adds to keys the owners of the claims that overlap claim.
+func (s Schedule) appendOverlappingOwners(keys []string, claim int, lastOwner []string) []string {
 	named := keys
 	for _, rival := range s.claims.rivals[claim] {
 		if owner := lastOwner[rival]; owner != "" && !slices.Contains(named, owner) {

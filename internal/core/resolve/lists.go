@@ -16,7 +16,7 @@ func mergeLists(base, ours, theirs []string) ([]string, bool) {
 	var agreed []edit
 	for _, e := range edits {
 		if n := len(agreed); n > 0 {
-			if both, ok := unite(agreed[n-1], e); ok {
+			if both, ok := combineEdits(agreed[n-1], e); ok {
 				agreed[n-1] = both
 				continue
 			}
@@ -36,9 +36,9 @@ func mergeLists(base, ours, theirs []string) ([]string, bool) {
 	return merged, balanced(base, ours, theirs, merged)
 }
 
-// unite returns one edit that does what two do, if they have something in
+// combineEdits returns one edit that does what two do, if they have something in
 // common. b does not start before a.
-func unite(a, b edit) (edit, bool) {
+func combineEdits(a, b edit) (edit, bool) {
 	replaced := a.end - a.start
 	switch {
 	case len(a.lines) == 0 && len(b.lines) == 0 && b.start <= a.end:
@@ -50,10 +50,10 @@ func unite(a, b edit) (edit, bool) {
 	case a.start != b.start || a.end != b.end:
 		return edit{}, false
 	case a.inserts():
-		return edit{a.start, a.end, both(a.lines, b.lines)}, true
+		return edit{a.start, a.end, joinBlocks(a.lines, b.lines)}, true
 	case len(a.lines) > replaced && len(b.lines) > replaced && slices.Equal(a.lines[:replaced], b.lines[:replaced]):
 		// The same change, and then each side's own new lines.
-		return edit{a.start, a.end, slices.Concat(a.lines[:replaced], both(a.lines[replaced:], b.lines[replaced:]))}, true
+		return edit{a.start, a.end, slices.Concat(a.lines[:replaced], joinBlocks(a.lines[replaced:], b.lines[replaced:]))}, true
 	}
 	return edit{}, false
 }
@@ -69,10 +69,10 @@ func includes(whole, part edit) bool {
 		part.end == whole.end && !part.inserts() && slices.Equal(whole.lines[extra:], part.lines)
 }
 
-// both returns two blocks that were added at one place. Each stays whole: a
+// joinBlocks returns two blocks that were added at one place. Each stays whole: a
 // line that they share, such as a closing brace, is needed twice. Only imports
 // are needed once, and in order.
-func both(ours, theirs []string) []string {
+func joinBlocks(ours, theirs []string) []string {
 	all := slices.Concat(ours, theirs)
 	if slices.ContainsFunc(all, func(line string) bool { return !isImport(line) }) {
 		return all

@@ -32,7 +32,7 @@ func (f File) Merge() ([]byte, bool) {
 		merge = mergeJSON
 	}
 	merged, ok := merge(File{f.Path, trimBOM(f.Base), trimBOM(f.Ours), trimBOM(f.Theirs)})
-	if !ok || parse(f.Path, merged) != nil {
+	if !ok || checkSyntax(f.Path, merged) != nil {
 		return nil, false
 	}
 	if marked, _ := choose(hasBOM(f.Base), hasBOM(f.Ours), hasBOM(f.Theirs)); marked {

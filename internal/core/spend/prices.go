@@ -13,7 +13,7 @@ type Price struct {
 	Input, Output, CacheRead, CacheWrite float64
 }
 
-func (p Price) of(s share) float64 {
+func (p Price) costOf(s share) float64 {
 	write := cmp.Or(p.CacheWrite, p.Input)
 	writeHour := max(write, 2*p.Input) // only Anthropic reports these, at twice the input
 	return (float64(s.Input)*p.Input +

@@ -134,7 +134,7 @@ func (s *Store) include(t *Total, part share) {
 	t.CacheRead += part.CacheRead
 	t.CacheWrite += part.CacheWrite
 	if price, known := s.Price(part.model); known {
-		t.USD += price.of(part)
+		t.USD += price.costOf(part)
 	} else if !slices.Contains(t.Unpriced, part.model) {
 		t.Unpriced = append(t.Unpriced, part.model)
 	}

@@ -31,7 +31,7 @@ func (c claude) Launch(spec Spec) (proc.Cmd, error) {
 		err = safefile.Write(settings, data, 0o600)
 	}
 	if err == nil {
-		err = bellIn(spec.StateDir).reset(spec.Yolo)
+		err = wakePipeIn(spec.StateDir).reset(spec.Yolo)
 	}
 	if err != nil {
 		return proc.Cmd{}, err
@@ -90,7 +90,7 @@ func claudeSettings(spec Spec) object {
 		settings["skipDangerousModePermissionPrompt"] = true // choosing yolo was the answer
 		// A wake uses the waiter up, and a turn that is halted has no Stop.
 		for _, kind := range []Kind{SessionStart, UserPromptSubmit, Stop} {
-			hooks[kind.Name()] = append(hooks[kind.Name()], bellIn(spec.StateDir).waiter())
+			hooks[kind.Name()] = append(hooks[kind.Name()], wakePipeIn(spec.StateDir).waitingHook())
 		}
 	}
 	return settings
@@ -110,9 +110,9 @@ func outerInstructions(spec Spec) []string {
 	return patterns
 }
 
-// Wake rings the session's bell if it has one, and else posts to its inbox.
+// Wake writes to the session's wakePipe if it has one, and else to its inbox.
 func (claude) Wake(ctx context.Context, session Session, line string) error {
-	if err := bellIn(session.StateDir).ring(line); !errors.Is(err, fs.ErrNotExist) {
+	if err := wakePipeIn(session.StateDir).send(line); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	line += " (" + rand.Text()[:6] + ")" // the inbox drops a repeat
@@ -120,7 +120,7 @@ func (claude) Wake(ctx context.Context, session Session, line string) error {
 	if err != nil {
 		return err
 	}
-	return post(ctx, session.Endpoint, string(message))
+	return writeToSocket(ctx, session.Endpoint, string(message))
 }
 
 func (claude) Usage(session Session, cursor string) ([]Call, string, error) {

@@ -53,7 +53,7 @@ func (c claude) Check(ctx context.Context, root string, env proc.Env) error {
 
 // loggedOut asks the CLI, which is slow but knows every way to log in.
 func (c claude) loggedOut(ctx context.Context, env proc.Env) bool {
-	out, _ := c.ask(ctx, env.Get("HOME"), env, "auth", "status") // it exits with 1 when the answer is no
+	out, _ := c.query(ctx, env.Get("HOME"), env, "auth", "status") // it exits with 1 when the answer is no
 	var status struct{ LoggedIn *bool }
 	return json.NewDecoder(bytes.NewReader(out)).Decode(&status) == nil && status.LoggedIn != nil && !*status.LoggedIn
 }

@@ -99,7 +99,7 @@ func (c codex) Wake(ctx context.Context, session Session, line string) error {
 	if session.Conversation == "" {
 		return fault.New(fault.Unavailable, "the session has not started yet")
 	}
-	_, err := c.ask(ctx, session.StateDir, session.Env, "queue", "--thread", session.Conversation, "--message", line)
+	_, err := c.query(ctx, session.StateDir, session.Env, "queue", "--thread", session.Conversation, "--message", line)
 	return err
 }
 

@@ -36,7 +36,7 @@ func (c codex) Check(ctx context.Context, root string, env proc.Env) error {
 		}
 	}
 	var hooks []codexHook
-	err := c.consult(ctx, root, env, func(server *appServer) {
+	err := c.withAppServer(ctx, root, env, func(server *appServer) {
 		server.call("account/read", object{}, &login)
 		server.call("config/read", object{}, &settings)
 		hooks = server.hooks(root)
@@ -64,7 +64,7 @@ func (c codex) Check(ctx context.Context, root string, env proc.Env) error {
 // Trust covers the repository and our hooks. Any other hook is left for the
 // person to review in Codex.
 func (c codex) Trust(ctx context.Context, root string, env proc.Env) error {
-	return c.consult(ctx, root, env, func(server *appServer) {
+	return c.withAppServer(ctx, root, env, func(server *appServer) {
 		state := object{}
 		for _, hook := range server.hooks(root) {
 			if hook.ours() {
@@ -86,8 +86,8 @@ type appServer struct {
 	err error // the first; later calls do nothing
 }
 
-// consult runs talk against an app server that knows our hooks.
-func (c codex) consult(ctx context.Context, root string, env proc.Env, talk func(*appServer)) error {
+// withAppServer runs talk against an app server that knows our hooks.
+func (c codex) withAppServer(ctx context.Context, root string, env proc.Env, talk func(*appServer)) error {
 	cmd, err := c.command(root, env, append(codexHookFlags(), "app-server")...)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (c codex) consult(ctx context.Context, root string, env proc.Env, talk func
 	stderr := proc.NewTail(1 << 10)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
 
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	go func() { _ = stdout.CloseWithError(cmd.Run(ctx)) }()
 

@@ -107,7 +107,7 @@ func decodeTool(name string, input json.RawMessage) (Tool, error) {
 	case "Bash", "PowerShell", "Monitor":
 		tool.Command, tool.Writes = in.Command, patchedByCommand(in.Command)
 	case "apply_patch":
-		tool.Name, tool.Writes = "Edit", patched(in.Command)
+		tool.Name, tool.Writes = "Edit", patchedFiles(in.Command)
 	case "Write", "Edit", "MultiEdit", "NotebookEdit":
 		tool.Writes = files
 	case "Read", "Grep", "Glob":

@@ -7,8 +7,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// patched returns the files that a patch in Codex's format touches.
-func patched(patch string) (files []string) {
+// patchedFiles returns the files that a patch in Codex's format touches.
+func patchedFiles(patch string) (files []string) {
 	for line := range strings.Lines(patch) {
 		for _, header := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
 			if file, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok {
@@ -27,7 +27,7 @@ func patchedByCommand(command string) (files []string) {
 	}
 	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
-		return patched(command)
+		return patchedFiles(command)
 	}
 	dir := ""
 	for node := range syntax.Preorder(script) {
@@ -37,12 +37,12 @@ func patchedByCommand(command string) (files []string) {
 		}
 		switch filepath.Base(literal(call.Args[0])) {
 		case "cd":
-			dir = within(dir, literal(call.Args[len(call.Args)-1]))
+			dir = joinUnresolved(dir, literal(call.Args[len(call.Args)-1]))
 		case "apply_patch", "applypatch":
 			// The patch may be an argument, a here-document or piped in, so
 			// every header in the command counts.
-			for _, file := range patched(command) {
-				files = append(files, within(dir, file))
+			for _, file := range patchedFiles(command) {
+				files = append(files, joinUnresolved(dir, file))
 			}
 		}
 	}
@@ -63,8 +63,8 @@ func literal(word *syntax.Word) string {
 	return text.String()
 }
 
-// within is not filepath.Join, which would resolve ".." without regard to links.
-func within(dir, path string) string {
+// joinUnresolved is not filepath.Join, which would resolve ".." without regard to links.
+func joinUnresolved(dir, path string) string {
 	if dir == "" || filepath.IsAbs(path) {
 		return path
 	}

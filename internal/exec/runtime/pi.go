@@ -44,7 +44,7 @@ func extension(name, exe string, agent, tools bool) []byte {
 }
 
 func (p pi) Check(ctx context.Context, root string, env proc.Env) error {
-	out, err := p.ask(ctx, root, env, "--list-models")
+	out, err := p.query(ctx, root, env, "--list-models")
 	if bytes.Contains(out, []byte("No models available")) {
 		return fault.New(fault.Unavailable, "%s is not logged in", p.traits.Name).Hint("run %s, and type /login", p.traits.Name)
 	}
@@ -70,7 +70,7 @@ func (p pi) Launch(spec Spec) (proc.Cmd, error) {
 }
 
 func (pi) Wake(ctx context.Context, session Session, line string) error {
-	return post(ctx, session.Endpoint, line)
+	return writeToSocket(ctx, session.Endpoint, line)
 }
 
 func (pi) Usage(session Session, cursor string) ([]Call, string, error) {

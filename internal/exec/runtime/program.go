@@ -76,16 +76,16 @@ func readInstructions(spec Spec) (string, error) {
 	return string(text), err
 }
 
-// patience is how long a CLI may take over a question that involves no model.
-const patience = time.Minute
+// queryTimeout is how long a CLI may take over a question that involves no model.
+const queryTimeout = time.Minute
 
-// ask runs a command of the CLI that answers and exits.
-func (p program) ask(ctx context.Context, root string, env proc.Env, args ...string) ([]byte, error) {
+// query runs a command of the CLI that answers and exits.
+func (p program) query(ctx context.Context, root string, env proc.Env, args ...string) ([]byte, error) {
 	cmd, err := p.command(root, env, args...)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var out bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &out // Pi answers on stderr
@@ -96,7 +96,7 @@ func (p program) ask(ctx context.Context, root string, env proc.Env, args ...str
 }
 
 func (p program) Version(ctx context.Context, env proc.Env) (string, error) {
-	out, err := p.ask(ctx, "", env, "--version")
+	out, err := p.query(ctx, "", env, "--version")
 	if err != nil {
 		return "", err
 	}

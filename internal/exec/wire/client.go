@@ -100,7 +100,7 @@ func (r Route[In, Out]) Call(ctx context.Context, c *Client, in In) (out Out, er
 		if !sent.IsZero() {
 			header.Set(ageHeader, time.Since(sent).String())
 		}
-		out, err = r.try(ctx, c, header, in)
+		out, err = r.sendOnce(ctx, c, header, in)
 		if err == nil || fault.CodeOf(err) != "" {
 			return out, err
 		}
@@ -119,8 +119,8 @@ func (r Route[In, Out]) Call(ctx context.Context, c *Client, in In) (out Out, er
 	}
 }
 
-// try sends the call once. A refusal is a fault, and any other error is silence.
-func (r Route[In, Out]) try(ctx context.Context, c *Client, header http.Header, in In) (out Out, err error) {
+// sendOnce sends the call once. A refusal is a fault, and any other error is silence.
+func (r Route[In, Out]) sendOnce(ctx context.Context, c *Client, header http.Header, in In) (out Out, err error) {
 	body, err := encode(in)
 	if err != nil {
 		return out, fault.New(fault.Invalid, "%w", err)

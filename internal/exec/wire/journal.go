@@ -25,8 +25,8 @@ type entry struct {
 }
 
 const (
-	// memory is the least time for which a call is remembered.
-	memory = 5 * time.Minute
+	// retention is the least time for which a call is remembered.
+	retention = 5 * time.Minute
 	// transit is how much older a repeat may be than it says, by the time it is read.
 	transit = 30 * time.Second
 )
@@ -37,8 +37,8 @@ func newJournal() *journal { return &journal{since: time.Now(), entries: map[str
 func (j *journal) entry(call Call, age time.Duration) *entry {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if time.Since(j.since) > 2*memory {
-		j.since = time.Now().Add(-memory)
+	if time.Since(j.since) > 2*retention {
+		j.since = time.Now().Add(-retention)
 		maps.DeleteFunc(j.entries, func(_ string, e *entry) bool {
 			if e.came.After(j.since) || !e.TryLock() {
 				return false
@@ -54,8 +54,8 @@ func (j *journal) entry(call Call, age time.Duration) *entry {
 	return j.entries[key]
 }
 
-// once returns the answer that a call has had or, without one, has it answered.
-func once[Out any](e *entry, answer func(interrupted bool) (Out, error)) (Out, error) {
+// answerOnce returns the answer that a call has had or, without one, has it answered.
+func answerOnce[Out any](e *entry, answer func(interrupted bool) (Out, error)) (Out, error) {
 	e.Lock()
 	defer e.Unlock()
 	if out, answered := e.answer.(Out); answered {

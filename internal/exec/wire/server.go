@@ -50,7 +50,7 @@ func (r Route[In, Out]) Handle(s *Server, answer func(context.Context, Call, In)
 			ID: request.Header.Get(callHeader), Agent: request.Header.Get(agentHeader),
 			Token: strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "), Gone: request.Context(),
 		}
-		defer s.takeTurn()()
+		defer s.acquireSlot()()
 		if err := s.Admit(call.Agent, call.Token); err != nil {
 			s.Log.Printf("refused %s from %s: %v", r.Path, request.RemoteAddr, err)
 			if fault.CodeOf(err) == CodeRevoked {
@@ -72,7 +72,7 @@ func (r Route[In, Out]) Handle(s *Server, answer func(context.Context, Call, In)
 			out, err = answer(ctx, call, in)
 		} else {
 			age, _ := time.ParseDuration(request.Header.Get(ageHeader)) // a first try has none
-			out, err = once(s.journal.entry(call, age), func(interrupted bool) (Out, error) {
+			out, err = answerOnce(s.journal.entry(call, age), func(interrupted bool) (Out, error) {
 				call.Interrupted = interrupted
 				return answer(ctx, call, in)
 			})
@@ -86,13 +86,13 @@ func (r Route[In, Out]) Handle(s *Server, answer func(context.Context, Call, In)
 	})
 }
 
-// atOnce is how many calls are worked on side by side. The writes of more would
-// only wait for each other, each with a connection to the database.
-const atOnce = 8
+// maxConcurrentCalls is how many calls are worked on side by side. The writes of
+// more would only wait for each other, each with a connection to the database.
+const maxConcurrentCalls = 8
 
-// takeTurn waits until a call may be worked on, and returns how to end its turn. A
+// acquireSlot waits until a call may be worked on, and returns how to end its turn. A
 // call that takes long, as one that waits for mail does, goes on without one.
-func (s *Server) takeTurn() (end func()) {
+func (s *Server) acquireSlot() (end func()) {
 	s.turns <- struct{}{}
 	leave := sync.OnceFunc(func() { <-s.turns })
 	overdue := time.AfterFunc(time.Second/2, leave)
@@ -119,7 +119,7 @@ func respond[T any](w io.Writer, message T) {
 
 // Serve answers calls until ctx ends, and then for a moment those under way.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	s.journal, s.turns = newJournal(), make(chan struct{}, atOnce)
+	s.journal, s.turns = newJournal(), make(chan struct{}, maxConcurrentCalls)
 	server := &http.Server{
 		Handler: &s.routes, ErrorLog: s.Log, HTTP2: keepAlive(), ReadHeaderTimeout: 30 * time.Second, IdleTimeout: time.Minute,
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{s.Identity.certificate}, SessionTicketsDisabled: true},

@@ -21,33 +21,33 @@ func (c *Config) apply(file, text string) error {
 	if err != nil {
 		return err
 	}
-	top := place{file: file}
+	top := decodeSite{file: file}
 	if err := c.applyLegacyTracker(top, root); err != nil {
 		return err
 	}
 	return top.decode(root, reflect.ValueOf(c).Elem())
 }
 
-// place is where a value is being decoded, and the rules that hold there.
-type place struct {
+// decodeSite is where a value is being decoded, and the rules that hold there.
+type decodeSite struct {
 	file string // "" for a value from the command line
 	key  string
 	tag  reflect.StructTag
 }
 
-func (p place) child(name string, tag reflect.StructTag) place {
-	return place{p.file, strings.TrimPrefix(p.key+"."+name, "."), tag}
+func (p decodeSite) child(name string, tag reflect.StructTag) decodeSite {
+	return decodeSite{p.file, strings.TrimPrefix(p.key+"."+name, "."), tag}
 }
 
 // at places a fault on node's line.
-func (p place) at(node *yaml.Node, err *fault.Error) *fault.Error {
+func (p decodeSite) at(node *yaml.Node, err *fault.Error) *fault.Error {
 	if p.file != "" {
 		err.Err = fmt.Errorf("%s:%d: %w", p.file, node.Line, err.Err)
 	}
 	return err.About(p.key)
 }
 
-func (p place) mustBe(node *yaml.Node, want string) error {
+func (p decodeSite) mustBe(node *yaml.Node, want string) error {
 	got := map[yaml.Kind]string{
 		yaml.ScalarNode:   strconv.Quote(node.Value),
 		yaml.SequenceNode: "a list",
@@ -62,7 +62,7 @@ func (p place) mustBe(node *yaml.Node, want string) error {
 
 // decode stores node in v. Sections are merged into what v holds, lists
 // replace it, and a null leaves it alone.
-func (p place) decode(node *yaml.Node, v reflect.Value) error {
+func (p decodeSite) decode(node *yaml.Node, v reflect.Value) error {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
@@ -84,7 +84,7 @@ func (p place) decode(node *yaml.Node, v reflect.Value) error {
 	return nil
 }
 
-func (p place) decodeSection(node *yaml.Node, v reflect.Value) error {
+func (p decodeSite) decodeSection(node *yaml.Node, v reflect.Value) error {
 	if gate, ok := v.Addr().Interface().(*QualityGate); ok && node.Kind == yaml.ScalarNode {
 		gate.Command = node.Value // the short form
 		return nil
@@ -107,7 +107,7 @@ func (p place) decodeSection(node *yaml.Node, v reflect.Value) error {
 	return nil
 }
 
-func (p place) decodeEntry(key, value *yaml.Node, section reflect.Value) error {
+func (p decodeSite) decodeEntry(key, value *yaml.Node, section reflect.Value) error {
 	at := p.child(key.Value, "")
 	if section.Kind() == reflect.Map {
 		if section.IsNil() {
@@ -133,7 +133,7 @@ func (p place) decodeEntry(key, value *yaml.Node, section reflect.Value) error {
 	return at.at(key, unknownKey(p.key, key.Value, section.Type()))
 }
 
-func (p place) decodeList(node *yaml.Node, v reflect.Value) error {
+func (p decodeSite) decodeList(node *yaml.Node, v reflect.Value) error {
 	items := node.Content
 	if node.Kind != yaml.SequenceNode {
 		if p.tag.Get("split") == " " && strings.ContainsAny(node.Value, `"'`) {
@@ -147,7 +147,7 @@ func (p place) decodeList(node *yaml.Node, v reflect.Value) error {
 			continue
 		}
 		value := reflect.New(v.Type().Elem()).Elem()
-		if err := (place{file: p.file, key: p.key}).decode(item, value); err != nil {
+		if err := (decodeSite{file: p.file, key: p.key}).decode(item, value); err != nil {
 			return err
 		}
 		if section, ok := value.Interface().(incomplete); ok && section.missing() != "" {

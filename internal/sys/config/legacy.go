@@ -26,7 +26,7 @@ func isIgnored(key string) bool {
 	return slices.Contains(strings.Fields(ignoredKeys+" "+legacyTrackers), key)
 }
 
-func (c *Config) applyLegacyTracker(top place, root *yaml.Node) error {
+func (c *Config) applyLegacyTracker(top decodeSite, root *yaml.Node) error {
 	if key, _ := entry(root, "taskTracker"); key != nil {
 		return nil
 	}

@@ -58,7 +58,7 @@ func (s setting) read(key, value string) (*yaml.Node, error) {
 		}
 	}
 	checked := reflect.New(t).Elem()
-	if err := (place{key: key, tag: s.tag}).decode(given, checked); err != nil {
+	if err := (decodeSite{key: key, tag: s.tag}).decode(given, checked); err != nil {
 		return nil, err
 	}
 	var node yaml.Node
@@ -74,7 +74,7 @@ func withValue(file, text string, names []string, value *yaml.Node) (string, err
 		return "", err
 	}
 	if !isNull(root) && !isBlock(root) {
-		return render(graft(root, names, value))
+		return render(insertValue(root, names, value))
 	}
 	var lines []string
 	for line := range strings.Lines(text) {
@@ -90,7 +90,7 @@ func withValue(file, text string, names []string, value *yaml.Node) (string, err
 	if key != nil {
 		start, end, name.LineComment = key.Line-1, entryEnd(lines, key), key.LineComment
 	}
-	value = graft(old, names[1:], value)
+	value = insertValue(old, names[1:], value)
 	if old != nil && old.LineComment != "" {
 		name.LineComment, value.LineComment = old.LineComment, ""
 	}
@@ -109,8 +109,8 @@ func isBlock(node *yaml.Node) bool {
 	return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0
 }
 
-// graft returns node, which may be nil, with value under names.
-func graft(node *yaml.Node, names []string, value *yaml.Node) *yaml.Node {
+// insertValue returns node, which may be nil, with value under names.
+func insertValue(node *yaml.Node, names []string, value *yaml.Node) *yaml.Node {
 	if len(names) == 0 {
 		return value
 	}
@@ -122,9 +122,9 @@ func graft(node *yaml.Node, names []string, value *yaml.Node) *yaml.Node {
 		grafted.Style, grafted.Content = node.Style, slices.Clone(node.Content)
 	}
 	if _, old := entry(grafted, names[0]); old != nil {
-		grafted.Content[slices.Index(grafted.Content, old)] = graft(old, names[1:], value)
+		grafted.Content[slices.Index(grafted.Content, old)] = insertValue(old, names[1:], value)
 	} else {
-		grafted.Content = append(grafted.Content, scalar(names[0]), graft(nil, names[1:], value))
+		grafted.Content = append(grafted.Content, scalar(names[0]), insertValue(nil, names[1:], value))
 	}
 	return grafted
 }

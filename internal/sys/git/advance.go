@@ -44,7 +44,7 @@ type Holder struct {
 func (r Repo) Holders(ctx context.Context, branch string) ([]Holder, error) {
 	trees, err := r.Worktrees(ctx)
 	// The listing fails on a worktree that is being added at that moment.
-	for pause := 5 * time.Millisecond; complains(err, "/commondir") && pause < time.Second; pause *= 2 {
+	for pause := 5 * time.Millisecond; failedWith(err, "/commondir") && pause < time.Second; pause *= 2 {
 		time.Sleep(pause)
 		trees, err = r.Worktrees(ctx)
 	}
@@ -152,15 +152,15 @@ func (r Repo) FastForward(ctx context.Context, branch, commit, mark string) erro
 	if err != nil {
 		return err
 	}
-	s := stakes{Dir: here.fromCommon(here.Top), To: commit, Locks: []string{Branch(branch) + ".lock"}}
+	s := intent{Dir: here.relToCommonDir(here.Top), To: commit, Locks: []string{Branch(branch) + ".lock"}}
 	for _, name := range []string{"index", "HEAD", "ORIG_HEAD"} {
-		s.Locks = append(s.Locks, here.fromCommon(filepath.Join(here.GitDir, name+".lock")))
+		s.Locks = append(s.Locks, here.relToCommonDir(filepath.Join(here.GitDir, name+".lock")))
 	}
 	if s.From, err = r.Resolve(ctx, "HEAD"); err != nil {
 		return err
 	}
 	for range 4 {
-		if err = r.venture(ctx, s, forward); !Killed(err) {
+		if err = r.runJournaled(ctx, s, forward); !Killed(err) {
 			break
 		}
 	}

@@ -16,7 +16,7 @@ func (r Repo) BranchOff(ctx context.Context, branch, base, commit string) error 
 	if err := r.updateRef(ctx, Branch(branch), call{args: []string{"branch", "--no-track", "--", branch, commit}}); err != nil {
 		return fault.New(fault.Invalid, "the branch %q cannot be made: %w", branch, err).Hint("pick another name")
 	}
-	return r.venture(ctx, stakes{Locks: []string{"config.lock"}}, call{args: []string{"config", baseKey(branch), base}})
+	return r.runJournaled(ctx, intent{Locks: []string{"config.lock"}}, call{args: []string{"config", baseKey(branch), base}})
 }
 
 // BaseOf returns the base that BranchOff noted, or "".

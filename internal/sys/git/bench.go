@@ -32,8 +32,8 @@ func (b Bench) GitDir() (string, error) {
 	return found.GitDir, nil
 }
 
-// act runs git commands in turn, and returns the last one's output.
-func (b Bench) act(ctx context.Context, calls ...call) (string, error) {
+// runCalls runs git commands in turn, and returns the last one's output.
+func (b Bench) runCalls(ctx context.Context, calls ...call) (string, error) {
 	var out []byte
 	_, err := b.GitDir()
 	for i := 0; i < len(calls) && err == nil; i++ {
@@ -43,7 +43,7 @@ func (b Bench) act(ctx context.Context, calls ...call) (string, error) {
 	return strings.TrimSuffix(string(out), "\n"), err
 }
 
-func plain(args ...string) call { return call{args: args} }
+func plainCall(args ...string) call { return call{args: args} }
 
 // Reset makes the bench a clean checkout of commit. Ignored files stay, so
 // that builds stay warm. No process may be at work in it.
@@ -62,21 +62,21 @@ func (b Bench) Reset(ctx context.Context, commit string) error {
 	for _, path := range b.Keep {
 		clean = append(clean, "-e", "/"+escape.Replace(path))
 	}
-	calls := []call{plain("update-ref", "--no-deref", "HEAD", commit), load(commit), plain(clean...)}
+	calls := []call{plainCall("update-ref", "--no-deref", "HEAD", commit), loadTreeCall(commit), plainCall(clean...)}
 	if head, _ := os.ReadFile(filepath.Join(gitDir, "HEAD")); string(head) == commit+"\n" {
 		calls = calls[1:]
 	}
-	_, err = b.act(ctx, calls...)
+	_, err = b.runCalls(ctx, calls...)
 	return err
 }
 
-func load(tree string) call {
-	return plain("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+func loadTreeCall(tree string) call {
+	return plainCall("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
 }
 
 // Load puts a tree in the index and the files, and leaves HEAD where it is.
 func (b Bench) Load(ctx context.Context, tree string) error {
-	_, err := b.act(ctx, load(tree))
+	_, err := b.runCalls(ctx, loadTreeCall(tree))
 	return err
 }
 
@@ -94,7 +94,7 @@ func (b Bench) CommitTree(ctx context.Context, tree, message, second string) (st
 		if err != nil {
 			return "", err
 		}
-		if _, err := b.act(ctx, plain("hook", "run", "--ignore-missing", "pre-merge-commit")); err != nil {
+		if _, err := b.runCalls(ctx, plainCall("hook", "run", "--ignore-missing", "pre-merge-commit")); err != nil {
 			return "", fmt.Errorf("%w: %w", ErrRejected, err)
 		}
 		if err := errors.Join(
@@ -104,7 +104,7 @@ func (b Bench) CommitTree(ctx context.Context, tree, message, second string) (st
 			return "", err
 		}
 	}
-	_, err := b.act(ctx, call{
+	_, err := b.runCalls(ctx, call{
 		args:  []string{"commit", "--quiet", "--cleanup=whitespace", "--file=-"},
 		stdin: strings.NewReader(message),
 		// Maintenance would start under our mark, and be ended with the gate.
@@ -121,7 +121,7 @@ func (b Bench) CommitTree(ctx context.Context, tree, message, second string) (st
 // StartMerge leaves the bench in the middle of merging commit, with the base's
 // version shown in each conflict.
 func (b Bench) StartMerge(ctx context.Context, commit string) error {
-	_, err := b.act(ctx, plain("-c", "merge.conflictStyle=diff3", "-c", "rerere.enabled=false", "merge",
+	_, err := b.runCalls(ctx, plainCall("-c", "merge.conflictStyle=diff3", "-c", "rerere.enabled=false", "merge",
 		"--no-ff", "--no-commit", "--no-autostash", "--no-verify-signatures", "--strategy=ort", commit))
 	if proc.ExitCode(err) == 1 {
 		return nil
@@ -146,7 +146,7 @@ func (b Bench) Capture(ctx context.Context) (string, error) {
 		return "", err
 	}
 	env := []string{"GIT_INDEX_FILE=" + spare}
-	return b.act(ctx, call{args: []string{"add", "--all"}, env: env}, call{args: []string{"write-tree"}, env: env})
+	return b.runCalls(ctx, call{args: []string{"add", "--all"}, env: env}, call{args: []string{"write-tree"}, env: env})
 }
 
 // Rebuild makes the bench anew at commit, whatever is left of it.

@@ -22,7 +22,7 @@ func (r Repo) AddWorktree(ctx context.Context, path, branch string) error {
 func (r Repo) addWorktree(ctx context.Context, path string, args ...string) error {
 	args = append([]string{"worktree", "add", "--quiet"}, args...)
 	err := r.runContended(ctx, args...)
-	if !complains(err, "missing but already registered") {
+	if !failedWith(err, "missing but already registered") {
 		return err
 	}
 	// Someone deleted the folder of an earlier worktree by hand. Pruning would
@@ -76,7 +76,7 @@ func (r Repo) ForceCheckout(ctx context.Context, branch, commit string) error {
 func (r Repo) runContended(ctx context.Context, args ...string) error {
 	for pause := 5 * time.Millisecond; ; pause *= 2 {
 		_, err := r.run(ctx, args...)
-		busy := complains(err, ".lock': File exists", "could not lock config file", "/commondir", "could not create directory of", "Invalid path")
+		busy := failedWith(err, ".lock': File exists", "could not lock config file", "/commondir", "could not create directory of", "Invalid path")
 		if !busy || pause > 2*time.Second {
 			return err
 		}
@@ -88,9 +88,9 @@ func (r Repo) runContended(ctx context.Context, args ...string) error {
 	}
 }
 
-// complains reports whether git failed with one of the phrases, for the cases
+// failedWith reports whether git failed with one of the phrases, for the cases
 // that its exit status does not tell apart.
-func complains(err error, phrases ...string) bool {
+func failedWith(err error, phrases ...string) bool {
 	failure, ok := errors.AsType[*proc.Error](err)
 	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(failure.Stderr, phrase) })
 }

@@ -61,8 +61,8 @@ func (r Repo) list(ctx context.Context, args ...string) ([]string, error) {
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
 }
 
-// ask runs a git command that answers no by exiting with 1.
-func (r Repo) ask(ctx context.Context, args ...string) (bool, error) {
+// runYesNo runs a git command that answers no by exiting with 1.
+func (r Repo) runYesNo(ctx context.Context, args ...string) (bool, error) {
 	_, err := r.run(ctx, args...)
 	if proc.ExitCode(err) == 1 {
 		return false, nil

@@ -18,7 +18,7 @@ import (
 // no longer exists is not. This and MergeBase ask git, whose commit graph spares
 // a walk of the whole history.
 func (r Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
-	there, err := r.ask(ctx, "merge-base", "--is-ancestor", commit, tip)
+	there, err := r.runYesNo(ctx, "merge-base", "--is-ancestor", commit, tip)
 	if err != nil {
 		if _, gone := r.Resolve(ctx, commit); fault.CodeOf(gone) == fault.NotFound {
 			return false, nil

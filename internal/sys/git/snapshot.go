@@ -19,7 +19,7 @@ func (r Repo) CommitAll(ctx context.Context, message string) (bool, error) {
 	if err := r.runContended(ctx, "add", "--all"); err != nil {
 		return false, err
 	}
-	same, err := r.ask(ctx, "diff", "--cached", "--quiet", "--no-ext-diff", "--ignore-submodules=none")
+	same, err := r.runYesNo(ctx, "diff", "--cached", "--quiet", "--no-ext-diff", "--ignore-submodules=none")
 	if err != nil || same && len(r.mergeHeads()) == 0 {
 		return false, err
 	}
@@ -52,8 +52,8 @@ func (r Repo) Keep(ctx context.Context, prefix, commit string) (string, error) {
 	}
 	for n := strings.Count(listing, " ") + 1; ; n++ {
 		ref := fmt.Sprintf("%s/%d", prefix, n)
-		_, err := r.unhooked(ctx, nil, "update-ref", ref, commit, "")
-		if !complains(err, "already exists", "File exists") {
+		_, err := r.runWithoutHooks(ctx, nil, "update-ref", ref, commit, "")
+		if !failedWith(err, "already exists", "File exists") {
 			return ref, err
 		}
 	}
@@ -133,7 +133,7 @@ type snapshot struct {
 }
 
 func (s *snapshot) git(ctx context.Context, args ...string) (string, error) {
-	return s.unhooked(ctx, s.env, args...)
+	return s.runWithoutHooks(ctx, s.env, args...)
 }
 
 func (s *snapshot) addParents(commits ...string) {
@@ -161,7 +161,7 @@ func (s *snapshot) stageEverything(ctx context.Context, message string) (string,
 	add := []string{"add", "--all", "--sparse", "--", "."}
 	for _, path := range nested {
 		add = append(add, ":(exclude,literal)"+path)
-		commit, err := s.absorb(ctx, Repo{filepath.Join(s.Dir, path)}, message+" ("+path+")")
+		commit, err := s.snapshotNestedRepo(ctx, Repo{filepath.Join(s.Dir, path)}, message+" ("+path+")")
 		if err != nil {
 			return "", err
 		}
@@ -175,9 +175,10 @@ func (s *snapshot) stageEverything(ctx context.Context, message string) (string,
 	return s.git(ctx, "write-tree")
 }
 
-// absorb returns the commit that stands for a repository inside this one. Its
-// objects go when the worktree goes, so any work of its own is fetched here.
-func (s *snapshot) absorb(ctx context.Context, inner Repo, message string) (string, error) {
+// snapshotNestedRepo returns the commit that stands for a repository inside this
+// one. Its objects go when the worktree goes, so any work of its own is fetched
+// here.
+func (s *snapshot) snapshotNestedRepo(ctx context.Context, inner Repo, message string) (string, error) {
 	own, err := inner.ownCommits(ctx)
 	if err != nil {
 		return "", err
@@ -201,9 +202,9 @@ func (s *snapshot) absorb(ctx context.Context, inner Repo, message string) (stri
 	return commit, err
 }
 
-// unhooked runs git so that no hook, missing identity or line-ending check can
+// runWithoutHooks runs git so that no hook, missing identity or line-ending check can
 // keep work from being saved.
-func (r Repo) unhooked(ctx context.Context, env []string, args ...string) (string, error) {
+func (r Repo) runWithoutHooks(ctx context.Context, env []string, args ...string) (string, error) {
 	out, err := r.output(ctx, call{
 		args: append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.safecrlf=false", "-c", "core.splitIndex=false"}, args...),
 		env: append([]string{

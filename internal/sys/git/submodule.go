@@ -29,14 +29,14 @@ func (r Repo) FillSubmodules(ctx context.Context, source string) error {
 	for i, entry := range entries {
 		var key string
 		key, paths[i], _ = strings.Cut(entry, "\n")
-		r.borrowSubmodule(ctx, strings.TrimSuffix(key, ".path"), paths[i], source)
+		r.cloneSubmoduleFrom(ctx, strings.TrimSuffix(key, ".path"), paths[i], source)
 	}
 	if err := r.runContended(ctx, "submodule", "--quiet", "update", "--init", "--force", "--no-recommend-shallow"); err != nil {
 		return err
 	}
 	for _, path := range paths {
 		if inner := (Repo{filepath.Join(r.Dir, path)}); filepath.IsLocal(path) && isRepo(inner.Dir) {
-			if err := inner.settleSubmodule(ctx, filepath.Join(source, path)); err != nil {
+			if err := inner.finishSubmodule(ctx, filepath.Join(source, path)); err != nil {
 				return err
 			}
 		}
@@ -44,9 +44,9 @@ func (r Repo) FillSubmodules(ctx context.Context, source string) error {
 	return nil
 }
 
-// borrowSubmodule clones a submodule from source if it can. What it cannot do
+// cloneSubmoduleFrom clones a submodule from source if it can. What it cannot do
 // is left to the update from the submodule's own address, which reports why.
-func (r Repo) borrowSubmodule(ctx context.Context, section, path, source string) {
+func (r Repo) cloneSubmoduleFrom(ctx context.Context, section, path, source string) {
 	from, to := filepath.Join(source, path), filepath.Join(r.Dir, path)
 	if !filepath.IsLocal(path) || !isRepo(from) || isRepo(to) {
 		return
@@ -58,7 +58,7 @@ func (r Repo) borrowSubmodule(ctx context.Context, section, path, source string)
 	}
 }
 
-func (r Repo) settleSubmodule(ctx context.Context, source string) error {
+func (r Repo) finishSubmodule(ctx context.Context, source string) error {
 	head, err := r.Resolve(ctx, "HEAD")
 	if err != nil {
 		return err

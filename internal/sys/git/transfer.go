@@ -61,7 +61,7 @@ func (r Repo) Become(ctx context.Context, branch string, w Work) error {
 		{"update-ref", "-m", "overstory: as on its node", Branch(branch), w.Head},
 		{"reset", "--quiet"},
 	} {
-		if _, err := r.unhooked(ctx, nil, args...); err != nil {
+		if _, err := r.runWithoutHooks(ctx, nil, args...); err != nil {
 			return err
 		}
 	}
@@ -184,6 +184,6 @@ func (r Repo) Point(ctx context.Context, ref, commit string) error {
 	if commit == "" {
 		args = []string{"update-ref", "-d", ref}
 	}
-	_, err := r.unhooked(ctx, nil, args...)
+	_, err := r.runWithoutHooks(ctx, nil, args...)
 	return err
 }

@@ -44,8 +44,8 @@ func Find(dir string) (Layout, error) {
 	if err != nil {
 		return Layout{}, err
 	}
-	if way, err := os.ReadFile(filepath.Join(here.GitDir, pointerFile)); err == nil {
-		home, err := git.Find(filepath.Join(here.Top, string(way)))
+	if relRoot, err := os.ReadFile(filepath.Join(here.GitDir, pointerFile)); err == nil {
+		home, err := git.Find(filepath.Join(here.Top, string(relRoot)))
 		return of(home), err
 	}
 	own := of(here)
@@ -81,11 +81,11 @@ func (l Layout) Adopt(dir string) error {
 	if err != nil {
 		return err
 	}
-	way, err := filepath.Rel(tree.Top, l.Root)
+	relRoot, err := filepath.Rel(tree.Top, l.Root)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(tree.GitDir, pointerFile), []byte(way), 0o644)
+	return os.WriteFile(filepath.Join(tree.GitDir, pointerFile), []byte(relRoot), 0o644)
 }
 
 // Initialised reports whether overstory has been set up here, in this clone or

@@ -19,8 +19,8 @@ func (c Client) Exec(ctx context.Context, allocation string, args []string, in i
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var a *api.Allocation
-	if err := c.try(ctx, "find an allocation", func(ctx context.Context) (err error) {
-		a, _, err = c.api.Allocations().Info(allocation, query(ctx, ""))
+	if err := c.request(ctx, "find an allocation", func(ctx context.Context) (err error) {
+		a, _, err = c.api.Allocations().Info(allocation, queryOptions(ctx, ""))
 		return err
 	}); err != nil {
 		return 0, err
@@ -34,7 +34,7 @@ func (c Client) Exec(ctx context.Context, allocation string, args []string, in i
 		defer func() { _ = term.Restore(int(file.Fd()), was) }() // a terminal that has gone needs none
 		sizes = sizesOf(ctx, int(file.Fd()))
 	}
-	status, err := c.api.Allocations().Exec(ctx, a, task, sizes != nil, args, in, out, errOut, sizes, query(ctx, ""))
+	status, err := c.api.Allocations().Exec(ctx, a, task, sizes != nil, args, in, out, errOut, sizes, queryOptions(ctx, ""))
 	if err != nil {
 		return 0, fault.New(fault.Unavailable, "cannot run a command on the node %s: %w", a.NodeName, err)
 	}

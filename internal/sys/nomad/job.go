@@ -88,7 +88,7 @@ func (c Client) Submit(ctx context.Context, j Job) error {
 	if err != nil {
 		return err
 	}
-	return c.try(ctx, "submit a job", func(ctx context.Context) error {
+	return c.request(ctx, "submit a job", func(ctx context.Context) error {
 		_, err := c.register(ctx, job, j.Secret)
 		return err
 	})
@@ -96,12 +96,12 @@ func (c Client) Submit(ctx context.Context, j Job) error {
 
 func (c Client) register(ctx context.Context, job *api.Job, secret string) (*api.JobRegisterResponse, error) {
 	variable := &api.Variable{Path: secretPath(*job.ID), Items: api.VariableItems{"secret": secret}}
-	if _, _, err := c.api.Variables().Create(variable, write(ctx)); err != nil {
+	if _, _, err := c.api.Variables().Create(variable, writeOptions(ctx)); err != nil {
 		return nil, err
 	}
-	registered, _, err := c.api.Jobs().Register(job, write(ctx))
+	registered, _, err := c.api.Jobs().Register(job, writeOptions(ctx))
 	if err != nil {
-		_, _ = c.api.Variables().Delete(variable.Path, write(ctx)) // the caller revokes what it holds
+		_, _ = c.api.Variables().Delete(variable.Path, writeOptions(ctx)) // the caller revokes what it holds
 	}
 	return registered, err
 }
@@ -113,8 +113,8 @@ func (c Client) Rehearse(ctx context.Context, j Job) (wait string, err error) {
 	if err != nil {
 		return "", err
 	}
-	err = c.try(ctx, "plan a job", func(ctx context.Context) error {
-		plan, _, err := c.api.Jobs().Plan(job, false, write(ctx))
+	err = c.request(ctx, "plan a job", func(ctx context.Context) error {
+		plan, _, err := c.api.Jobs().Plan(job, false, writeOptions(ctx))
 		if err == nil {
 			wait = whyUnplaced(plan.FailedTGAllocs[task])
 		}
@@ -125,17 +125,17 @@ func (c Client) Rehearse(ctx context.Context, j Job) (wait string, err error) {
 
 // Stop has a job's program sent SIGTERM, and SIGKILL after Grace.
 func (c Client) Stop(ctx context.Context, job string) error {
-	return c.try(ctx, "stop a job", func(ctx context.Context) error {
-		_, _, err := c.api.Jobs().Deregister(job, false, write(ctx))
+	return c.request(ctx, "stop a job", func(ctx context.Context) error {
+		_, _, err := c.api.Jobs().Deregister(job, false, writeOptions(ctx))
 		return err
 	})
 }
 
 // Forget stops a job, and removes it and its secret from the cluster.
 func (c Client) Forget(ctx context.Context, job string) error {
-	return c.try(ctx, "remove a job", func(ctx context.Context) error {
-		_, secretErr := c.api.Variables().Delete(secretPath(job), write(ctx))
-		_, _, err := c.api.Jobs().Deregister(job, true, write(ctx))
+	return c.request(ctx, "remove a job", func(ctx context.Context) error {
+		_, secretErr := c.api.Variables().Delete(secretPath(job), writeOptions(ctx))
+		_, _, err := c.api.Jobs().Deregister(job, true, writeOptions(ctx))
 		return errors.Join(secretErr, err)
 	})
 }

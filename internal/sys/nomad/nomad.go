@@ -41,18 +41,20 @@ func (c Client) Close() { c.api.Close() }
 // Address returns where the cluster is asked.
 func (c Client) Address() string { return c.api.Address() }
 
-// patience is how long Nomad may take over an answer.
-const patience = 20 * time.Second
+// requestTimeout is how long Nomad may take over an answer.
+const requestTimeout = 20 * time.Second
 
-func query(ctx context.Context, filter string) *api.QueryOptions {
+func queryOptions(ctx context.Context, filter string) *api.QueryOptions {
 	return (&api.QueryOptions{Filter: filter}).WithContext(ctx)
 }
 
-func write(ctx context.Context) *api.WriteOptions { return new(api.WriteOptions).WithContext(ctx) }
+func writeOptions(ctx context.Context) *api.WriteOptions {
+	return new(api.WriteOptions).WithContext(ctx)
+}
 
-// try runs one exchange with the cluster, and explains its failure.
-func (c Client) try(ctx context.Context, what string, do func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, patience)
+// request runs one exchange with the cluster, and explains its failure.
+func (c Client) request(ctx context.Context, what string, do func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := do(limited)
 	if err == nil || ctx.Err() != nil {

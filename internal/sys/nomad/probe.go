@@ -29,13 +29,13 @@ func (c Client) Probe(ctx context.Context, j Job) (verdicts []Verdict, err error
 
 	var allocations []*api.AllocationListStub
 	defer func() { err = errors.Join(err, c.Forget(context.WithoutCancel(ctx), j.ID)) }()
-	err = c.try(ctx, "run a check on every node", func(ctx context.Context) error {
+	err = c.request(ctx, "run a check on every node", func(ctx context.Context) error {
 		registered, err := c.register(ctx, job, j.Secret)
 		for over := false; err == nil && !over; time.Sleep(100 * time.Millisecond) {
 			var e *api.Evaluation
-			if e, _, err = c.api.Evaluations().Info(registered.EvalID, query(ctx, "")); err == nil && e.Status != api.EvalStatusPending {
+			if e, _, err = c.api.Evaluations().Info(registered.EvalID, queryOptions(ctx, "")); err == nil && e.Status != api.EvalStatusPending {
 				var now []*api.AllocationListStub
-				if now, _, err = c.api.Jobs().Allocations(j.ID, false, query(ctx, "")); err == nil {
+				if now, _, err = c.api.Jobs().Allocations(j.ID, false, queryOptions(ctx, "")); err == nil {
 					allocations = now
 					over = !slices.ContainsFunc(now, func(a *api.AllocationListStub) bool { return stateOf(a).Stage == Placed })
 				}
@@ -49,7 +49,7 @@ func (c Client) Probe(ctx context.Context, j Job) (verdicts []Verdict, err error
 	for _, a := range allocations {
 		v := Verdict{Node: a.NodeName}
 		if state := stateOf(a); state.Stage != Exited {
-			v.Complaint = fmt.Sprintf("it did not answer within %s", patience)
+			v.Complaint = fmt.Sprintf("it did not answer within %s", requestTimeout)
 		} else if a.ClientStatus != api.AllocClientStatusComplete {
 			v.Complaint = c.Complaint(ctx, state)
 		}

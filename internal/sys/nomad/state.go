@@ -41,12 +41,12 @@ type State struct {
 func (c Client) States(ctx context.Context, prefix string) (states map[string]State, err error) {
 	states = map[string]State{}
 	ours := fmt.Sprintf(`JobID matches "^%s"`, prefix)
-	err = c.try(ctx, "list jobs", func(ctx context.Context) error {
+	err = c.request(ctx, "list jobs", func(ctx context.Context) error {
 		jobs, _, err := c.api.Jobs().List((&api.QueryOptions{Prefix: prefix}).WithContext(ctx))
 		if err != nil || len(jobs) == 0 {
 			return err
 		}
-		allocations, _, err := c.api.Allocations().List(query(ctx, ours))
+		allocations, _, err := c.api.Allocations().List(queryOptions(ctx, ours))
 		if err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (c Client) States(ctx context.Context, prefix string) (states map[string]St
 		if !waiting {
 			return nil
 		}
-		evaluations, _, err := c.api.Evaluations().List(query(ctx, ours))
+		evaluations, _, err := c.api.Evaluations().List(queryOptions(ctx, ours))
 		for _, e := range evaluations { // newest first
 			if state, listed := states[e.JobID]; listed && state == (State{}) {
 				states[e.JobID] = State{Why: whyUnplaced(e.FailedTGAllocs[task])}
@@ -123,12 +123,12 @@ func whyUnplaced(m *api.AllocationMetric) string {
 // or else what Nomad says of its end.
 func (c Client) Complaint(ctx context.Context, s State) string {
 	var said []byte
-	_ = c.try(ctx, "read a log", func(ctx context.Context) error { // Nomad's own word will do
-		a, _, err := c.api.Allocations().Info(s.allocation, query(ctx, ""))
+	_ = c.request(ctx, "read a log", func(ctx context.Context) error { // Nomad's own word will do
+		a, _, err := c.api.Allocations().Info(s.allocation, queryOptions(ctx, ""))
 		if err != nil {
 			return err
 		}
-		frames, failure := c.api.AllocFS().Logs(a, false, task, "stderr", api.OriginEnd, 4<<10, ctx.Done(), query(ctx, ""))
+		frames, failure := c.api.AllocFS().Logs(a, false, task, "stderr", api.OriginEnd, 4<<10, ctx.Done(), queryOptions(ctx, ""))
 		if frames == nil {
 			return <-failure
 		}

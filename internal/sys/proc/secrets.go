@@ -105,15 +105,15 @@ func (s Secrets) Redact(text string) string {
 	}
 	parts := strings.Split(text, "…")
 	for i, part := range parts[:len(parts)-1] {
-		if n := s.begun([]byte(part)); n >= shortestSecret {
+		if n := s.partialSecretLength([]byte(part)); n >= shortestSecret {
 			parts[i] = part[:len(part)-n] + redacted
 		}
 	}
 	return strings.Join(parts, "…")
 }
 
-// begun returns how many bytes at the end of text could be the start of a secret.
-func (s Secrets) begun(text []byte) (longest int) {
+// partialSecretLength returns how many bytes at the end of text could be the start of a secret.
+func (s Secrets) partialSecretLength(text []byte) (longest int) {
 	for _, secret := range s {
 		start := []byte(secret)
 		for n := min(len(start)-1, len(text)); n > longest; n-- {
@@ -137,7 +137,7 @@ func (s Secrets) Redactor(out io.Writer) *Redactor { return &Redactor{secrets: s
 
 func (r *Redactor) Write(p []byte) (int, error) {
 	text := []byte(r.secrets.Redact(string(r.held) + string(p)))
-	safe := len(text) - r.secrets.begun(text)
+	safe := len(text) - r.secrets.partialSecretLength(text)
 	r.held = text[safe:]
 	_, err := r.out.Write(text[:safe])
 	return len(p), err

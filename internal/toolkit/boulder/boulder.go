@@ -103,7 +103,7 @@ type Work struct {
 // Open reports whether the work can be carried on.
 func (w Work) Open() bool { return w.Status != Completed && w.Status != Abandoned }
 
-func (w Work) touched() time.Time { return cmp.Or(w.UpdatedAt, w.StartedAt).Time() }
+func (w Work) lastUpdate() time.Time { return cmp.Or(w.UpdatedAt, w.StartedAt).Time() }
 
 // State is every work of a checkout.
 type State struct {
@@ -117,7 +117,7 @@ func (s State) Works() []Work {
 	for _, id := range slices.Sorted(maps.Keys(s.works)) {
 		works = append(works, *s.works[id])
 	}
-	slices.SortStableFunc(works, func(a, b Work) int { return b.touched().Compare(a.touched()) })
+	slices.SortStableFunc(works, func(a, b Work) int { return b.lastUpdate().Compare(a.lastUpdate()) })
 	return works
 }
 

@@ -36,7 +36,7 @@ func (s Store) PauseStale(ctx context.Context, after time.Duration, transcripts 
 	limit := s.now().Time().Add(-after)
 	stale := func(w Work) bool {
 		return w.Status == Active && !w.UpdatedAt.Time().After(limit) && !w.StartedAt.Time().After(limit) &&
-			!s.spokeSince(w, limit, transcripts)
+			!s.activeSince(w, limit, transcripts)
 	}
 	if !slices.ContainsFunc(s.Read().Works(), stale) {
 		return
@@ -51,10 +51,10 @@ func (s Store) PauseStale(ctx context.Context, after time.Duration, transcripts 
 	})
 }
 
-// spokeSince looks at the known files, then in Dir and in those of its folders
+// activeSince looks at the known files, then in Dir and in those of its folders
 // that are named after the work's own checkout: an agent's home holds thousands
 // of others.
-func (s Store) spokeSince(w Work, since time.Time, transcripts Transcripts) bool {
+func (s Store) activeSince(w Work, since time.Time, transcripts Transcripts) bool {
 	for _, session := range w.Sessions {
 		if info, err := os.Stat(transcripts.Of(session)); err == nil && info.ModTime().After(since) {
 			return true
@@ -62,7 +62,7 @@ func (s Store) spokeSince(w Work, since time.Time, transcripts Transcripts) bool
 	}
 	entries, _ := os.ReadDir(transcripts.Dir)
 	for _, entry := range entries {
-		if name := shape(entry.Name()); entry.IsDir() && name != "" && (name == shape(s.Root) || name == shape(w.Worktree)) {
+		if name := normalizePath(entry.Name()); entry.IsDir() && name != "" && (name == normalizePath(s.Root) || name == normalizePath(w.Worktree)) {
 			inner, _ := os.ReadDir(filepath.Join(transcripts.Dir, entry.Name()))
 			entries = append(entries, inner...)
 		}
@@ -81,8 +81,8 @@ func isTranscript(file, session string) bool {
 	return strings.HasSuffix("_"+file, "_"+id+".jsonl")
 }
 
-// shape is what every CLI's encoding of a path has in common.
-func shape(path string) string {
+// normalizePath returns what every CLI's encoding of a path has in common.
+func normalizePath(path string) string {
 	return strings.Map(func(r rune) rune {
 		if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
 			return unicode.ToLower(r)

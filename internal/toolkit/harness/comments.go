@@ -18,7 +18,7 @@ import (
 // in a write. Each file is reported once in a turn.
 func checkComments(ctx context.Context, t *turn) error {
 	if t.ev.Kind == runtime.UserPromptSubmit {
-		t.remember(func(m *Memory) { m.Commented = nil })
+		t.updateMemory(func(m *Memory) { m.Commented = nil })
 	}
 	checker := cmp.Or(t.Env.Get("OMO_COMMENT_CHECKER_BIN"), "comment-checker")
 	for _, file := range t.ev.Tool.Writes {
@@ -31,8 +31,8 @@ func checkComments(ctx context.Context, t *turn) error {
 		err := proc.Cmd{Args: []string{checker}, Dir: t.ev.Dir, Env: t.Env, Stdin: bytes.NewReader(t.checkerInput(file)), Stderr: findings}.Run(limited)
 		cancel()
 		if proc.ExitCode(err) == 2 {
-			t.tell(findings.String())
-			t.remember(func(m *Memory) { m.Commented = append(m.Commented, path) })
+			t.addContext(findings.String())
+			t.updateMemory(func(m *Memory) { m.Commented = append(m.Commented, path) })
 		}
 	}
 	return nil

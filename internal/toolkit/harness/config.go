@@ -21,7 +21,7 @@ func (t *turn) loadConfig() {
 	}
 	t.rejected = live.Reload(t.source())
 	t.config = *live.Config
-	t.remember(func(m *Memory) { m.Live = live })
+	t.updateMemory(func(m *Memory) { m.Live = live })
 }
 
 // configStartup migrates older files, and says what is wrong with the chain.

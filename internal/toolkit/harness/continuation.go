@@ -22,9 +22,9 @@ type streak struct {
 	Signature string `json:"signature"` // of the work, at the latest one
 }
 
-// prolong continues a stop with directive, unless the work is as it was at the
+// continueStop continues a stop with directive, unless the work is as it was at the
 // last one or the cap is reached. of picks the streak to count in.
-func (t *turn) prolong(of func(*Memory) *streak, what, signature, directive string) {
+func (t *turn) continueStop(of func(*Memory) *streak, what, signature, directive string) {
 	t.spoken = true
 	switch last := *of(&t.memory); {
 	case last.Signature == signature:
@@ -32,7 +32,7 @@ func (t *turn) prolong(of func(*Memory) *streak, what, signature, directive stri
 	case last.Count >= maxContinuations:
 		t.notify(fmt.Sprintf("%s is unfinished after %d continuations; send a message to go on", what, last.Count))
 	default:
-		t.remember(func(m *Memory) { *of(m) = streak{last.Count + 1, signature} })
+		t.updateMemory(func(m *Memory) { *of(m) = streak{last.Count + 1, signature} })
 		t.reply.Continue, t.reply.Reason = true, directive
 	}
 }
@@ -51,7 +51,7 @@ func (t *turn) transcriptOf(session string) (file string) {
 			file = m.Transcript
 		}
 	}
-	eachMemory(t.Env, func(path string, _ time.Time) { consider(recall(path)) })
+	eachMemory(t.Env, func(path string, _ time.Time) { consider(loadMemory(path)) })
 	consider(t.memory) // it may not be saved yet
 	return file
 }
@@ -59,11 +59,11 @@ func (t *turn) transcriptOf(session string) (file string) {
 // continuePlan keeps a session at the plan that it has started.
 func continuePlan(ctx context.Context, t *turn) error {
 	session := boulder.SessionID(t.ev.Runtime, t.ev.Conversation)
-	if t.typed() {
-		t.remember(func(m *Memory) { m.Plan = streak{} })
+	if t.isUserInput() {
+		t.updateMemory(func(m *Memory) { m.Plan = streak{} })
 	}
 	if t.invokes("start-work") {
-		t.tell("For overstory boulder, this session's id is " + session)
+		t.addContext("For overstory boulder, this session's id is " + session)
 	}
 	if t.ev.Kind != runtime.Stop {
 		return nil
@@ -79,7 +79,7 @@ func continuePlan(ctx context.Context, t *turn) error {
 		if err != nil || p.Remaining == 0 {
 			return err
 		}
-		t.prolong(func(m *Memory) *streak { return &m.Plan }, "the plan "+work.PlanName,
+		t.continueStop(func(m *Memory) *streak { return &m.Plan }, "the plan "+work.PlanName,
 			fmt.Sprintf("%s:%s:%d/%d", work.ID, work.UpdatedAt, p.Completed, p.Total),
 			fmt.Sprintf(planDirective, p.Path, p.Completed, p.Total, *p.Next))
 		break

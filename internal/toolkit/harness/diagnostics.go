@@ -36,7 +36,7 @@ func diagnoseEdit(ctx context.Context, t *turn) error {
 			for _, f := range found[:min(len(found), 20)] {
 				text += "\n" + f.String()
 			}
-			t.tell(text)
+			t.addContext(text)
 		}
 	}
 	return nil

@@ -36,14 +36,14 @@ func fallbackArchitect(_ context.Context, t *turn) error {
 		now.Refused = onFirst && isRefusal(t.ev)
 	case onFirst: // a tool call shows that it is answering again
 		now.Armed, now.Refused = false, was.Refused && t.ev.Kind != runtime.PostToolUse
-	case was.Armed && t.typed():
-		t.tell(`Reminder: take hard design questions to the task tool, with category "architect".`)
+	case was.Armed && t.isUserInput():
+		t.addContext(`Reminder: take hard design questions to the task tool, with category "architect".`)
 	case sameModel(was.Model, first) && (was.Refused || listed):
 		now.Armed = true
-		t.tell(fmt.Sprintf(fallbackDirective, first, now.Model))
+		t.addContext(fmt.Sprintf(fallbackDirective, first, now.Model))
 		t.notify(fmt.Sprintf("%s has taken over from %s, and will consult the architect on the hard parts", now.Model, first))
 	}
-	t.remember(func(m *Memory) { m.Fallback = now })
+	t.updateMemory(func(m *Memory) { m.Fallback = now })
 	return nil
 }
 

@@ -60,19 +60,19 @@ func Handle(ctx context.Context, s Session, ev runtime.Event) runtime.Reply {
 
 func handle(ctx context.Context, s Session, ev runtime.Event, all []component) runtime.Reply {
 	if ev.Kind == runtime.SessionEnd {
-		forget(s.Env, ev)
+		removeMemory(s.Env, ev)
 	}
 	all = slices.DeleteFunc(all, func(c component) bool { return !slices.Contains(c.on, ev.Kind) })
 	if len(all) == 0 {
 		return runtime.Reply{}
 	}
-	t := begin(s, ev)
+	t := newTurn(s, ev)
 	for _, c := range all {
 		if t.config.Enabled(c.name) {
-			t.try(ctx, c)
+			t.runComponent(ctx, c)
 		}
 	}
-	t.try(ctx, component{name: "saving the session's state", run: save})
+	t.runComponent(ctx, component{name: "saving the session's state", run: saveMemory})
 	return t.reply
 }
 
@@ -89,22 +89,22 @@ type turn struct {
 	spoken   bool // a component has answered for this stop, if only by letting it be
 }
 
-func begin(s Session, ev runtime.Event) *turn {
-	t := &turn{Session: s, ev: ev, memory: recall(memoryFile(s.Env, ev))}
+func newTurn(s Session, ev runtime.Event) *turn {
+	t := &turn{Session: s, ev: ev, memory: loadMemory(memoryFile(s.Env, ev))}
 	if t.Now == nil {
 		t.Now = time.Now
 	}
 	if ev.Kind == runtime.SessionStart || t.memory.ID == "" {
-		t.introduce()
+		t.registerSession()
 	}
 	if ev.Transcript != "" && ev.Transcript != t.memory.Transcript && !ev.Subagent {
-		t.remember(func(m *Memory) { m.Transcript = ev.Transcript })
+		t.updateMemory(func(m *Memory) { m.Transcript = ev.Transcript })
 	}
 	t.loadConfig()
 	return t
 }
 
-func (t *turn) try(ctx context.Context, c component) {
+func (t *turn) runComponent(ctx context.Context, c component) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			t.notifyOnce(fmt.Sprintf("%s failed: %v", c.name, cause))
@@ -115,11 +115,11 @@ func (t *turn) try(ctx context.Context, c component) {
 	}
 }
 
-// typed reports whether the event is a person's own input.
-func (t *turn) typed() bool { return t.ev.Kind == runtime.UserPromptSubmit && !t.ev.Injected }
+// isUserInput reports whether the event is a person's own input.
+func (t *turn) isUserInput() bool { return t.ev.Kind == runtime.UserPromptSubmit && !t.ev.Injected }
 
-// tell adds hidden context for the model.
-func (t *turn) tell(text string) {
+// addContext adds hidden context for the model.
+func (t *turn) addContext(text string) {
 	if !strings.Contains(t.reply.Context, text) {
 		t.reply.Context = strings.TrimSpace(t.reply.Context + "\n\n" + text)
 	}
@@ -134,6 +134,6 @@ func (t *turn) notify(line string) {
 func (t *turn) notifyOnce(line string) {
 	if !slices.Contains(t.memory.Said, line) {
 		t.notify(line)
-		t.remember(func(m *Memory) { m.Said = append(m.Said, line) })
+		t.updateMemory(func(m *Memory) { m.Said = append(m.Said, line) })
 	}
 }

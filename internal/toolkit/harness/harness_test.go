@@ -83,8 +83,8 @@ func TestAComponentFailsOrIsDisabledAlone(t *testing.T) {
 		reply := handle(t.Context(), c.Session, ev, []component{
 			{"panics", func(context.Context, *turn) error { panic("boom") }, on},
 			{"fails", func(context.Context, *turn) error { return errors.New("no") }, on},
-			{"off", func(_ context.Context, t *turn) error { t.tell("off"); return nil }, on},
-			{"works", func(_ context.Context, t *turn) error { t.tell("works"); return nil }, on},
+			{"off", func(_ context.Context, t *turn) error { t.addContext("off"); return nil }, on},
+			{"works", func(_ context.Context, t *turn) error { t.addContext("works"); return nil }, on},
 		})
 		if reply != (runtime.Reply{Context: "works", Notice: notice}) {
 			t.Errorf("%+v", reply)

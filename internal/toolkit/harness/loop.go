@@ -18,21 +18,21 @@ import (
 // one, in its persistent mode.
 func continueLoop(ctx context.Context, t *turn) error {
 	if t.invokes("ulw-loop") {
-		t.tell("The folder of this session's ulw-loop run is " + t.loopFolders()[0])
+		t.addContext("The folder of this session's ulw-loop run is " + t.loopFolders()[0])
 	}
-	if t.typed() {
-		t.remember(func(m *Memory) { m.Loop = streak{} })
+	if t.isUserInput() {
+		t.updateMemory(func(m *Memory) { m.Loop = streak{} })
 	} else if t.ev.Kind != runtime.Stop || t.spoken {
 		return nil
 	}
 	run, err := t.findRun()
 	next, open := run.next()
 	switch {
-	case open && t.typed():
-		t.tell(fmt.Sprintf("The ulw-loop run in %s is still open, at the goal %q. Return to it after this message.", run.path, next.Title))
+	case open && t.isUserInput():
+		t.addContext(fmt.Sprintf("The ulw-loop run in %s is still open, at the goal %q. Return to it after this message.", run.path, next.Title))
 	case open:
-		t.prolong(func(m *Memory) *streak { return &m.Loop }, "the ulw-loop run", run.signature, fmt.Sprintf(loopDirective, run.path, next.ID, next.Title))
-	case err == nil && !t.typed():
+		t.continueStop(func(m *Memory) *streak { return &m.Loop }, "the ulw-loop run", run.signature, fmt.Sprintf(loopDirective, run.path, next.ID, next.Title))
+	case err == nil && !t.isUserInput():
 		return continueMode(ctx, t)
 	}
 	return err
@@ -84,13 +84,13 @@ func (t *turn) findRun() (run, error) {
 
 func (r run) next() (goal, bool) {
 	for _, g := range r.Goals {
-		proven := len(g.SuccessCriteria) > 0 && !slices.ContainsFunc(g.SuccessCriteria, func(c criterion) bool { return !is(c.Status, "pass") })
-		if r.AggregateCompletion == nil && (is(g.Status, "pending") || is(g.Status, "in_progress")) && g.SteeringStatus == "" && !proven {
+		proven := len(g.SuccessCriteria) > 0 && !slices.ContainsFunc(g.SuccessCriteria, func(c criterion) bool { return !statusIs(c.Status, "pass") })
+		if r.AggregateCompletion == nil && (statusIs(g.Status, "pending") || statusIs(g.Status, "in_progress")) && g.SteeringStatus == "" && !proven {
 			return g, true
 		}
 	}
 	return goal{}, false
 }
 
-// is forgives the spelling of a status, since a model writes this file by hand.
-func is(status, want string) bool { return strings.EqualFold(strings.Trim(status, " ."), want) }
+// statusIs forgives the spelling of a status, since a model writes this file by hand.
+func statusIs(status, want string) bool { return strings.EqualFold(strings.Trim(status, " ."), want) }

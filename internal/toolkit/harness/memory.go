@@ -42,7 +42,7 @@ type Memory struct {
 func Of(env proc.Env, host int) (found Memory) {
 	var latest time.Time
 	eachMemory(env, func(path string, written time.Time) {
-		if m := recall(path); slices.Contains(m.Hosts, host) && written.After(latest) {
+		if m := loadMemory(path); slices.Contains(m.Hosts, host) && written.After(latest) {
 			found, latest = m, written
 		}
 	})
@@ -69,32 +69,32 @@ func eachMemory(env proc.Env, visit func(path string, written time.Time)) {
 	}
 }
 
-// recall never fails: a session whose memory is lost starts its counts anew.
-func recall(path string) (m Memory) {
+// loadMemory never fails: a session whose memory is lost starts its counts anew.
+func loadMemory(path string) (m Memory) {
 	data, _ := os.ReadFile(path)
 	_ = json.Unmarshal(data, &m)
 	return m
 }
 
-func forget(env proc.Env, ev runtime.Event) { _ = os.Remove(memoryFile(env, ev)) }
+func removeMemory(env proc.Env, ev runtime.Event) { _ = os.Remove(memoryFile(env, ev)) }
 
-// introduce records who the session is, and drops what killed sessions left.
-func (t *turn) introduce() {
+// registerSession records who the session is, and drops what killed sessions left.
+func (t *turn) registerSession() {
 	eachMemory(t.Env, func(path string, written time.Time) {
 		if time.Since(written) > 7*24*time.Hour {
 			_ = os.Remove(path)
 		}
 	})
 	root, hosts := omo.Root(t.ev.Dir), proc.Ancestors()
-	t.remember(func(m *Memory) {
+	t.updateMemory(func(m *Memory) {
 		m.Runtime, m.ID, m.Endpoint = t.ev.Runtime, t.ev.Conversation, t.ev.Endpoint
 		m.Root, m.Hosts = cmp.Or(m.Root, root), hosts[:min(2, len(hosts))]
 	})
 }
 
-// remember changes the memory. Only a real change is saved, and it is made
+// updateMemory changes the memory. Only a real change is saved, and it is made
 // again under the lock, because tools that run side by side have hooks that do.
-func (t *turn) remember(change func(*Memory)) {
+func (t *turn) updateMemory(change func(*Memory)) {
 	before, _ := json.Marshal(t.memory)
 	change(&t.memory)
 	if after, _ := json.Marshal(t.memory); !bytes.Equal(before, after) {
@@ -102,13 +102,13 @@ func (t *turn) remember(change func(*Memory)) {
 	}
 }
 
-func save(ctx context.Context, t *turn) error {
+func saveMemory(ctx context.Context, t *turn) error {
 	if t.changes == nil {
 		return nil
 	}
 	path := memoryFile(t.Env, t.ev)
 	err := safefile.Update(ctx, path, 0o600, func([]byte) ([]byte, error) {
-		m := recall(path)
+		m := loadMemory(path)
 		for _, change := range t.changes {
 			change(&m)
 		}

@@ -36,13 +36,13 @@ func (p Planning) Admit(subagent string) error {
 
 // trackPlanning keeps the facts that Admit decides on.
 func trackPlanning(_ context.Context, t *turn) error {
-	requested := t.typed() && asksForPlan(t.ev.Prompt)
+	requested := t.isUserInput() && asksForPlan(t.ev.Prompt)
 	started := t.invokes("start-work")
 	drafted := slices.ContainsFunc(slices.Concat(t.ev.Tool.Reads, t.ev.Tool.Writes), func(file string) bool {
 		return filepath.Ext(file) == ".md" && strings.HasSuffix(filepath.Dir(t.abs(file)), "/.omo/plans")
 	})
 	if requested || started || drafted {
-		t.remember(func(m *Memory) {
+		t.updateMemory(func(m *Memory) {
 			p := m.Planning
 			m.Planning = Planning{p.Requested || requested, p.Drafted || drafted, p.Started || started}
 		})

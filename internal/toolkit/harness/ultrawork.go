@@ -11,12 +11,12 @@ func ultrawork(_ context.Context, t *turn) error {
 	command, text := splitCommand(t.ev.Prompt)
 	_, afterTag, _ := strings.Cut(text, "<ultrawork-mode>")
 	// The skill brings the directive itself, and so does a prompt that quotes it.
-	if !t.typed() || command == "ultrawork" || strings.Contains(afterTag, "</ultrawork-mode>") {
+	if !t.isUserInput() || command == "ultrawork" || strings.Contains(afterTag, "</ultrawork-mode>") {
 		return nil
 	}
 	if regexp.MustCompile(`(?i)\b(ultrawork\b|ulw($|[^\w-]))`).MatchString(text) {
 		_, directive, _ := strings.Cut(skill("ultrawork"), "\n---\n")
-		t.tell("<ultrawork-mode>\n" + strings.TrimSpace(directive) + "\n</ultrawork-mode>")
+		t.addContext("<ultrawork-mode>\n" + strings.TrimSpace(directive) + "\n</ultrawork-mode>")
 	}
 	return nil
 }

@@ -17,8 +17,8 @@ import (
 // signature marks a file, or a stretch of one, as ours to replace and remove.
 const signature = "Written by overstory"
 
-// whole is a file that is all ours.
-func whole(name, path, content string) part {
+// wholeFile is a file that is all ours.
+func wholeFile(name, path, content string) part {
 	return part{name, path,
 		func([]byte) ([]byte, error) { return []byte(content), nil },
 		func(old []byte) ([]byte, error) {

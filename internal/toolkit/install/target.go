@@ -62,11 +62,11 @@ func For(name, exe string, env proc.Env) (Target, error) {
 	case "codex":
 		t.parts = []part{hooksIn(filepath.Join(t.dir, "hooks.json"), name, exe), serverInTOML(filepath.Join(t.dir, "config.toml"), exe)}
 	default:
-		t.parts = []part{whole("extension", filepath.Join(t.dir, "extensions", "overstory.ts"), string(runtime.Extension(name, exe)))}
+		t.parts = []part{wholeFile("extension", filepath.Join(t.dir, "extensions", "overstory.ts"), string(runtime.Extension(name, exe)))}
 	}
 	skills := harness.Skills()
 	for _, skill := range slices.Sorted(maps.Keys(skills)) {
-		t.parts = append(t.parts, whole("skill "+skill, filepath.Join(t.dir, "skills", skill, "SKILL.md"), skills[skill]+"\n<!-- "+signature+" -->\n"))
+		t.parts = append(t.parts, wholeFile("skill "+skill, filepath.Join(t.dir, "skills", skill, "SKILL.md"), skills[skill]+"\n<!-- "+signature+" -->\n"))
 	}
 	return t, nil
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/overstory-go/overstory/internal/toolkit/omo"
 )
 
-// patience is how long one question may take, the server's start included.
-const patience = 2 * time.Minute
+// requestTimeout is how long one question may take, the server's start included.
+const requestTimeout = 2 * time.Minute
 
 // Pool starts language servers as they are needed, and keeps them until Close.
 type Pool struct {
@@ -52,11 +52,11 @@ func (p *Pool) Close() {
 
 // Check refuses a file that no installed server knows.
 func (p *Pool) Check(path string) error {
-	_, _, err := p.choose(path)
+	_, _, err := p.chooseServer(path)
 	return err
 }
 
-func (p *Pool) choose(path string) (string, omo.Server, error) {
+func (p *Pool) chooseServer(path string) (string, omo.Server, error) {
 	specs := builtin()
 	maps.Copy(specs, p.Servers)
 	for _, name := range append(slices.Sorted(maps.Keys(p.Servers)), slices.Sorted(maps.Keys(specs))...) {
@@ -74,8 +74,8 @@ func (p *Pool) choose(path string) (string, omo.Server, error) {
 		Hint("name one under lsp.servers in ~/.omo/omo.jsonc")
 }
 
-// ask runs question with the file open in its server.
-func (p *Pool) ask(ctx context.Context, path string, question func(context.Context, document) error) error {
+// withDocument runs question with the file open in its server.
+func (p *Pool) withDocument(ctx context.Context, path string, question func(context.Context, document) error) error {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(p.Root, path)
 	}
@@ -83,13 +83,13 @@ func (p *Pool) ask(ctx context.Context, path string, question func(context.Conte
 	if err != nil {
 		return fault.New(fault.NotFound, "%w", err)
 	}
-	name, spec, err := p.choose(path)
+	name, spec, err := p.chooseServer(path)
 	if err != nil {
 		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 
 	s := p.running[name]

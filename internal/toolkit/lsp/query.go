@@ -52,12 +52,12 @@ func (p *Pool) place(path string, at position) Place {
 	return Place{path, at.Line + 1, at.Character}
 }
 
-// askAt makes one request about a place.
-func (p *Pool) askAt(ctx context.Context, at Place, method string, params object, result any) error {
+// requestAt makes one request about a place.
+func (p *Pool) requestAt(ctx context.Context, at Place, method string, params object, result any) error {
 	if at.Line < 1 || at.Character < 0 {
 		return fault.New(fault.Invalid, "lines count from 1 and characters from 0")
 	}
-	return p.ask(ctx, at.Path, func(ctx context.Context, d document) error {
+	return p.withDocument(ctx, at.Path, func(ctx context.Context, d document) error {
 		params["textDocument"] = d.params()["textDocument"]
 		params["position"] = object{"line": at.Line - 1, "character": at.Character}
 		return d.call(ctx, method, params, result)
@@ -76,7 +76,7 @@ func (p *Pool) References(ctx context.Context, at Place, withDeclaration bool) (
 
 func (p *Pool) locate(ctx context.Context, at Place, method string, params object) ([]Place, error) {
 	answer := json.RawMessage("null")
-	if err := p.askAt(ctx, at, method, params, &answer); err != nil {
+	if err := p.requestAt(ctx, at, method, params, &answer); err != nil {
 		return nil, err
 	}
 	if answer[0] == '{' {
@@ -94,7 +94,7 @@ func (p *Pool) locate(ctx context.Context, at Place, method string, params objec
 // Diagnostics returns a file's errors, warnings, information and hints.
 func (p *Pool) Diagnostics(ctx context.Context, path string) ([]Finding, error) {
 	findings := []Finding{}
-	err := p.ask(ctx, path, func(ctx context.Context, d document) error {
+	err := p.withDocument(ctx, path, func(ctx context.Context, d document) error {
 		found, err := d.diagnose(ctx)
 		for _, item := range found {
 			severity := nth("error warning information hint", max(item.Severity, 1))
@@ -145,7 +145,7 @@ type symbol struct {
 // Symbols returns the outline of a file or, with a query, the symbols that
 // match it anywhere in the workspace of that file's language.
 func (p *Pool) Symbols(ctx context.Context, path, query string) (findings []Finding, err error) {
-	err = p.ask(ctx, path, func(ctx context.Context, d document) error {
+	err = p.withDocument(ctx, path, func(ctx context.Context, d document) error {
 		method, params := "textDocument/documentSymbol", d.params()
 		if query != "" {
 			method, params = "workspace/symbol", object{"query": query}

@@ -28,7 +28,7 @@ func (p *Pool) PrepareRename(ctx context.Context, at Place) (Finding, error) {
 		Range       span
 		Placeholder string
 	}
-	if err := p.askAt(ctx, at, "textDocument/prepareRename", object{}, &answer); err != nil {
+	if err := p.requestAt(ctx, at, "textDocument/prepareRename", object{}, &answer); err != nil {
 		return Finding{}, err
 	}
 	if answer == nil {
@@ -49,7 +49,7 @@ func (p *Pool) Rename(ctx context.Context, at Place, name string, may func(path 
 			Edits        []edit
 		}
 	}
-	if err := p.askAt(ctx, at, "textDocument/rename", object{"newName": name}, &answer); err != nil {
+	if err := p.requestAt(ctx, at, "textDocument/rename", object{"newName": name}, &answer); err != nil {
 		return nil, err
 	}
 	edits := map[string][]edit{}

@@ -103,9 +103,9 @@ func (s *server) scan() map[string]string {
 	return files
 }
 
-// catchUp tells the server what was written since the last question. It would
-// otherwise answer, and rename, by files that are no longer there.
-func (s *server) catchUp() error {
+// notifyChangedFiles tells the server what was written since the last question. It
+// would otherwise answer, and rename, by files that are no longer there.
+func (s *server) notifyChangedFiles() error {
 	const created, changed, deleted = 1, 2, 3
 	var changes []object
 	now := s.scan()
@@ -134,7 +134,7 @@ type document struct {
 }
 
 func (s *server) open(path string, text []byte) (document, error) {
-	if err := s.catchUp(); err != nil {
+	if err := s.notifyChangedFiles(); err != nil {
 		return document{}, err
 	}
 	for len(s.published) > 0 {

@@ -9,16 +9,16 @@ import (
 	"github.com/overstory-go/overstory/internal/base/scope"
 )
 
-// harvest is a resolver's work.
-type harvest struct {
+// resolverWork is what a resolver changed.
+type resolverWork struct {
 	touched []string // the files that it changed
 	tree    string   // what it started from, with those changes
 }
 
-// harvest takes the changes made to the files since they were captured as
+// collectWork takes the changes made to the files since they were captured as
 // before, and applies them to onto. Changes to omitted files, and to what the
 // set-up left, are not taken.
-func (s *scratch) harvest(ctx context.Context, e Entry, before, onto string) (h harvest, err error) {
+func (s *scratch) collectWork(ctx context.Context, e Entry, before, onto string) (h resolverWork, err error) {
 	after, err := s.Capture(ctx)
 	if err != nil {
 		return h, err
@@ -44,8 +44,8 @@ func (s *scratch) leftBySetUp(file string) bool {
 	})
 }
 
-// keep commits a resolver's work, under a ref of its own.
-func (q *Queue) keep(ctx context.Context, e Entry, tree string, parents ...string) (commit, ref string, err error) {
+// saveResolution commits a resolver's work, under a ref of its own.
+func (q *Queue) saveResolution(ctx context.Context, e Entry, tree string, parents ...string) (commit, ref string, err error) {
 	if commit, err = q.repo.DraftCommit(ctx, tree, "Resolve the conflict of "+e.Branch, parents...); err != nil {
 		return "", "", err
 	}
@@ -53,14 +53,14 @@ func (q *Queue) keep(ctx context.Context, e Entry, tree string, parents ...strin
 	return commit, ref, err
 }
 
-// salvage keeps what an interrupted resolver had written, and says where. A
+// saveInterruptedWork keeps what an interrupted resolver had written, and says where. A
 // worktree that is past saving must not hold up the entry, whose own work is
 // safe on its branch.
-func (s *scratch) salvage(ctx context.Context, e Entry) string {
+func (s *scratch) saveInterruptedWork(ctx context.Context, e Entry) string {
 	var ref string
-	h, err := s.harvest(ctx, e, e.Head, e.Head)
+	h, err := s.collectWork(ctx, e, e.Head, e.Head)
 	if err == nil {
-		_, ref, err = s.q.keep(ctx, e, h.tree, e.Head)
+		_, ref, err = s.q.saveResolution(ctx, e, h.tree, e.Head)
 	}
 	if err != nil {
 		return "an interrupted resolution could not be kept: " + oneLine(err.Error())

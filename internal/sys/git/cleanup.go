@@ -46,10 +46,10 @@ func (r Repo) UnlockBranch(branch string) error {
 	return os.RemoveAll(filepath.Join(home.CommonDir, filepath.FromSlash(Branch(branch))+".lock"))
 }
 
-// span is the time in which a git of ours may have written.
-type span struct{ from, to time.Time }
+// lifetime is the time in which a git of ours may have written.
+type lifetime struct{ from, to time.Time }
 
-func (s span) covers(file fs.FileInfo) bool {
+func (s lifetime) covers(file fs.FileInfo) bool {
 	const coarse = 50 * time.Millisecond // as file times are
 	return file.ModTime().After(s.from.Add(-coarse)) && file.ModTime().Before(s.to.Add(coarse))
 }
@@ -57,7 +57,7 @@ func (s span) covers(file fs.FileInfo) bool {
 // clearLock removes a lock file if our git must have left it. A lock does not say
 // whose it is. But one from before or after our git's life is not its, and a live
 // git does not sit on one, untouched, for a second.
-func clearLock(path string, alive span) {
+func clearLock(path string, alive lifetime) {
 	before, err := os.Stat(path)
 	if err != nil || !alive.covers(before) {
 		return
@@ -70,10 +70,10 @@ func clearLock(path string, alive span) {
 
 var errIndexLocked = errors.New("the index is locked")
 
-// takeBack undoes a fast-forward that stopped before it had moved the branch. It
+// undoFastForward undoes a fast-forward that stopped before it had moved the branch. It
 // touches only what that can be shown to have written, since the person may have
 // been at work in the meantime.
-func (r Repo) takeBack(ctx context.Context, from, to string, alive span) error {
+func (r Repo) undoFastForward(ctx context.Context, from, to string, alive lifetime) error {
 	here, err := Find(r.Dir)
 	if head, _ := r.Resolve(ctx, "HEAD"); err != nil || here.Top != r.Dir || head != from || operationIn(here.GitDir) != "" {
 		return nil //nolint:nilerr // it arrived, or the person has moved on
@@ -83,14 +83,14 @@ func (r Repo) takeBack(ctx context.Context, from, to string, alive span) error {
 		return errIndexLocked
 	}
 	began := time.Now()
-	if err = r.restore(ctx, from, to, alive); Killed(err) {
-		clearLock(index, span{began, time.Now()})
+	if err = r.restoreFiles(ctx, from, to, alive); Killed(err) {
+		clearLock(index, lifetime{began, time.Now()})
 	}
 	return err
 }
 
-// restore is takeBack in a checkout that is still at from. It may be repeated.
-func (r Repo) restore(ctx context.Context, from, to string, alive span) error {
+// restoreFiles is undoFastForward in a checkout that is still at from. It may be repeated.
+func (r Repo) restoreFiles(ctx context.Context, from, to string, alive lifetime) error {
 	files, err := r.Changed(ctx, from, to)
 	if err != nil {
 		return err
@@ -103,13 +103,13 @@ func (r Repo) restore(ctx context.Context, from, to string, alive span) error {
 	if err != nil {
 		return err
 	}
-	theirs, ours := split(staged, unlike)
-	_, files = split(files, theirs)
-	if err := r.onPaths(ctx, ours, "reset", "--quiet", from, "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
+	theirs, ours := partition(staged, unlike)
+	_, files = partition(files, theirs)
+	if err := r.runOnPaths(ctx, ours, "reset", "--quiet", from, "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
 		return err
 	}
 	for _, file := range files {
-		if r.wrote(ctx, to, file, alive) {
+		if r.wroteFile(ctx, to, file, alive) {
 			for file != "." && os.Remove(filepath.Join(r.Dir, file)) == nil {
 				file = filepath.Dir(file) // a folder goes too, if this left it empty
 			}
@@ -119,13 +119,13 @@ func (r Repo) restore(ctx context.Context, from, to string, alive span) error {
 	if err != nil {
 		return err
 	}
-	missing, _ = split(missing, files)
-	return r.onPaths(ctx, missing, "checkout-index", "--index", "-z", "--stdin")
+	missing, _ = partition(missing, files)
+	return r.runOnPaths(ctx, missing, "checkout-index", "--index", "-z", "--stdin")
 }
 
-// wrote reports whether a file is the work of our git: written in its lifetime,
+// wroteFile reports whether a file is the work of our git: written in its lifetime,
 // with what commit has there or with the start of that.
-func (r Repo) wrote(ctx context.Context, commit, file string, alive span) bool {
+func (r Repo) wroteFile(ctx context.Context, commit, file string, alive lifetime) bool {
 	path := filepath.Join(r.Dir, file)
 	info, err := os.Lstat(path)
 	if err != nil || info.IsDir() || !alive.covers(info) {
@@ -141,8 +141,8 @@ func (r Repo) wrote(ctx context.Context, commit, file string, alive span) bool {
 	return err == nil && bytes.HasPrefix(whole, content)
 }
 
-// onPaths runs a git that reads paths from its input, unless there are none.
-func (r Repo) onPaths(ctx context.Context, paths []string, args ...string) error {
+// runOnPaths runs a git that reads paths from its input, unless there are none.
+func (r Repo) runOnPaths(ctx context.Context, paths []string, args ...string) error {
 	if len(paths) == 0 {
 		return nil
 	}
@@ -150,8 +150,8 @@ func (r Repo) onPaths(ctx context.Context, paths []string, args ...string) error
 	return err
 }
 
-// split returns those of paths that are among others, and the rest.
-func split(paths, others []string) (among, rest []string) {
+// partition returns those of paths that are among others, and the rest.
+func partition(paths, others []string) (among, rest []string) {
 	others = slices.Sorted(slices.Values(others))
 	for _, path := range paths {
 		if _, found := slices.BinarySearch(others, path); found {

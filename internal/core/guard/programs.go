@@ -10,8 +10,8 @@ import (
 const agentPrograms = `claude claude-code codex pi senpi pi-coding-agent opencode opencode-ai gemini gemini-cli
 	aider amp copilot cursor-agent`
 
-// checkConduct denies the programs that no agent has a use for.
-func (c invocation) checkConduct() {
+// checkForbiddenPrograms denies the programs that no agent has a use for.
+func (c invocation) checkForbiddenPrograms() {
 	asksForHelp := len(c.args) == 1 && oneOf(c.args[0], "--version -v -V --help -h")
 	switch o := parse(c.args, ""); {
 	case oneOf(c.name, "overstory ov"):

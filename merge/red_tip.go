@@ -11,7 +11,7 @@ import (
 // caller that expected it to mend that. It then has failed the gate like any
 // other. Nothing happens if the entry or the target has changed since.
 func (q *Queue) Reject(ctx context.Context, blocked Result) error {
-	return q.turn(ctx, func(*scratch) error {
+	return q.withLandingLock(ctx, func(*scratch) error {
 		if err := q.checkTip(ctx, blocked.Target, blocked.tip); errors.Is(err, errMoved) {
 			return nil
 		} else if err != nil {
@@ -27,15 +27,15 @@ func (q *Queue) Reject(ctx context.Context, blocked Result) error {
 func (b *batch) worthTrying(candidates []candidate) bool {
 	var together string
 	for _, c := range candidates {
-		together += b.stallKey(c) + "\n"
+		together += b.redTipKey(c) + "\n"
 	}
 	_, tried := b.red.LoadOrStore(together, nil)
 	return len(candidates) > 1 && !tried || slices.ContainsFunc(candidates, b.untried)
 }
 
-// findCure tries the entries of a red stack one by one on a tip that is red by
+// findFixForRedTip tries the entries of a red stack one by one on a tip that is red by
 // itself, until one makes it green.
-func (b *batch) findCure(ctx context.Context, stack []candidate) error {
+func (b *batch) findFixForRedTip(ctx context.Context, stack []candidate) error {
 	for _, c := range stack {
 		if !b.untried(c) {
 			continue
@@ -56,24 +56,24 @@ func (b *batch) findCure(ctx context.Context, stack []candidate) error {
 			return err
 		}
 	}
-	return b.stall(ctx, stack)
+	return b.blockOnRedTip(ctx, stack)
 }
 
-func (b *batch) stallKey(c candidate) string {
+func (b *batch) redTipKey(c candidate) string {
 	return fmt.Sprint(b.tipKey(), c.ID, c.work.Revision, c.Head, c.work.Resolved)
 }
 
 // untried reports whether c has yet to fail on this tip for the tip's own fault.
 func (b *batch) untried(c candidate) bool {
-	_, tried := b.red.Load(b.stallKey(c))
+	_, tried := b.red.Load(b.redTipKey(c))
 	return !tried
 }
 
-// stall blocks the candidates that have failed on this tip, without running
+// blockOnRedTip blocks the candidates that have failed on this tip, without running
 // anything again.
-func (b *batch) stall(ctx context.Context, candidates []candidate) error {
+func (b *batch) blockOnRedTip(ctx context.Context, candidates []candidate) error {
 	for _, c := range candidates {
-		if result, tried := b.red.Load(b.stallKey(c)); tried {
+		if result, tried := b.red.Load(b.redTipKey(c)); tried {
 			if err := b.end(ctx, result.(Result)); err != nil {
 				return err
 			}

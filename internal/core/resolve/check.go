@@ -35,7 +35,7 @@ func (f File) Sound(result []byte) error {
 			sides = append(sides, side)
 		}
 	}
-	if f.marked(result) {
+	if f.hasConflictMarkers(result) {
 		return fmt.Errorf("%s still has conflict markers", f.Path)
 	}
 	if len(sides) > 0 && len(bytes.TrimSpace(result)) == 0 {
@@ -44,9 +44,9 @@ func (f File) Sound(result []byte) error {
 	// A template, or JSON with comments, did not parse before either.
 	parsed := true
 	for _, side := range sides {
-		parsed = parsed && parse(f.Path, side) == nil
+		parsed = parsed && checkSyntax(f.Path, side) == nil
 	}
-	if err := parse(f.Path, result); err != nil && parsed && len(sides) > 0 {
+	if err := checkSyntax(f.Path, result); err != nil && parsed && len(sides) > 0 {
 		return fmt.Errorf("%s does not parse: %w", f.Path, err)
 	}
 	if shared := common(words(f.Ours), words(f.Theirs)); 2*len(common(shared, words(result))) < len(shared) {
@@ -58,23 +58,23 @@ func (f File) Sound(result []byte) error {
 // Keeps is Sound for the resolution of a conflict, which must also show a trace
 // of each side's change.
 func (f File) Keeps(result []byte) error {
-	return cmp.Or(f.KeepsOurs(result), f.keeps(result, f.Theirs, f.Ours, "branch"))
+	return cmp.Or(f.KeepsOurs(result), f.checkSideKept(result, f.Theirs, f.Ours, "branch"))
 }
 
 // KeepsOurs is Sound for a change that was made again on top of Ours. It need
 // not look like Theirs, but must not undo what Ours changed.
 func (f File) KeepsOurs(result []byte) error {
-	return cmp.Or(f.Sound(result), f.keeps(result, f.Ours, f.Theirs, "target"))
+	return cmp.Or(f.Sound(result), f.checkSideKept(result, f.Ours, f.Theirs, "target"))
 }
 
-func (f File) keeps(result, side, other []byte, whose string) error {
+func (f File) checkSideKept(result, side, other []byte, whose string) error {
 	if side == nil || other == nil {
 		return nil
 	}
 	if line := f.lostLine(result, side, other); line != "" {
 		return fmt.Errorf("%s drops the %s's change: %.80q", f.Path, whose, line)
 	}
-	if f.drops(result, side, other) {
+	if f.dropsSide(result, side, other) {
 		return fmt.Errorf("%s drops the %s's change", f.Path, whose)
 	}
 	return nil
@@ -85,7 +85,7 @@ func (f File) keeps(result, side, other []byte, whose string) error {
 // looks at each line because git merges most of a file by itself, so words of
 // both sides are there even when the conflict was settled by deleting one.
 func (f File) lostLine(result, side, other []byte) string {
-	old, sides, kept := squeezed(f.Base), squeezed(side), squeezed(result)
+	old, sides, kept := normalizedLines(f.Base), normalizedLines(side), normalizedLines(result)
 	rewritten := wordSet{}
 	for line := range kept {
 		if !old[line] && !sides[line] {
@@ -110,8 +110,8 @@ func (f File) lostLine(result, side, other []byte) string {
 	return ""
 }
 
-// squeezed returns the lines of data, whatever their indentation and alignment.
-func squeezed(data []byte) map[string]bool {
+// normalizedLines returns the lines of data, whatever their indentation and alignment.
+func normalizedLines(data []byte) map[string]bool {
 	set := map[string]bool{}
 	for line := range strings.Lines(string(data)) {
 		set[strings.Join(strings.Fields(line), " ")] = true
@@ -119,9 +119,9 @@ func squeezed(data []byte) map[string]bool {
 	return set
 }
 
-// drops reports whether result has none of the words that side alone brought
+// dropsSide reports whether result has none of the words that side alone brought
 // in. Of a side that brought none, it can only tell that the other was copied.
-func (f File) drops(result, side, other []byte) bool {
+func (f File) dropsSide(result, side, other []byte) bool {
 	added := except(words(side), words(f.Base))
 	own := except(added, words(other))
 	switch {
@@ -155,9 +155,9 @@ func except(a, b wordSet) wordSet {
 	return set
 }
 
-// marked reports whether result has more lines that look like conflict markers
-// than the sides account for. A heading's underline looks like one.
-func (f File) marked(result []byte) bool {
+// hasConflictMarkers reports whether result has more lines that look like conflict
+// markers than the sides account for. A heading's underline looks like one.
+func (f File) hasConflictMarkers(result []byte) bool {
 	return slices.ContainsFunc([]string{"<<<<<<<", "|||||||", "=======", ">>>>>>>"}, func(marker string) bool {
 		count := func(data []byte) (n int) {
 			for line := range strings.Lines(string(data)) {
@@ -172,8 +172,8 @@ func (f File) marked(result []byte) bool {
 	})
 }
 
-// parse checks the syntax of the kinds of file that it knows.
-func parse(name string, data []byte) (err error) {
+// checkSyntax checks the syntax of the kinds of file that it knows.
+func checkSyntax(name string, data []byte) (err error) {
 	switch path.Ext(name) {
 	case ".go":
 		_, err = parser.ParseFile(token.NewFileSet(), name, data, parser.SkipObjectResolution)

@@ -9,11 +9,11 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
-// judgeResolution holds tier 3 to the conflicts, and to both of their sides.
-func (a *attempt) judgeResolution(ctx context.Context, h harvest) error {
+// checkResolution holds tier 3 to the conflicts, and to both of their sides.
+func (a *attempt) checkResolution(ctx context.Context, h resolverWork) error {
 	conflicts := a.merged.Conflicts()
 	if others := without(h.touched, conflicts); len(others) > 0 {
-		return reject("it changed files that were not in conflict: %s", some(others))
+		return reject("it changed files that were not in conflict: %s", abridge(others))
 	}
 	unmerged, err := a.scratch.Unmerged(ctx)
 	if err != nil {
@@ -21,23 +21,23 @@ func (a *attempt) judgeResolution(ctx context.Context, h harvest) error {
 	}
 	// An edit against a deletion has no markers to show that nobody looked at it.
 	if left := without(unmerged, h.touched); len(left) > 0 {
-		return reject("it left %s unresolved", some(slices.Compact(left)))
+		return reject("it left %s unresolved", abridge(slices.Compact(left)))
 	}
 	results, err := a.repo.Blobs(ctx, h.tree, conflicts)
 	for i := 0; i < len(conflicts) && err == nil; i++ {
-		err = a.judgeFile(ctx, a.merged.Clashes[i], results[conflicts[i]], resolve.File.Keeps)
+		err = a.checkFile(ctx, a.merged.Clashes[i], results[conflicts[i]], resolve.File.Keeps)
 	}
 	return err
 }
 
-// judgeRedo holds tier 4 to the entry's scope and, in the conflicted files, to
+// checkRedo holds tier 4 to the entry's scope and, in the conflicted files, to
 // what has landed.
-func (a *attempt) judgeRedo(ctx context.Context, h harvest) error {
+func (a *attempt) checkRedo(ctx context.Context, h resolverWork) error {
 	if len(h.touched) == 0 {
 		return reject("it changed nothing")
 	}
-	if strays := a.strays(a.entry.Entry, h.touched); len(strays) > 0 {
-		return reject("it changed files that are not its own: %s", some(strays))
+	if strays := a.filesOutOfScope(a.entry.Entry, h.touched); len(strays) > 0 {
+		return reject("it changed files that are not its own: %s", abridge(strays))
 	}
 	ours, oursErr := a.repo.Blobs(ctx, a.entry.tip, h.touched)
 	theirs, theirsErr := a.repo.Blobs(ctx, a.source, h.touched)
@@ -50,7 +50,7 @@ func (a *attempt) judgeRedo(ctx context.Context, h harvest) error {
 		if i := slices.Index(a.merged.Conflicts(), file); i >= 0 && !a.entry.Scripted {
 			clash, check = a.merged.Clashes[i], resolve.File.KeepsOurs
 		}
-		if err := a.judgeFile(ctx, clash, results[file], check); err != nil {
+		if err := a.checkFile(ctx, clash, results[file], check); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func without(all, drop []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(drop, name) })
 }
 
-func (a *attempt) judgeFile(ctx context.Context, clash git.Clash, result git.Blob, check func(resolve.File, []byte) error) error {
+func (a *attempt) checkFile(ctx context.Context, clash git.Clash, result git.Blob, check func(resolve.File, []byte) error) error {
 	file, err := a.versions(ctx, clash)
 	if err != nil {
 		return err
