@@ -113,7 +113,8 @@ func (p *Payload) unifyTask() error {
 		}
 		task, named = cmp.Or(task, id), named || given
 	}
-	if delete(p.rest, beadKey); named {
+	delete(p.rest, beadKey)
+	if named {
 		p.rest[taskKey], _ = marshal(task) // a string always encodes
 	}
 	return nil

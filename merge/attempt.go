@@ -140,7 +140,8 @@ func (a *attempt) startAfresh(ctx context.Context) (tree string, err error) {
 		return "", err
 	}
 	err = a.scratch.ready(ctx, a.entry.tip)
-	if a.scratch.at = ""; err == nil {
+	a.scratch.at = ""
+	if err == nil {
 		a.merged, err = a.scratch.MergeTrees(ctx, a.entry.tip, a.source)
 	}
 	return a.entry.tip, err

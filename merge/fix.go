@@ -62,7 +62,8 @@ func (q *Queue) keepBoth(ctx context.Context, clash git.Clash) (blob git.Blob, e
 	if !ok || clash.Base.Mode == "" && clash.Ours.Mode != clash.Theirs.Mode {
 		return blob, nil
 	}
-	if blob.Mode = clash.Ours.Mode; blob.Mode == clash.Base.Mode {
+	blob.Mode = clash.Ours.Mode
+	if blob.Mode == clash.Base.Mode {
 		blob.Mode = clash.Theirs.Mode
 	}
 	blob.ID, err = q.repo.WriteBlob(ctx, content)

@@ -19,7 +19,8 @@ func (q *Queue) Follow(ctx context.Context, target, base string, gate []string) 
 	} else if err != nil {
 		return err
 	}
-	if base, err = q.repo.BaseOf(ctx, target); err != nil || base == "" {
+	base, err = q.repo.BaseOf(ctx, target)
+	if err != nil || base == "" {
 		return err
 	}
 	head, err := q.tip(ctx, base)

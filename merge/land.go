@@ -143,7 +143,8 @@ func (l *landing) round(ctx context.Context, s *scratch) error {
 	}
 	b := &batch{landing: l, scratch: s, target: entries[0].Target, commands: entries[0].Gate}
 	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Target != b.target || !slices.Equal(e.Gate, b.commands) })
-	if b.tip, err = l.tip(ctx, b.target); fault.CodeOf(err) == fault.NotFound {
+	b.tip, err = l.tip(ctx, b.target)
+	if fault.CodeOf(err) == fault.NotFound {
 		return b.end(ctx, entries[0].ends(Refused, err.Error()))
 	} else if err != nil {
 		return err

@@ -25,7 +25,8 @@ type checkoutState struct {
 
 func (q *Queue) inspectCheckouts(ctx context.Context, target string) (w checkoutState, err error) {
 	w.target = target
-	if w.holders, err = q.repo.Holders(ctx, target); err == nil && len(w.holders) == 1 {
+	w.holders, err = q.repo.Holders(ctx, target)
+	if err == nil && len(w.holders) == 1 {
 		w.loose, err = w.holders[0].Loose(ctx)
 	}
 	return w, err

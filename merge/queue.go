@@ -113,7 +113,8 @@ type Queue struct {
 
 // Open opens the queue of the project that dir lies in.
 func Open(ctx context.Context, dir string, opts Options) (*Queue, error) {
-	if opts.Strategy = cmp.Or(opts.Strategy, StrategyMerge); opts.Strategy != StrategyMerge && opts.Strategy != StrategySquash {
+	opts.Strategy = cmp.Or(opts.Strategy, StrategyMerge)
+	if opts.Strategy != StrategyMerge && opts.Strategy != StrategySquash {
 		return nil, fault.New(fault.Invalid, "there is no merge strategy %q", opts.Strategy).Hint("use merge or squash")
 	}
 	opts.GateTimeout = cmp.Or(opts.GateTimeout, 30*time.Minute)

@@ -52,7 +52,8 @@ func (q *Queue) newestFirst(ctx context.Context, target string, commits []Commit
 	}
 	sorted = slices.SortedFunc(slices.Values(commits), func(a, b Commit) int {
 		newer, containsErr := q.repo.Contains(ctx, a.SHA, b.SHA)
-		if err = cmp.Or(err, containsErr); newer {
+		err = cmp.Or(err, containsErr)
+		if newer {
 			return -1
 		}
 		return 1

@@ -57,7 +57,8 @@ func (q *Queue) verifyAgainst(ctx context.Context, e Entry, tip string) (c candi
 			return c, err
 		}
 	}
-	if c.base, err = q.repo.MergeBase(ctx, tip, c.Head); proc.ExitCode(err) == 1 {
+	c.base, err = q.repo.MergeBase(ctx, tip, c.Head)
+	if proc.ExitCode(err) == 1 {
 		return c, fault.New(fault.Invalid, "%s and %s have no history in common", e.Branch, e.Target).About(e.Branch)
 	} else if err != nil {
 		_, missing := q.repo.Resolve(ctx, c.Head)

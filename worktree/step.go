@@ -33,7 +33,8 @@ func (m *Manager) begin(ctx context.Context, name string) (context.Context, *ste
 	s := &step{lock, m.project.Lock("step-" + name)}
 	mark := "OVERSTORY_STEP=" + m.project.ID() + "/" + name
 	if left, missing := os.ReadFile(s.note); missing == nil {
-		if err = proc.EndMarked(ctx, mark); err == nil && string(left) == scrapNote {
+		err = proc.EndMarked(ctx, mark)
+		if err == nil && string(left) == scrapNote {
 			err = m.forceRemove(ctx, m.Path(name))
 		}
 	}

@@ -169,7 +169,8 @@ func (m *Manager) anyOutside(ctx context.Context, commits []string, holders ...s
 			continue
 		}
 		commits = slices.DeleteFunc(commits, func(commit string) (held bool) {
-			if held = commit == tip; !held && err == nil {
+			held = commit == tip
+			if !held && err == nil {
 				held, err = m.repo.Contains(ctx, tip, commit)
 			}
 			return held

@@ -66,12 +66,14 @@ func (w *Worker) claimClone(ctx context.Context, as wire.Assignment) (turn *safe
 func (w *Worker) removeAttempt(ctx context.Context, name string, pushed bool) (saved string, err error) {
 	here := w.siteOf(name)
 	err = here.End(ctx, agents.Agent{Name: name})
-	if here.Tmux.Kill(ctx); err != nil {
+	here.Tmux.Kill(ctx)
+	if err != nil {
 		return "", err
 	}
 	if _, missing := os.Stat(w.trees().Path(name)); missing == nil {
 		removed, err := w.trees().Remove(ctx, worktree.Removal{Name: name, Force: true})
-		if saved = removed.Saved; err == nil && pushed && saved != "" {
+		saved = removed.Saved
+		if err == nil && pushed && saved != "" {
 			saved, err = "", w.repo().Point(ctx, saved, "")
 		}
 		if err != nil {
@@ -155,7 +157,8 @@ func (w *Worker) refreshRules(ctx context.Context) (wire.Rules, error) {
 		return rules, err
 	}
 	var last wire.Rules
-	if _ = w.readState(rulesFile, &last); rules.Overlay != last.Overlay && rules.Overlay != "" { // a damaged file is replaced
+	_ = w.readState(rulesFile, &last) // a damaged file is replaced
+	if rules.Overlay != last.Overlay && rules.Overlay != "" {
 		if _, err := w.trees().Place(ctx, w.post.Agent.Worktree, layout.OverlayPath, []byte(w.localize(rules.Overlay))); err != nil {
 			return rules, err
 		}

@@ -189,7 +189,8 @@ func (w *Worker) reportExit(ctx context.Context, evicted bool) (pushed bool, err
 	if err := w.Push(ctx); err != nil {
 		return false, err
 	}
-	if err = w.sendReport(ctx, wire.Report{Output: output, Exit: exit}); fault.CodeOf(err) == wire.CodeRevoked {
+	err = w.sendReport(ctx, wire.Report{Output: output, Exit: exit})
+	if fault.CodeOf(err) == wire.CodeRevoked {
 		err = nil // an earlier try has ended the attempt, or else the hub has
 	}
 	return true, err

@@ -95,7 +95,8 @@ const maxSteps = 50_000
 
 // step counts one unit of work, and reports whether there is reason to do it.
 func (v *verdict) step() bool {
-	if v.steps++; v.steps > maxSteps {
+	v.steps++
+	if v.steps > maxSteps {
 		v.deny("split it into smaller commands", "this command is too large for the guard to follow")
 	}
 	return v.denial == nil

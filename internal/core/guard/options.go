@@ -58,7 +58,8 @@ func scan(args []string, valued string, leading bool) options {
 // addFlags adds the flags in arg, and reports whether the last one takes the
 // next argument as its value.
 func (o *options) addFlags(arg, valued string) bool {
-	if name, value, attached := strings.Cut(arg, "="); arg[1] == '-' {
+	if arg[1] == '-' {
+		name, value, attached := strings.Cut(arg, "=")
 		o.flags = append(o.flags, flag{name, value})
 		return !attached && oneOf(name, valued)
 	}

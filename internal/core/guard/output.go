@@ -73,10 +73,12 @@ func printf(args []string) (out string) {
 	}
 	for {
 		text, used, err := expand.Format(nil, format, append([]string{}, values...))
-		if out = bounded(out + text); err != nil || out == unknown {
+		out = bounded(out + text)
+		if err != nil || out == unknown {
 			return unknown
 		}
-		if values = from(values, used); used == 0 || len(values) == 0 {
+		values = from(values, used)
+		if used == 0 || len(values) == 0 {
 			return out
 		}
 	}
@@ -157,7 +159,8 @@ func (c invocation) found(roots, tests []string) []string {
 	seen := 0
 	for _, root := range c.globs(roots) {
 		_ = fs.WalkDir(os.DirFS(c.absolute(root)), ".", func(rel string, _ fs.DirEntry, err error) error {
-			if seen++; err != nil || seen > maxSearch || !c.step() {
+			seen++
+			if err != nil || seen > maxSearch || !c.step() {
 				return fs.SkipAll
 			}
 			if matched, _ := path.Match(tests[1], path.Base(rel)); matched && rel != "." {

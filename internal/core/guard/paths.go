@@ -48,7 +48,8 @@ func (s *shell) checkPath(path string, how effect) {
 	if partial {
 		// Whatever the rest is, it lies in the last folder that is known.
 		dir, _ := filepath.Split(known)
-		if file, how = s.resolve(dir, sweep), sweep; slices.Contains(tempFolders(), file) {
+		file, how = s.resolve(dir, sweep), sweep
+		if slices.Contains(tempFolders(), file) {
 			return
 		}
 	}

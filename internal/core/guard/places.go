@@ -126,7 +126,8 @@ func (s *shell) globIn(dir, part string) (matches []string) {
 	if !strings.ContainsAny(part, "*?[") {
 		return []string{dir + part}
 	}
-	if s.steps += stepsPerFolder; !s.step() {
+	s.steps += stepsPerFolder
+	if !s.step() {
 		return nil
 	}
 	pattern := strings.TrimSuffix(part, "/")

@@ -22,7 +22,8 @@ func (s *shell) run(words []string, in string) string {
 	if len(words) == 0 || !s.step() {
 		return ""
 	}
-	if s.depth++; s.depth > maxDepth {
+	s.depth++
+	if s.depth > maxDepth {
 		s.deny("write it more simply", "this command is nested too deeply for the guard to follow")
 		return ""
 	}
@@ -103,8 +104,10 @@ func (c invocation) builtin() (out string, ok bool) {
 func (s *shell) chdir(word string) {
 	dir := s.absolute(first(s.globs([]string{word})))
 	// The shell takes .. by the name, and asks the kernel only if that fails.
-	if clean := filepath.Clean(dir); !strings.Contains(dir, unknown) {
-		if dir = safefile.Resolve(dir); isDir(clean) {
+	if !strings.Contains(dir, unknown) {
+		clean := filepath.Clean(dir)
+		dir = safefile.Resolve(dir)
+		if isDir(clean) {
 			dir = clean
 		}
 	}

@@ -102,7 +102,8 @@ func (s *shell) restorer(name string) func() {
 // setFromWord carries out NAME=value, and reports whether word is that.
 func (s *shell) setFromWord(word string) bool {
 	name, value, ok := strings.Cut(word, "=")
-	if ok = ok && syntax.ValidName(name); ok {
+	ok = ok && syntax.ValidName(name)
+	if ok {
 		s.vars[name] = value
 	}
 	return ok

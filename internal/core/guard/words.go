@@ -33,14 +33,16 @@ func (s *shell) fields(words ...*syntax.Word) (fields []string) {
 			continue
 		}
 		braces := countBraces(word)
-		if s.steps += braces * braces; !s.step() { // they cost that much to pair up
+		s.steps += braces * braces // they cost that much to pair up
+		if !s.step() {
 			break
 		}
 		braced := &syntax.Word{Parts: slices.Clone(word.Parts)}
 		syntax.SplitBraces(braced)
 		count := 0
 		for word, err := range expand.BracesSeq(nil, braced) {
-			if count++; err != nil || count > maxBraces || !s.step() {
+			count++
+			if err != nil || count > maxBraces || !s.step() {
 				break
 			}
 			fields = append(fields, s.split(word)...)
@@ -108,7 +110,10 @@ func (s *shell) quotedText(parts []syntax.WordPart) string {
 	for _, part := range parts {
 		if literal, ok := part.(*syntax.Lit); ok {
 			text.WriteString(unescape(literal.Value, "$`\"\\"))
-		} else if value := s.expansion(part); text.Len() <= maxText {
+			continue
+		}
+		value := s.expansion(part) // even if the text is full, since it may run a command
+		if text.Len() <= maxText {
 			text.WriteString(value)
 		}
 	}

@@ -184,7 +184,8 @@ func (s *shell) runForEach(command []string, placeholder string, items []string)
 		items = []string{"./" + unknown} // the command itself may be forbidden
 	}
 	for _, item := range items {
-		if s.steps += len(item) * len(strings.Join(command, "")) / (maxText / 4); !s.step() {
+		s.steps += len(item) * len(strings.Join(command, "")) / (maxText / 4)
+		if !s.step() {
 			break
 		}
 		words := make([]string, len(command))

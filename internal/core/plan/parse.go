@@ -85,7 +85,8 @@ func bodySize(lines []line) (size int) {
 
 func (p *parser) addTask(l line, body []line) {
 	task := Task{Text: l.row.text, Line: l.number, Mark: l.row.mark, Final: l.section == finalWave}
-	if task.Label, task.Title = l.label(); task.Label == "" {
+	task.Label, task.Title = l.label()
+	if task.Label == "" {
 		task.Label, task.Title = cutLabel(grammar().listLabel, task.Text)
 	}
 	task.Body = dedent(p.readSettings(&task, body))

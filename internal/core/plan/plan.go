@@ -107,7 +107,8 @@ func (p Plan) Counts() Counts {
 		case Done:
 			counts.Completed++
 		case Open:
-			if counts.Remaining++; counts.Next == nil {
+			counts.Remaining++
+			if counts.Next == nil {
 				counts.Next = &task.Text
 			}
 		}

@@ -101,7 +101,8 @@ func (s Schedule) Judge(state func(key string) State) map[string]Verdict {
 	states := make([]State, len(s.keys))
 	lastOwner := make([]string, len(s.claims.rivals)) // by claim, among the tasks that run or will
 	for i, key := range s.keys {
-		if states[i] = state(key); states[i] == Running {
+		states[i] = state(key)
+		if states[i] == Running {
 			lastOwner[s.claims.of[i]] = key
 		}
 	}
@@ -112,7 +113,8 @@ func (s Schedule) Judge(state func(key string) State) map[string]Verdict {
 		key, claim := s.keys[i], s.claims.of[i]
 		switch states[i] {
 		case Parked, Cancelled, Blocked:
-			if heldBy[i] = key; states[i] == Parked && claim == wholeTree && parkedTree == "" {
+			heldBy[i] = key
+			if states[i] == Parked && claim == wholeTree && parkedTree == "" {
 				parkedTree = key
 			}
 		case Waiting:

@@ -146,10 +146,12 @@ func setName(task *Task, name, value string) *fault.Error {
 	if *field != "" {
 		return givenTwice(name)
 	}
-	if value = strings.Trim(value, "`*\"'"); len(strings.Fields(value)) != 1 {
+	value = strings.Trim(value, "`*\"'")
+	if len(strings.Fields(value)) != 1 {
 		return fault.New(fault.Invalid, "%s: takes one name, not %.60q", name, value).Hint("if the line only describes the task, start it with another word")
 	}
-	if *field = value; name != "model" {
+	*field = value
+	if name != "model" {
 		*field = strings.ToLower(value)
 	}
 	return nil

@@ -35,7 +35,8 @@ func (p *parser) resolveReferences() {
 		if position := strconv.Itoa(i + 1); task.Label == "" && keyOf[position] == "" {
 			keyOf[position] = task.Key
 		}
-		if keyOf[task.Key] = task.Key; !task.Final {
+		keyOf[task.Key] = task.Key
+		if !task.Final {
 			early = append(early, task.Key)
 		}
 	}
@@ -108,10 +109,12 @@ func findCycle(tasks []Task) []Task {
 		if cleared[i] {
 			return false
 		}
-		if path = append(path, i); onPath[i] {
+		path = append(path, i)
+		if onPath[i] {
 			return true
 		}
-		if onPath[i] = true; slices.ContainsFunc(after[i], reachesCycle) {
+		onPath[i] = true
+		if slices.ContainsFunc(after[i], reachesCycle) {
 			return true
 		}
 		path, cleared[i] = path[:len(path)-1], true

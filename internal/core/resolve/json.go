@@ -127,7 +127,8 @@ func mergeObjects(base, ours, theirs container) ([]member, bool) {
 			m = t[key]
 		}
 		var ok bool
-		if m.value, ok = mergeValues(b[key].value, o[key].value, t[key].value); !ok {
+		m.value, ok = mergeValues(b[key].value, o[key].value, t[key].value)
+		if !ok {
 			return nil, false
 		}
 		if m.value != "" {

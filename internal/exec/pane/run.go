@@ -100,7 +100,8 @@ func openLog(path string) (*cappedLog, error) {
 
 func (l *cappedLog) Write(p []byte) (int, error) {
 	n, err := l.file.Write(p)
-	if l.size += int64(n); err != nil || l.size <= MaxOutput {
+	l.size += int64(n)
+	if err != nil || l.size <= MaxOutput {
 		return n, err
 	}
 	newer := make([]byte, MaxOutput/2)

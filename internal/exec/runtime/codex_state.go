@@ -128,7 +128,8 @@ func (s *appServer) call(method string, params object, result any) {
 			Result json.RawMessage
 			Error  *struct{ Message string }
 		}
-		if s.err = s.out.Decode(&reply); reply.Error != nil {
+		s.err = s.out.Decode(&reply)
+		if reply.Error != nil {
 			s.err = errors.New(reply.Error.Message)
 		} else if reply.ID == method { // the rest are notifications
 			if err := json.Unmarshal(reply.Result, result); err != nil {

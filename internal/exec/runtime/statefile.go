@@ -19,7 +19,8 @@ const byteOrderMark = "\ufeff"
 // readJSON reads a CLI's own state file, which need not exist.
 func readJSON(path string, state any) error {
 	data, err := os.ReadFile(path)
-	if data = bytes.TrimPrefix(data, []byte(byteOrderMark)); len(bytes.TrimSpace(data)) > 0 {
+	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
+	if len(bytes.TrimSpace(data)) > 0 {
 		err = json.Unmarshal(data, state)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

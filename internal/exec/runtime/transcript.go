@@ -90,7 +90,8 @@ func AwaitUsage(ev Event) {
 	found := false
 	look := func(line []byte) { found = found || bytes.Contains(line, []byte(`"id":"`+ev.Tool.ID+`"`)) }
 	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if offset, _ = readLines(ev.Transcript, offset, look); found { // it may not exist yet
+		offset, _ = readLines(ev.Transcript, offset, look) // it may not exist yet
+		if found {
 			return
 		}
 	}

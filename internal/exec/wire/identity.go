@@ -26,7 +26,8 @@ func LoadIdentity(ctx context.Context, path string) (Identity, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		err = safefile.Update(ctx, path, 0o600, func(old []byte) (_ []byte, err error) {
-			if data = old; len(old) == 0 {
+			data = old
+			if len(old) == 0 {
 				data, err = newIdentity()
 			}
 			return data, err

@@ -193,7 +193,8 @@ func setScalar(v reflect.Value, text string, tag reflect.StructTag) (want string
 	case *string:
 		*target = text
 		if choices := strings.Fields(tag.Get("oneof")); len(choices) > 0 {
-			if *target = strings.ToLower(text); !slices.Contains(choices, *target) {
+			*target = strings.ToLower(text)
+			if !slices.Contains(choices, *target) {
 				return "one of " + strings.Join(choices, ", ")
 			}
 		}
@@ -204,7 +205,8 @@ func setScalar(v reflect.Value, text string, tag reflect.StructTag) (want string
 			return "true or false"
 		}
 	case *int:
-		if *target, err = strconv.Atoi(text); err != nil || *target < least {
+		*target, err = strconv.Atoi(text)
+		if err != nil || *target < least {
 			return fmt.Sprintf("a whole number of %d or more", least)
 		}
 	case *float64:

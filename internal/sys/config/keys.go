@@ -60,7 +60,8 @@ func (c Config) find(key string) (setting, error) {
 		switch t := s.value.Type(); t.Kind() {
 		case reflect.Map:
 			name, below = cutName(rest, t.Elem())
-			if s.value = s.value.MapIndex(reflect.ValueOf(name)); !s.value.IsValid() {
+			s.value = s.value.MapIndex(reflect.ValueOf(name))
+			if !s.value.IsValid() {
 				s.value = reflect.Zero(t.Elem())
 			}
 		case reflect.Struct:

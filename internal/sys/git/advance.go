@@ -160,7 +160,8 @@ func (r Repo) FastForward(ctx context.Context, branch, commit, mark string) erro
 		return err
 	}
 	for range 4 {
-		if err = r.runJournaled(ctx, s, forward); !Killed(err) {
+		err = r.runJournaled(ctx, s, forward)
+		if !Killed(err) {
 			break
 		}
 	}

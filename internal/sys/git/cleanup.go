@@ -83,7 +83,8 @@ func (r Repo) undoFastForward(ctx context.Context, from, to string, alive lifeti
 		return errIndexLocked
 	}
 	began := time.Now()
-	if err = r.restoreFiles(ctx, from, to, alive); Killed(err) {
+	err = r.restoreFiles(ctx, from, to, alive)
+	if Killed(err) {
 		clearLock(index, lifetime{began, time.Now()})
 	}
 	return err

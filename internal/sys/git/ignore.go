@@ -30,7 +30,8 @@ func ignorePatterns(file string, folder []string) (patterns []gitignore.Pattern)
 	}
 	data, _ := os.ReadFile(file) // git, too, goes on without one that it cannot read
 	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
+		line = strings.TrimRight(line, "\r\n")
+		if strings.TrimSpace(line) != "" && line[0] != '#' {
 			patterns = append(patterns, gitignore.ParsePattern(line, folder))
 		}
 	}

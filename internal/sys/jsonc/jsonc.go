@@ -144,13 +144,15 @@ func (d *Doc) Remove(match func(key string, value any) bool, path ...string) {
 	case *hujson.Object:
 		before = len(c.Members)
 		c.Members = slices.DeleteFunc(c.Members, func(m hujson.ObjectMember) bool { return match(keyOf(m), decode(m.Value)) })
-		if after = len(c.Members); after > 0 && after < before {
+		after = len(c.Members)
+		if after > 0 && after < before {
 			closeAfter(&c.Members[after-1].Value, &c.AfterExtra)
 		}
 	case *hujson.Array:
 		before = len(c.Elements)
 		c.Elements = slices.DeleteFunc(c.Elements, func(e hujson.Value) bool { return match("", decode(e)) })
-		if after = len(c.Elements); after > 0 && after < before {
+		after = len(c.Elements)
+		if after > 0 && after < before {
 			closeAfter(&c.Elements[after-1], &c.AfterExtra)
 		}
 	}

@@ -33,7 +33,8 @@ func (c Client) Probe(ctx context.Context, j Job) (verdicts []Verdict, err error
 		registered, err := c.register(ctx, job, j.Secret)
 		for over := false; err == nil && !over; time.Sleep(100 * time.Millisecond) {
 			var e *api.Evaluation
-			if e, _, err = c.api.Evaluations().Info(registered.EvalID, queryOptions(ctx, "")); err == nil && e.Status != api.EvalStatusPending {
+			e, _, err = c.api.Evaluations().Info(registered.EvalID, queryOptions(ctx, ""))
+			if err == nil && e.Status != api.EvalStatusPending {
 				var now []*api.AllocationListStub
 				if now, _, err = c.api.Jobs().Allocations(j.ID, false, queryOptions(ctx, "")); err == nil {
 					allocations = now

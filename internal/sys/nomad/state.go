@@ -113,7 +113,8 @@ func whyUnplaced(m *api.AllocationMetric) string {
 	}
 	add("%s exhausted on %d of %d nodes", m.DimensionExhausted)
 	add("%s excludes %d of %d nodes", m.ConstraintFiltered)
-	if reasons = append(reasons, m.QuotaExhausted...); len(reasons) == 0 {
+	reasons = append(reasons, m.QuotaExhausted...)
+	if len(reasons) == 0 {
 		return "no node in its datacenters and node pool is ready"
 	}
 	return strings.Join(reasons, ", ")

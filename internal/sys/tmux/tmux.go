@@ -85,7 +85,8 @@ func (s Server) Start(ctx context.Context, session string, args ...string) error
 	args = append([]string{"new-session", "-d", "-s", session, "-x", "160", "-y", "48", "--"}, args...)
 	var err error
 	for range 5 {
-		if _, err = s.run(ctx, args...); err == nil || ctx.Err() != nil {
+		_, err = s.run(ctx, args...)
+		if err == nil || ctx.Err() != nil {
 			break
 		}
 		// The server was just exiting with its last session, or an earlier

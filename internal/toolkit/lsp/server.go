@@ -121,7 +121,8 @@ func (s *server) notifyChangedFiles() error {
 			changes = append(changes, object{"uri": uriOf(path), "type": deleted})
 		}
 	}
-	if s.seen = now; changes == nil {
+	s.seen = now
+	if changes == nil {
 		return nil
 	}
 	return s.notify("workspace/didChangeWatchedFiles", object{"changes": changes})

@@ -179,7 +179,8 @@ func (s Store) Clear(mode, session string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if err = os.Remove(path); errors.Is(err, fs.ErrNotExist) {
+	err = os.Remove(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
 	return err == nil, err

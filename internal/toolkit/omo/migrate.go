@@ -34,7 +34,8 @@ const (
 // Settings already in omo.jsonc win, and its comments stay.
 func (s Source) Migrate(ctx context.Context) (report []string) {
 	for _, m := range s.migrations() {
-		if m.Sources = slices.DeleteFunc(m.Sources, func(path string) bool { return !exists(path) }); len(m.Sources) == 0 {
+		m.Sources = slices.DeleteFunc(m.Sources, func(path string) bool { return !exists(path) })
+		if len(m.Sources) == 0 {
 			continue
 		}
 		what := fmt.Sprintf("the settings of %s into %s", strings.Join(m.Sources, " and "), fileIn(m.folder))
@@ -94,7 +95,8 @@ func (m migration) run(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	// Of several processes, only one can remove it.
-	if err = os.Remove(journal); errors.Is(err, fs.ErrNotExist) {
+	err = os.Remove(journal)
+	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
 	return err == nil, err

@@ -61,7 +61,8 @@ func (c Config) subagents() map[string]Persona {
 	for name, a := range c.Agents {
 		p := all[name]
 		p.Description, p.Prompt, p.Background = cmp.Or(a.Description, p.Description), cmp.Or(a.Prompt, p.Prompt), a.Background
-		if all[name] = p.with(c.Resolve(a.Model, a.Models...), a.Runtime, a.Tools); a.Disable {
+		all[name] = p.with(c.Resolve(a.Model, a.Models...), a.Runtime, a.Tools)
+		if a.Disable {
 			delete(all, name)
 		}
 	}
@@ -78,7 +79,8 @@ func (c Config) categories() map[string]Persona {
 		p := all[name]
 		p.Description, p.Prompt = cmp.Or(category.Description, p.Description), strings.TrimSpace(p.Prompt+"\n\n"+category.PromptAppend)
 		p.ReadOnly = p.ReadOnly || name == "architect"
-		if all[name] = p.with(c.Resolve(category.Model, category.FallbackModels...), category.Runtime, category.Tools); category.Disable {
+		all[name] = p.with(c.Resolve(category.Model, category.FallbackModels...), category.Runtime, category.Tools)
+		if category.Disable {
 			delete(all, name)
 		}
 	}
@@ -86,7 +88,8 @@ func (c Config) categories() map[string]Persona {
 }
 
 func (p Persona) with(model, runtime string, tools map[string]bool) Persona {
-	if p.Model, p.Runtime = model, runtime; p.Tools == nil {
+	p.Model, p.Runtime = model, runtime
+	if p.Tools == nil {
 		p.Tools = Tools{}
 	}
 	for name, allowed := range tools {
