@@ -55,13 +55,14 @@ func (b *batch) admit(ctx context.Context, entries []Entry) ([]candidate, error)
 		if err == nil {
 			err = checkouts.obstacle(c.Files)
 		}
-		switch fault.CodeOf(err) {
-		case CodeNoCommits:
-			err = b.end(ctx, c.ends(Unchanged, ""))
-		case CodeBlocked:
-			err = b.end(ctx, c.ends(Blocked, err.Error()))
-		case "":
+		switch code := fault.CodeOf(err); {
+		case err == nil:
 			admitted = append(admitted, c)
+		case !fault.Refused(err): // git's or the disk's trouble, for which the entry stays as it is
+		case code == CodeNoCommits:
+			err = b.end(ctx, c.ends(Unchanged, ""))
+		case code == CodeBlocked:
+			err = b.end(ctx, c.ends(Blocked, err.Error()))
 		default:
 			err = b.end(ctx, c.ends(Refused, err.Error()))
 		}

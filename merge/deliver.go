@@ -55,7 +55,8 @@ func (b *batch) deliver(ctx context.Context, stack []candidate) (bool, error) {
 }
 
 // announce records the intent to land entries, all or none. If the Ledger
-// objects to one, it returns that entry's result too.
+// objects to one, it returns that entry's result too, unless the entry only has
+// to wait or the disk is at fault.
 func (b *batch) announce(ctx context.Context, entries []Entry) (refusal *Result, err error) {
 	err = b.db.Write(ctx, func(ctx context.Context) error {
 		for _, e := range entries {
@@ -63,7 +64,9 @@ func (b *batch) announce(ctx context.Context, entries []Entry) (refusal *Result,
 				return err
 			}
 			if err := b.opts.Ledger.Landing(ctx, e); err != nil {
-				refusal = new(e.unmerged().ends(Refused, err.Error()))
+				if !fault.Trouble(err) && fault.CodeOf(err) != CodeBlocked {
+					refusal = new(e.unmerged().ends(Refused, err.Error()))
+				}
 				return err
 			}
 		}

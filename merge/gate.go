@@ -5,24 +5,15 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
 
+	"github.com/overstory-go/overstory/internal/exec/gate"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
-const (
-	logHead     = 1 << 20   // bytes of a log that are written as they come
-	logTail     = 256 << 10 // bytes of its end that are added if there was more
-	logsKept    = 200
-	passesKept  = 500
-	outputLines = 80
-	outputBytes = 8 << 10
-)
+// passesKept is how many passes are remembered.
+const passesKept = 500
 
 // GateResult is the verdict of a gate.
 type GateResult struct {
@@ -117,80 +108,16 @@ func (s *scratch) run(ctx context.Context, commit string, commands []string, abo
 // shell runs commands in the worktree until one fails, and leaves none of their
 // processes behind. The log is named for commit.
 func (s *scratch) shell(ctx context.Context, commit string, commands []string) (GateResult, error) {
-	log, err := s.q.newLog(commit)
+	dir, err := s.q.ignoredFolder("logs", "gate")
+	if err != nil {
+		return GateResult{}, err
+	}
+	log, err := gate.NewLog(dir, fmt.Sprintf("%s-%.8s", s.q.now().Format("20060102-150405"), commit))
 	if err != nil {
 		return GateResult{}, err
 	}
 	s.at = ""
-	result := GateResult{Passed: true, Log: log.file.Name()}
-	for _, command := range commands {
-		fmt.Fprintf(log, "$ %s\n", command)
-		output := proc.NewTail(outputBytes)
-		if how := s.command(ctx, command, io.MultiWriter(log, output)); how != "" {
-			fmt.Fprintf(log, "\n[%s]\n", how)
-			result = GateResult{Command: command, Output: proc.LastLines(output.String(), outputLines), Log: result.Log, how: how}
-			break
-		}
-	}
-	return result, errors.Join(proc.EndMarked(context.WithoutCancel(ctx), s.Mark), log.close(), ctx.Err())
-}
-
-// command runs one command, and returns how it failed, or "".
-func (s *scratch) command(ctx context.Context, command string, output io.Writer) string {
-	ctx, cancel := context.WithTimeout(ctx, s.q.opts.GateTimeout)
-	defer cancel()
-	cmd := proc.Shell(s.Dir, command)
-	cmd.Env = git.Env(s.q.opts.Env).With(s.Mark, "PWD="+s.Dir)
-	err := cmd.Log(ctx, output)
-	switch code := proc.ExitCode(err); {
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return fmt.Sprintf("did not finish in %s", s.q.opts.GateTimeout)
-	case code < 0:
-		return fmt.Sprintf("could not run: %v", err)
-	case code > 0:
-		return fmt.Sprintf("exited with %d", code)
-	}
-	return ""
-}
-
-// gateLog is a file that keeps the start and the end of what it is given.
-type gateLog struct {
-	file *os.File
-	size int
-	tail *proc.Tail
-	err  error
-}
-
-// newLog starts a log, and removes the oldest ones.
-func (q *Queue) newLog(commit string) (*gateLog, error) {
-	dir, err := q.ignoredFolder("logs", "gate")
-	if err != nil {
-		return nil, err
-	}
-	old, _ := os.ReadDir(dir) // old logs are no reason to fail
-	old = slices.DeleteFunc(old, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) != ".log" })
-	for _, e := range old[:max(0, len(old)-logsKept+1)] {
-		_ = os.Remove(filepath.Join(dir, e.Name()))
-	}
-	file, err := os.CreateTemp(dir, fmt.Sprintf("%s-%.8s-*.log", q.now().Format("20060102-150405"), commit))
-	return &gateLog{file: file, tail: proc.NewTail(logTail)}, err
-}
-
-// Write never fails, so that a full disk does not look like a failed test.
-func (l *gateLog) Write(p []byte) (int, error) {
-	head := min(len(p), max(0, logHead-l.size))
-	l.size += len(p)
-	if l.err == nil {
-		_, l.err = l.file.Write(p[:head])
-	}
-	_, _ = l.tail.Write(p[head:])
-	return len(p), nil
-}
-
-func (l *gateLog) close() error {
-	if left := l.size - logHead - logTail; left > 0 {
-		fmt.Fprintf(l.file, "\n[%d bytes left out]\n", left)
-	}
-	_, err := l.file.WriteString(l.tail.String())
-	return errors.Join(l.err, err, l.file.Close())
+	v := gate.Runner{Dir: s.Dir, Env: git.Env(s.q.opts.Env).With(s.Mark), Timeout: s.q.opts.GateTimeout}.Run(ctx, commands, log)
+	result := GateResult{Passed: v.Passed(), Command: v.Command, Output: v.Output, Log: log.Path(), how: v.How}
+	return result, errors.Join(proc.EndMarked(context.WithoutCancel(ctx), s.Mark), log.Close(), ctx.Err())
 }

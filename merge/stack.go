@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/exec/gate"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -70,7 +71,7 @@ func (b *batch) add(ctx context.Context, c *candidate, onto string) (failureHand
 	}
 	if failure, ok := errors.AsType[*proc.Error](err); ok && ctx.Err() == nil {
 		if errors.Is(err, git.ErrRejected) {
-			output := GateResult{Output: proc.LastLines(failure.Stderr, outputLines)}
+			output := GateResult{Output: proc.LastLines(failure.Stderr, gate.OutputLines)}
 			return ending(c.fails(GateFailed, "a commit hook of the repository turned the merge down", output)), nil
 		}
 		result := c.unmerged().ends(Blocked, "git could not commit the merge: "+oneLine(failure.Error()))

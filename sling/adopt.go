@@ -5,6 +5,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -34,7 +35,7 @@ func (s *Slinger) Adopt(ctx context.Context, a agents.Agent) (agents.Agent, erro
 		return a, nil
 	}
 	a.Worktree = s.trees.Path(a.Name)
-	if err = s.trees.Adopt(ctx, a.Name, a.Branch, layout.OverlayPath, inheritedHooks); fault.CodeOf(err) != "" {
+	if err = s.trees.Adopt(ctx, a.Name, a.Branch, layout.OverlayPath, inheritedHooks); fault.Refused(err) {
 		err = nil // it has no worktree any more
 	}
 	return a, err
@@ -47,12 +48,7 @@ func (s *Slinger) Disown(ctx context.Context, name, reason string) (a agents.Age
 		if err := checkVacated(old); err != nil {
 			return err
 		}
-		a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
-			if a.Phase == agents.Inherited {
-				a.Enter(agents.Stopped, reason, s.now())
-			}
-			return nil
-		})
+		a, _, err = s.state.Offer(ctx, name, agentstate.Disowned{Why: reason})
 		return err
 	})
 	return a, err

@@ -7,20 +7,12 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
-
-// beginSession readies an agent's record for a launch.
-func (s *Slinger) beginSession(a *agents.Agent) {
-	now := s.now()
-	a.Session = fmt.Sprintf("session-%d-%s", now.UnixMilli(), a.Name)
-	a.Enter(agents.Starting, "", now)
-	a.LaunchedAt, a.PhaseAt, a.ActiveAt = now, now, now
-	a.PID, a.ExitCode, a.Nudges, a.Endpoint, a.Node = 0, 0, 0, "", ""
-}
 
 // launch starts an agent's program in its worktree. news, if any, says why it
 // is being started again.
@@ -55,7 +47,7 @@ func (s *Slinger) awaitStart(ctx context.Context, before agents.Agent, hooks boo
 	var begun bool
 	var failure string
 	started := proc.Until(ctx, site.BootLimit, func() bool {
-		failure = s.sites.Cluster.Fate(name) // first: it is written last
+		failure = s.sites.For(before).Fate(name) // first: it is written last
 		a, err = s.agents.Get(ctx, name)
 		begun = a.Launches > before.Launches
 		return err != nil || a.Phase != agents.Starting || failure != "" || a.Queued() || (begun || a.Remote()) && interrupted() != nil
@@ -68,12 +60,10 @@ func (s *Slinger) awaitStart(ctx context.Context, before agents.Agent, hooks boo
 	case a.Remote() && !begun:
 		return a, nil
 	case !begun:
-		return a, fault.New(fault.Failed, "the pane of %s did not start", name).Hint("check that %s can be run", s.sites.Local.Exe)
+		return a, fault.New(fault.Failed, "the pane of %s did not start", name).Hint("check that %s can be run", s.exe)
 	case !started:
-		return s.agents.Update(ctx, name, func(a *agents.Agent) error {
-			a.Balk(s.now())
-			return nil
-		})
+		a, _, err = s.state.Offer(ctx, name, agentstate.Stalled{})
+		return a, err
 	case hooks && a.Phase == agents.Exited:
 		return a, fault.New(CodeDiedAtLaunch, "%s exited with status %d as it started:\n%s",
 			a.Runtime, a.ExitCode, pane.LastOutput(s.layout.Agent(name), 15))

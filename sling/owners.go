@@ -9,6 +9,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 )
 
 // Owners returns the files that each agent owns. An agent that writes owns its
@@ -39,7 +40,7 @@ func (s *Slinger) checkUnowned(ctx context.Context, name string, files scope.Sco
 			return fault.New(CodeOwned, "%s overlaps what %s owns (%s)",
 				strings.Join(shared, ", "), owner, strings.Join(scope.Scope(owners[owner]).Overlap(files), ", ")).
 				Hint("wait until its work has landed, or replace it with: overstory sling --takeover %s --name NAME", owner).
-				About(shared...)
+				About(shared...).ForNow()
 		}
 	}
 	return err
@@ -48,18 +49,23 @@ func (s *Slinger) checkUnowned(ctx context.Context, name string, files scope.Sco
 // Widen adds files to what an agent owns, if nobody else owns them.
 func (s *Slinger) Widen(ctx context.Context, name string, files []string) (a agents.Agent, err error) {
 	err = s.db.Write(ctx, func(ctx context.Context) error {
-		a, err = s.agents.Update(ctx, name, func(a *agents.Agent) (err error) {
-			switch {
-			case a.ReadOnly:
-				return fault.New(fault.Invalid, "%s is a %s, which owns no files", a.Name, a.Role)
-			case len(a.Files) == 0:
-				return fault.New(fault.Invalid, "%s may already touch whatever nobody owns", a.Name)
-			}
-			if a.Files, err = scope.Parse(append(a.Files, files...)...); err != nil {
-				return err
-			}
-			return s.checkUnowned(ctx, a.Name, a.Files)
-		})
+		a, err = s.agents.Get(ctx, name)
+		switch {
+		case err != nil:
+			return err
+		case a.ReadOnly:
+			return fault.New(fault.Invalid, "%s is a %s, which owns no files", a.Name, a.Role)
+		case len(a.Files) == 0:
+			return fault.New(fault.Invalid, "%s may already touch whatever nobody owns", a.Name)
+		}
+		wider, err := scope.Parse(append(a.Files, files...)...)
+		if err != nil {
+			return err
+		}
+		if err := s.checkUnowned(ctx, name, wider); err != nil {
+			return err
+		}
+		a, err = s.state.Record(ctx, name, agentstate.Widened{Files: wider})
 		return err
 	})
 	return a, err

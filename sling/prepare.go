@@ -33,10 +33,16 @@ type spawn struct {
 // runtime is unknown, or tmux or the agent CLI is missing or would open on a
 // dialog. It changes nothing, and the project need not be initialised.
 func Check(ctx context.Context, dir string, opts Options, req Request) error {
-	s, err := locate(dir, opts)
-	if err == nil {
-		_, err = s.choose(ctx, req)
+	parts, err := locate(dir, opts)
+	if err != nil {
+		return err
 	}
+	return New(parts, opts).Check(ctx, req)
+}
+
+// Check is the function Check for the Slinger's project.
+func (s *Slinger) Check(ctx context.Context, req Request) error {
+	_, err := s.choose(ctx, req)
 	return err
 }
 
@@ -128,7 +134,7 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 		return nil, fault.New(fault.Invalid, "a %s needs a task", sp.Role).Hint(`make one with: overstory task create "TITLE"`)
 	}
 	if req.Dir == "" {
-		if err := s.descend(ctx, sp); err != nil {
+		if err := s.pickSubtask(ctx, sp); err != nil {
 			return nil, err
 		}
 		sp.Branch = "overstory/" + sp.Name + "/" + tmux.SessionName(cmp.Or(sp.Task, "session"))
@@ -158,15 +164,15 @@ func (s *Slinger) findSpec(spec, task string) (string, error) {
 	return path, nil
 }
 
-// descend puts an agent that writes, and was given an epic or a story, on the
+// pickSubtask puts an agent that writes, and was given an epic or a story, on the
 // next subtask under that. Only a subtask can be held and landed.
-func (s *Slinger) descend(ctx context.Context, sp *spawn) error {
+func (s *Slinger) pickSubtask(ctx context.Context, sp *spawn) error {
 	if card, err := s.board.Card(ctx, sp.Task); sp.ReadOnly || err != nil || card.Kind == board.KindSubtask {
 		return nil // takeTask says what is wrong with it
 	}
 	leaves, err := s.board.PendingLeaves(ctx, sp.Task)
 	if len(leaves) > 0 {
-		sp.Task = cmp.Or(leaves[0].Key, leaves[0].ID.String())
+		sp.Task = leaves[0].TaskID()
 	}
 	return err
 }
@@ -210,10 +216,10 @@ func (s *Slinger) prepareTarget(ctx context.Context, sp *spawn) (err error) {
 	return err
 }
 
-// clearWay makes sure that the worktree and the branch will be the spawn's own,
+// freeName makes sure that the worktree and the branch will be the spawn's own,
 // so that undoing it can remove them. What an earlier agent of the same name
 // left is removed if it holds no work.
-func (s *Slinger) clearWay(ctx context.Context, sp *spawn) error {
+func (s *Slinger) freeName(ctx context.Context, sp *spawn) error {
 	taken := func(what string) error {
 		return fault.New(fault.Duplicate, "the name %s is taken: %s", sp.Name, what).Hint("pick another name").About(sp.Name)
 	}

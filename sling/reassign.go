@@ -5,6 +5,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
@@ -14,20 +15,23 @@ func (s *Slinger) Reassign(ctx context.Context, name, task, spec string) (a agen
 	if spec, err = s.findSpec(spec, task); err != nil {
 		return a, err
 	}
-	if err := s.db.Write(ctx, func(ctx context.Context) error {
-		a, err = s.agents.Update(ctx, name, func(a *agents.Agent) (err error) {
-			if err := s.checkFree(ctx, *a, task); err != nil {
-				return err
-			}
-			a.Task, a.Spec, a.Note, a.Done, a.Reminders = task, spec, "", false, 0
-			sp := &spawn{Agent: *a}
-			if sp.from, err = s.repo.Resolve(ctx, git.Branch(a.Target)); err != nil {
-				return err
-			}
-			return s.takeTask(ctx, sp)
-		})
-		return err
-	}); err != nil {
+	err = s.db.Write(ctx, func(ctx context.Context) error {
+		if a, err = s.agents.Get(ctx, name); err != nil {
+			return err
+		}
+		if err := s.checkFree(ctx, a, task); err != nil {
+			return err
+		}
+		if a, err = s.state.Record(ctx, name, agentstate.Reassigned{Task: task, Spec: spec}); err != nil {
+			return err
+		}
+		from, err := s.repo.Resolve(ctx, git.Branch(a.Target))
+		if err != nil {
+			return err
+		}
+		return s.takeTask(ctx, &spawn{Agent: a, from: from})
+	})
+	if err != nil || s.db.Writing(ctx) { // Rebrief runs git, so a caller in a transaction calls it after that
 		return a, err
 	}
 	return a, s.Rebrief(ctx, a)

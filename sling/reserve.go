@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/mail"
 )
@@ -25,9 +26,12 @@ func (s *Slinger) reserve(ctx context.Context, sp *spawn) error {
 	}
 	caller, _ := s.agents.Get(ctx, sp.request.Caller) // the owner has no record
 	sp.Guarded = sp.Command == "" || caller.Guarded
-	s.beginSession(&sp.Agent)
-	sp.StartedAt = sp.PhaseAt
-	return s.agents.Add(ctx, sp.Agent)
+	launched, err := agentstate.Apply(sp.Agent, agentstate.Launched{}, s.now())
+	if err != nil {
+		return err
+	}
+	sp.Agent = launched
+	return s.agents.Add(ctx, launched)
 }
 
 // placeInTree works out the depth from the parent, who must have a role that
@@ -43,7 +47,8 @@ func (s *Slinger) placeInTree(ctx context.Context, sp *spawn) error {
 	parent, err := s.agents.Get(ctx, sp.Parent)
 	switch {
 	case err == nil:
-		if sp.Depth = parent.Depth + 1; req.Depth != 0 && req.Depth != sp.Depth {
+		sp.Depth = parent.Depth + 1
+		if req.Depth != 0 && req.Depth != sp.Depth {
 			return fault.New(CodeHierarchy, "%s is at depth %d, so its workers are at depth %d, not %d",
 				parent.Name, parent.Depth, sp.Depth, req.Depth).Hint("leave --depth out")
 		}
@@ -104,7 +109,7 @@ func (s *Slinger) checkSlot(ctx context.Context, next agents.Agent, except strin
 	running = slices.DeleteFunc(running, func(a agents.Agent) bool { return a.Name == except || !a.TakesSlot() || a.On != next.On })
 	if limit, key := s.config.Slots(next.Remote()); err == nil && len(running) >= limit {
 		return fault.New(fault.Limit, "%d agents are at work, which is all that %s allows", len(running), key).
-			Hint("wait for one to finish")
+			Hint("wait for one to finish").ForNow()
 	}
 	return err
 }
@@ -151,7 +156,7 @@ func (s *Slinger) takeTask(ctx context.Context, sp *spawn) error {
 		return nil // it looks at, or over, the work of others
 	case card.HeldBy != "":
 		return fault.New(CodeOwned, "%s already has an agent, %s", sp.Task, card.HeldBy).
-			Hint("to replace it, add: --takeover %s", card.HeldBy).About(card.HeldBy)
+			Hint("to replace it, add: --takeover %s", card.HeldBy).About(card.HeldBy).ForNow()
 	}
 	if _, err = s.board.Launch(ctx, board.Program(), sp.Task, sp.Name, base, lane, true); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
@@ -46,10 +47,10 @@ func (s *Slinger) Resume(ctx context.Context, name, news string) (r Resumed, err
 			return err
 		}
 		if err := s.db.Write(ctx, func(ctx context.Context) error {
-			a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
-				s.beginSession(a)
-				return s.checkSlot(ctx, *a, name)
-			})
+			if err := s.checkSlot(ctx, a, name); err != nil {
+				return err
+			}
+			a, err = s.state.Record(ctx, name, agentstate.Launched{})
 			return err
 		}); err != nil {
 			return err
@@ -91,10 +92,7 @@ func (s *Slinger) readyTree(ctx context.Context, a agents.Agent) (saved string, 
 
 // abandon records that a launch failed.
 func (s *Slinger) abandon(ctx context.Context, a agents.Agent, cause error) error {
-	_, err := s.agents.Update(ctx, a.Name, func(a *agents.Agent) error {
-		a.Enter(agents.Exited, cause.Error(), s.now())
-		return nil
-	})
+	_, err := s.state.Record(ctx, a.Name, agentstate.LaunchFailed{Why: cause.Error()})
 	return errors.Join(err, s.sites.For(a).End(ctx, a))
 }
 

@@ -16,8 +16,8 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/group"
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -49,6 +49,7 @@ type Options struct {
 
 // Slinger starts and stops the agents of one project.
 type Slinger struct {
+	exe    string
 	env    proc.Env
 	now    func() time.Time
 	admit  func(context.Context, agents.Agent) error
@@ -59,45 +60,14 @@ type Slinger struct {
 
 	db     *sqlite.DB
 	agents *agents.Registry
+	state  agentstate.Recorder
 	board  *board.Store
 	groups *group.Store
 	trees  *worktree.Manager
-	opened sqlite.Stores
-}
+	opened sqlite.Stores // those that it has opened itself
 
-// Open returns the Slinger of the initialised project that dir lies in.
-func Open(ctx context.Context, dir string, opts Options) (*Slinger, error) {
-	opts, err := opts.checked(dir)
-	if err != nil {
-		return nil, err
-	}
-	s, err := locate(dir, opts)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.openStores(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-// locate returns a Slinger that has no stores yet.
-func locate(dir string, opts Options) (_ *Slinger, err error) {
-	s := &Slinger{env: git.Env(pane.Anonymous(opts.Env)), now: opts.Now, admit: opts.Admit}
-	if s.admit == nil {
-		s.admit = func(context.Context, agents.Agent) error { return nil }
-	}
-	if s.now == nil {
-		s.now = time.Now
-	}
-	if s.layout, err = layout.Find(dir); err != nil {
-		return nil, err
-	}
-	s.config, _ = config.Of(s.layout) // the last valid one will do
-	s.repo, s.sites = git.Repo{Dir: s.layout.Root}, site.Of(site.Project{Layout: s.layout, Config: s.config, Exe: opts.Exe, Env: s.env})
-	trees := s.config.Worktrees
-	s.trees, err = worktree.Open(dir, worktree.Options{BaseDir: trees.BaseDir, Copy: trees.Copy, Setup: trees.Setup, Env: s.env})
-	return s, err
+	died    func(context.Context, agents.Agent) error
+	cleared func(ctx context.Context, a agents.Agent, saved string) error
 }
 
 // treesOf returns the manager that makes an agent's worktree. Nothing is built in
@@ -107,18 +77,6 @@ func (s *Slinger) treesOf(a agents.Agent) *worktree.Manager {
 		return s.trees.WithSetup("")
 	}
 	return s.trees
-}
-
-func (s *Slinger) openStores(ctx context.Context) error {
-	path := s.layout.BoardDB()
-	return s.opened.Open(
-		sqlite.Into(&s.agents, func() (*agents.Registry, error) { return agents.Open(ctx, path) }),
-		sqlite.Into(&s.groups, func() (*group.Store, error) { return group.Open(ctx, path, s.now) }),
-		sqlite.Into(&s.board, func() (*board.Store, error) {
-			return board.Open(ctx, path, board.Options{Now: s.now, MaxLanes: s.config.Lanes()})
-		}),
-		sqlite.Into(&s.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, sqlite.Schema{}) }),
-	)
 }
 
 // Close closes the Slinger. Its agents keep running.
@@ -184,7 +142,7 @@ func (s *Slinger) Sling(ctx context.Context, req Request) (agents.Agent, error) 
 	}
 	defer lock.Release()
 
-	if err := s.clearWay(ctx, sp); err != nil {
+	if err := s.freeName(ctx, sp); err != nil {
 		return agents.Agent{}, err
 	}
 	if err := s.db.Write(ctx, func(ctx context.Context) error { return s.reserve(ctx, sp) }); err != nil {

@@ -1,12 +1,14 @@
 package sling
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/worktree"
 )
@@ -38,12 +40,7 @@ func (s *Slinger) Changing(name string) bool { return safefile.Held(s.busyLock(n
 func (s *Slinger) Stop(ctx context.Context, name string, phase agents.Phase, reason string) (a agents.Agent, err error) {
 	err = s.exclusively(ctx, name, func(agents.Agent) error {
 		// The record comes first, so that the pane does not report a crash.
-		if a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
-			if a.Running() || a.Phase == agents.Suspended && phase != a.Phase {
-				a.Enter(phase, reason, s.now())
-			}
-			return nil
-		}); err != nil {
+		if a, _, err = s.state.Offer(ctx, name, agentstate.Stopped{Phase: phase, Why: reason}); err != nil {
 			return err
 		}
 		return s.sites.For(a).End(context.WithoutCancel(ctx), a)
@@ -61,7 +58,8 @@ func (s *Slinger) Reap(ctx context.Context) (dead []agents.Agent, err error) {
 			continue
 		}
 		a, died, failure := s.reap(ctx, a.Name)
-		if err = errors.Join(err, failure); died {
+		err = errors.Join(err, failure)
+		if died {
 			dead = append(dead, a)
 		}
 	}
@@ -74,17 +72,15 @@ func (s *Slinger) reap(ctx context.Context, name string) (a agents.Agent, died b
 		return a, false, err
 	}
 	defer lock.Release()
-	a, err = s.agents.Update(ctx, name, func(a *agents.Agent) error {
-		died = a.Running() && !s.Alive(name)
-		switch fate := s.sites.Cluster.Fate(name); {
-		case died && fate != "":
-			a.Enter(agents.Dead, fate, s.now())
-		case died && a.Launches == 0:
-			a.Session = "" // turns a late pane away, and leaves the undoing due until it is done
-		case died:
-			a.Enter(agents.Dead, "its pane has gone", s.now())
+	err = s.db.Write(ctx, func(ctx context.Context) error {
+		if a, err = s.agents.Get(ctx, name); err != nil {
+			return err
 		}
-		return nil
+		died = a.Running() && !s.Alive(name)
+		if died {
+			a, err = s.markVanished(ctx, a)
+		}
+		return err
 	})
 	switch {
 	case fault.CodeOf(err) == fault.NotFound:
@@ -95,6 +91,20 @@ func (s *Slinger) reap(ctx context.Context, name string) (a agents.Agent, died b
 		return a, false, s.undo(ctx, a, nil, "its start was interrupted")
 	}
 	return a, true, s.sites.For(a).End(ctx, a)
+}
+
+// markVanished records that a running agent has no process. One that never had
+// any is left to be undone.
+func (s *Slinger) markVanished(ctx context.Context, a agents.Agent) (agents.Agent, error) {
+	fate := s.sites.For(a).Fate(a.Name)
+	if fate == "" && a.Launches == 0 {
+		return s.state.Record(ctx, a.Name, agentstate.LaunchAbandoned{})
+	}
+	a, err := s.state.Record(ctx, a.Name, agentstate.Vanished{Why: cmp.Or(fate, "its pane has gone")})
+	if err != nil || s.died == nil {
+		return a, err
+	}
+	return a, s.died(ctx, a)
 }
 
 // Clear removes the worktree and the branch of an agent that has ended. If they
@@ -120,11 +130,12 @@ func (s *Slinger) clear(ctx context.Context, a agents.Agent, force bool) (remove
 			return removed, err
 		}
 	}
-	_, err = s.agents.Update(ctx, a.Name, func(a *agents.Agent) error {
-		if a.Cleared = true; a.Phase == agents.Inherited {
-			a.Enter(agents.Stopped, "its worktree was cleaned", s.now())
+	err = s.db.Write(ctx, func(ctx context.Context) error {
+		a, err := s.state.Record(ctx, a.Name, agentstate.Cleared{})
+		if err != nil || s.cleared == nil {
+			return err
 		}
-		return nil
+		return s.cleared(ctx, a, removed.Saved)
 	})
 	return removed, errors.Join(err, os.RemoveAll(s.layout.Private(a.Name)))
 }

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/event"
-	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/model"
@@ -108,7 +108,7 @@ func TestARunWaitsOutARateLimit(t *testing.T) {
 
 // eventsOf returns a project's log, oldest first.
 func eventsOf(w *world) []event.Event {
-	p, err := project.Open(w.T.Context(), project.Options{Dir: w.Dir, Env: w.Env})
+	p, err := app.Open(w.T.Context(), app.Options{Dir: w.Dir, Env: w.Env})
 	testkit.Must(w.T, err)
 	defer func() { _ = p.Close() }()
 	events, err := p.Events.List(w.T.Context(), event.Filter{})

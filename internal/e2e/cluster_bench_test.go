@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/exec/wire"
-	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/mail"
 )
@@ -38,12 +38,12 @@ func benchmarkHub(b *testing.B, reconnect bool) {
 	w.Env = w.Env.With("NOMAD_ADDR=http://127.0.0.1:1")
 	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
 	defer cancel()
-	p, err := project.Open(ctx, project.Options{Dir: w.Dir, Exe: programPath(b), Env: w.Env})
+	p, err := app.Open(ctx, app.Options{Dir: w.Dir, Exe: programPath(b), Env: w.Env})
 	testkit.Must(b, err)
 	defer func() { _ = p.Close() }()
 
 	tickets := make([]wire.Ticket, workers)
-	testkit.Must(b, p.Cluster().Examine(ctx, func(wire.Ticket) (err error) {
+	testkit.Must(b, p.Remote.Cluster.Examine(ctx, func(wire.Ticket) (err error) {
 		for i := 0; i < workers && err == nil; i++ {
 			now := time.Now()
 			a := agents.Agent{
@@ -51,7 +51,7 @@ func benchmarkHub(b *testing.B, reconnect bool) {
 				Files: []string{fmt.Sprint("f", i)}, Worktree: filepath.Join(w.Dir, "none"), Target: "main", Conversation: "c",
 				Phase: agents.Busy, StartedAt: now, LaunchedAt: now, PhaseAt: now, ActiveAt: now,
 			}
-			if _, tickets[i], err = p.Cluster().Issue(ctx, site.Launch{Agent: a}); err == nil {
+			if _, tickets[i], err = p.Remote.Cluster.Issue(ctx, site.Launch{Agent: a}); err == nil {
 				err = p.Agents.Add(ctx, a)
 			}
 		}

@@ -13,8 +13,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/executor"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
@@ -84,7 +83,7 @@ func TestAClockThatJumpsEndsAndNudgesNobody(t *testing.T) {
 
 	// The loop runs here, on a clock of the test's, and its lock keeps others off.
 	var jump atomic.Int64
-	p, err := project.Open(t.Context(), project.Options{Dir: w.Dir, Exe: programPath(t), Env: w.Env, Program: true,
+	p, err := app.Open(t.Context(), app.Options{Dir: w.Dir, Exe: programPath(t), Env: w.Env, Program: true,
 		Now: func() time.Time { return time.Now().Add(time.Duration(jump.Load())) }})
 	testkit.Must(t, err)
 	defer func() { _ = p.Close() }()

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/browser"
 )
@@ -49,7 +49,7 @@ func request(t *testing.T, method, address, body string, headers ...string) (int
 func TestServeAnswersOnlyItsOwnPage(t *testing.T) {
 	w, _ := liveRun(t)
 	w.Tmux("send-keys", "-t", w.Agent("builder-3").TmuxSession, "example", "Enter")
-	needs := w.awaitNeeds(project.NeedQuestion, project.NeedRequest)
+	needs := w.awaitNeeds(status.NeedQuestion, status.NeedRequest)
 	address, server := w.serve()
 	base, token := "http://"+address.Host, "?"+address.RawQuery
 	reply := "/api/mail/" + needs[0].Message + "/reply"
@@ -86,7 +86,7 @@ func TestServeAnswersOnlyItsOwnPage(t *testing.T) {
 	equal(t, status, 405)
 	status, _ = request(t, "GET", base+"/api/agents/..%2F..%2Fx/screen"+token, "")
 	equal(t, status, 404)
-	w.awaitNeeds(project.NeedQuestion, project.NeedRequest) // nothing has changed
+	w.awaitNeeds(status.NeedQuestion, status.NeedRequest) // nothing has changed
 
 	_, body := request(t, "GET", base+"/api/status", "", "Authorization", "Bearer "+address.Query().Get("token"))
 	var served map[string]json.RawMessage
@@ -111,9 +111,9 @@ func TestPageSeesARunThrough(t *testing.T) {
 	defer site.Close()
 	tab.Visit(site.URL)
 	tab.Await("p", "elsewhere")
-	reply := address.JoinPath("api/mail", w.awaitNeeds(project.NeedQuestion)[0].Message, "reply")
+	reply := address.JoinPath("api/mail", w.awaitNeeds(status.NeedQuestion)[0].Message, "reply")
 	tab.Eval(`fetch(%q, {method: 'POST', mode: 'no-cors', body: '{"text": "no"}'})`, reply)
-	w.awaitNeeds(project.NeedQuestion)
+	w.awaitNeeds(status.NeedQuestion)
 
 	tab.Problems = nil
 	tab.Visit(address.String())

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/browser"
 	"github.com/overstory-go/overstory/internal/testkit/model"
@@ -87,7 +87,7 @@ func TestPictures(t *testing.T) {
 	w.Commit("Plan")
 
 	run := w.openWindow(92, 28, `echo '$ overstory run plan.md'; overstory run plan.md`)
-	w.awaitNeeds(project.NeedQuestion)
+	w.awaitNeeds(status.NeedQuestion)
 	run.shows("4/9 landed", "mail reply", "go test ./rpc/", "go test ./client/")
 	dashboard := w.openWindow(150, 30, "overstory dashboard")
 	dashboard.shows("1 thing needs you")

@@ -11,7 +11,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
@@ -60,17 +60,17 @@ func (w *world) nothingActed() {
 }
 
 // awaitNeeds waits until the needs are of exactly these kinds.
-func (w *world) awaitNeeds(kinds ...project.NeedKind) (needs []project.Need) {
+func (w *world) awaitNeeds(kinds ...status.NeedKind) (needs []status.Need) {
 	w.T.Helper()
 	testkit.Eventually(w.T, fmt.Sprint("the needs are ", kinds), func() bool {
-		needs = ask[struct{ Needs []project.Need }](w, "status").Needs
-		return slices.EqualFunc(needs, kinds, func(n project.Need, kind project.NeedKind) bool { return n.Kind == kind })
+		needs = ask[struct{ Needs []status.Need }](w, "status").Needs
+		return slices.EqualFunc(needs, kinds, func(n status.Need, kind status.NeedKind) bool { return n.Kind == kind })
 	})
 	return needs
 }
 
 // dealWith runs a need's command as a person would, by pasting it into a shell.
-func (w *world) dealWith(n project.Need) {
+func (w *world) dealWith(n status.Need) {
 	w.T.Helper()
 	cmd := proc.Shell(w.Dir, n.Command)
 	cmd.Env = w.Env
@@ -92,22 +92,22 @@ func TestEachNeedGoesAwayByItsOwnCommand(t *testing.T) {
 		t.Fatalf("got %q", status)
 	}
 	equal(t, w.As("other").Run("status"), "1 running, 0 queued to merge, 0 unread\nsleeper working t-1\n")
-	w.dealWith(w.awaitNeeds(project.NeedQuestion)[0])
+	w.dealWith(w.awaitNeeds(status.NeedQuestion)[0])
 	w.awaitNeeds()
 
 	// Once its recipient has died, the other question is the owner's too.
 	w.Tmux("kill-session", "-t", w.Agent("sleeper").TmuxSession)
-	w.dealWith(w.awaitNeeds(project.NeedQuestion, project.NeedDead)[1])
+	w.dealWith(w.awaitNeeds(status.NeedQuestion, status.NeedDead)[1])
 	w.awaitNeeds()
 
 	// A parked task, then finished work, then a landing that the owner is in the way of.
 	marker := filepath.Join(t.TempDir(), "tried")
 	w.Run("sling", w.Task("Flaky"), "--name", "flaky", "--files", "a", "--run", fmt.Sprintf("! mkdir %q && echo a > a", marker))
-	w.dealWith(w.awaitNeeds(project.NeedParked)[0])
-	waiting := w.awaitNeeds(project.NeedMerge)[0]
+	w.dealWith(w.awaitNeeds(status.NeedParked)[0])
+	waiting := w.awaitNeeds(status.NeedMerge)[0]
 	w.Write("a", "mine")
 	w.Refused("Still queued", strings.Fields(waiting.Command)[1:]...)
-	blocked := w.awaitNeeds(project.NeedLanding)[0]
+	blocked := w.awaitNeeds(status.NeedLanding)[0]
 	testkit.Must(t, os.Remove(filepath.Join(w.Dir, "a")))
 	w.dealWith(blocked)
 	w.awaitNeeds()
@@ -119,7 +119,7 @@ func TestEachNeedGoesAwayByItsOwnCommand(t *testing.T) {
 	w.Git("commit", "-qm", "Red")
 	w.Git("switch", "-q", "main")
 	w.Refused("Not landed", "merge", "--branch", "it's")
-	equal(t, w.awaitNeeds(project.NeedLanding)[0].Command, "overstory merge --branch "+proc.Quote("it's"))
+	equal(t, w.awaitNeeds(status.NeedLanding)[0].Command, "overstory merge --branch "+proc.Quote("it's"))
 	w.Git("branch", "-D", "it's")
 	w.awaitNeeds()
 	w.nothingActed()
@@ -165,7 +165,7 @@ func TestNotifyIsToldEachThingOnceAndAsData(t *testing.T) {
 	testkit.Eventually(t, "the question is told", func() bool { return told() != "" })
 	data, err := os.ReadFile(log + ".json")
 	testkit.Must(t, err)
-	var question project.Need
+	var question status.Need
 	testkit.Must(t, json.Unmarshal(data, &question))
 	equal(t, question.Text, unruly)
 	w.dealWith(question)

@@ -94,6 +94,12 @@ func Refused(err error) bool {
 	return ok && !e.trouble
 }
 
+// Trouble reports whether err was marked as a failure of the machine.
+func Trouble(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.trouble
+}
+
 // Retryable reports whether err is a refusal that passes by itself.
 func Retryable(err error) bool {
 	e, ok := errors.AsType[*Error](err)

@@ -13,25 +13,26 @@ import (
 	"os"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/exec/wire"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/remote"
 	"github.com/overstory-go/overstory/internal/sys/nomad"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // Hub is one run of the hub.
 type Hub struct {
-	Project project.Options // with Shared, since each call opens it
+	Project app.Options // with Shared, since each call opens it
 	// Command runs a command line as the calling agent.
-	Command func(context.Context, *project.Remote, wire.Call, wire.Command) (wire.Outcome, error)
+	Command func(context.Context, *remote.Call, wire.Call, wire.Command) (wire.Outcome, error)
 	Log     *log.Logger
 }
 
 // Run is the project's hub for as long as one is needed. It returns at once if
 // there is one already.
-func (h Hub) Run(ctx context.Context, p *project.Project) error {
+func (h Hub) Run(ctx context.Context, p *app.App) error {
 	for {
-		lock, err := safefile.TryAcquire(p.Cluster().HubLock())
+		lock, err := safefile.TryAcquire(p.Remote.Cluster.HubLock())
 		if lock == nil {
 			return err
 		}
@@ -44,26 +45,26 @@ func (h Hub) Run(ctx context.Context, p *project.Project) error {
 	}
 }
 
-func needed(ctx context.Context, p *project.Project) bool {
+func needed(ctx context.Context, p *app.App) bool {
 	if _, err := os.Stat(p.Layout.BoardDB()); err != nil {
 		return false // the project has been removed or moved
 	}
-	team, err := p.RemoteTeam(ctx)
-	return err != nil || len(team) > 0 || p.Cluster().Examined()
+	team, err := p.Remote.Team(ctx)
+	return err != nil || len(team) > 0 || p.Remote.Cluster.Examined()
 }
 
-func (h Hub) serve(ctx context.Context, p *project.Project) error {
+func (h Hub) serve(ctx context.Context, p *app.App) error {
 	// A hub that was started again may be asked for after its settings have changed.
 	if fresh, _ := p.Reopen(ctx); fresh != nil {
 		defer func() { _ = fresh.Close() }() // all that it wrote is committed
 		p = fresh
 	}
-	cluster := p.Cluster()
+	cluster := p.Remote.Cluster
 	identity, err := cluster.Identity(ctx)
 	if err != nil {
 		return err
 	}
-	team, err := p.RemoteTeam(ctx)
+	team, err := p.Remote.Team(ctx)
 	if err != nil {
 		return err
 	}
@@ -97,15 +98,15 @@ const period = time.Second
 
 // follow keeps up with Nomad until no worker is left, and once more to remove the
 // last job. While Nomad does not answer, every attempt lives on.
-func (h Hub) follow(ctx context.Context, p *project.Project, client nomad.Client) {
+func (h Hub) follow(ctx context.Context, p *app.App, client nomad.Client) {
 	var logged string
 	for ticks := time.Tick(period); ; {
 		last := !needed(ctx, p)
-		if err := p.FollowJobs(ctx, client); err == nil {
+		if err := p.Remote.FollowJobs(ctx, client); err == nil {
 			logged = ""
 		} else if ctx.Err() == nil && err.Error() != logged {
 			logged = err.Error()
-			p.Complain(ctx, "the hub", err)
+			p.Remote.LogFailure(ctx, err)
 		}
 		if last {
 			return

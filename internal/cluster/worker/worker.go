@@ -20,6 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/exec/site/local"
 	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -95,7 +96,7 @@ func findTicket(env proc.Env) (ticket wire.Ticket, err error) {
 func (w *Worker) Close() { w.hub.Close() }
 
 // Site returns where the agent runs, and the agent as its hooks have described it.
-func (w *Worker) Site() (site.Local, agents.Agent) {
+func (w *Worker) Site() (local.Site, agents.Agent) {
 	a := agents.Agent(w.post.Agent)
 	var s session
 	_ = w.readState(sessionFile, &s) // before its first hook there is none
@@ -105,8 +106,8 @@ func (w *Worker) Site() (site.Local, agents.Agent) {
 
 // siteOf gives each agent a tmux server of its own. That is then among its job's
 // processes, which Nomad counts and ends together.
-func (w *Worker) siteOf(name string) site.Local {
-	here := site.Of(site.Project{Layout: w.clone, Config: w.post.Config, Exe: w.exe, Env: pane.Anonymous(w.env).With(pane.EnvTicket + "=" + w.path(ticketFile))}).Local
+func (w *Worker) siteOf(name string) local.Site {
+	here := local.New(site.Project{Layout: w.clone, Config: w.post.Config, Exe: w.exe, Env: pane.Anonymous(w.env).With(pane.EnvTicket + "=" + w.path(ticketFile))})
 	here.Tmux.Socket += "-" + name[max(0, len(name)-32):] // a socket's path must be short
 	return here
 }

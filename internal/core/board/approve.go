@@ -167,7 +167,7 @@ func (s *Store) Retry(ctx context.Context, epicRef string) (int, error) {
 		epic := t.writable(epicRef)
 		t.approved(epic)
 		for _, c := range t.subtree(epic)[1:] {
-			if c.Status.waiting() && (c.Parked != "" || c.Paused == PausedByProgram || c.Paused != "" && epic.isPlan()) {
+			if c.Status.waiting() && (c.Parked != "" || c.Paused == PausedByProgram || c.Paused != "" && epic.IsPlan()) {
 				t.pause(c, false)
 				t.save(c)
 				resumed++

@@ -186,21 +186,9 @@ func (c Card) Brief() string {
 	return strings.TrimLeft(text, "\n")
 }
 
-// Provider names the runtime that does the card in a run.
-func (c Card) Provider(run RunSettings) string {
-	switch {
-	case c.Job.Command != "":
-		return "shell"
-	case c.Job.Runtime != "":
-		return c.Job.Runtime
-	}
-	return run.Runtime
-}
-
 func (c *Card) container() bool { return c.Kind != KindSubtask }
 func (c *Card) inLane() bool    { return c.HeldBy != "" && c.Lane != nil }
 func (c *Card) landing() bool   { return c.inLane() && c.Lane.LandedSHA != "" }
-func (c *Card) isPlan() bool    { return c.Run != nil && c.Run.Plan != "" }
 
 // started reports whether work has begun on the card or under it.
 func (c *Card) started() bool { return c.weight().Started > 0 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -211,32 +210,14 @@ func (t *tx) heldBy(c *Card, agent string) {
 		Hint("see: overstory task show %s", c.ID).About(c.ID.String())
 }
 
-// Stage is where an agent is in its life.
-type Stage string
-
-// The stages.
-const (
-	StageActive   Stage = "active"
-	StageSettled  Stage = "settled"  // put aside; it keeps its holds
-	StageArchived Stage = "archived" // ended for good
-)
-
-// Reconcile releases the holds of agents that are archived or missing from
-// agents, as they were at asOf, and returns how many. It leaves alone holds
-// that began since, and landings under way. uncommitted has, by agent, the
-// paths that were left uncommitted.
-func (s *Store) Reconcile(ctx context.Context, agents map[string]Stage, asOf time.Time, uncommitted map[string][]string) (int, error) {
+// ReleaseAbandoned ends the holds of an agent that is gone for good, and returns
+// how many. It leaves alone a landing that is under way.
+func (s *Store) ReleaseAbandoned(ctx context.Context, agent string) (int, error) {
 	return write(ctx, s, Program(), toManage, func(t *tx) (released int) {
-		for _, h := range t.attempts(`WHERE ended_at IS NULL AND landed_sha = '' AND started_at < ?`, sqlite.Time(&asOf)) {
-			if stage, known := agents[h.Agent]; known && stage != StageArchived {
-				continue
-			}
-			c, said := orBlank(t.card(h.CardID)), fmt.Sprintf("attempt #%d ended", h.Attempt)
-			if paths := uncommitted[h.Agent]; len(paths) > 0 {
-				said += ", uncommitted: " + strings.Join(paths, ", ")
-			}
+		for _, h := range t.attempts(`WHERE ended_at IS NULL AND landed_sha = '' AND agent = ?`, agent) {
+			c := orBlank(t.card(h.CardID))
 			t.release(c, ReleaseEnded, "")
-			t.note(c, said)
+			t.note(c, fmt.Sprintf("attempt #%d ended", h.Attempt))
 			released++
 		}
 		return released

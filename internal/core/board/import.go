@@ -53,7 +53,7 @@ func (s *Store) Import(ctx context.Context, src string, projects ...string) (Imp
 		report := ImportReport{Skipped: []ImportSkip{}}
 		try := func(id, what string, fn func(*tx)) {
 			before := report
-			if err := s.do(t.ctx, Program(), toCommand, fn); fault.CodeOf(err) == "" || fault.CodeOf(err) == fault.Unavailable {
+			if err := s.do(t.ctx, Program(), toCommand, fn); !fault.Refused(err) {
 				t.fail(err)
 			} else {
 				report = before

@@ -69,16 +69,22 @@ func (s *Store) Dismiss(ctx context.Context, a Actor, ref string) (Card, error) 
 }
 
 // Sweep cancels the proposals that have expired, as every write does first,
-// and returns how many cards that took.
+// and returns how many cards that took. If none has, it takes no write lock.
 func (s *Store) Sweep(ctx context.Context) (int, error) {
+	if expired, err := view(ctx, s, (*tx).expired); err != nil || len(expired) == 0 {
+		return 0, err
+	}
 	return transact(ctx, s, s.db.Write, (*tx).sweep)
+}
+
+func (t *tx) expired() []ID {
+	return all(t, sqlite.Value[ID], `SELECT id FROM cards
+		WHERE expires_at <= ? AND cascade_id = '' AND NOT unassigned`, sqlite.Time(&t.now))
 }
 
 func (t *tx) sweep() (swept int) {
 	t.actor = Program()
-	expired := all(t, sqlite.Value[ID], `SELECT id FROM cards
-		WHERE expires_at <= ? AND cascade_id = '' AND NOT unassigned`, sqlite.Time(&t.now))
-	for _, c := range t.inOutline(t.among(expired)) {
+	for _, c := range t.inOutline(t.among(t.expired())) {
 		tree := t.subtree(c)
 		spared := slices.ContainsFunc(tree, func(c *Card) bool { return isHeld(c) || c.PendingRequests > 0 || c.Confirmed() })
 		if !spared {

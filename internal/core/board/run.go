@@ -89,12 +89,11 @@ func (s *Store) AbortRun(ctx context.Context, ref, agent, detail string) (Card, 
 	})
 }
 
-// RunFacts is the board as one pass of the executor sees it.
+// RunFacts is the board as one pass of the loop sees it.
 type RunFacts struct {
-	Epics    []EpicFacts        // every approved epic, in outline order
-	Lanes    []LaneFacts        // every open lane, by card
-	Ended    map[string]LaneEnd // by agent, of those that are still there though their attempt is over
-	InUse    int                // slots, over all runs
+	Epics    []EpicFacts // every approved epic, in outline order
+	Lanes    []LaneFacts // every open lane, by card
+	InUse    int         // slots, over all runs
 	MaxLanes int
 }
 
@@ -102,13 +101,12 @@ type RunFacts struct {
 type EpicFacts struct {
 	Epic  Card
 	InUse int
-	Ready []Card // the subtasks that may start
 }
 
 // LaneFacts is an open lane.
 type LaneFacts struct {
 	CardID  ID
-	Epic    ID // zero if it was launched by hand: it takes no slot, and Next leaves it alone
+	Epic    ID // zero if it was launched by hand: it takes no slot
 	Agent   string
 	Pending RequestKind // the holder's done, blocked or split request, which frees its slot
 	Request string
@@ -116,14 +114,7 @@ type LaneFacts struct {
 	Intent  string // the commit that it is landing as
 }
 
-// LaneEnd is how an attempt ended.
-type LaneEnd struct {
-	CardID ID
-	Reason ReleaseReason
-}
-
-// RunFacts reads what Next decides on, in one snapshot. Ready and Ended are the
-// caller's to fill in, since they depend on files and on processes.
+// RunFacts reads the runs and the open lanes, in one snapshot.
 func (s *Store) RunFacts(ctx context.Context) (RunFacts, error) {
 	return view(ctx, s, func(t *tx) RunFacts {
 		lanes := t.lanes()

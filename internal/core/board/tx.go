@@ -108,6 +108,9 @@ func (r refusal) About(refs ...string) refusal {
 func (t *tx) need(ok bool, code fault.Code, format string, args ...any) (r refusal) {
 	if !ok && t.err == nil {
 		r.fault = fault.New(code, format, args...)
+		if code == CodeNotReady || code == CodeLanding {
+			r.fault.ForNow()
+		}
 		t.err = r.fault
 	}
 	return r

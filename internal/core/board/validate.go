@@ -20,7 +20,7 @@ const (
 // validate checks what a card says, and takes secrets out of it. A plan is the
 // user's own file, so what it says is never refused or changed.
 func (t *tx) validate(c *Card) {
-	if c.Row != "" || c.isPlan() {
+	if c.Row != "" || c.IsPlan() {
 		return
 	}
 	c.Title, c.Desc, c.WinCondition = proc.Redact(c.Title), proc.Redact(c.Desc), proc.Redact(c.WinCondition)
@@ -79,7 +79,7 @@ func oneLine(text string) string { return clip(strings.Join(strings.Fields(text)
 // titleKey is what siblings may not share. It is "" for a card that is exempt:
 // a cancelled one, or one that a tracker or a plan identifies.
 func (c *Card) titleKey() string {
-	if c.Key != "" || c.Row != "" || c.formerRow != "" || c.isPlan() || c.Unassigned || c.CascadeID != "" {
+	if c.Key != "" || c.Row != "" || c.formerRow != "" || c.IsPlan() || c.Unassigned || c.CascadeID != "" {
 		return ""
 	}
 	return strings.ToLower(oneLine(c.Title))

@@ -64,7 +64,7 @@ func (b Budget) String() string {
 
 // Refusal returns the error for spending under an exhausted budget.
 func (b Budget) Refusal() error {
-	return fault.New(CodeOverBudget, "%s", b).Hint("the owner can raise it with: %s", b.Raise)
+	return fault.New(CodeOverBudget, "%s", b).Hint("the owner can raise it with: %s", b.Raise).ForNow()
 }
 
 // Dollars returns a limit with its cents, and any fraction of one that it has.

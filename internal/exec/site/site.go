@@ -1,5 +1,6 @@
-// Package site is where an agent's program runs: in tmux on this machine, or as
-// a job on a Nomad cluster. Such a job is a worker, whose site is its own machine.
+// Package site is where an agent's program runs. Package local runs it in tmux on
+// this machine. Package nomad runs it as a job on a cluster, and such a job is a
+// worker whose site is its own machine.
 //
 // Wherever it runs, an agent has a worktree and a branch on this machine. For one
 // on a cluster they are a mirror of its own, as of its last checkpoint. So all
@@ -16,7 +17,6 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
-	"github.com/overstory-go/overstory/internal/sys/tmux"
 )
 
 // Site runs agents' programs.
@@ -28,9 +28,11 @@ type Site interface {
 	Start(ctx context.Context, l Launch) error
 	// Alive reports whether the named agent's program may be running here.
 	Alive(name string) bool
+	// Fate returns why the named agent's program has gone, or "" if it has not or
+	// the site cannot tell.
+	Fate(name string) string
 	// End returns when the agent's processes have gone, or can do nothing more.
 	End(ctx context.Context, a agents.Agent) error
-
 	// Wake makes an idle agent start a turn with line.
 	Wake(ctx context.Context, a agents.Agent, line string) error
 	// Screen returns what the agent's terminal shows, with history all that has
@@ -51,6 +53,9 @@ type Launch struct {
 // nothing by then is showing a dialog, and is left to a person.
 const BootLimit = 30 * time.Second
 
+// HandedIn is the Fate of a remote agent whose worker has sent all its work.
+const HandedIn = "it exited"
+
 // Project is what a site needs to know of the project that it serves.
 type Project struct {
 	Layout layout.Layout
@@ -60,13 +65,7 @@ type Project struct {
 }
 
 // Sites is the sites of one project.
-type Sites struct {
-	Local   Local
-	Cluster Cluster
-}
-
-// Of returns a project's sites.
-func Of(p Project) Sites { return Sites{Local{p, tmux.Of(p.Layout, p.Env)}, Cluster{p}} }
+type Sites struct{ Local, Cluster Site }
 
 // Here names this machine.
 const Here = "local"

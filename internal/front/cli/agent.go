@@ -9,12 +9,13 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/team"
 )
 
-func (a *app) stopCommand() *cli.Command {
+func (a *program) stopCommand() *cli.Command {
 	return &cli.Command{
 		Name: "stop", Usage: "end an agent's processes, and keep its work", ArgsUsage: "[NAME]", Category: forWatching,
 		Flags: []cli.Flag{
@@ -26,12 +27,12 @@ func (a *app) stopCommand() *cli.Command {
 	}
 }
 
-func (a *app) stop(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) stop(ctx context.Context, c *cli.Command, p *app.App) error {
 	if c.Bool("all") == c.Args().Present() {
 		return usage(c, "name an agent, or give --all")
 	}
 	if c.Bool("all") {
-		stopped, err := p.StopAll(ctx)
+		stopped, err := p.Runs.StopAll(ctx, p.Caller)
 		if err != nil {
 			return err
 		}
@@ -42,7 +43,7 @@ func (a *app) stop(ctx context.Context, c *cli.Command, p *project.Project) erro
 		return a.result(map[string]any{"stopped": names}, "Stopped %s. All work is kept.", tui.Count(len(names), "agent"))
 	}
 
-	agent, wasRunning, err := p.Stop(ctx, c.Args().First())
+	agent, wasRunning, err := p.Team.Stop(ctx, p.Caller, c.Args().First())
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (a *app) stop(ctx context.Context, c *cli.Command, p *project.Project) erro
 		said = agent.Name + " was not running."
 	}
 	if c.Bool("clean-worktree") {
-		cleaned, err := p.Clean(ctx, project.Cleaning{Agent: agent.Name, Force: true})
+		cleaned, err := p.Team.Clean(ctx, p.Caller, team.Cleaning{Agent: agent.Name, Force: true})
 		if value["cleaned"] = cleaned; err != nil {
 			return err
 		}
@@ -64,18 +65,18 @@ func (a *app) stop(ctx context.Context, c *cli.Command, p *project.Project) erro
 	return a.result(value, "%s", said)
 }
 
-func (a *app) resumeCommand() *cli.Command {
+func (a *program) resumeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "resume", Usage: "bring an agent back in its worktree", ArgsUsage: "[NAME]", Category: forWatching,
 		Flags: []cli.Flag{toggle("all", "bring the whole team back, as after a reboot")},
-		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
 			if c.Bool("all") == c.Args().Present() {
 				return usage(c, "name an agent, or give --all")
 			}
 			if c.Bool("all") {
 				return a.resumeAll(ctx, p)
 			}
-			resumed, err := p.Resume(ctx, c.Args().First())
+			resumed, err := p.Team.Resume(ctx, p.Caller, c.Args().First())
 			if resumed.Saved != "" {
 				a.note("A command starts over on a clean tree. What it had left is saved as %s", resumed.Saved)
 			}
@@ -87,8 +88,8 @@ func (a *app) resumeCommand() *cli.Command {
 	}
 }
 
-func (a *app) resumeAll(ctx context.Context, p *project.Project) error {
-	r, err := p.ResumeAll(ctx)
+func (a *program) resumeAll(ctx context.Context, p *app.App) error {
+	r, err := p.Team.ResumeAll(ctx, p.Caller)
 	if err != nil {
 		return err
 	}
@@ -117,24 +118,24 @@ func (a *app) resumeAll(ctx context.Context, p *project.Project) error {
 	return errShown
 }
 
-func (a *app) attachCommand() *cli.Command {
+func (a *program) attachCommand() *cli.Command {
 	return &cli.Command{
 		Name: "attach", Usage: "watch an agent's terminal, or type into it; Ctrl-Q leaves", ArgsUsage: "NAME", Category: forWatching,
-		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *project.Project) error {
+		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error {
 			if !isTerminal(a.Stdin) {
 				return fault.New(fault.Unavailable, "attach needs a terminal")
 			}
-			return p.Attach(ctx, c.Args().First(), a.Stdin, a.Stdout, a.Stderr)
+			return p.Team.Attach(ctx, c.Args().First(), a.Stdin, a.Stdout, a.Stderr)
 		}),
 	}
 }
 
-func (a *app) diffCommand() *cli.Command {
+func (a *program) diffCommand() *cli.Command {
 	return &cli.Command{
 		Name: "diff", Usage: "show an agent's work so far, committed or not", ArgsUsage: "NAME", Category: forWatching,
 		Flags: []cli.Flag{toggle("stat", "show only how much each file changed")},
-		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
-			diff, err := p.Diff(ctx, c.Args().First(), c.Bool("stat"))
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
+			diff, err := p.Team.Diff(ctx, c.Args().First(), c.Bool("stat"))
 			if err != nil {
 				return err
 			}

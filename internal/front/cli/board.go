@@ -2,19 +2,20 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/planner"
+	"github.com/overstory-go/overstory/internal/service/tasks"
 )
 
-func (a *app) boardCommand() *cli.Command {
+func (a *program) boardCommand() *cli.Command {
 	pausing := slices.DeleteFunc(a.verbCommands(), func(c *cli.Command) bool { return c.Name != "pause" && c.Name != "resume" })
 	return &cli.Command{
 		Name: "board", Usage: "see all tasks as a tree, approve epics and decide requests", ArgsUsage: "[ID]", Category: forTeams,
@@ -40,64 +41,58 @@ func (a *app) boardCommand() *cli.Command {
 	}
 }
 
-func (a *app) board(ctx context.Context, c *cli.Command, p *project.Project) error {
-	tasks, err := p.Outline(ctx, c.Args().First(), c.Bool("all"))
+func (a *program) board(ctx context.Context, c *cli.Command, p *app.App) error {
+	outline, err := p.Tasks.Outline(ctx, c.Args().First(), c.Bool("all"))
 	if err != nil {
 		return err
 	}
-	in, err := p.Inbox(ctx, nil)
-	revision, failed := p.Board.Revision(ctx)
-	if err := errors.Join(err, failed); err != nil {
+	in, err := p.Review.Inbox(ctx, nil)
+	if err != nil {
 		return err
 	}
-	return a.show(map[string]any{"cards": tasks, "requests": in.Requests, "revision": revision}, func(out *tui.Printer) string {
-		return out.Board(tasks, len(in.Requests)+len(in.Proposals))
+	revision, err := p.Tasks.Revision(ctx)
+	if err != nil {
+		return err
+	}
+	return a.show(map[string]any{"cards": outline, "requests": in.Requests, "revision": revision}, func(out *tui.Printer) string {
+		return out.Board(outline, len(in.Requests)+len(in.Proposals))
 	})
 }
 
-func (a *app) boardExport(ctx context.Context, c *cli.Command, p *project.Project) error {
-	text, err := p.Export(ctx, c.Args().First())
+func (a *program) boardExport(ctx context.Context, c *cli.Command, p *app.App) error {
+	text, err := p.Tasks.Export(ctx, c.Args().First())
 	if err != nil {
 		return err
 	}
 	if c.String("out") == "" {
 		return a.result(map[string]string{"plan": string(text)}, "%s", text)
 	}
-	path, err := project.WriteNew(c.String("out"), text)
+	path, err := planner.WriteNew(c.String("out"), text)
 	if err != nil {
 		return err
 	}
 	return a.result(map[string]string{"path": path}, "Wrote %s", path)
 }
 
-func (a *app) boardChanges(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) boardChanges(ctx context.Context, c *cli.Command, p *app.App) error {
+	if c.IsSet("since") {
+		change, cards, err := p.Tasks.Since(ctx, int64(c.Int("since")))
+		if err != nil {
+			return err
+		}
+		return a.showChange(change, cards)
+	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	changes := p.Board.Changes(ctx)
-	seen, err := p.Board.Revision(ctx)
-	if c.IsSet("since") {
-		return failure(a.showChange(ctx, p, int64(c.Int("since"))))
+	revision, err := p.Tasks.Revision(ctx)
+	if err != nil {
+		return err
 	}
-	for a.note("Following the board from revision %d.", seen); err == nil; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-changes:
-			if now, _ := p.Board.Revision(ctx); now > seen { // most writes are not the board's
-				seen, err = a.showChange(ctx, p, seen)
-			}
-		}
-	}
-	return err
+	a.note("Following the board from revision %d.", revision)
+	return p.Tasks.Follow(ctx, revision, a.showChange)
 }
 
-// showChange shows what changed after a revision, and returns the latest.
-func (a *app) showChange(ctx context.Context, p *project.Project, since int64) (int64, error) {
-	change, err := p.Board.Since(ctx, since)
-	if err != nil {
-		return since, err
-	}
-	cards, err := p.Board.Cards(ctx, change.Cards)
+func (a *program) showChange(change board.Change, cards []board.Card) error {
 	var lines []string
 	for _, card := range cards {
 		lines = append(lines, fmt.Sprintf("%d %s %s: %s", card.Revision, card.ID, card.Status, card.Title))
@@ -105,33 +100,21 @@ func (a *app) showChange(ctx context.Context, p *project.Project, since int64) (
 	for _, id := range change.Removed {
 		lines = append(lines, fmt.Sprintf("%d %s purged", change.Revision, id))
 	}
-	return change.Revision, errors.Join(err, a.result(change, "%s", strings.Join(lines, "\n")))
+	return a.result(change, "%s", strings.Join(lines, "\n"))
 }
 
-func (a *app) boardSettings(ctx context.Context, c *cli.Command, p *project.Project) error {
-	if err := p.ChangeBoard(ctx, func(ctx context.Context, actor board.Actor) (err error) {
-		if c.IsSet("accept") {
-			err = p.Board.SetProjectAcceptCmd(ctx, actor, c.String("accept"))
-		}
-		if err == nil && c.IsSet("accept-parallel") {
-			err = p.Board.SetProjectAcceptParallel(ctx, actor, c.Int("accept-parallel"))
-		}
-		if err == nil && c.IsSet("base") {
-			err = p.Board.SetProjectBaseRef(ctx, actor, c.String("base"))
-		}
-		return err
-	}); err != nil {
-		return err
-	}
-	s, err := p.Board.ProjectSettings(ctx)
+func (a *program) boardSettings(ctx context.Context, c *cli.Command, p *app.App) error {
+	s, err := p.Editor.Configure(ctx, p.Caller, tasks.Settings{
+		Accept: given(c, "accept", c.String), AcceptParallel: given(c, "accept-parallel", c.Int), Base: given(c, "base", c.String),
+	})
 	if err != nil {
 		return err
 	}
 	return a.result(s, "accept: %s\naccept-parallel: %d\nbase: %s", s.AcceptCmd, s.AcceptParallel, s.BaseRef)
 }
 
-func (a *app) boardImport(ctx context.Context, c *cli.Command, p *project.Project) error {
-	r, err := p.ImportKB(ctx, c.Args().First(), c.StringSlice("as"))
+func (a *program) boardImport(ctx context.Context, c *cli.Command, p *app.App) error {
+	r, err := p.Editor.ImportKB(ctx, p.Caller, c.Args().First(), c.StringSlice("as"))
 	if err != nil {
 		return err
 	}
@@ -146,22 +129,19 @@ func (a *app) boardImport(ctx context.Context, c *cli.Command, p *project.Projec
 	return a.result(r, "%s", text)
 }
 
-func (a *app) boardPurge(ctx context.Context, _ *cli.Command, p *project.Project) error {
-	var n int
-	if err := p.ChangeBoard(ctx, func(ctx context.Context, actor board.Actor) (err error) {
-		n, err = p.Board.Purge(ctx, actor)
-		return err
-	}); err != nil {
+func (a *program) boardPurge(ctx context.Context, _ *cli.Command, p *app.App) error {
+	n, err := p.Editor.Purge(ctx, p.Caller)
+	if err != nil {
 		return err
 	}
 	return a.result(map[string]int{"purged": n}, "Purged %s", tui.Count(n, "card"))
 }
 
-func (a *app) boardUnassign(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) boardUnassign(ctx context.Context, c *cli.Command, p *app.App) error {
 	if err := a.agreed(c, "End every run and request, and put all cards aside?"); err != nil {
 		return err
 	}
-	n, err := p.Unassign(ctx)
+	n, err := p.Editor.Unassign(ctx, p.Caller)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ func bodyFlags() []cli.Flag {
 }
 
 // body returns the text that --body, --body-file or stdin gives.
-func (a *app) body(c *cli.Command) (string, error) {
+func (a *program) body(c *cli.Command) (string, error) {
 	if a.relayed != nil {
 		return string(a.relayed.body), nil // the file and stdin are the node's
 	}

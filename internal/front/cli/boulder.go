@@ -12,14 +12,14 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/toolkit/boulder"
 	"github.com/overstory-go/overstory/internal/toolkit/install"
 	"github.com/overstory-go/overstory/internal/toolkit/omo"
 )
 
-func (a *app) boulderCommand() *cli.Command {
+func (a *program) boulderCommand() *cli.Command {
 	flags := func(more ...cli.Flag) []cli.Flag {
 		return append(more, text("session", "the session's `ID`"), &cli.StringFlag{
 			Name: "runtime", Usage: "the `CLI` that the session runs in, if not claude", Local: true, Validator: hasSessions,
@@ -70,7 +70,7 @@ func hasSessions(name string) error {
 	return nil
 }
 
-func (a *app) works() boulder.Store { return boulder.Store{Root: omo.Root(a.options().Dir)} }
+func (a *program) works() boulder.Store { return boulder.Store{Root: omo.Root(a.options().Dir)} }
 
 func sessionOf(c *cli.Command) string {
 	if c.String("session") == "" {
@@ -81,7 +81,7 @@ func sessionOf(c *cli.Command) string {
 
 // workOf returns the work that ref names, or else the session's, or else the
 // current one.
-func (a *app) workOf(c *cli.Command, ref string) (boulder.Work, error) {
+func (a *program) workOf(c *cli.Command, ref string) (boulder.Work, error) {
 	state := a.works().Read()
 	if ref != "" || sessionOf(c) == "" {
 		return state.Lookup(ref)
@@ -93,7 +93,7 @@ func (a *app) workOf(c *cli.Command, ref string) (boulder.Work, error) {
 	return work, nil
 }
 
-func (a *app) boulderStart(ctx context.Context, c *cli.Command) error {
+func (a *program) boulderStart(ctx context.Context, c *cli.Command) error {
 	if sessionOf(c) == "" {
 		return usage(c, "missing --session")
 	}
@@ -103,7 +103,7 @@ func (a *app) boulderStart(ctx context.Context, c *cli.Command) error {
 			start.Plan = path
 		}
 	}
-	if p, err := project.ReadPlan(start.Plan); err != nil {
+	if p, err := runs.ReadPlan(start.Plan); err != nil {
 		return err
 	} else if len(p.Tasks) == 0 {
 		a.warn(filepath.Base(start.Plan) + " has no tasks yet; write them as: - [ ] What to do")
@@ -114,14 +114,14 @@ func (a *app) boulderStart(ctx context.Context, c *cli.Command) error {
 	return a.showWork(a.works().Start(ctx, start))
 }
 
-func (a *app) boulderStatus(_ context.Context, c *cli.Command) error {
+func (a *program) boulderStatus(_ context.Context, c *cli.Command) error {
 	if _, ok := a.works().Read().Current(); !ok && c.NArg() == 0 {
 		return a.result(nil, "No plan is being worked on")
 	}
 	return a.showWork(a.workOf(c, c.Args().First()))
 }
 
-func (a *app) boulderList(_ context.Context, c *cli.Command) error {
+func (a *program) boulderList(_ context.Context, c *cli.Command) error {
 	store := a.works()
 	reports, unstarted, lines := []boulder.Report{}, store.Plans(), ""
 	for _, work := range store.Read().Works() {
@@ -137,7 +137,7 @@ func (a *app) boulderList(_ context.Context, c *cli.Command) error {
 	return a.result(map[string]any{"works": reports, "plans": unstarted}, "%s", cmp.Or(lines, "No unfinished works, and no plans in .omo/plans"))
 }
 
-func (a *app) boulderTask(ctx context.Context, c *cli.Command) error {
+func (a *program) boulderTask(ctx context.Context, c *cli.Command) error {
 	store := a.works()
 	work, err := store.Read().Lookup(c.Args().Get(1))
 	if err != nil {
@@ -161,7 +161,7 @@ func (a *app) boulderTask(ctx context.Context, c *cli.Command) error {
 	return a.showWork(store.AssignTask(ctx, work.ID, task))
 }
 
-func (a *app) showWork(work boulder.Work, err error) error {
+func (a *program) showWork(work boulder.Work, err error) error {
 	if err != nil {
 		return err
 	}

@@ -6,18 +6,18 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/app"
 )
 
-func (a *app) primeCommand() *cli.Command {
+func (a *program) primeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "prime", Usage: "print an agent's assignment, checkpoint, workers and groups", Category: forTeams,
 		Flags: []cli.Flag{
 			text("agent", "those of `NAME` instead of your own"),
 			&cli.BoolFlag{Name: "compact", Hidden: true}, // the checkpoint is always there
 		},
-		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
-			primer, err := p.Prime(ctx, c.String("agent"))
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
+			primer, err := p.Sessions.Prime(ctx, p.Caller, c.String("agent"))
 			if err != nil {
 				return err
 			}
@@ -26,12 +26,12 @@ func (a *app) primeCommand() *cli.Command {
 	}
 }
 
-func (a *app) checkpointCommand() *cli.Command {
-	command := func(name, about string, do func(context.Context, *cli.Command, *project.Project, string) error, flags ...cli.Flag) *cli.Command {
+func (a *program) checkpointCommand() *cli.Command {
+	command := func(name, about string, do func(context.Context, *cli.Command, *app.App, string) error, flags ...cli.Flag) *cli.Command {
 		return &cli.Command{
 			Name: name, Usage: about, ArgsUsage: "[NAME]", Flags: append(flags, text("agent", "the agent's `NAME`, if it is not you or the argument")),
-			Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
-				agent := cmp.Or(c.String("agent"), c.Args().First(), p.Caller.Name)
+			Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
+				agent := cmp.Or(c.String("agent"), c.Args().First(), p.Caller.Name())
 				if agent == "" {
 					return usage(c, "missing NAME")
 				}
@@ -47,16 +47,16 @@ func (a *app) checkpointCommand() *cli.Command {
 	}}
 }
 
-func (a *app) checkpointSave(ctx context.Context, c *cli.Command, p *project.Project, agent string) error {
-	saved, err := p.SaveCheckpoint(ctx, agent, c.String("summary"), c.String("pending"))
+func (a *program) checkpointSave(ctx context.Context, c *cli.Command, p *app.App, agent string) error {
+	saved, err := p.Checkpoints.Save(ctx, p.Caller, agent, c.String("summary"), c.String("pending"))
 	if err != nil {
 		return err
 	}
 	return a.result(saved, "Saved the checkpoint of %s", agent)
 }
 
-func (a *app) checkpointShow(_ context.Context, _ *cli.Command, p *project.Project, agent string) error {
-	saved, err := p.Checkpoint(agent)
+func (a *program) checkpointShow(_ context.Context, _ *cli.Command, p *app.App, agent string) error {
+	saved, err := p.Checkpoints.Load(agent)
 	switch {
 	case err != nil:
 		return err
@@ -66,8 +66,8 @@ func (a *app) checkpointShow(_ context.Context, _ *cli.Command, p *project.Proje
 	return a.result(saved, "%s", saved)
 }
 
-func (a *app) checkpointClear(_ context.Context, _ *cli.Command, p *project.Project, agent string) error {
-	if err := p.ClearCheckpoint(agent); err != nil {
+func (a *program) checkpointClear(_ context.Context, _ *cli.Command, p *app.App, agent string) error {
+	if err := p.Checkpoints.Clear(p.Caller, agent); err != nil {
 		return err
 	}
 	return a.result(map[string]any{"agentName": agent, "cleared": true}, "%s has no checkpoint now.", agent)

@@ -13,25 +13,26 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/cluster/hub"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
-	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/exec/site/local"
 	"github.com/overstory-go/overstory/internal/exec/wire"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/remote"
 )
 
 // The commands in this file are run by overstory itself, for agents on a cluster.
 
-func (a *app) hubCommand() *cli.Command {
+func (a *program) hubCommand() *cli.Command {
 	return &cli.Command{
 		Name: "hub", Usage: "answer the cluster's workers until none is left", Hidden: true,
-		Action: a.opening(asProgram, func(ctx context.Context, _ *cli.Command, p *project.Project) error {
+		Action: a.opening(asProgram, func(ctx context.Context, _ *cli.Command, p *app.App) error {
 			ctx, stop := interruptible(ctx)
 			defer stop()
 			debug.SetGCPercent(400) // its heap is small, and nearly all garbage
 			h := hub.Hub{Project: a.options(), Log: log.New(a.Stderr, "", log.LstdFlags)}
-			h.Project.Shared = new(project.Shared)
-			h.Command = func(ctx context.Context, r *project.Remote, call wire.Call, command wire.Command) (wire.Outcome, error) {
+			h.Project.Shared = new(app.Shared)
+			h.Command = func(ctx context.Context, r *remote.Call, call wire.Call, command wire.Command) (wire.Outcome, error) {
 				return a.answer(ctx, &relayed{Call: call, attempt: r, shared: h.Project.Shared, body: command.Body}, command.Args)
 			}
 			return errors.Join(h.Run(ctx, p), h.Project.Shared.Close())
@@ -39,8 +40,8 @@ func (a *app) hubCommand() *cli.Command {
 	}
 }
 
-func (a *app) workerCommand() *cli.Command {
-	beside := func(do func(context.Context, *cli.Command, site.Local, agents.Agent) error) cli.ActionFunc {
+func (a *program) workerCommand() *cli.Command {
+	beside := func(do func(context.Context, *cli.Command, local.Site, agents.Agent) error) cli.ActionFunc {
 		return a.asWorker(func(ctx context.Context, c *cli.Command, w *worker.Worker) error {
 			here, agent := w.Site()
 			return do(ctx, c, here, agent)
@@ -61,19 +62,19 @@ func (a *app) workerCommand() *cli.Command {
 			}),
 		}, {
 			Name: "wake", Usage: "wake the agent", ArgsUsage: "LINE",
-			Action: beside(func(ctx context.Context, c *cli.Command, here site.Local, agent agents.Agent) error {
+			Action: beside(func(ctx context.Context, c *cli.Command, here local.Site, agent agents.Agent) error {
 				return here.Wake(ctx, agent, c.Args().First())
 			}),
 		}, {
 			Name: "screen", Usage: "print the agent's terminal", Flags: []cli.Flag{toggle("history", "with what has scrolled away")},
-			Action: beside(func(ctx context.Context, c *cli.Command, here site.Local, agent agents.Agent) error {
+			Action: beside(func(ctx context.Context, c *cli.Command, here local.Site, agent agents.Agent) error {
 				screen, err := here.Screen(ctx, agent, c.Bool("history"))
 				fmt.Fprint(a.Stdout, screen)
 				return err
 			}),
 		}, {
 			Name: "attach", Usage: "attach to the agent's terminal", Flags: []cli.Flag{text("term", "the person's `TERM`")},
-			Action: beside(func(ctx context.Context, c *cli.Command, here site.Local, agent agents.Agent) error {
+			Action: beside(func(ctx context.Context, c *cli.Command, here local.Site, agent agents.Agent) error {
 				here.Tmux.Env = here.Tmux.Env.With("TERM=" + c.String("term"))
 				return here.Attach(ctx, agent, a.Stdin, a.Stdout, a.Stderr)
 			}),
@@ -82,7 +83,7 @@ func (a *app) workerCommand() *cli.Command {
 }
 
 // asWorker runs an action on the worker that the environment names.
-func (a *app) asWorker(do func(context.Context, *cli.Command, *worker.Worker) error) cli.ActionFunc {
+func (a *program) asWorker(do func(context.Context, *cli.Command, *worker.Worker) error) cli.ActionFunc {
 	return func(ctx context.Context, c *cli.Command) error {
 		w, err := worker.Open(a.options().Exe, a.Env)
 		if err != nil {

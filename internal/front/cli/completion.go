@@ -9,11 +9,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
 )
 
 // The scripts speak the library's protocol: the words so far, "--" if a flag has
@@ -54,7 +53,7 @@ end
 `
 )
 
-func (a *app) completionCommand() *cli.Command {
+func (a *program) completionCommand() *cli.Command {
 	return &cli.Command{
 		Name: "completion", Aliases: []string{"completions"}, Usage: "print a shell's completion script", ArgsUsage: "bash|zsh|fish", Category: forSetup,
 		Description: "It completes commands, flags, agent names and task ids, for overstory and for ov.",
@@ -62,7 +61,7 @@ func (a *app) completionCommand() *cli.Command {
 	}
 }
 
-func (a *app) printCompletion(c *cli.Command, shell string) error {
+func (a *program) printCompletion(c *cli.Command, shell string) error {
 	script, ok := map[string]string{"bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}[shell]
 	if !ok {
 		return usage(c, "there is completion for bash, zsh and fish, not for %q", shell)
@@ -72,7 +71,7 @@ func (a *app) printCompletion(c *cli.Command, shell string) error {
 }
 
 // complete prints what may come next on the command line, as WORD:MEANING.
-func (a *app) complete(ctx context.Context, c *cli.Command) {
+func (a *program) complete(ctx context.Context, c *cli.Command) {
 	offers, last := map[string]string{}, a.Args[len(a.Args)-2]
 	flags := slices.Concat(c.VisibleFlags(), c.VisiblePersistentFlags())
 	i := slices.IndexFunc(flags, func(f cli.Flag) bool {
@@ -104,7 +103,7 @@ func (a *app) complete(ctx context.Context, c *cli.Command) {
 
 // offer adds the words for an argument's placeholder, or for a flag's name and
 // placeholder. Where it knows of none, the shell offers files.
-func (a *app) offer(ctx context.Context, offers map[string]string, kind string) {
+func (a *program) offer(ctx context.Context, offers map[string]string, kind string) {
 	flag, _, isFlag := strings.Cut(kind, " ")
 	among := func(list string) bool { return slices.Contains(strings.Fields(list), flag) }
 	switch {
@@ -113,23 +112,23 @@ func (a *app) offer(ctx context.Context, offers map[string]string, kind string) 
 			offers[name] = ""
 		}
 	case among("NAME agent to from takeover") || kind == "parent NAME":
-		a.peek(ctx, func(p *project.Project) {
-			team, _ := p.Agents.List(ctx, agents.Filter{})
+		a.peek(ctx, func(p *app.App) {
+			team, _ := p.Status.AgentsAsRecorded(ctx)
 			for _, agent := range team {
 				offers[agent.Name] = agent.Role + ", " + agent.State()
 			}
 		})
 	case among("ID TASK EPIC BLOCKER BLOCKED task parent after") || kind == "run ID":
-		a.peek(ctx, func(p *project.Project) {
-			cards, _ := p.Board.List(ctx, board.Filter{})
-			for _, card := range cards {
-				offers[project.TaskID(card)] = card.Title
+		a.peek(ctx, func(p *app.App) {
+			all, _ := p.Tasks.List(ctx, board.Filter{}, true)
+			for _, task := range all {
+				offers[task.ID] = task.Title
 			}
 		})
 	case among("branch into"):
-		a.peek(ctx, func(p *project.Project) {
-			heads, _ := p.Repo.Heads(ctx)
-			for branch := range heads {
+		a.peek(ctx, func(p *app.App) {
+			branches, _ := p.Status.Branches(ctx)
+			for _, branch := range branches {
 				offers[branch] = ""
 			}
 		})
@@ -139,10 +138,10 @@ func (a *app) offer(ctx context.Context, offers map[string]string, kind string) 
 }
 
 // peek looks at the project, if there is one. Completion has nowhere to report.
-func (a *app) peek(ctx context.Context, look func(*project.Project)) {
+func (a *program) peek(ctx context.Context, look func(*app.App)) {
 	opts := a.options()
 	lenient(&opts)
-	if p, err := project.Open(ctx, opts); err == nil {
+	if p, err := app.Open(ctx, opts); err == nil {
 		look(p)
 		_ = p.Close()
 	}

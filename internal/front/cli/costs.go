@@ -6,12 +6,13 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/status"
 )
 
-func (a *app) costsCommand() *cli.Command {
+func (a *program) costsCommand() *cli.Command {
 	return &cli.Command{
 		Name: "costs", Usage: "show the tokens and dollars that agents have spent", Category: forWatching,
 		Flags: []cli.Flag{
@@ -29,24 +30,24 @@ func (a *app) costsCommand() *cli.Command {
 	}
 }
 
-func (a *app) costs(ctx context.Context, c *cli.Command, p *project.Project) (err error) {
-	q := project.CostQuery{
+func (a *program) costs(ctx context.Context, c *cli.Command, p *app.App) (err error) {
+	q := status.CostQuery{
 		By: spend.Dimension(c.String("by")), Agent: c.String("agent"), Task: c.String("task"), Group: c.String("group"),
 		Run: c.String("run"), Live: c.Bool("live"), Last: c.Int("last"),
 	}
 	if c.Bool("by-capability") {
 		q.By = spend.Role
 	}
-	var costs project.Costs
+	var costs status.Costs
 	switch {
-	case !slices.Contains([]spend.Dimension{"", spend.Agent, spend.Task, project.ByGroup, spend.Run, spend.Role, spend.Model}, q.By):
+	case !slices.Contains([]spend.Dimension{"", spend.Agent, spend.Task, status.ByGroup, spend.Run, spend.Role, spend.Model}, q.By):
 		return usage(c, "--by takes agent, task, group, run, role or model, not %q", q.By)
 	case !c.Bool("self"):
-		costs, err = p.Costs(ctx, q)
-	case q != project.CostQuery{}:
+		costs, err = p.Status.Costs(ctx, q)
+	case q != status.CostQuery{}:
 		return usage(c, "--self goes with no other filter")
 	default:
-		costs, err = p.OwnCosts(ctx)
+		costs, err = p.Status.OwnCosts(ctx, p.Caller)
 	}
 	if err != nil {
 		return err

@@ -7,14 +7,15 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/merge"
 )
 
-func (a *app) decidingCommands() []*cli.Command {
+func (a *program) decidingCommands() []*cli.Command {
 	return []*cli.Command{
 		{Name: "inbox", Usage: "show what waits for you", Action: a.inProject(a.boardInbox)},
 		{Name: "accept", Usage: "grant a request or take up a proposal; finished work lands", ArgsUsage: "ID", Action: a.inProject(a.boardAccept), Flags: []cli.Flag{
@@ -39,20 +40,20 @@ func (a *app) decidingCommands() []*cli.Command {
 	}
 }
 
-func (a *app) boardInbox(ctx context.Context, _ *cli.Command, p *project.Project) error {
+func (a *program) boardInbox(ctx context.Context, _ *cli.Command, p *app.App) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	in, err := p.Inbox(ctx, func(t project.Task) { a.note("Running the gate on %s", t.ID) })
+	in, err := p.Review.Inbox(ctx, func(t tasks.Task) { a.note("Running the gate on %s", t.ID) })
 	if err != nil {
 		return err
 	}
 	return a.show(in, func(out *tui.Printer) string { return out.Inbox(in) })
 }
 
-func (a *app) boardAccept(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) boardAccept(ctx context.Context, c *cli.Command, p *app.App) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	d, err := p.Accept(ctx, c.Args().First(), c.String("reason"))
+	d, err := p.Review.Accept(ctx, p.Caller, c.Args().First(), c.String("reason"))
 	switch {
 	case err != nil:
 		return err
@@ -66,8 +67,8 @@ func (a *app) boardAccept(ctx context.Context, c *cli.Command, p *project.Projec
 	return a.result(d, "Accepted the %s request on %s", d.Request.Kind, d.Task.ID)
 }
 
-func (a *app) boardReject(ctx context.Context, c *cli.Command, p *project.Project) error {
-	d, err := p.Reject(ctx, c.Args().First(), c.String("reason"))
+func (a *program) boardReject(ctx context.Context, c *cli.Command, p *app.App) error {
+	d, err := p.Review.Reject(ctx, p.Caller, c.Args().First(), c.String("reason"))
 	switch {
 	case fault.CodeOf(err) == fault.Invalid && d.Request != nil && !c.IsSet("reason"):
 		return need(c, "reason")
@@ -83,11 +84,11 @@ func (a *app) boardReject(ctx context.Context, c *cli.Command, p *project.Projec
 	return a.result(d, "Rejected the %s request on %s, and told %s why", d.Request.Kind, d.Task.ID, d.Request.Agent)
 }
 
-func (a *app) boardApprove(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) error {
 	if mode := c.String("mode"); mode != "" && mode != board.ModeSafe && mode != board.ModeYolo {
 		return usage(c, "--mode must be safe or yolo")
 	}
-	approval, err := p.Review(ctx, c.Args().First(), board.RunSettings{
+	approval, err := p.Runs.Preview(ctx, p.Caller, c.Args().First(), board.RunSettings{
 		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"), Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
 		Runtime: c.String("runtime"), Model: c.String("model"), AllowRed: c.Bool("allow-red"), On: c.String("on"),
 	})
@@ -103,13 +104,13 @@ func (a *app) boardApprove(ctx context.Context, c *cli.Command, p *project.Proje
 	if err := a.agreed(c, "Run this?"); err != nil {
 		return err
 	}
-	survey := project.Survey{Layout: p.Layout, Config: p.Config}
-	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, a.options(), approval.Order) }); err != nil {
+	survey := p.Survey()
+	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, approval.Order) }); err != nil {
 		return err
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	if err := p.Approve(ctx, approval, a.note); err != nil {
+	if err := p.Runs.Approve(ctx, p.Caller, approval, a.note); err != nil {
 		return err
 	}
 	if epic := approval.Tasks[0].ID; c.Bool("detach") {

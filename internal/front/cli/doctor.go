@@ -8,26 +8,28 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/doctor"
+	"github.com/overstory-go/overstory/internal/service/team"
 )
 
-func (a *app) doctorCommand() *cli.Command {
+func (a *program) doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name: "doctor", Usage: "check the tools, the settings and the project's records", Category: forSetup,
 		Description: "It exits with 1 if a check fails. A warning does not count.",
 		Flags: []cli.Flag{
 			toggle("fix", "repair what can be repaired without discarding any work"),
-			text("category", "only the checks of one `KIND`: "+strings.Join(project.DoctorCategories(), ", ")),
+			text("category", "only the checks of one `KIND`: "+strings.Join(doctor.Categories(), ", ")),
 			toggle("verbose", "also list the checks that pass"),
 		},
 		Action: func(ctx context.Context, c *cli.Command) error {
-			checkup, err := project.Doctor(ctx, a.options(), c.String("category"), c.Bool("fix"))
+			checkup, err := app.Examine(ctx, a.options(), c.String("category"), c.Bool("fix"))
 			if err != nil {
 				return err
 			}
 			err = a.show(checkup, func(out *tui.Printer) string { return out.Checkup(checkup, c.Bool("verbose") || c.IsSet("category")) })
-			if checkup.Summary[project.Broken] > 0 {
+			if checkup.Summary[doctor.Fail] > 0 {
 				return cmp.Or(err, errShown)
 			}
 			return err
@@ -35,9 +37,9 @@ func (a *app) doctorCommand() *cli.Command {
 	}
 }
 
-func (a *app) cleanCommand() *cli.Command {
+func (a *program) cleanCommand() *cli.Command {
 	flags := []cli.Flag{toggle("all", "all of the below")}
-	for _, part := range project.Parts() {
+	for _, part := range doctor.Parts() {
 		flags = append(flags, toggle(part.Name, part.Effect))
 	}
 	return &cli.Command{
@@ -47,9 +49,9 @@ func (a *app) cleanCommand() *cli.Command {
 	}
 }
 
-func (a *app) clean(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) clean(ctx context.Context, c *cli.Command, p *app.App) error {
 	var parts []string
-	for _, part := range project.Parts() {
+	for _, part := range doctor.Parts() {
 		if c.Bool("all") || c.Bool(part.Name) {
 			parts = append(parts, part.Name)
 		}
@@ -57,11 +59,11 @@ func (a *app) clean(ctx context.Context, c *cli.Command, p *project.Project) err
 	if len(parts) == 0 {
 		return usage(c, "say what to reset, or give --all")
 	}
-	reset, err := p.Reset(ctx, parts)
+	reset, err := p.Doctor.Reset(ctx, p.Caller, parts)
 	if err == nil || !a.json { // where work was put must be said, even if the rest failed
 		err = cmp.Or(err, a.show(reset, func(out *tui.Printer) string { return out.Reset(reset) }))
 	}
-	if slices.ContainsFunc(reset.Branches, func(c project.Cleaned) bool { return c.Skipped+c.Failed != "" }) {
+	if slices.ContainsFunc(reset.Branches, func(c team.Cleaned) bool { return c.Skipped+c.Failed != "" }) {
 		return cmp.Or(err, errShown)
 	}
 	return err

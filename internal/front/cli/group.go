@@ -6,11 +6,11 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/group"
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
 )
 
-func (a *app) groupCommand() *cli.Command {
+func (a *program) groupCommand() *cli.Command {
 	return &cli.Command{
 		Name: "group", Usage: "track a batch of tasks until all have landed", Category: forTeams,
 		Flags: []cli.Flag{&cli.BoolFlag{Name: "skip-validation", Usage: "take task ids that no tracker knows", HideDefault: true}},
@@ -24,27 +24,27 @@ func (a *app) groupCommand() *cli.Command {
 	}
 }
 
-func (a *app) groupCreate(ctx context.Context, c *cli.Command, p *project.Project) error {
-	return a.showGroup(p.CreateGroup(ctx, c.Args().First(), c.Args().Tail(), c.Bool("skip-validation")))
+func (a *program) groupCreate(ctx context.Context, c *cli.Command, p *app.App) error {
+	return a.showGroup(p.Groups.Create(ctx, p.Caller, c.Args().First(), c.Args().Tail(), c.Bool("skip-validation")))
 }
 
-func (a *app) groupAdd(ctx context.Context, c *cli.Command, p *project.Project) error {
-	return a.showGroup(p.AddToGroup(ctx, c.Args().First(), c.Args().Tail(), c.Bool("skip-validation")))
+func (a *program) groupAdd(ctx context.Context, c *cli.Command, p *app.App) error {
+	return a.showGroup(p.Groups.Add(ctx, p.Caller, c.Args().First(), c.Args().Tail(), c.Bool("skip-validation")))
 }
 
-func (a *app) groupRemove(ctx context.Context, c *cli.Command, p *project.Project) error {
-	return a.showGroup(p.RemoveFromGroup(ctx, c.Args().First(), c.Args().Tail()))
+func (a *program) groupRemove(ctx context.Context, c *cli.Command, p *app.App) error {
+	return a.showGroup(p.Groups.Remove(ctx, p.Caller, c.Args().First(), c.Args().Tail()))
 }
 
-func (a *app) showGroup(g group.Group, err error) error {
+func (a *program) showGroup(g group.Group, err error) error {
 	if err != nil {
 		return err
 	}
 	return a.show(g, func(out *tui.Printer) string { return out.Groups([]group.Group{g}) })
 }
 
-func (a *app) groupStatus(ctx context.Context, c *cli.Command, p *project.Project) error {
-	progress, err := p.GroupProgress(ctx, c.Args().First())
+func (a *program) groupStatus(ctx context.Context, c *cli.Command, p *app.App) error {
+	progress, err := p.Groups.Progress(ctx, c.Args().First())
 	if err != nil {
 		return err
 	}
@@ -55,8 +55,8 @@ func (a *app) groupStatus(ctx context.Context, c *cli.Command, p *project.Projec
 	return a.show(value, func(out *tui.Printer) string { return out.GroupProgress(progress...) })
 }
 
-func (a *app) groupList(ctx context.Context, _ *cli.Command, p *project.Project) error {
-	groups, err := p.Groups.List(ctx, false)
+func (a *program) groupList(ctx context.Context, _ *cli.Command, p *app.App) error {
+	groups, err := p.Groups.List(ctx)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func audiences() []string {
 	return []string{forPlans, forWatching, forHistory, forTeams, forSessions, forSetup}
 }
 
-func (a *app) helpCommand() *cli.Command {
+func (a *program) helpCommand() *cli.Command {
 	return &cli.Command{
 		Name: "help", Usage: "explain a command", ArgsUsage: "[COMMAND...]", Category: forSetup,
 		Action: func(_ context.Context, c *cli.Command) error {
@@ -37,7 +37,7 @@ func (a *app) helpCommand() *cli.Command {
 // along the way that it has parsed.
 func fullName(c *cli.Command) string { return c.Metadata["fullName"].(string) }
 
-func (a *app) showHelp(c *cli.Command) error {
+func (a *program) showHelp(c *cli.Command) error {
 	_, err := fmt.Fprint(a.out, help(c))
 	return err
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
 )
 
 // The commands in this file are views of the one event log.
@@ -22,35 +22,35 @@ type view struct {
 	none     string
 }
 
-func (a *app) feedCommand() *cli.Command {
+func (a *program) feedCommand() *cli.Command {
 	return a.viewing(view{level: event.Info, limit: 50, none: "Nothing has happened."},
 		&cli.Command{Name: "feed", Usage: "show what the team has done lately, without each tool call"})
 }
 
-func (a *app) logsCommand() *cli.Command {
+func (a *program) logsCommand() *cli.Command {
 	return a.viewing(view{level: event.Debug, limit: 100, timeline: tui.Timeline{Levels: true}, none: "No events."},
 		&cli.Command{Name: "logs", Usage: "show every event in full, with its level"})
 }
 
-func (a *app) errorsCommand() *cli.Command {
+func (a *program) errorsCommand() *cli.Command {
 	return a.viewing(view{level: event.Error, limit: 100, timeline: tui.Timeline{Levels: true}, none: "No errors."},
 		&cli.Command{Name: "errors", Usage: "show what has gone wrong"})
 }
 
-func (a *app) traceCommand() *cli.Command {
+func (a *program) traceCommand() *cli.Command {
 	return a.viewing(view{level: event.Debug, limit: 100, timeline: tui.Timeline{Elapsed: true}, none: "No events."},
 		&cli.Command{Name: "trace", Usage: "show the timeline of one agent, task or run", ArgsUsage: "NAME|TASK"})
 }
 
-func (a *app) replayCommand() *cli.Command {
+func (a *program) replayCommand() *cli.Command {
 	return a.viewing(view{level: event.Debug, limit: 200, timeline: tui.Timeline{Elapsed: true}, none: "No events."},
 		&cli.Command{Name: "replay", Usage: "show the timelines of all agents as one"})
 }
 
 // viewing makes c show a view.
-func (a *app) viewing(v view, c *cli.Command) *cli.Command {
+func (a *program) viewing(v view, c *cli.Command) *cli.Command {
 	c.Category, c.Flags = forHistory, slices.Concat(subjectFlags(), periodFlags(), v.flags())
-	c.Action = a.opening(lenient, func(ctx context.Context, c *cli.Command, p *project.Project) error {
+	c.Action = a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error {
 		f, err := v.filter(ctx, c, p)
 		if err != nil {
 			return err
@@ -58,7 +58,7 @@ func (a *app) viewing(v view, c *cli.Command) *cli.Command {
 		if c.Bool("follow") {
 			return a.followEvents(ctx, p, f, &v.timeline)
 		}
-		events, err := p.Events.List(ctx, f)
+		events, err := p.Status.Log(ctx, f)
 		if err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func (v view) flags() []cli.Flag {
 }
 
 // filter returns the events that a command line asks for.
-func (v view) filter(ctx context.Context, c *cli.Command, p *project.Project) (f event.Filter, err error) {
+func (v view) filter(ctx context.Context, c *cli.Command, p *app.App) (f event.Filter, err error) {
 	f = event.Filter{Agent: c.String("agent"), Task: c.String("task"), Run: c.String("run"), Level: v.level, Limit: v.limit}
 	if c.IsSet("limit") {
 		f.Limit = int(c.Uint("limit"))
@@ -118,14 +118,14 @@ func (v view) filter(ctx context.Context, c *cli.Command, p *project.Project) (f
 	if !f.Until.IsZero() && f.Until.Before(f.Since) {
 		return f, usage(c, "--until is before --since")
 	}
-	return p.Narrow(ctx, f, c.Args().First())
+	return p.Status.Narrow(ctx, f, c.Args().First())
 }
 
 // followEvents shows events as they happen, until Ctrl-C.
-func (a *app) followEvents(ctx context.Context, p *project.Project, f event.Filter, timeline *tui.Timeline) error {
+func (a *program) followEvents(ctx context.Context, p *app.App, f event.Filter, timeline *tui.Timeline) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	return p.Events.Follow(ctx, f, func(events []event.Event) error {
+	return p.Status.FollowLog(ctx, f, func(events []event.Event) error {
 		if !a.json {
 			return a.show(nil, func(out *tui.Printer) string { return timeline.Draw(out, events) })
 		}
@@ -138,7 +138,7 @@ func (a *app) followEvents(ctx context.Context, p *project.Project, f event.Filt
 	})
 }
 
-func (a *app) inspectCommand() *cli.Command {
+func (a *program) inspectCommand() *cli.Command {
 	v := view{level: event.Debug, limit: 20}
 	return &cli.Command{
 		Name: "inspect", Usage: "show an agent, or why a task has not started or landed", ArgsUsage: "NAME|TASK", Category: forWatching,
@@ -146,7 +146,7 @@ func (a *app) inspectCommand() *cli.Command {
 			&cli.UintFlag{Name: "lines", Usage: "show the last `N` lines of the agent's output", Value: 30, Local: true},
 			toggle("no-tmux", "leave the agent's output out"),
 		}, periodFlags(), v.flags()),
-		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *project.Project) error {
+		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error {
 			f, err := v.filter(ctx, c, p)
 			if err != nil {
 				return err
@@ -155,7 +155,7 @@ func (a *app) inspectCommand() *cli.Command {
 			if c.Bool("no-tmux") {
 				lines = 0
 			}
-			in, err := p.Inspection(ctx, f, lines)
+			in, err := p.Status.Inspection(ctx, p.Caller, f, lines)
 			if err != nil {
 				return err
 			}
@@ -170,18 +170,18 @@ func (a *app) inspectCommand() *cli.Command {
 	}
 }
 
-func (a *app) metricsCommand() *cli.Command {
+func (a *program) metricsCommand() *cli.Command {
 	return &cli.Command{
 		Name: "metrics", Usage: "show how long sessions took, and how they ended", Category: forHistory,
 		Flags: slices.Concat(subjectFlags(), periodFlags(), []cli.Flag{
 			&cli.UintFlag{Name: "last", Usage: "list the last `N` sessions, or all with 0", Value: 20, Local: true},
 		}),
-		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *project.Project) error {
+		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error {
 			f, err := view{limit: int(c.Uint("last"))}.filter(ctx, c, p)
 			if err != nil {
 				return err
 			}
-			m, err := p.Metrics(ctx, f)
+			m, err := p.Status.Metrics(ctx, f)
 			if err != nil {
 				return err
 			}

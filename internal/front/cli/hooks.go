@@ -13,7 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/toolkit/install"
 )
 
-func (a *app) hooksCommand() *cli.Command {
+func (a *program) hooksCommand() *cli.Command {
 	which := func() cli.Flag { return texts("runtime", "only for `CLI`: "+strings.Join(install.Runtimes(), ", ")) }
 	return &cli.Command{Name: "hooks", Usage: "add overstory's hooks, tools and skills to your own agent CLIs", Category: forSessions, Commands: []*cli.Command{
 		{
@@ -27,7 +27,7 @@ func (a *app) hooksCommand() *cli.Command {
 	}}
 }
 
-func (a *app) hooksInstall(ctx context.Context, c *cli.Command) error {
+func (a *program) hooksInstall(ctx context.Context, c *cli.Command) error {
 	return a.eachCLI(c, install.Present(a.Env), func(t install.Target) (install.Report, error) {
 		report, err := t.Install(ctx, c.Bool("force"))
 		if err == nil && report.Runtime == "codex" {
@@ -37,13 +37,13 @@ func (a *app) hooksInstall(ctx context.Context, c *cli.Command) error {
 	})
 }
 
-func (a *app) hooksUninstall(ctx context.Context, c *cli.Command) error {
+func (a *program) hooksUninstall(ctx context.Context, c *cli.Command) error {
 	return a.eachCLI(c, install.Runtimes(), func(t install.Target) (install.Report, error) { return t.Uninstall(ctx) })
 }
 
 // eachCLI does something to the CLIs that --runtime names, or else to the given
 // ones, and shows how that leaves them.
-func (a *app) eachCLI(c *cli.Command, names []string, do func(install.Target) (install.Report, error)) error {
+func (a *program) eachCLI(c *cli.Command, names []string, do func(install.Target) (install.Report, error)) error {
 	if c.IsSet("runtime") {
 		names = c.StringSlice("runtime")
 	}
@@ -84,7 +84,7 @@ func describeInstall(r install.Report) string {
 	return text + fmt.Sprintf("  %-11s %s\n", fmt.Sprint(skills, " skills"), folder)
 }
 
-func (a *app) mcpCommand() *cli.Command {
+func (a *program) mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name: "mcp", Usage: "offer overstory's tools to an agent, as an MCP server on stdio", Category: forSessions,
 		Flags: []cli.Flag{text("runtime", "the `CLI` that is served, whose kind of agent does delegated tasks")},

@@ -2,21 +2,21 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
-	"github.com/overstory-go/overstory/internal/executor"
 	"github.com/overstory-go/overstory/internal/front/hook"
-	"github.com/overstory-go/overstory/internal/project"
 )
 
 // The commands in this file are run by programs more than by people.
 
-func (a *app) hookCommand() *cli.Command {
+func (a *program) hookCommand() *cli.Command {
 	return &cli.Command{
 		Name: "hook", Usage: "answer an agent CLI's hook call, from stdin to stdout", ArgsUsage: "EVENT", Category: forSetup,
 		Flags: []cli.Flag{&cli.StringFlag{Name: "runtime", Value: "claude", Usage: "the `NAME` of the CLI that calls"}},
@@ -34,7 +34,7 @@ func (a *app) hookCommand() *cli.Command {
 	}
 }
 
-func (a *app) paneCommand() *cli.Command {
+func (a *program) paneCommand() *cli.Command {
 	return &cli.Command{
 		Name: "pane", Usage: "be the first process of an agent's pane", ArgsUsage: "LAUNCH-FILE", Hidden: true,
 		Action: func(ctx context.Context, c *cli.Command) error {
@@ -43,15 +43,21 @@ func (a *app) paneCommand() *cli.Command {
 				return err
 			}
 			defer alive.Release()
-			if a.Env = launch.Env; !worker.OnNode(a.Env) {
-				return project.Host(ctx, a.options().Exe, launch)
+			a.Env = launch.Env
+			if worker.OnNode(a.Env) {
+				return a.asWorker(func(ctx context.Context, _ *cli.Command, w *worker.Worker) error { return w.Host(ctx, launch) })(ctx, c)
 			}
-			return a.asWorker(func(ctx context.Context, _ *cli.Command, w *worker.Worker) error { return w.Host(ctx, launch) })(ctx, c)
+			p, err := app.Open(ctx, app.Options{Exe: a.options().Exe, Env: launch.Env, Program: true, Lenient: true})
+			if err != nil {
+				return err
+			}
+			err = p.Sessions.Host(ctx, launch)
+			return errors.Join(err, p.Close())
 		},
 	}
 }
 
-func (a *app) watchCommand() *cli.Command {
+func (a *program) watchCommand() *cli.Command {
 	return &cli.Command{
 		Name: "watch", Usage: "be the loop until nothing is left to watch", Category: forSetup,
 		Description: "The commands that need a loop start one themselves.",
@@ -59,13 +65,13 @@ func (a *app) watchCommand() *cli.Command {
 			toggle("background", "start it and return"),
 			&cli.IntFlag{Name: "interval", Hidden: true}, // it wakes on events
 		},
-		Action: a.opening(asProgram, func(ctx context.Context, c *cli.Command, p *project.Project) error {
+		Action: a.opening(asProgram, func(ctx context.Context, c *cli.Command, p *app.App) error {
 			if c.Bool("background") {
 				return p.EnsureLoop()
 			}
 			ctx, stop := interruptible(ctx)
 			defer stop()
-			return executor.Watch(ctx, p)
+			return p.Loop.Watch(ctx)
 		}),
 	}
 }

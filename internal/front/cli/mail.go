@@ -9,13 +9,14 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/mail"
 )
 
-func (a *app) mailCommand() *cli.Command {
+func (a *program) mailCommand() *cli.Command {
 	sender := func() []cli.Flag {
 		return append(bodyFlags(), text("agent", "send as `NAME`"), text("from", "the same as --agent, which beats it"))
 	}
@@ -48,7 +49,7 @@ func (a *app) mailCommand() *cli.Command {
 	}}
 }
 
-func (a *app) mailSend(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) mailSend(ctx context.Context, c *cli.Command, p *app.App) error {
 	if err := need(c, "to", "subject"); err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func (a *app) mailSend(ctx context.Context, c *cli.Command, p *project.Project) 
 	if a.relayed != nil {
 		d.Key = "call:" + a.relayed.Agent + ":" + a.relayed.ID
 	}
-	sent, err := p.Send(ctx, d)
+	sent, err := p.Messaging.Send(ctx, p.Caller, d)
 	if err != nil {
 		return err
 	}
@@ -80,19 +81,19 @@ func (a *app) mailSend(ctx context.Context, c *cli.Command, p *project.Project) 
 	return a.result(map[string]any{"messageIds": ids, "recipientCount": len(ids)}, "Sent to %s", strings.Join(names, ", "))
 }
 
-func (a *app) mailReply(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) mailReply(ctx context.Context, c *cli.Command, p *app.App) error {
 	body, err := a.body(c)
 	if err != nil {
 		return err
 	}
-	sent, err := p.Reply(ctx, c.Args().First(), senderOf(c), body)
+	sent, err := p.Messaging.Reply(ctx, p.Caller, c.Args().First(), senderOf(c), body)
 	if err != nil {
 		return err
 	}
 	return a.showSent(sent)
 }
 
-func (a *app) showSent(sent project.Sent) error {
+func (a *program) showSent(sent messaging.Sent) error {
 	a.warn(sent.Warning)
 	m := sent.Messages[0]
 	return a.result(map[string]string{"id": m.ID}, "Sent %s to %s", m.ID, m.To)
@@ -105,7 +106,7 @@ func senderOf(c *cli.Command) string {
 	return c.String("from")
 }
 
-func (a *app) mailCheck(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) mailCheck(ctx context.Context, c *cli.Command, p *app.App) error {
 	got, err := a.printUnread(ctx, c, p)
 	if got || err != nil || c.Bool("inject") && !a.json {
 		return err
@@ -114,8 +115,8 @@ func (a *app) mailCheck(ctx context.Context, c *cli.Command, p *project.Project)
 }
 
 // printUnread prints the unread mail, and reports whether there was any.
-func (a *app) printUnread(ctx context.Context, c *cli.Command, p *project.Project) (got bool, err error) {
-	err = p.CheckMail(ctx, c.String("agent"), func(messages []mail.Message) (int, error) {
+func (a *program) printUnread(ctx context.Context, c *cli.Command, p *app.App) (got bool, err error) {
+	err = p.Messaging.Check(ctx, p.Caller, c.String("agent"), func(messages []mail.Message) (int, error) {
 		got = true
 		text, _ := mail.Render(messages, 0)
 		if err := a.result(messages, "%s", text); err != nil {
@@ -126,7 +127,7 @@ func (a *app) printUnread(ctx context.Context, c *cli.Command, p *project.Projec
 	return got, err
 }
 
-func (a *app) mailWait(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) mailWait(ctx context.Context, c *cli.Command, p *app.App) error {
 	waiting, stop := interruptible(ctx)
 	defer stop()
 	if limit := c.Duration("timeout"); limit > 0 {
@@ -134,7 +135,7 @@ func (a *app) mailWait(ctx context.Context, c *cli.Command, p *project.Project) 
 		defer stop()
 	}
 	for { // another reader of the inbox may be first
-		if err := p.WaitForMail(waiting, c.String("agent")); errors.Is(err, context.DeadlineExceeded) {
+		if err := p.Messaging.Wait(waiting, p.Caller, c.String("agent")); errors.Is(err, context.DeadlineExceeded) {
 			return fault.New("timeout", "no mail came within %s", c.Duration("timeout"))
 		} else if err != nil {
 			return err
@@ -145,8 +146,8 @@ func (a *app) mailWait(ctx context.Context, c *cli.Command, p *project.Project) 
 	}
 }
 
-func (a *app) mailList(ctx context.Context, c *cli.Command, p *project.Project) error {
-	messages, err := p.Mail.List(ctx, mail.Filter{
+func (a *program) mailList(ctx context.Context, c *cli.Command, p *app.App) error {
+	messages, err := p.Messaging.List(ctx, mail.Filter{
 		From: c.String("from"), To: c.String("to"), Type: mail.Type(c.String("type")),
 		Thread: c.String("thread"), Unread: c.Bool("unread"), Limit: c.Int("limit"),
 	})
@@ -156,22 +157,22 @@ func (a *app) mailList(ctx context.Context, c *cli.Command, p *project.Project) 
 	return a.show(messages, func(out *tui.Printer) string { return out.Messages(messages, p.Now()) })
 }
 
-func (a *app) mailRead(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) mailRead(ctx context.Context, c *cli.Command, p *app.App) error {
 	if _, err := p.Caller.As(c.String("agent")); err != nil {
 		return err
 	}
-	m, err := p.ReadMail(ctx, c.Args().First())
+	m, err := p.Messaging.Read(ctx, p.Caller, c.Args().First())
 	if err != nil {
 		return err
 	}
 	return a.show(m, func(out *tui.Printer) string { return out.Message(m) })
 }
 
-func (a *app) mailPurge(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) mailPurge(ctx context.Context, c *cli.Command, p *app.App) error {
 	if !c.Bool("all") && c.Int("days") == 0 && c.String("agent") == "" {
 		return usage(c, "say which messages, with --all, --days or --agent")
 	}
-	n, err := p.PurgeMail(ctx, mail.PurgeFilter{
+	n, err := p.Messaging.Purge(ctx, p.Caller, mail.PurgeFilter{
 		All: c.Bool("all"), OlderThan: time.Duration(c.Int("days")) * 24 * time.Hour, Agent: c.String("agent"),
 	})
 	if err != nil {

@@ -6,12 +6,13 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/merge"
 )
 
-func (a *app) mergeCommand() *cli.Command {
+func (a *program) mergeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "merge", Usage: "land branches through the gate", Category: forTeams,
 		Flags: []cli.Flag{
@@ -24,8 +25,8 @@ func (a *app) mergeCommand() *cli.Command {
 	}
 }
 
-func (a *app) merge(ctx context.Context, c *cli.Command, p *project.Project) error {
-	m := project.Merging{Branches: c.StringSlice("branch"), Into: c.String("into"), Note: a.note}
+func (a *program) merge(ctx context.Context, c *cli.Command, p *app.App) error {
+	m := landing.Request{Branches: c.StringSlice("branch"), Into: c.String("into"), Note: a.note}
 	switch named := len(m.Branches) > 0; {
 	case named && c.Bool("all"), !named && !c.Bool("all") && !c.Bool("dry-run"):
 		return usage(c, "give --branch or --all")
@@ -34,7 +35,7 @@ func (a *app) merge(ctx context.Context, c *cli.Command, p *project.Project) err
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	results, err := p.Merge(ctx, m)
+	results, err := p.Landing.Merge(ctx, p.Caller, m)
 	if err != nil {
 		return err
 	}
@@ -63,8 +64,8 @@ func (a *app) merge(ctx context.Context, c *cli.Command, p *project.Project) err
 	return errShown
 }
 
-func (a *app) predict(ctx context.Context, p *project.Project, m project.Merging) error {
-	forecasts, err := p.Predict(ctx, m)
+func (a *program) predict(ctx context.Context, p *app.App, m landing.Request) error {
+	forecasts, err := p.Landing.Predict(ctx, p.Caller, m)
 	if err != nil {
 		return err
 	}

@@ -8,11 +8,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/event"
-	"github.com/overstory-go/overstory/internal/project"
 )
 
-func (a *app) logCommand() *cli.Command {
+func (a *program) logCommand() *cli.Command {
 	log := &cli.Command{
 		Name: "log", Usage: "record what a hook of the TypeScript overstory reports", Hidden: true,
 		Flags: []cli.Flag{
@@ -25,13 +25,13 @@ func (a *app) logCommand() *cli.Command {
 	for _, kind := range []event.Kind{event.ToolStart, event.ToolEnd, event.SessionEnd} {
 		log.Commands = append(log.Commands, &cli.Command{
 			Name: strings.ReplaceAll(string(kind), "_", "-"), Usage: "record a " + string(kind) + " event",
-			Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *project.Project) error { return a.log(ctx, c, p, kind) }),
+			Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error { return a.log(ctx, c, p, kind) }),
 		})
 	}
 	return log
 }
 
-func (a *app) log(ctx context.Context, c *cli.Command, p *project.Project, kind event.Kind) error {
+func (a *program) log(ctx context.Context, c *cli.Command, p *app.App, kind event.Kind) error {
 	var call struct {
 		Tool       string `json:"tool_name"`
 		Transcript string `json:"transcript_path"`
@@ -40,5 +40,5 @@ func (a *app) log(ctx context.Context, c *cli.Command, p *project.Project, kind 
 		_ = json.NewDecoder(a.Stdin).Decode(&call) // the event itself is still worth its line
 	}
 	e := event.Event{Kind: kind, Tool: cmp.Or(call.Tool, c.String("tool-name"))}
-	return p.Log(ctx, c.String("agent"), cmp.Or(call.Transcript, c.String("transcript")), e)
+	return p.MoveOver.LogOldHook(ctx, p.Caller, c.String("agent"), cmp.Or(call.Transcript, c.String("transcript")), e)
 }

@@ -18,12 +18,12 @@ import (
 )
 
 // result prints what a command did: value with --json, and otherwise a line.
-func (a *app) result(value any, format string, args ...any) error {
+func (a *program) result(value any, format string, args ...any) error {
 	return a.show(value, func(*tui.Printer) string { return tui.Plain(fmt.Sprintf(format, args...)) })
 }
 
 // show prints value with --json, and otherwise what render makes of it.
-func (a *app) show(value any, render func(*tui.Printer) string) error {
+func (a *program) show(value any, render func(*tui.Printer) string) error {
 	if a.json {
 		encoder := json.NewEncoder(a.out)
 		encoder.SetEscapeHTML(false)
@@ -38,14 +38,14 @@ func (a *app) show(value any, render func(*tui.Printer) string) error {
 }
 
 // note prints progress.
-func (a *app) note(format string, args ...any) {
+func (a *program) note(format string, args ...any) {
 	if !a.quiet {
 		fmt.Fprintln(a.errOut, tui.Plain(fmt.Sprintf(format, args...)))
 	}
 }
 
 // warn prints each warning that is not empty.
-func (a *app) warn(warnings ...string) {
+func (a *program) warn(warnings ...string) {
 	for _, warning := range warnings {
 		if warning != "" {
 			a.note("warning: %s", warning)
@@ -61,7 +61,7 @@ func (shown) Error() string { return "see the output" }
 var errShown error = shown(1)
 
 // exit prints a command's error, once, and returns the exit status.
-func (a *app) exit(err error) int {
+func (a *program) exit(err error) int {
 	switch status, said := errors.AsType[shown](err); {
 	case err == nil, said:
 		return int(status)
@@ -81,7 +81,7 @@ func (a *app) exit(err error) int {
 }
 
 // confirm asks the person a question. Without a terminal the answer is no.
-func (a *app) confirm(format string, args ...any) bool {
+func (a *program) confirm(format string, args ...any) bool {
 	if !isTerminal(a.Stdin) || !isTerminal(a.Stderr) {
 		return false
 	}
@@ -93,7 +93,7 @@ func (a *app) confirm(format string, args ...any) bool {
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // agreed refuses unless --yes was given or the person says yes.
-func (a *app) agreed(c *cli.Command, question string) error {
+func (a *program) agreed(c *cli.Command, question string) error {
 	if c.Bool("yes") || a.confirm("%s", question) {
 		return nil
 	}
@@ -101,7 +101,7 @@ func (a *app) agreed(c *cli.Command, question string) error {
 }
 
 // preview shows what a command is about to ask for. --quiet does not hide it.
-func (a *app) preview(render func(*tui.Printer) string) {
+func (a *program) preview(render func(*tui.Printer) string) {
 	if !a.json || isTerminal(a.Stdin) {
 		fmt.Fprintln(a.Stderr, render(tui.NewPrinter(a.Stderr, a.Env)))
 	}

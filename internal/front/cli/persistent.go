@@ -9,9 +9,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
 )
@@ -19,7 +19,7 @@ import (
 // The commands in this file are for the roles that outlive their tasks. Each is
 // named after its role, and so is the agent unless --name says otherwise.
 
-func (a *app) coordinatorCommand() *cli.Command {
+func (a *program) coordinatorCommand() *cli.Command {
 	return a.roleCommand(agents.Coordinator, "run the agent that turns goals into tasks and lands them", &cli.Command{
 		ArgsUsage: "[GOAL]", Action: a.inProject(a.coordinatorStart), Flags: append(attachFlags(),
 			toggle("monitor", "start a monitor too"),
@@ -28,10 +28,10 @@ func (a *app) coordinatorCommand() *cli.Command {
 	})
 }
 
-func (a *app) monitorCommand() *cli.Command {
+func (a *program) monitorCommand() *cli.Command {
 	return a.roleCommand(agents.Monitor, "run an agent that explains why the team is stuck", &cli.Command{
 		Flags: attachFlags(),
-		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
 			if err := a.summon(ctx, p, launchRequest(c, agents.Monitor)); err != nil {
 				return err
 			}
@@ -40,7 +40,7 @@ func (a *app) monitorCommand() *cli.Command {
 	})
 }
 
-func (a *app) supervisorCommand() *cli.Command {
+func (a *program) supervisorCommand() *cli.Command {
 	command := a.roleCommand(agents.Supervisor, "run agents that split a task among workers", &cli.Command{
 		Action: a.inProject(a.supervisorStart), Flags: []cli.Flag{
 			text("task", "the `ID` of its task"),
@@ -55,11 +55,11 @@ func (a *app) supervisorCommand() *cli.Command {
 	return command
 }
 
-func (a *app) roleCommand(role, about string, start *cli.Command) *cli.Command {
+func (a *program) roleCommand(role, about string, start *cli.Command) *cli.Command {
 	start.Name, start.Usage = "start", "start it, or resume it after a stop"
 	start.Flags = append(start.Flags, launchFlags()...)
-	forRole := func(do func(context.Context, *cli.Command, *project.Project, string) error) cli.ActionFunc {
-		return a.opening(lenient, func(ctx context.Context, c *cli.Command, p *project.Project) error { return do(ctx, c, p, role) })
+	forRole := func(do func(context.Context, *cli.Command, *app.App, string) error) cli.ActionFunc {
+		return a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error { return do(ctx, c, p, role) })
 	}
 	return &cli.Command{Name: role, Usage: about, Category: forTeams, Commands: []*cli.Command{
 		start,
@@ -72,60 +72,60 @@ func attachFlags() []cli.Flag {
 	return []cli.Flag{toggle("attach", "then show its terminal"), toggle("no-attach", "do not show its terminal, even on one")}
 }
 
-func (a *app) coordinatorStart(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) coordinatorStart(ctx context.Context, c *cli.Command, p *app.App) error {
 	if err := a.summon(ctx, p, launchRequest(c, agents.Coordinator)); err != nil {
 		return err
 	}
 	if goal := c.Args().First(); goal != "" {
-		if _, err := p.Send(ctx, mail.Draft{To: agents.Coordinator, Subject: "Your goal", Body: goal, Priority: mail.High}); err != nil {
+		if _, err := p.Messaging.Send(ctx, p.Caller, mail.Draft{To: agents.Coordinator, Subject: "Your goal", Body: goal, Priority: mail.High}); err != nil {
 			return err
 		}
 		a.note("It has been sent the goal. Follow it with: overstory status")
 	}
 	if c.Bool("monitor") {
-		if _, _, err := p.Summon(ctx, sling.Request{Name: agents.Monitor, Role: agents.Monitor, Runtime: c.String("runtime")}); err != nil {
+		if _, _, err := p.Messaging.Summon(ctx, p.Caller, sling.Request{Name: agents.Monitor, Role: agents.Monitor, Runtime: c.String("runtime")}); err != nil {
 			return err
 		}
 	}
 	return a.attachIfWanted(ctx, c, p, agents.Coordinator, !c.Args().Present())
 }
 
-func (a *app) supervisorStart(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) supervisorStart(ctx context.Context, c *cli.Command, p *app.App) error {
 	if err := need(c, "name"); err != nil {
 		return err
 	}
 	req := launchRequest(c, agents.Supervisor)
 	req.Name, req.Task, req.Spec = c.String("name"), c.String("task"), fromHere(c.String("spec"))
-	req.Parent, req.Depth = cmp.Or(c.String("parent"), p.Caller.Name, agents.Coordinator), c.Int("depth")
+	req.Parent, req.Depth = cmp.Or(c.String("parent"), p.Caller.Name(), agents.Coordinator), c.Int("depth")
 	return a.summon(ctx, p, req)
 }
 
-func (a *app) summon(ctx context.Context, p *project.Project, req sling.Request) error {
+func (a *program) summon(ctx context.Context, p *app.App, req sling.Request) error {
 	return a.starting(ctx, p, func(ctx context.Context) (agents.Agent, string, error) {
-		agent, how, err := p.Summon(ctx, req)
+		agent, how, err := p.Messaging.Summon(ctx, p.Caller, req)
 		return agent, map[string]string{"started": "Started", "resumed": "Resumed", "running": "Already running:"}[how], err
 	})
 }
 
-func (a *app) attachIfWanted(ctx context.Context, c *cli.Command, p *project.Project, name string, byDefault bool) error {
+func (a *program) attachIfWanted(ctx context.Context, c *cli.Command, p *app.App, name string, byDefault bool) error {
 	switch {
 	case c.Bool("no-attach") || !c.Bool("attach") && (!byDefault || a.json):
 	case isTerminal(a.Stdin) && isTerminal(a.Stdout):
-		return p.Attach(ctx, name, a.Stdin, a.Stdout, a.Stderr)
+		return p.Team.Attach(ctx, name, a.Stdin, a.Stdout, a.Stderr)
 	case c.Bool("attach"):
 		a.warn("there is no terminal to show it on")
 	}
 	return nil
 }
 
-func (a *app) roleStop(ctx context.Context, c *cli.Command, p *project.Project, role string) error {
+func (a *program) roleStop(ctx context.Context, c *cli.Command, p *app.App, role string) error {
 	if role == agents.Supervisor {
 		if err := need(c, "name"); err != nil {
 			return err
 		}
 	}
 	name := cmp.Or(c.String("name"), role)
-	agent, wasRunning, err := p.Stop(ctx, name)
+	agent, wasRunning, err := p.Team.Stop(ctx, p.Caller, name)
 	if err != nil && (fault.CodeOf(err) != fault.NotFound || c.IsSet("name")) {
 		return err
 	}
@@ -136,8 +136,8 @@ func (a *app) roleStop(ctx context.Context, c *cli.Command, p *project.Project, 
 	return a.result(value, "Stopped %s. Starting it again resumes it.", name)
 }
 
-func (a *app) roleStatus(ctx context.Context, c *cli.Command, p *project.Project, role string) error {
-	team, err := p.Team(ctx, role, true)
+func (a *program) roleStatus(ctx context.Context, c *cli.Command, p *app.App, role string) error {
+	team, err := p.Team.List(ctx, role, true)
 	if err != nil {
 		return err
 	}

@@ -8,14 +8,16 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/planner"
+	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
-func (a *app) planNewCommand() *cli.Command {
+func (a *program) planNewCommand() *cli.Command {
 	return &cli.Command{
 		Name: "new", Usage: "have an agent study the repository and write a plan", ArgsUsage: "GOAL", Action: a.planNew,
 		Description: "The agent reads what is committed, and changes nothing. Nothing runs until you run the plan.",
@@ -27,25 +29,25 @@ func (a *app) planNewCommand() *cli.Command {
 	}
 }
 
-func (a *app) planNew(ctx context.Context, c *cli.Command) (err error) {
+func (a *program) planNew(ctx context.Context, c *cli.Command) (err error) {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	commission := project.Commission{Goal: c.Args().First(), Path: c.String("out"), Runtime: c.String("runtime"), Model: c.String("model")}
-	survey, err := project.Inspect(ctx, a.options())
+	commission := planner.Commission{Goal: c.Args().First(), Path: c.String("out"), Runtime: c.String("runtime"), Model: c.String("model")}
+	survey, err := app.Inspect(ctx, a.options())
 	if err != nil {
 		return err
 	}
-	planning := project.Order{Plan: plan.Plan{Tasks: []plan.Task{{Role: agents.Planner, Runtime: commission.Runtime, Mark: plan.Open}}}}
-	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, a.options(), planning) }); err != nil {
+	planning := runs.Order{Plan: plan.Plan{Tasks: []plan.Task{{Role: agents.Planner, Runtime: commission.Runtime, Mark: plan.Open}}}}
+	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, planning) }); err != nil {
 		return err
 	}
-	p, err := project.Init(ctx, a.options(), nil)
+	p, err := app.Init(ctx, a.options(), nil)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
 	var last agents.Agent
-	path, err := p.NewPlan(ctx, commission, func(now agents.Agent) {
+	path, err := p.Planner.Write(ctx, p.Caller, commission, func(now agents.Agent) {
 		if last.Name == "" {
 			a.note("%s is studying the repository. Watch it with: overstory attach %[1]s", now.Name)
 		}
@@ -57,22 +59,22 @@ func (a *app) planNew(ctx context.Context, c *cli.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	order, _ := survey.Order(ctx, a.options(), board.RunSettings{Plan: path}) // if it has no gate, run will say so
+	order, _ := survey.Order(ctx, board.RunSettings{Plan: path}) // if it has no gate, run will say so
 	command := proc.Quote("overstory", "run", path)
 	return a.show(map[string]any{"path": path, "tasks": len(order.Plan.Tasks), "command": command}, func(out *tui.Printer) string {
 		return out.Order(order) + "\nRead it, for its commands will run on this machine. Then: " + tui.Plain(command)
 	})
 }
 
-func (a *app) planSubmitCommand() *cli.Command {
+func (a *program) planSubmitCommand() *cli.Command {
 	return &cli.Command{
 		Name: "submit", Usage: "as a planner, hand in the plan that is on standard input", Hidden: true,
-		Action: a.inProject(func(ctx context.Context, _ *cli.Command, p *project.Project) error {
+		Action: a.inProject(func(ctx context.Context, _ *cli.Command, p *app.App) error {
 			text, err := io.ReadAll(a.Stdin)
 			if err != nil {
 				return err
 			}
-			draft, err := p.SubmitPlan(ctx, text)
+			draft, err := p.Planner.Submit(ctx, p.Caller, text)
 			if err != nil {
 				return err
 			}

@@ -25,7 +25,7 @@ func visible(c *cli.Command) []*cli.Command {
 }
 
 func TestEveryCommandHasAnAudienceAndAnExample(t *testing.T) {
-	root := new(app).root()
+	root := new(program).root()
 	for _, c := range root.VisibleCommands() {
 		if !slices.Contains(audiences(), c.Category) {
 			t.Errorf("%s has no Category", c.Name)
@@ -41,7 +41,7 @@ func TestEveryCommandHasAnAudienceAndAnExample(t *testing.T) {
 // The reference holds every example of help, and is checked with the other pages.
 func TestTheCommandReferenceIsCurrent(t *testing.T) {
 	const path = "../../../docs/commands.md"
-	want := reference(new(app).root())
+	want := reference(new(program).root())
 	if *update {
 		testkit.Must(t, os.WriteFile(path, []byte(want), 0o644))
 	}

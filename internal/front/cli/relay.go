@@ -8,11 +8,12 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/wire"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/remote"
 	"github.com/overstory-go/overstory/mail"
 )
 
@@ -54,15 +55,15 @@ func reachOf(c *cli.Command) reach {
 // relayed is a command that the hub runs for a worker.
 type relayed struct {
 	wire.Call
-	attempt   *project.Remote
-	shared    *project.Shared
+	attempt   *remote.Call
+	shared    *app.Shared
 	body      []byte
 	handed    wire.Handed
 	abandoned bool // it was under way when the worker hung up, or its attempt ended
 }
 
 // dispatch runs a command where it belongs.
-func (a *app) dispatch(ctx context.Context, c *cli.Command, do cli.ActionFunc) error {
+func (a *program) dispatch(ctx context.Context, c *cli.Command, do cli.ActionFunc) error {
 	if a.relayed == nil && !worker.OnNode(a.Env) {
 		return do(ctx, c)
 	}
@@ -70,23 +71,23 @@ func (a *app) dispatch(ctx context.Context, c *cli.Command, do cli.ActionFunc) e
 	case reach == onNode && a.relayed == nil:
 		return do(ctx, c)
 	case reach == nowhere || reach == onNode:
-		return project.ErrOnNode
+		return app.ErrOnNode
 	case a.relayed == nil:
 		return a.asWorker(a.relay)(ctx, c)
 	case a.relayed.Interrupted && reach == once:
 		return fault.New(fault.Unavailable, "the hub was restarted in the middle of this command").
 			Hint("look whether it took effect before you run it again")
 	case c.Name == "wait", c.Name == "merge": // too long to hold the end of its attempt up
-		ctx, stop := a.relayed.attempt.While(a.relayed.Gone)
+		ctx, stop := a.relayed.attempt.UntilAttemptEnds(a.relayed.Gone)
 		defer stop()
 		defer func() { a.relayed.abandoned = ctx.Err() != nil }()
 		return do(ctx, c)
 	}
-	return a.relayed.attempt.Steadily(ctx, func() error { return do(ctx, c) })
+	return a.relayed.attempt.WithAttemptLock(ctx, func() error { return do(ctx, c) })
 }
 
 // relay is the node's end.
-func (a *app) relay(ctx context.Context, c *cli.Command, w *worker.Worker) error {
+func (a *program) relay(ctx context.Context, c *cli.Command, w *worker.Worker) error {
 	command := wire.Command{Args: slices.Clone(a.Args[1:])}
 	if slices.ContainsFunc(c.Flags, func(f cli.Flag) bool { return f.Names()[0] == "body-file" }) {
 		body, err := a.body(c)
@@ -111,9 +112,9 @@ func (a *app) relay(ctx context.Context, c *cli.Command, w *worker.Worker) error
 }
 
 // answer is the hub's end.
-func (a *app) answer(ctx context.Context, r *relayed, args []string) (wire.Outcome, error) {
+func (a *program) answer(ctx context.Context, r *relayed, args []string) (wire.Outcome, error) {
 	var out, errOut bytes.Buffer
-	run := &app{relayed: r, out: &out, errOut: &errOut, System: System{
+	run := &program{relayed: r, out: &out, errOut: &errOut, System: System{
 		Args: append([]string{"overstory"}, args...), Env: a.Env.With(pane.EnvAgent + "=" + r.Agent),
 	}}
 	status := run.main(ctx)

@@ -7,11 +7,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
 )
 
-func (a *app) revertCommand() *cli.Command {
+func (a *program) revertCommand() *cli.Command {
 	return &cli.Command{
 		Name: "revert", Usage: "take back a task that has landed, and all that was built on it", ArgsUsage: "TASK", Category: forPlans,
 		Description: "The revert lands through the gate. The tasks are open again, and their rows in a plan are unticked.",
@@ -20,8 +20,8 @@ func (a *app) revertCommand() *cli.Command {
 	}
 }
 
-func (a *app) revert(ctx context.Context, c *cli.Command, p *project.Project) error {
-	r, err := p.PlanRevert(ctx, c.Args().First())
+func (a *program) revert(ctx context.Context, c *cli.Command, p *app.App) error {
+	r, err := p.Reverts.Plan(ctx, p.Caller, c.Args().First())
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (a *app) revert(ctx context.Context, c *cli.Command, p *project.Project) er
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	if r, err = p.Revert(ctx, r, c.String("reason")); err != nil {
+	if r, err = p.Reverts.Revert(ctx, p.Caller, r, c.String("reason")); err != nil {
 		return err
 	}
 	var names []string

@@ -12,15 +12,16 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
-	"github.com/overstory-go/overstory/internal/executor"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
-func (a *app) runCommand() *cli.Command {
+func (a *program) runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "do the tasks of a markdown checklist, and land them", ArgsUsage: "[PLAN]", Category: forPlans,
 		Description: "Ctrl-C stops it and keeps all work. The same command resumes, and tries again what failed.\nWithout a plan, it shows the run that is under way.",
@@ -45,7 +46,7 @@ func (a *app) runCommand() *cli.Command {
 	}
 }
 
-func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
+func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 	forPlan := func(flag string) bool {
 		return !slices.Contains([]string{"json", "quiet", "q", "project", "last"}, flag)
 	}
@@ -57,7 +58,7 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 	if c.Args().Present() == c.Bool("resume") {
 		return usage(c, "give PLAN or --resume")
 	}
-	survey, err := project.Inspect(ctx, a.options())
+	survey, err := app.Inspect(ctx, a.options())
 	if err != nil {
 		return err
 	}
@@ -70,32 +71,32 @@ func (a *app) run(ctx context.Context, c *cli.Command) (err error) {
 		wanted.Mode = board.ModeYolo
 	}
 	if c.Bool("resume") {
-		if wanted, err = survey.Unfinished(ctx, a.options(), wanted); err != nil {
+		if wanted, err = survey.Unfinished(ctx, wanted); err != nil {
 			return err
 		}
 		a.note("Resuming %s", wanted.Plan)
 	}
-	order, err := survey.Order(ctx, a.options(), wanted)
+	order, err := survey.Order(ctx, wanted)
 	a.warnOf(wanted.Plan, order.Plan)
 	if err != nil {
 		return err
 	}
 	order.Review = reviewed(c, order.Review)
 	if c.Bool("dry-run") {
-		if err := survey.CheckAgents(ctx, a.options(), order); err != nil {
+		if err := survey.CheckAgents(ctx, order); err != nil {
 			a.note("warning: it would not start: %v", err)
 		}
 		return a.showOrder(order)
 	}
-	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, a.options(), order) }); err != nil {
+	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, order) }); err != nil {
 		return err
 	}
-	p, err := project.Init(ctx, a.options(), nil)
+	p, err := app.Init(ctx, a.options(), nil)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
-	epic, err := p.Register(ctx, order, a.note)
+	epic, err := p.Runs.Register(ctx, p.Caller, order, a.note)
 	if err != nil {
 		return err
 	}
@@ -108,20 +109,20 @@ func reviewed(c *cli.Command, before bool) bool {
 }
 
 // follow sees a run through, showing its progress and then its summary.
-func (a *app) follow(ctx context.Context, p *project.Project, epic string) error {
+func (a *program) follow(ctx context.Context, p *app.App, epic string) error {
 	// A reader that has gone, as tee does at Ctrl-C, must not take the loop along.
 	brokenPipe := make(chan os.Signal, 1)
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 	live := &tui.Live{Printer: tui.NewPrinter(a.Stderr, a.Env), Out: a.Stderr, Now: p.Now}
-	live.Asks = func() []project.Need {
-		asks, _ := p.Asks(ctx) // the next look tries again
+	live.Asks = func() []status.Need {
+		asks, _ := p.Status.Asks(ctx) // the next look tries again
 		return asks
 	}
 	if a.quiet {
 		live.Out = io.Discard
 	}
-	report, err := executor.Run(ctx, p, epic, live.Show)
+	report, err := p.Loop.Run(ctx, epic, live.Show)
 	if report.ID == "" {
 		return err
 	}
@@ -136,7 +137,7 @@ func (a *app) follow(ctx context.Context, p *project.Project, epic string) error
 	return err
 }
 
-func (a *app) showOrder(order project.Order) error {
+func (a *program) showOrder(order runs.Order) error {
 	waves, _ := order.Waves()
 	steps := make([][]string, len(waves))
 	for i, wave := range waves {
@@ -148,13 +149,13 @@ func (a *app) showOrder(order project.Order) error {
 	return a.show(value, func(out *tui.Printer) string { return out.Order(order) })
 }
 
-func (a *app) warnOf(path string, p plan.Plan) {
+func (a *program) warnOf(path string, p plan.Plan) {
 	for _, warning := range p.Warnings {
 		a.note("warning: %s, line %d: %s", path, warning.Line, warning.Text)
 	}
 }
 
-func (a *app) planCommand() *cli.Command {
+func (a *program) planCommand() *cli.Command {
 	return &cli.Command{Name: "plan", Usage: "have a plan written, or look at one", Category: forPlans, Commands: []*cli.Command{
 		a.planNewCommand(),
 		a.planSubmitCommand(),
@@ -162,8 +163,8 @@ func (a *app) planCommand() *cli.Command {
 	}}
 }
 
-func (a *app) planStatus(_ context.Context, c *cli.Command) error {
-	p, err := project.ReadPlan(c.Args().First())
+func (a *program) planStatus(_ context.Context, c *cli.Command) error {
+	p, err := runs.ReadPlan(c.Args().First())
 	if err != nil {
 		return err
 	}

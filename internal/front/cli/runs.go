@@ -6,14 +6,14 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
 )
 
 // runReports are the commands under run. A plan with one of their names is run
 // as ./NAME.
-func (a *app) runReports() []*cli.Command {
+func (a *program) runReports() []*cli.Command {
 	return []*cli.Command{
 		{Name: "list", Usage: "list the latest runs", Action: a.inProject(a.runList), Flags: []cli.Flag{
 			number("last", "list `N` runs instead of 10"),
@@ -23,8 +23,8 @@ func (a *app) runReports() []*cli.Command {
 	}
 }
 
-func (a *app) runList(ctx context.Context, c *cli.Command, p *project.Project) error {
-	runs, err := p.RunRecords(ctx)
+func (a *program) runList(ctx context.Context, c *cli.Command, p *app.App) error {
+	records, err := p.Runs.Records(ctx)
 	if err != nil {
 		return err
 	}
@@ -33,8 +33,8 @@ func (a *app) runList(ctx context.Context, c *cli.Command, p *project.Project) e
 }
 
 // runShow shows the run that is named or, as bare run, the one under way.
-func (a *app) runShow(ctx context.Context, c *cli.Command, p *project.Project) error {
-	r, err := p.RunRecord(ctx, c.Args().First())
+func (a *program) runShow(ctx context.Context, c *cli.Command, p *app.App) error {
+	r, err := p.Runs.Record(ctx, c.Args().First())
 	switch {
 	case fault.CodeOf(err) == fault.NotFound && !c.Args().Present():
 		return a.result(map[string]any{"run": nil}, "No run is under way. Start one with: overstory run PLAN")
@@ -44,8 +44,8 @@ func (a *app) runShow(ctx context.Context, c *cli.Command, p *project.Project) e
 	return a.show(map[string]any{"run": r, "agents": r.Agents}, func(out *tui.Printer) string { return out.RunRecord(r) })
 }
 
-func (a *app) runComplete(ctx context.Context, _ *cli.Command, p *project.Project) error {
-	r, err := p.CompleteRun(ctx)
+func (a *program) runComplete(ctx context.Context, _ *cli.Command, p *app.App) error {
+	r, err := p.Runs.Complete(ctx, p.Caller)
 	if err != nil {
 		return err
 	}

@@ -7,13 +7,14 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/sys/config"
 )
 
-func (a *app) initCommand() *cli.Command {
+func (a *program) initCommand() *cli.Command {
 	return &cli.Command{
 		Name: "init", Usage: "set overstory up in this repository", Category: forSetup,
 		Description: "It commits nothing, and is safe to repeat.",
@@ -26,15 +27,15 @@ func (a *app) initCommand() *cli.Command {
 	}
 }
 
-func (a *app) init(ctx context.Context, c *cli.Command) (err error) {
-	p, err := project.Init(ctx, a.options(), c.StringSlice("gate"))
+func (a *program) init(ctx context.Context, c *cli.Command) (err error) {
+	p, err := app.Init(ctx, a.options(), c.StringSlice("gate"))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
 	if c.Bool("trust") {
-		survey := project.Survey{Layout: p.Layout, Config: p.Config}
-		if err := survey.Trust(ctx, a.options(), p.Config.Runtime.Default); err != nil {
+		survey := p.Survey()
+		if err := survey.Trust(ctx, p.Config.Runtime.Default); err != nil {
 			return err
 		}
 	}
@@ -49,7 +50,7 @@ func (a *app) init(ctx context.Context, c *cli.Command) (err error) {
 
 // trusting calls try, and again each time that it failed because an agent CLI
 // did not trust the repository and the person has said that it may.
-func (a *app) trusting(ctx context.Context, survey project.Survey, try func() error) error {
+func (a *program) trusting(ctx context.Context, survey runs.Survey, try func() error) error {
 	for asked := ""; ; {
 		err := try()
 		if fault.CodeOf(err) != runtime.CodeUntrusted || fault.RefsOf(err)[0] == asked {
@@ -59,20 +60,20 @@ func (a *app) trusting(ctx context.Context, survey project.Survey, try func() er
 		if !a.confirm("%s does not trust %s yet. Trust it, so that agents can read, edit and run what is in it?", asked, survey.Layout.Root) {
 			return err
 		}
-		if err := survey.Trust(ctx, a.options(), asked); err != nil {
+		if err := survey.Trust(ctx, asked); err != nil {
 			return err
 		}
 	}
 }
 
-func (a *app) configCommand() *cli.Command {
+func (a *program) configCommand() *cli.Command {
 	return &cli.Command{Name: "config", Usage: "read and change .overstory/config.yaml", Category: forSetup, Commands: []*cli.Command{
 		{Name: "get", Usage: "print a setting, a section or all", ArgsUsage: "[KEY]", Action: a.inProject(a.configGet)},
 		{Name: "set", Usage: "change a setting, keeping the file's comments", ArgsUsage: "KEY VALUE", Action: a.opening(lenient, a.configSet)},
 	}}
 }
 
-func (a *app) configGet(_ context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) configGet(_ context.Context, c *cli.Command, p *app.App) error {
 	value, err := config.Get(config.Source(p.Layout), c.Args().First())
 	if err != nil {
 		return err
@@ -80,7 +81,7 @@ func (a *app) configGet(_ context.Context, c *cli.Command, p *project.Project) e
 	return a.result(value, "%s", value)
 }
 
-func (a *app) configSet(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) configSet(ctx context.Context, c *cli.Command, p *app.App) error {
 	key := c.Args().First()
 	if err := p.SetConfig(ctx, key, c.Args().Get(1)); err != nil {
 		return err

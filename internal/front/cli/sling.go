@@ -10,11 +10,11 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/sling"
 )
 
-func (a *app) slingCommand() *cli.Command {
+func (a *program) slingCommand() *cli.Command {
 	return &cli.Command{
 		Name: "sling", Usage: "start an agent on a task, in a worktree of its own", ArgsUsage: "[TASK]", Category: forTeams,
 		Flags: append([]cli.Flag{
@@ -52,7 +52,7 @@ func launchRequest(c *cli.Command, role string) sling.Request {
 	return sling.Request{Name: role, Role: role, Runtime: c.String("runtime"), Model: c.String("model"), Command: c.String("run"), Yolo: c.Bool("yolo")}
 }
 
-func (a *app) sling(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) sling(ctx context.Context, c *cli.Command, p *app.App) error {
 	req := launchRequest(c, c.String("capability"))
 	req.Name, req.Task, req.Spec = c.String("name"), cmp.Or(c.String("task"), c.Args().First()), fromHere(c.String("spec"))
 	req.Files, req.Parent, req.Depth = c.StringSlice("files"), c.String("parent"), c.Int("depth")
@@ -69,25 +69,25 @@ func (a *app) sling(ctx context.Context, c *cli.Command, p *project.Project) err
 		return err
 	}
 	return a.starting(ctx, p, func(ctx context.Context) (agents.Agent, string, error) {
-		agent, err := p.Sling(ctx, req, c.Bool("skip-task-check"))
+		agent, err := p.Work.Assign(ctx, p.Caller, req, c.Bool("skip-task-check"))
 		return agent, "Started", err
 	})
 }
 
 // starting calls start, which returns an agent and the verb for what was done,
 // and says where that agent is.
-func (a *app) starting(ctx context.Context, p *project.Project, start func(context.Context) (agents.Agent, string, error)) error {
+func (a *program) starting(ctx context.Context, p *app.App, start func(context.Context) (agents.Agent, string, error)) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	var agent agents.Agent
 	var verb string
-	if err := a.trusting(ctx, project.Survey{Layout: p.Layout, Config: p.Config}, func() (err error) {
+	if err := a.trusting(ctx, p.Survey(), func() (err error) {
 		agent, verb, err = start(ctx)
 		return err
 	}); err != nil {
 		return err
 	}
-	a.warn(p.Unmetered(ctx, agent))
+	a.warn(p.Budget.UnmeteredWarning(ctx, agent))
 	if agent.Phase == agents.Permission {
 		a.warn(agent.Name + " is waiting for a person; answer it with: overstory attach " + agent.Name)
 	}
@@ -113,11 +113,11 @@ func fromHere(path string) string {
 	return path
 }
 
-func (a *app) scopeCommand() *cli.Command {
+func (a *program) scopeCommand() *cli.Command {
 	return &cli.Command{Name: "scope", Usage: "change which files an agent owns", Category: forTeams, Commands: []*cli.Command{{
 		Name: "add", Usage: "give an agent more files, if nobody owns them", ArgsUsage: "NAME FILE...",
-		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *project.Project) error {
-			agent, err := p.Widen(ctx, c.Args().First(), c.Args().Tail())
+		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
+			agent, err := p.Team.Widen(ctx, p.Caller, c.Args().First(), c.Args().Tail())
 			if err != nil {
 				return err
 			}

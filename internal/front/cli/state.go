@@ -18,7 +18,7 @@ import (
 // modeAction is a command's work on the state of a mode.
 type modeAction func(ctx context.Context, c *cli.Command, store modestate.Store, mode, session string) error
 
-func (a *app) stateCommand() *cli.Command {
+func (a *program) stateCommand() *cli.Command {
 	command := func(name, usage, args string, do modeAction) *cli.Command {
 		return &cli.Command{
 			Name: name, Usage: usage, ArgsUsage: args,
@@ -41,7 +41,7 @@ func (a *app) stateCommand() *cli.Command {
 	}}
 }
 
-func (a *app) stateRead(_ context.Context, _ *cli.Command, store modestate.Store, mode, session string) error {
+func (a *program) stateRead(_ context.Context, _ *cli.Command, store modestate.Store, mode, session string) error {
 	state, err := store.State(mode, session)
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (a *app) stateRead(_ context.Context, _ *cli.Command, store modestate.Store
 	return a.result(state, "%s", indented)
 }
 
-func (a *app) stateWrite(ctx context.Context, c *cli.Command, store modestate.Store, mode, session string) (err error) {
+func (a *program) stateWrite(ctx context.Context, c *cli.Command, store modestate.Store, mode, session string) (err error) {
 	data := []byte(c.Args().Get(1))
 	if c.NArg() == 1 && !isTerminal(a.Stdin) {
 		if data, err = io.ReadAll(a.Stdin); err != nil {
@@ -71,7 +71,7 @@ func (a *app) stateWrite(ctx context.Context, c *cli.Command, store modestate.St
 	return a.result(status, "Wrote %s", status.Path)
 }
 
-func (a *app) stateClear(_ context.Context, _ *cli.Command, store modestate.Store, mode, session string) error {
+func (a *program) stateClear(_ context.Context, _ *cli.Command, store modestate.Store, mode, session string) error {
 	cleared, err := store.Clear(mode, session)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (a *app) stateClear(_ context.Context, _ *cli.Command, store modestate.Stor
 	return a.result(map[string]bool{"cleared": cleared}, map[bool]string{true: "Cleared %s", false: "%s had no state to clear"}[cleared], mode)
 }
 
-func (a *app) showModes(list []modestate.Status, err error) error {
+func (a *program) showModes(list []modestate.Status, err error) error {
 	if err != nil {
 		return err
 	}

@@ -8,11 +8,12 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/status"
 )
 
-func (a *app) statusCommand() *cli.Command {
+func (a *program) statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show what needs you, and what the agents are doing", Category: forWatching,
 		Flags: []cli.Flag{
@@ -22,11 +23,11 @@ func (a *app) statusCommand() *cli.Command {
 			toggle("watch", "show it again whenever it changes"),
 			intervalFlag(),
 		},
-		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *project.Project) error {
+		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error {
 			if c.Bool("watch") {
 				return a.watchStatus(ctx, c, p)
 			}
-			s, render, err := status(ctx, c, p)
+			s, render, err := readStatus(ctx, c, p)
 			if err != nil {
 				return err
 			}
@@ -35,28 +36,28 @@ func (a *app) statusCommand() *cli.Command {
 	}
 }
 
-// status returns a snapshot, and how to draw it for the caller.
-func status(ctx context.Context, c *cli.Command, p *project.Project) (project.Snapshot, func(*tui.Printer) string, error) {
-	s, err := p.Snapshot(ctx, cmp.Or(c.String("agent"), p.Caller.Address()))
+// readStatus returns a snapshot, and how to draw it for the caller.
+func readStatus(ctx context.Context, c *cli.Command, p *app.App) (status.Snapshot, func(*tui.Printer) string, error) {
+	s, err := p.Status.Snapshot(ctx, cmp.Or(c.String("agent"), p.Caller.Address()))
 	if err == nil && c.Bool("verbose") {
-		err = p.AddDetails(ctx, &s)
+		err = p.Status.AddDetails(ctx, &s)
 	}
 	return s, func(out *tui.Printer) string {
 		if p.Caller.IsOwner() || c.Bool("all") || c.Bool("verbose") {
 			return out.Status(s, c.Bool("all"))
 		}
-		return tui.Brief(s, p.Caller.Name)
+		return tui.Brief(s, p.Caller.Name())
 	}, err
 }
 
 // watchStatus redraws a terminal. Elsewhere it prints each status that differs
 // from the last.
-func (a *app) watchStatus(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) watchStatus(ctx context.Context, c *cli.Command, p *app.App) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	last := ""
-	for range p.Looks(ctx, interval(c)) {
-		s, render, err := status(ctx, c, p)
+	for range p.Status.Looks(ctx, interval(c)) {
+		s, render, err := readStatus(ctx, c, p)
 		if ctx.Err() != nil {
 			break
 		}

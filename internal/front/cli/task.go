@@ -9,12 +9,13 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/tasks"
 )
 
-func (a *app) taskCommand() *cli.Command {
+func (a *program) taskCommand() *cli.Command {
 	return &cli.Command{Name: "task", Usage: "make, read, change and close tasks", Category: forTeams, Commands: append([]*cli.Command{
 		{Name: "create", Usage: "add a task", ArgsUsage: "[TITLE]", Action: a.inProject(a.taskCreate), Flags: append(fieldFlags(),
 			text("kind", "`KIND`: epic, story or subtask (the default)"),
@@ -22,7 +23,7 @@ func (a *app) taskCommand() *cli.Command {
 			texts("item", "an item of its checklist, as `TEXT`"),
 		)},
 		{Name: "show", Usage: "show a task and its history", ArgsUsage: "ID", Action: a.inProject(a.taskShow)},
-		{Name: "list", Aliases: []string{"search"}, Usage: "list the unfinished tasks, or those with these words", ArgsUsage: "[WORD...]", Action: a.inProject(a.taskList), Flags: []cli.Flag{
+		{Name: "list", Aliases: []string{"search"}, Usage: "list the unfinished list, or those with these words", ArgsUsage: "[WORD...]", Action: a.inProject(a.taskList), Flags: []cli.Flag{
 			toggle("all", "list finished ones too"),
 			text("status", "only those that are `STATUS`: open, in_progress, closed or cancelled"),
 			text("kind", "only those of this `KIND`"),
@@ -50,31 +51,18 @@ func (a *app) taskCommand() *cli.Command {
 	}, a.verbCommands()...)}
 }
 
-func (a *app) taskCreate(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) taskCreate(ctx context.Context, c *cli.Command, p *app.App) error {
 	in, err := newCard(c)
 	if err != nil {
 		return err
 	}
-	var task project.Task
-	if err := p.ChangeBoard(ctx, func(ctx context.Context, actor board.Actor) error {
-		card, err := p.Board.Create(ctx, actor, in)
-		for _, blocker := range c.StringSlice("after") {
-			if err == nil {
-				err = p.Board.Link(ctx, actor, blocker, card.ID.String())
-			}
-		}
-		if err == nil {
-			task, err = p.Task(ctx, card.ID.String())
-		}
-		return err
-	}); err != nil {
+	task, err := p.Editor.Create(ctx, p.Caller, in, c.StringSlice("after")...)
+	if err != nil {
 		return err
 	}
-	hits, _ := p.Board.Similar(ctx, task.Title, task.Card.ID, 3) // only for a warning
-	for _, hit := range hits {
-		if !hit.Status.Finished() && board.Similarity(task.Title, hit.Title) >= nearDuplicate && hit.ID != task.ParentID {
-			a.warn(fmt.Sprintf("%s has a similar title: %s", hit.ID, hit.Title))
-		}
+	alike, _ := p.Tasks.NearDuplicates(ctx, task) // only for a warning
+	for _, hit := range alike {
+		a.warn(fmt.Sprintf("%s has a similar title: %s", hit.ID, hit.Title))
 	}
 	verb := "Created"
 	if !task.Confirmed() {
@@ -83,72 +71,69 @@ func (a *app) taskCreate(ctx context.Context, c *cli.Command, p *project.Project
 	return a.result(task, "%s %s: %s", verb, task.ID, task.Title)
 }
 
-// nearDuplicate is how alike two titles must be to be worth a warning.
-const nearDuplicate = 0.7
-
-func (a *app) taskShow(ctx context.Context, c *cli.Command, p *project.Project) error {
-	task, err := p.Task(ctx, c.Args().First())
+func (a *program) taskShow(ctx context.Context, c *cli.Command, p *app.App) error {
+	task, err := p.Tasks.Get(ctx, c.Args().First())
 	if err != nil {
 		return err
 	}
 	return a.show(task, func(out *tui.Printer) string { return out.Task(task) })
 }
 
-func (a *app) taskList(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) taskList(ctx context.Context, c *cli.Command, p *app.App) error {
 	status := c.String("status")
 	if !slices.Contains([]string{"", "open", "in_progress", "closed", "cancelled"}, status) {
 		return usage(c, "--status must be open, in_progress, closed or cancelled")
 	}
-	tasks, err := p.Tasks(ctx, board.Filter{
+	list, err := p.Tasks.List(ctx, board.Filter{
 		Query: strings.Join(c.Args().Slice(), " "), Kind: board.Kind(c.String("kind")), Parent: c.String("parent"), Unassigned: c.Bool("unassigned"),
 	}, c.Bool("all") || status != "")
 	if err == nil && c.Bool("stale") {
-		tasks, err = p.StaleAmong(ctx, tasks)
+		list, err = p.Tasks.StaleAmong(ctx, list)
 	}
-	tasks = slices.DeleteFunc(tasks, func(t project.Task) bool { return status != "" && t.Status != status })
-	return a.showTasks(tasks[:min(len(tasks), cmp.Or(c.Int("limit"), len(tasks)))], err)
+	list = slices.DeleteFunc(list, func(t tasks.Task) bool { return status != "" && t.Status != status })
+	return a.showTasks(list[:min(len(list), cmp.Or(c.Int("limit"), len(list)))], err)
 }
 
-func (a *app) taskSimilar(ctx context.Context, c *cli.Command, p *project.Project) error {
-	hits, err := p.Board.Similar(ctx, c.Args().First(), 0, 10)
+func (a *program) taskSimilar(ctx context.Context, c *cli.Command, p *app.App) error {
+	hits, err := p.Tasks.Similar(ctx, c.Args().First())
 	if err != nil {
 		return err
 	}
 	return a.show(hits, func(out *tui.Printer) string { return out.Similar(hits) })
 }
 
-func (a *app) taskLabels(ctx context.Context, _ *cli.Command, p *project.Project) error {
-	labels, err := p.Board.Labels(ctx)
+func (a *program) taskLabels(ctx context.Context, _ *cli.Command, p *app.App) error {
+	labels, err := p.Tasks.Labels(ctx)
 	if err != nil {
 		return err
 	}
 	return a.result(append([]string{}, labels...), "%s", strings.Join(labels, "\n"))
 }
 
-func (a *app) taskSync(ctx context.Context, _ *cli.Command, p *project.Project) error {
-	if err := p.Settle(ctx); err != nil {
+func (a *program) taskSync(ctx context.Context, _ *cli.Command, p *app.App) error {
+	if err := p.Editor.Sync(ctx, p.Caller); err != nil {
 		return err
 	}
 	return a.result(map[string]bool{"synced": true}, "The tasks are up to date.")
 }
 
-func (a *app) taskReady(ctx context.Context, _ *cli.Command, p *project.Project) error {
-	return a.showTasks(p.ReadyTasks(ctx))
+func (a *program) taskReady(ctx context.Context, _ *cli.Command, p *app.App) error {
+	return a.showTasks(p.Tasks.Ready(ctx))
 }
 
-func (a *app) showTasks(tasks []project.Task, err error) error {
+func (a *program) showTasks(list []tasks.Task, err error) error {
 	if err != nil {
 		return err
 	}
-	return a.show(tasks, func(out *tui.Printer) string { return out.Tasks(tasks) })
+	return a.show(list, func(out *tui.Printer) string { return out.Tasks(list) })
 }
 
-func (a *app) taskClose(ctx context.Context, c *cli.Command, p *project.Project) error {
-	closing := project.Closing{Reason: cmp.Or(c.String("fail"), c.String("reason")), NoChange: c.Bool("no-change"), Fail: c.IsSet("fail"), Force: c.Bool("force")}
+func (a *program) taskClose(ctx context.Context, c *cli.Command, p *app.App) error {
+	closing := tasks.Closing{Reason: cmp.Or(c.String("fail"), c.String("reason")), NoChange: c.Bool("no-change"), Fail: c.IsSet("fail"), Force: c.Bool("force")}
 	if closing.Fail && (closing.NoChange || closing.Reason == "") {
 		return usage(c, "--fail takes a reason, and does not go with --no-change")
 	}
-	task, err := p.CloseTask(ctx, c.Args().First(), closing)
+	task, err := p.Work.Close(ctx, p.Caller, c.Args().First(), closing)
 	switch {
 	case err != nil:
 		return err

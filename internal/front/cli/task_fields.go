@@ -10,9 +10,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/tasks"
 )
 
 // fieldFlags are the fields that a task is given when it is made or changed.
@@ -101,9 +102,9 @@ func newCard(c *cli.Command) (board.NewCard, error) {
 	return in, err
 }
 
-func (a *app) taskUpdate(ctx context.Context, c *cli.Command, p *project.Project) error {
+func (a *program) taskUpdate(ctx context.Context, c *cli.Command, p *app.App) error {
 	ref, status := c.Args().First(), c.String("status")
-	card, err := p.Board.Card(ctx, ref)
+	card, err := p.Tasks.Card(ctx, ref)
 	if err != nil {
 		return err
 	}
@@ -124,15 +125,13 @@ func (a *app) taskUpdate(ctx context.Context, c *cli.Command, p *project.Project
 	}
 	said := "Updated"
 	if patch != (board.Patch{}) {
-		err = p.ChangeBoard(ctx, func(ctx context.Context, actor board.Actor) error {
-			edited, err := p.Board.Edit(ctx, actor, ref, patch)
-			if edited.Request != nil {
-				said = "Asked the owner (" + edited.Request.ID + ") to change"
-			}
-			return err
-		})
+		var edited board.EditResult
+		edited, err = p.Editor.Edit(ctx, p.Caller, ref, patch)
+		if edited.Request != nil {
+			said = "Asked the owner (" + edited.Request.ID + ") to change"
+		}
 	}
-	if err == nil && move != nil && project.TaskOf(card).Status != status {
+	if err == nil && move != nil && tasks.Of(card).Status != status {
 		if err = move(ctx); err != nil && patch != (board.Patch{}) {
 			a.warn("the other fields were taken, but not the status")
 		}
@@ -141,19 +140,17 @@ func (a *app) taskUpdate(ctx context.Context, c *cli.Command, p *project.Project
 }
 
 // statusMoves says how a task gets each status that trackers have.
-func statusMoves(p *project.Project, ref, reason string) map[string]func(context.Context) error {
+func statusMoves(p *app.App, ref, reason string) map[string]func(context.Context) error {
 	return map[string]func(context.Context) error{
 		"":            nil,
 		"blocked":     nil,
-		"open":        func(ctx context.Context) error { return p.ReopenTask(ctx, ref, reason) },
-		"in_progress": func(ctx context.Context) error { return failure(p.Claim(ctx, ref, "")) },
+		"open":        func(ctx context.Context) error { return failure(p.Editor.Reopen(ctx, p.Caller, ref, reason)) },
+		"in_progress": func(ctx context.Context) error { return failure(p.Work.Claim(ctx, p.Caller, ref, "")) },
 		"closed": func(ctx context.Context) error {
-			return failure(p.CloseTask(ctx, ref, project.Closing{Reason: reason}))
+			return failure(p.Work.Close(ctx, p.Caller, ref, tasks.Closing{Reason: reason}))
 		},
 		"cancelled": func(ctx context.Context) error {
-			return p.ChangeBoard(ctx, func(ctx context.Context, actor board.Actor) error {
-				return failure(p.Board.SetStatus(ctx, actor, ref, board.StatusCancelled, cmp.Or(reason, "cancelled"), false))
-			})
+			return failure(p.Editor.Cancel(ctx, p.Caller, ref, cmp.Or(reason, "cancelled")))
 		},
 	}
 }

@@ -6,11 +6,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
 )
 
-func (a *app) agentsCommand() *cli.Command {
+func (a *program) agentsCommand() *cli.Command {
 	flags := func() []cli.Flag {
 		return []cli.Flag{text("capability", "only those with this `ROLE`", "role"), toggle("all", "those that have ended too")}
 	}
@@ -24,23 +24,23 @@ func (a *app) agentsCommand() *cli.Command {
 	}
 }
 
-func (a *app) agentsList(ctx context.Context, c *cli.Command, p *project.Project) error {
-	team, err := p.Team(ctx, c.String("capability"), c.Bool("all"))
+func (a *program) agentsList(ctx context.Context, c *cli.Command, p *app.App) error {
+	team, err := p.Team.List(ctx, c.String("capability"), c.Bool("all"))
 	if err != nil {
 		return err
 	}
 	return a.show(team, func(out *tui.Printer) string { return out.Team(team) })
 }
 
-func (a *app) agentsRoles(_ context.Context, _ *cli.Command, p *project.Project) error {
-	roles, err := p.Roles()
+func (a *program) agentsRoles(_ context.Context, _ *cli.Command, p *app.App) error {
+	roles, err := p.Team.Roles()
 	if err != nil {
 		return err
 	}
 	return a.show(roles, func(out *tui.Printer) string { return out.Roles(roles) })
 }
 
-func (a *app) nudgeCommand() *cli.Command {
+func (a *program) nudgeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "nudge", Usage: "get an agent's attention, and say whether that arrived", ArgsUsage: "NAME [MESSAGE...]", Category: forTeams,
 		Flags: []cli.Flag{
@@ -51,8 +51,8 @@ func (a *app) nudgeCommand() *cli.Command {
 	}
 }
 
-func (a *app) nudge(ctx context.Context, c *cli.Command, p *project.Project) error {
-	n, err := p.Nudge(ctx, c.Args().First(), c.String("from"), strings.Join(c.Args().Tail(), " "))
+func (a *program) nudge(ctx context.Context, c *cli.Command, p *app.App) error {
+	n, err := p.Messaging.Nudge(ctx, p.Caller, c.Args().First(), c.String("from"), strings.Join(c.Args().Tail(), " "))
 	switch {
 	case err != nil:
 		return err
@@ -67,16 +67,16 @@ func (a *app) nudge(ctx context.Context, c *cli.Command, p *project.Project) err
 	return errShown
 }
 
-func (a *app) specCommand() *cli.Command {
+func (a *program) specCommand() *cli.Command {
 	return &cli.Command{Name: "spec", Usage: "describe a task for its agent", Category: forTeams, Commands: []*cli.Command{{
 		Name: "write", Usage: "write .overstory/specs/TASK.md, and print its path", ArgsUsage: "TASK",
 		Flags: append(bodyFlags(), &cli.StringFlag{Name: "agent", Hidden: true}), // a spec is not signed
-		Action: a.inProject(func(_ context.Context, c *cli.Command, p *project.Project) error {
+		Action: a.inProject(func(_ context.Context, c *cli.Command, p *app.App) error {
 			body, err := a.body(c)
 			if err != nil {
 				return err
 			}
-			path, err := p.WriteSpec(c.Args().First(), body)
+			path, err := p.Editor.WriteSpec(p.Caller, c.Args().First(), body)
 			if err != nil {
 				return err
 			}

@@ -12,7 +12,7 @@ import (
 // checkUsage makes a command and those under it refuse wrong usage in one way.
 // ArgsUsage is the rule for arguments: NAME must be given, [NAME] may be, and
 // the last may repeat if it holds "...".
-func (a *app) checkUsage(c *cli.Command, name string) {
+func (a *program) checkUsage(c *cli.Command, name string) {
 	c.DisableSliceFlagSeparator = true // commands and globs have commas of their own
 	c.HideHelp, c.ShellComplete = true, a.complete
 	// The library answers a --help before any command by itself, from a template.

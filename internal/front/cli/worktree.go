@@ -5,11 +5,12 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/team"
 )
 
-func (a *app) worktreeCommand() *cli.Command {
+func (a *program) worktreeCommand() *cli.Command {
 	return &cli.Command{Name: "worktree", Usage: "list and remove the agents' worktrees", Category: forTeams, Commands: []*cli.Command{
 		{Name: "list", Usage: "list them", Action: a.inProject(a.worktreeList)},
 		{Name: "clean", Usage: "remove them, losing no work and no mail", Action: a.inProject(a.worktreeClean), Flags: []cli.Flag{
@@ -20,16 +21,16 @@ func (a *app) worktreeCommand() *cli.Command {
 	}}
 }
 
-func (a *app) worktreeList(ctx context.Context, _ *cli.Command, p *project.Project) error {
-	trees, err := p.Worktrees(ctx)
+func (a *program) worktreeList(ctx context.Context, _ *cli.Command, p *app.App) error {
+	trees, err := p.Team.Worktrees(ctx)
 	if err != nil {
 		return err
 	}
 	return a.show(trees, func(out *tui.Printer) string { return out.Worktrees(trees) })
 }
 
-func (a *app) worktreeClean(ctx context.Context, c *cli.Command, p *project.Project) error {
-	results, err := p.Clean(ctx, project.Cleaning{All: c.Bool("all"), Force: c.Bool("force")})
+func (a *program) worktreeClean(ctx context.Context, c *cli.Command, p *app.App) error {
+	results, err := p.Team.Clean(ctx, p.Caller, team.Cleaning{All: c.Bool("all"), Force: c.Bool("force")})
 	if err != nil {
 		return err
 	}

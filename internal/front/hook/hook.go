@@ -13,11 +13,11 @@ import (
 	"io"
 	"slices"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
-	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/toolkit/harness"
 )
 
@@ -28,7 +28,7 @@ const maxInput = 32 << 20
 type Call struct {
 	Runtime string
 	Kind    runtime.Kind
-	Project project.Options
+	Project app.Options
 	Stdin   io.Reader
 	Stdout  io.Writer
 }
@@ -79,25 +79,25 @@ func (c Call) Answer(ctx context.Context) (err error) {
 		return w.Hook(ctx, ev, reply, respond)
 	}
 	c.Project.Lenient = true
-	p, err := project.Open(ctx, c.Project)
+	p, err := app.Open(ctx, c.Project)
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.Hook(ctx, ev, reply, respond), p.Close())
+	return errors.Join(p.Sessions.Hook(ctx, p.Caller, ev, reply, respond), p.Close())
 }
 
 // answerPerson opens the project only for a session that has delegated in it.
 func (c Call) answerPerson(ctx context.Context, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
 	c.Project.Dir, c.Project.Lenient = ev.Dir, true
 	takesMail := slices.Contains([]runtime.Kind{runtime.SessionStart, runtime.UserPromptSubmit, runtime.PostToolUse, runtime.Stop}, ev.Kind)
-	if !takesMail || !project.Leads(c.Project, ev.Conversation) {
+	if !takesMail || !app.HasDelegated(c.Project, ev.Conversation) {
 		return respond(reply)
 	}
-	p, err := project.Open(ctx, c.Project)
+	p, err := app.Open(ctx, c.Project)
 	if err != nil {
 		return errors.Join(err, respond(reply))
 	}
-	return errors.Join(p.LeadHook(ctx, ev, reply, respond), p.Close())
+	return errors.Join(p.Delegation.LeadHook(ctx, p.Caller, ev, reply, respond), p.Close())
 }
 
 func (c Call) read() (runtime.Event, error) {

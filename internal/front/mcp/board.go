@@ -5,13 +5,14 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/sling"
 )
 
 func (s *server) offerAgents() {
 	operate(s, "status", reads, "Show the project's agents, runs, merge queue and unread mail.",
-		func(ctx context.Context, c call, _ struct{}) (any, error) { return c.Snapshot(ctx, c.lead) })
+		func(ctx context.Context, c call, _ struct{}) (any, error) { return c.Status.Snapshot(ctx, c.lead) })
 
 	operate(s, "sling", directs, "Start an agent on a card of the board, in a worktree of its own.",
 		func(ctx context.Context, c call, in struct {
@@ -24,7 +25,7 @@ func (s *server) offerAgents() {
 			Model   string   `json:"model,omitempty"`
 			Command string   `json:"run,omitempty" jsonschema:"a shell command that does the task, in place of a model"`
 		}) (any, error) {
-			return c.SlingFor(ctx, c.lead, sling.Request{
+			return c.Delegation.Assign(ctx, c.Caller, c.lead, sling.Request{
 				Task: in.Task, Name: in.Name, Role: in.Role, Files: in.Files, Spec: in.Spec, Runtime: in.Runtime, Model: in.Model, Command: in.Command,
 			})
 		})
@@ -35,11 +36,11 @@ func (s *server) offerAgents() {
 			Into     string   `json:"into,omitempty"`
 			DryRun   bool     `json:"dry_run,omitempty"`
 		}) (any, error) {
-			m := project.Merging{Branches: in.Branches, Into: in.Into}
+			m := landing.Request{Branches: in.Branches, Into: in.Into}
 			if in.DryRun {
-				return c.Predict(ctx, m)
+				return c.Landing.Predict(ctx, c.Caller, m)
 			}
-			results, err := c.Merge(ctx, m)
+			results, err := c.Landing.Merge(ctx, c.Caller, m)
 			shapes := []object{}
 			for _, r := range results {
 				shapes = append(shapes, object{"entry": r.Entry, "outcome": r.Outcome, "problem": r.Problem, "output": r.Output, "warnings": r.Warnings})
@@ -57,16 +58,16 @@ func (s *server) offerBoard() {
 			Ready  bool   `json:"ready,omitempty" jsonschema:"only those that nothing holds back"`
 		}) (any, error) {
 			if in.Ready {
-				return c.ReadyTasks(ctx)
+				return c.Tasks.Ready(ctx)
 			}
-			return c.Tasks(ctx, board.Filter{Query: in.Query, Parent: in.Parent}, in.All)
+			return c.Tasks.List(ctx, board.Filter{Query: in.Query, Parent: in.Parent}, in.All)
 		})
 
 	operate(s, "board_get", reads, "Show a card with its comments, requests and attempts.",
 		func(ctx context.Context, c call, in struct {
 			ID string `json:"id"`
 		}) (any, error) {
-			return c.Task(ctx, in.ID)
+			return c.Tasks.Get(ctx, in.ID)
 		})
 
 	operate(s, "board_create", writes, "Add a card to the board. A worker's is a proposal.",
@@ -81,7 +82,7 @@ func (s *server) offerBoard() {
 			if err != nil {
 				return nil, err
 			}
-			return c.CreateTask(ctx, board.NewCard{Title: in.Title, Desc: in.Desc, Kind: in.Kind, ParentID: in.Parent, Paths: files})
+			return c.Editor.Create(ctx, c.Caller, board.NewCard{Title: in.Title, Desc: in.Desc, Kind: in.Kind, ParentID: in.Parent, Paths: files})
 		})
 
 	operate(s, "board_close", writes, "Finish a card. Its agent's branch is verified and queued to land.",
@@ -91,6 +92,6 @@ func (s *server) offerBoard() {
 			NoChange bool   `json:"no_change,omitempty" jsonschema:"there is nothing to land"`
 			Fail     bool   `json:"fail,omitempty" jsonschema:"give it up for now"`
 		}) (any, error) {
-			return c.CloseTask(ctx, in.ID, project.Closing{Reason: in.Reason, NoChange: in.NoChange, Fail: in.Fail})
+			return c.Work.Close(ctx, c.Caller, in.ID, tasks.Closing{Reason: in.Reason, NoChange: in.NoChange, Fail: in.Fail})
 		})
 }

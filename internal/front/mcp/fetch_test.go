@@ -11,8 +11,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/front/mcp"
-	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 
@@ -32,7 +32,7 @@ func TestFetchOnlyReadsAndOnlyOverHTTPS(t *testing.T) {
 	replies, out := io.Pipe()
 	served := make(chan error)
 	go func() {
-		served <- mcp.Serve(t.Context(), mcp.Options{Project: project.Options{Dir: t.TempDir()}, Web: site.Client().Transport}, in, out)
+		served <- mcp.Serve(t.Context(), mcp.Options{Project: app.Options{Dir: t.TempDir()}, Web: site.Client().Transport}, in, out)
 	}()
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.IOTransport{Reader: replies, Writer: requests}, nil)
 	testkit.Must(t, err)

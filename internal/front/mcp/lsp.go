@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
-	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/toolkit/lsp"
 )
 
@@ -47,8 +47,8 @@ func (s *server) offerLSP() {
 			Name string `json:"newName"`
 		}) (any, error) {
 			files, err := s.pool.Rename(ctx, in.Place, in.Name, func(path string) error {
-				return s.asAgent(ctx, func(p *project.Project) error {
-					return p.MayUse(ctx, runtime.Tool{Name: "Edit", Writes: []string{path}})
+				return s.asAgent(ctx, func(p *app.App) error {
+					return p.Sessions.MayUse(ctx, p.Caller, runtime.Tool{Name: "Edit", Writes: []string{path}})
 				})
 			})
 			return lines(files, maxLines), err

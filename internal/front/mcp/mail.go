@@ -10,7 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/app"
+	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/mail"
 )
 
@@ -29,7 +30,7 @@ func (s *server) offerMail() {
 			if in.Payload != nil {
 				d.Payload, _ = json.Marshal(in.Payload) // it came from JSON
 			}
-			sent, err := c.Send(ctx, d)
+			sent, err := c.Messaging.Send(ctx, c.Caller, d)
 			return receipt(sent), err
 		})
 
@@ -38,7 +39,7 @@ func (s *server) offerMail() {
 			ID   string `json:"id"`
 			Body string `json:"body"`
 		}) (any, error) {
-			sent, err := c.Reply(ctx, in.ID, c.lead, in.Body)
+			sent, err := c.Messaging.Reply(ctx, c.Caller, in.ID, c.lead, in.Body)
 			return receipt(sent), err
 		})
 
@@ -49,13 +50,13 @@ func (s *server) offerMail() {
 			Unread bool   `json:"unread,omitempty"`
 			Limit  uint16 `json:"limit,omitempty"`
 		}) (any, error) {
-			return c.Mail.List(ctx, mail.Filter{From: in.From, To: in.To, Unread: in.Unread, Limit: int(cmp.Or(in.Limit, 20))})
+			return c.Messaging.List(ctx, mail.Filter{From: in.From, To: in.To, Unread: in.Unread, Limit: int(cmp.Or(in.Limit, 20))})
 		})
 
 	operate(s, "mail_check", writes, "Take your unread mail.", s.checkMail)
 }
 
-func receipt(sent project.Sent) object {
+func receipt(sent messaging.Sent) object {
 	ids := []string{}
 	for _, m := range sent.Messages {
 		ids = append(ids, m.ID)
@@ -75,12 +76,12 @@ func (s *server) checkMail(_ context.Context, c call, in struct {
 	s.background.Go(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), leaseLimit)
 		defer cancel()
-		p, err := project.Open(ctx, s.Project)
+		p, err := app.Open(ctx, s.Project)
 		if err != nil {
 			ended <- err
 			return
 		}
-		ended <- errors.Join(p.CheckMail(ctx, cmp.Or(in.Agent, c.lead), func(messages []mail.Message) (int, error) {
+		ended <- errors.Join(p.Messaging.Check(ctx, p.Caller, cmp.Or(in.Agent, c.lead), func(messages []mail.Message) (int, error) {
 			messages = messages[:min(len(messages), 50)]
 			written := s.out.expect(messages[0].ID)
 			offered <- messages

@@ -4,15 +4,15 @@ import (
 	"context"
 	"errors"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
-	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/internal/toolkit/harness"
 )
 
 // call is a tool call on the caller's project.
 type call struct {
-	*project.Project
+	*app.App
 	session harness.Memory
 	lead    string // where the caller hears of what it starts
 }
@@ -21,10 +21,10 @@ type call struct {
 // as it is for each command, so both see the same configuration and rights.
 func operate[In any](s *server, name string, e effect, description string, do func(context.Context, call, In) (any, error)) {
 	offer(s, name, e, description, func(ctx context.Context, in In) (any, error) {
-		open := project.Open
-		if place, err := project.Locate(s.Project); err == nil && !place.Initialised() && (name == "task" || name == "team_create") {
-			open = func(ctx context.Context, opts project.Options) (*project.Project, error) {
-				return project.Init(ctx, opts, nil)
+		open := app.Open
+		if place, err := app.Locate(s.Project); err == nil && !place.Initialised() && (name == "task" || name == "team_create") {
+			open = func(ctx context.Context, opts app.Options) (*app.App, error) {
+				return app.Init(ctx, opts, nil)
 			}
 		}
 		p, err := open(ctx, s.Project)
@@ -41,7 +41,7 @@ func operate[In any](s *server, name string, e effect, description string, do fu
 // wakeOnMail has our session woken whenever mail finds it idle, until ctx ends.
 // Our own agents have the loop for that.
 func (s *server) wakeOnMail(ctx context.Context) {
-	place, err := project.Locate(s.Project)
+	place, err := app.Locate(s.Project)
 	if err != nil {
 		return
 	}
@@ -52,23 +52,23 @@ func (s *server) wakeOnMail(ctx context.Context) {
 		case <-changes:
 		}
 		session := s.session()
-		if !project.Leads(s.Project, session.ID) {
+		if !app.HasDelegated(s.Project, session.ID) {
 			continue
 		}
-		if p, err := project.Open(ctx, s.Project); err == nil {
+		if p, err := app.Open(ctx, s.Project); err == nil {
 			// If this fails, the mail comes with the person's next message.
-			_ = p.WakeLead(ctx, session.Runtime, runtime.Session{Conversation: session.ID, Endpoint: session.Endpoint})
+			_ = p.Delegation.WakeLead(ctx, p.Caller, session.Runtime, runtime.Session{Conversation: session.ID, Endpoint: session.Endpoint})
 			_ = p.Close()
 		}
 	}
 }
 
 // asAgent returns what judge says of the calling agent. A person is not judged.
-func (s *server) asAgent(ctx context.Context, judge func(*project.Project) error) error {
+func (s *server) asAgent(ctx context.Context, judge func(*app.App) error) error {
 	if !s.isAgent() {
 		return nil
 	}
-	p, err := project.Open(ctx, s.Project)
+	p, err := app.Open(ctx, s.Project)
 	if err != nil {
 		return err
 	}

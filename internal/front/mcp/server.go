@@ -17,11 +17,11 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
-	"github.com/overstory-go/overstory/internal/project"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/toolkit/harness"
 	"github.com/overstory-go/overstory/internal/toolkit/lsp"
@@ -30,8 +30,8 @@ import (
 
 // Options say whom a server serves.
 type Options struct {
-	Project project.Options // the project need not exist until a tool needs it
-	Runtime string          // the CLI that started the server, if it said
+	Project app.Options // the project need not exist until a tool needs it
+	Runtime string      // the CLI that started the server, if it said
 	Version string
 	Web     http.RoundTripper // nil is http.DefaultTransport
 }
@@ -63,7 +63,7 @@ func Serve(ctx context.Context, opts Options, in io.ReadCloser, out io.WriteClos
 			s.background.Go(func() { s.wakeOnMail(ctx) })
 		}
 	})
-	if place, err := project.Locate(s.Project); err == nil && place.Initialised() {
+	if place, err := app.Locate(s.Project); err == nil && place.Initialised() {
 		s.listen()
 	}
 	s.pool = &lsp.Pool{Root: omo.Root(s.Project.Dir), Env: s.Project.Env, Servers: s.config().LSP.Servers}
@@ -99,9 +99,9 @@ func (s *server) offerAll() {
 		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 			result, err := next(ctx, method, request)
 			if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
-				_ = s.asAgent(ctx, func(p *project.Project) error { // in doubt, all are shown
+				_ = s.asAgent(ctx, func(p *app.App) error { // in doubt, all are shown
 					list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(t *sdk.Tool) bool {
-						return s.effects[t.Name] == directs && !p.Caller.Role.Manages() || p.MayUse(ctx, runtime.Tool{Name: t.Name}) != nil
+						return s.effects[t.Name] == directs && !p.Caller.Role().Manages() || p.Sessions.MayUse(ctx, p.Caller, runtime.Tool{Name: t.Name}) != nil
 					})
 					return nil
 				})

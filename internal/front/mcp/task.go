@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/delegation"
+	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/toolkit/boulder"
 	"github.com/overstory-go/overstory/internal/toolkit/harness"
@@ -44,7 +45,7 @@ func (s *server) offerTasks() {
 			taskRef
 			Reason string `json:"reason,omitempty"`
 		}) (any, error) {
-			return c.CancelDelegate(ctx, c.lead, cmp.Or(in.ID, in.Name), in.Reason)
+			return c.Delegation.Cancel(ctx, c.Caller, c.lead, cmp.Or(in.ID, in.Name), in.Reason)
 		})
 
 	operate(s, "task_send", writes, `Write to a running task, a team member, "*" for a whole team, or your "lead".`, send)
@@ -61,14 +62,14 @@ func (s *server) task(ctx context.Context, c call, in struct {
 	} else if in.Prompt != "" || len(batch) == 0 || len(batch) > maxBatch {
 		return nil, fault.New(fault.Invalid, "give either a prompt or 1 to %d tasks", maxBatch)
 	}
-	orders := make([]project.Delegation, len(batch))
+	orders := make([]delegation.Delegation, len(batch))
 	for i, item := range batch {
 		var err error
 		if orders[i], err = s.delegation(c, item, in.taskInput); err != nil {
 			return nil, err
 		}
 	}
-	outcomes, errs := make([]project.Outcome, len(orders)), make([]error, len(orders))
+	outcomes, errs := make([]delegation.Outcome, len(orders)), make([]error, len(orders))
 	var running sync.WaitGroup
 	for i, d := range orders {
 		running.Go(func() {
@@ -84,14 +85,14 @@ func (s *server) task(ctx context.Context, c call, in struct {
 }
 
 // delegation fills in an item from the call and from its persona.
-func (s *server) delegation(c call, item, common taskInput) (d project.Delegation, err error) {
+func (s *server) delegation(c call, item, common taskInput) (d delegation.Delegation, err error) {
 	if item.Category == "" && item.Subagent == "" {
 		item.Category, item.Subagent = common.Category, common.Subagent
 	}
 	if item.Skills == nil {
 		item.Skills = common.Skills
 	}
-	d = project.Delegation{Lead: c.lead, Name: item.Name, Title: cmp.Or(item.Description, common.Description), Prompt: item.Prompt}
+	d = delegation.Delegation{Lead: c.lead, Name: item.Name, Title: cmp.Or(item.Description, common.Description), Prompt: item.Prompt}
 	if d.Persona, err = s.config().Persona(item.Category, item.Subagent); err == nil && d.Gated {
 		err = c.session.Planning.Admit(item.Subagent)
 	}
@@ -103,27 +104,27 @@ func (s *server) delegation(c call, item, common taskInput) (d project.Delegatio
 	return d, err
 }
 
-func (s *server) carryOut(ctx context.Context, c call, d project.Delegation, background bool) (project.Outcome, error) {
+func (s *server) carryOut(ctx context.Context, c call, d delegation.Delegation, background bool) (delegation.Outcome, error) {
 	limits := s.config().Task
 	patience := limits.WaitFor(limits.Wait.MaxMs)
 	if d.Limits = limits; !background {
 		d.Patience = patience
 	}
-	a, err := c.Delegate(ctx, d)
+	a, err := c.Delegation.Delegate(ctx, c.Caller, d)
 	if err != nil {
-		return project.Outcome{}, err
+		return delegation.Outcome{}, err
 	}
-	o := project.Outcome{Task: a.Task, Name: cmp.Or(d.Name, a.Name), Status: "running", Agent: a}
+	o := delegation.Outcome{Task: a.Task, Name: cmp.Or(d.Name, a.Name), Status: "running", Agent: a}
 	if c.timeRow(ctx, o, d.Persona.Name); background {
 		return o, nil
 	}
-	o, err = c.Await(ctx, c.lead, a.Task, patience, true)
+	o, err = c.Delegation.Await(ctx, c.lead, a.Task, patience, true)
 	c.timeRow(ctx, o, "")
 	return o, err
 }
 
 // timeRow records a builder as the session of the current row of the lead's plan.
-func (c call) timeRow(ctx context.Context, o project.Outcome, category string) {
+func (c call) timeRow(ctx context.Context, o delegation.Outcome, category string) {
 	store := boulder.Store{Root: c.session.Root}
 	work, ok := store.Read().ForSession(boulder.SessionID(c.session.Runtime, c.session.ID))
 	if !ok || !work.Open() || o.Agent.ReadOnly {
@@ -152,7 +153,7 @@ func (s *server) output(ctx context.Context, c call, in struct {
 	if in.Block == nil || *in.Block {
 		patience = s.config().Task.WaitFor(in.Timeout)
 	}
-	o, err := c.Await(ctx, c.lead, cmp.Or(in.ID, in.Name), patience, in.Mode != "status")
+	o, err := c.Delegation.Await(ctx, c.lead, cmp.Or(in.ID, in.Name), patience, in.Mode != "status")
 	c.timeRow(ctx, o, "")
 	if in.Mode == "status" {
 		o.Output = ""
@@ -170,7 +171,7 @@ func send(ctx context.Context, c call, in struct {
 	AnyLead   bool   `json:"all_scope,omitempty" jsonschema:"reach another session's task"`
 	DeliverAs string `json:"deliver_as,omitempty" jsonschema:"followUp, steer or interrupt"`
 }) (any, error) {
-	letter := project.Letter{
+	letter := delegation.Letter{
 		To: in.To, Team: in.Team, Subject: in.Summary, AnyLead: in.AnyLead,
 		Priority: map[string]mail.Priority{"steer": mail.High, "interrupt": mail.Urgent}[in.DeliverAs],
 	}
@@ -178,6 +179,6 @@ func send(ctx context.Context, c call, in struct {
 	if json.Unmarshal(data, &letter.Text) != nil {
 		_ = json.Unmarshal(data, &letter.Shutdown) // anything else is refused as empty
 	}
-	sent, err := c.SendLetter(ctx, c.lead, letter)
-	return receipt(project.Sent{Messages: sent}), err
+	sent, err := c.Delegation.SendLetter(ctx, c.Caller, c.lead, letter)
+	return receipt(messaging.Sent{Messages: sent}), err
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/internal/toolkit/omo"
 )
 
@@ -28,7 +28,7 @@ func (s *server) offerTeams() {
 			teamRef
 			Force bool `json:"force,omitempty" jsonschema:"also stop members in the middle of a turn"`
 		}) (any, error) {
-			return object{"deleted": in.Team}, c.DeleteCrew(ctx, in.Team, in.Force)
+			return object{"deleted": in.Team}, c.Delegation.DeleteCrew(ctx, c.Caller, in.Team, in.Force)
 		})
 
 	operate(s, "task_create", directs, "Add a task to a team's list.",
@@ -38,12 +38,12 @@ func (s *server) offerTeams() {
 			Description string   `json:"description"`
 			BlockedBy   []string `json:"blocked_by,omitempty"`
 		}) (any, error) {
-			return c.AddCrewTask(ctx, in.Team, in.Subject, in.Description, in.BlockedBy)
+			return c.Delegation.AddCrewTask(ctx, c.Caller, in.Team, in.Subject, in.Description, in.BlockedBy)
 		})
 
 	operate(s, "task_get", directs, "Show a task of a team's list.",
 		func(ctx context.Context, c call, in teamTaskRef) (any, error) {
-			tasks, err := c.CrewTasks(ctx, in.Team, cmp.Or(in.Task, "none"))
+			tasks, err := c.Delegation.CrewTasks(ctx, c.Caller, in.Team, cmp.Or(in.Task, "none"))
 			if err != nil {
 				return nil, err
 			}
@@ -56,8 +56,8 @@ func (s *server) offerTeams() {
 			Status string `json:"status,omitempty"`
 			Owner  string `json:"owner,omitempty"`
 		}) (any, error) {
-			tasks, err := c.CrewTasks(ctx, in.Team, "")
-			return slices.DeleteFunc(tasks, func(t project.CrewTask) bool {
+			tasks, err := c.Delegation.CrewTasks(ctx, c.Caller, in.Team, "")
+			return slices.DeleteFunc(tasks, func(t delegation.CrewTask) bool {
 				return cmp.Or(in.Status, t.Status) != t.Status || cmp.Or(in.Owner, t.Owner) != t.Owner
 			}), err
 		})
@@ -68,7 +68,7 @@ func (s *server) offerTeams() {
 			Status string `json:"status" jsonschema:"pending, claimed, in_progress, completed or deleted"`
 			Owner  string `json:"owner,omitempty"`
 		}) (any, error) {
-			return c.MoveCrewTask(ctx, c.lead, in.Team, in.Task, in.Status, in.Owner)
+			return c.Delegation.MoveCrewTask(ctx, c.Caller, c.lead, in.Team, in.Task, in.Status, in.Owner)
 		})
 }
 
@@ -86,12 +86,12 @@ func (s *server) createTeam(ctx context.Context, c call, in struct {
 	if limit := config.Task.Team.MaxMembers; len(team.Members) == 0 || len(team.Members) > limit {
 		return nil, fault.New(fault.Limit, "a team has 1 to %d members", limit)
 	}
-	members := make([]project.Delegation, len(team.Members))
+	members := make([]delegation.Delegation, len(team.Members))
 	for i, m := range team.Members {
 		var err error
 		if members[i], err = s.delegation(c, taskInput{Name: m.Name, Prompt: m.Prompt, Category: m.Category, Subagent: m.Subagent}, taskInput{}); err != nil {
 			return nil, err
 		}
 	}
-	return c.CreateCrew(ctx, c.lead, cmp.Or(in.Name, team.Name, "team"), members)
+	return c.Delegation.CreateCrew(ctx, c.Caller, c.lead, cmp.Or(in.Name, team.Name, "team"), members)
 }

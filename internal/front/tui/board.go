@@ -9,29 +9,32 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/revert"
+	"github.com/overstory-go/overstory/internal/service/review"
+	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // Board draws tasks, which are in outline order, as a tree. waiting is how much
 // is in the inbox.
-func (p *Printer) Board(tasks []project.Task, waiting int) string {
+func (p *Printer) Board(list []tasks.Task, waiting int) string {
 	footer := ""
 	if waiting > 0 {
 		footer = p.warn.Render(Count(waiting, "item")+" for you to decide:") + " overstory board inbox"
 	}
 	done := map[board.ID]bool{}
-	for _, t := range tasks {
+	for _, t := range list {
 		done[t.Card.ID] = t.Card.Status.Finished()
 	}
-	tree := p.outline(tasks, func(t project.Task) string { return p.standing(t, done) })
+	tree := p.outline(list, func(t tasks.Task) string { return p.standing(t, done) })
 	return sections(cmp.Or(tree, "Nothing is open. Add a task with: overstory task create TITLE"), footer)
 }
 
-func (p *Printer) outline(tasks []project.Task, about func(project.Task) string) string {
+func (p *Printer) outline(list []tasks.Task, about func(tasks.Task) string) string {
 	depth := map[board.ID]int{}
 	var rows [][]string
-	for _, t := range tasks {
+	for _, t := range list {
 		depth[t.Card.ID] = depth[t.ParentID] + 1
 		title := line(t.Title)
 		if p.Width > 0 {
@@ -45,7 +48,7 @@ func (p *Printer) outline(tasks []project.Task, about func(project.Task) string)
 	return p.table(rows)
 }
 
-func (p *Printer) markOf(t project.Task) string {
+func (p *Printer) markOf(t tasks.Task) string {
 	switch {
 	case t.Card.Status == board.StatusDone:
 		return p.good.Render("✓")
@@ -64,7 +67,7 @@ func (p *Printer) markOf(t project.Task) string {
 }
 
 // standing says how far a container has come, and what a card waits for.
-func (p *Printer) standing(t project.Task, done map[board.ID]bool) string {
+func (p *Printer) standing(t tasks.Task, done map[board.ID]bool) string {
 	var progress string
 	if t.Progress != nil {
 		progress = fmt.Sprintf("%s %d/%d ", p.bar(t.Progress.Done, t.Progress.Total), t.Progress.Done, t.Progress.Total)
@@ -108,9 +111,9 @@ func (p *Printer) standing(t project.Task, done map[board.ID]bool) string {
 }
 
 // Approval draws what approving an epic would run, with every command in full.
-func (p *Printer) Approval(a project.Approval) string {
+func (p *Printer) Approval(a runs.Approval) string {
 	var commands [][2]string
-	tree := p.outline(a.Tasks, func(t project.Task) string {
+	tree := p.outline(a.Tasks, func(t tasks.Task) string {
 		commands = append(commands, [2]string{t.ID + " runs", t.Job.Command})
 		if t.AcceptCmd != nil {
 			commands = append(commands, [2]string{t.ID + " must pass", *t.AcceptCmd})
@@ -140,7 +143,7 @@ func (p *Printer) Approval(a project.Approval) string {
 }
 
 // Inbox draws what waits for the owner, each with the commands that decide it.
-func (p *Printer) Inbox(in project.Inbox) string {
+func (p *Printer) Inbox(in review.Inbox) string {
 	var parts []string
 	for _, r := range in.Requests {
 		head := fmt.Sprintf("%s %s %s", p.warn.Render(r.ID), line(r.Task.ID), p.strong.Render(line(r.Task.Title)))
@@ -166,7 +169,7 @@ func (p *Printer) Inbox(in project.Inbox) string {
 }
 
 // asked says what a request is for, and what speaks for and against it.
-func (p *Printer) asked(r project.Asked) string {
+func (p *Printer) asked(r review.Request) string {
 	var payload board.Payload
 	_ = json.Unmarshal(r.Payload, &payload) // a change has none of these fields
 	lines := []string{Plain(strings.TrimSuffix(r.Agent+" "+map[board.RequestKind]string{
@@ -215,7 +218,7 @@ func cautionOf(why string) string {
 }
 
 // Reversal draws the tasks that a revert takes back.
-func (p *Printer) Reversal(r project.Reversal) string {
+func (p *Printer) Reversal(r revert.Reversal) string {
 	var rows [][]string
 	for _, t := range r.Tasks {
 		rows = append(rows, []string{"  " + line(t.ID), p.faint.Render(fmt.Sprintf("%.7s", t.Lane.LandedSHA)), line(t.Title)})
@@ -224,7 +227,7 @@ func (p *Printer) Reversal(r project.Reversal) string {
 }
 
 // suggestions lists the further work that a run's agents have thought of.
-func (p *Printer) suggestions(r project.RunReport) string {
+func (p *Printer) suggestions(r runs.Report) string {
 	if len(r.Suggested) == 0 {
 		return ""
 	}

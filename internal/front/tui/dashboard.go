@@ -10,13 +10,14 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/app"
+	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // Dashboard is the full-screen view of a project.
 type Dashboard struct {
-	Project  *project.Project
+	Project  *app.App
 	In, Out  *os.File
 	Env      proc.Env
 	All      bool          // also list agents whose worktrees have been cleaned
@@ -34,8 +35,8 @@ func (d Dashboard) Run(ctx context.Context) error {
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(d.In), tea.WithOutput(d.Out),
 		tea.WithEnvironment(d.Env), tea.WithoutSignalHandler())
 	work.Go(func() {
-		for range d.Project.Looks(ctx, d.Interval) {
-			if o, err := d.Project.Overview(ctx); err != nil {
+		for range d.Project.Status.Looks(ctx, d.Interval) {
+			if o, err := d.Project.Status.Overview(ctx, d.Project.Caller); err != nil {
 				program.Send(outcome{err: err})
 			} else {
 				program.Send(o)
@@ -56,7 +57,7 @@ type dashboard struct {
 	out  *Printer
 
 	width, height int
-	overview      project.Overview
+	overview      status.Overview
 	items         []item // of all sections, in order
 	cursor        int
 	moved         bool // until then, the cursor stays on whatever is most pressing
@@ -99,7 +100,7 @@ func (m *dashboard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		// A frame that was drawn just as the terminal grew may have left it a
 		// scrolling region of the old height, which would garble every later one.
 		cmd = tea.Sequence(tea.Raw("\x1b[r"), tea.ClearScreen)
-	case project.Overview:
+	case status.Overview:
 		// A diff is dear to make, and changes only while its agent runs.
 		stale := !m.wantsDiff || m.overview.Agent(m.selected().agent).Running()
 		if m.show(msg); stale {
@@ -126,7 +127,7 @@ func (m *dashboard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 // show takes a new overview. The cursor stays on its item, wherever that has gone.
-func (m *dashboard) show(o project.Overview) {
+func (m *dashboard) show(o status.Overview) {
 	was := m.selected()
 	m.overview, m.items = o, m.out.items(o, m.All)
 	if i := slices.IndexFunc(m.items, was.is); i >= 0 && m.moved {
@@ -163,9 +164,9 @@ func (m *dashboard) fetch(pause time.Duration) tea.Cmd {
 		time.Sleep(pause)
 		var err error
 		if f.diff {
-			f.text, err = m.Project.Diff(ctx, f.agent, false)
+			f.text, err = m.Project.Team.Diff(ctx, f.agent, false)
 		} else {
-			f.text, err = m.Project.Screen(ctx, f.agent)
+			f.text, err = m.Project.Team.Screen(ctx, f.agent)
 		}
 		if err != nil {
 			f.text = err.Error()

@@ -9,7 +9,9 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -40,13 +42,13 @@ type item struct {
 	body  string // "" shows the screen of agent
 
 	agent, message, request string
-	landing                 *project.Merging
+	landing                 *landing.Request
 }
 
 func (it item) is(other item) bool { return it.section == other.section && it.key == other.key }
 
 // items lists all that an overview holds.
-func (p *Printer) items(o project.Overview, all bool) (items []item) {
+func (p *Printer) items(o status.Overview, all bool) (items []item) {
 	for _, n := range o.Needs {
 		items = append(items, p.needItem(n))
 	}
@@ -74,27 +76,27 @@ func (p *Printer) items(o project.Overview, all bool) (items []item) {
 	return items
 }
 
-func (p *Printer) needItem(n project.Need) item {
+func (p *Printer) needItem(n status.Need) item {
 	it := item{
 		section: needSection, key: n.Key(), cells: p.needCells(n), title: n.Subject + " · " + string(n.Kind),
 		agent: n.Agent, message: n.Message, request: n.Request,
 	}
-	if n.Kind == project.NeedMerge {
-		it.landing = &project.Merging{}
+	if n.Kind == status.NeedMerge {
+		it.landing = &landing.Request{}
 	}
 	if strings.Contains(n.Text, n.Detail) {
 		n.Detail = ""
 	}
-	if n.Kind != project.NeedPermission { // its dialog says it best
+	if n.Kind != status.NeedPermission { // its dialog says it best
 		it.body = sections(p.strong.Render(line(n.Text)), Plain(n.Detail), p.faint.Render(line(n.Command)))
 	}
 	return it
 }
 
-func (p *Printer) taskItem(t project.TaskReport) item {
-	style, ok := map[project.Stage]lipgloss.Style{
-		project.Landed: p.good, project.Working: p.active, project.Landing: p.active,
-		project.Review: p.warn, project.Stopped: p.warn, project.Parked: p.bad,
+func (p *Printer) taskItem(t runs.TaskReport) item {
+	style, ok := map[runs.Stage]lipgloss.Style{
+		runs.Landed: p.good, runs.Working: p.active, runs.Landing: p.active,
+		runs.Review: p.warn, runs.Stopped: p.warn, runs.Parked: p.bad,
 	}[t.Stage]
 	if !ok {
 		style = p.faint
@@ -107,7 +109,7 @@ func (p *Printer) taskItem(t project.TaskReport) item {
 			{"Files", strings.Join(t.Card.Paths, ", ")}, {"Commit", t.Commit},
 		}), Plain(t.Detail), Plain(t.Card.Desc)),
 	}
-	if t.Stage == project.Review {
+	if t.Stage == runs.Review {
 		it.request = t.Card.Request
 	}
 	return it
@@ -116,7 +118,7 @@ func (p *Printer) taskItem(t project.TaskReport) item {
 func (p *Printer) entryItem(e merge.Entry, agent string) item {
 	return item{
 		section: queueSection, key: strconv.FormatInt(e.ID, 10), cells: p.entryCells(e), title: e.Branch + " → " + e.Target,
-		agent: agent, landing: &project.Merging{Branches: []string{e.Branch}},
+		agent: agent, landing: &landing.Request{Branches: []string{e.Branch}},
 		body: sections(p.fields([][2]string{
 			{"Status", string(e.Status)}, {"Task", e.Task + " " + e.Title}, {"Files", strings.Join(e.Files, ", ")},
 			{"Gate", strings.Join(e.Gate, " && ")}, {"Log", e.Log},
@@ -124,7 +126,7 @@ func (p *Printer) entryItem(e merge.Entry, agent string) item {
 	}
 }
 
-func (p *Printer) threadItem(o project.Overview, thread []mail.Message) item {
+func (p *Printer) threadItem(o status.Overview, thread []mail.Message) item {
 	start, last := thread[0], thread[len(thread)-1]
 	subject := line(start.Subject)
 	if slices.ContainsFunc(thread, func(m mail.Message) bool { return !m.Read }) {

@@ -28,29 +28,29 @@ func (m *dashboard) actions() []action {
 	runs := agent.Name != "" && agent.Running()
 	return []action{
 		{"r", "reply", "answer the message", it.message != "", m.ask("Reply", func(ctx context.Context, text string) outcome {
-			sent, err := p.Reply(ctx, it.message, "", text)
+			sent, err := p.Messaging.Reply(ctx, p.Caller, it.message, "", text)
 			return outcome{cmp.Or(sent.Warning, "Sent."), err}
 		})},
 		{"a", "accept", "grant the request, which lands finished work", it.request != "", m.confirm("Accept "+it.request, func(ctx context.Context) outcome {
-			d, err := p.Accept(ctx, it.request, "")
+			d, err := p.Review.Accept(ctx, p.Caller, it.request, "")
 			if err == nil && d.Landing != nil {
 				return landed(*d.Landing)
 			}
 			return outcome{"Accepted.", err}
 		})},
 		{"x", "reject", "turn the request down, with a reason", it.request != "", m.ask("Reason to reject", func(ctx context.Context, text string) outcome {
-			_, err := p.Reject(ctx, it.request, text)
+			_, err := p.Review.Reject(ctx, p.Caller, it.request, text)
 			return outcome{"Rejected.", err}
 		})},
 		{"m", "merge", "land what waits in the queue", it.landing != nil, m.confirm("Merge", func(ctx context.Context) outcome {
-			results, err := p.Merge(ctx, *it.landing)
+			results, err := p.Landing.Merge(ctx, p.Caller, *it.landing)
 			if err != nil {
 				return outcome{err: err}
 			}
 			return landed(results...)
 		})},
 		{"enter", "attach", "go into the agent's terminal; Ctrl-Q comes back", runs, func() tea.Cmd {
-			attach := func() error { return p.Attach(m.ctx, it.agent, m.In, m.Out, m.Out) }
+			attach := func() error { return p.Team.Attach(m.ctx, it.agent, m.In, m.Out, m.Out) }
 			return tea.Exec(takeover(attach), func(err error) tea.Msg { return outcome{err: err} })
 		}},
 		{"d", "diff", "show the agent's work so far, or hide it", it.agent != "", func() tea.Cmd {
@@ -58,15 +58,15 @@ func (m *dashboard) actions() []action {
 			return nil
 		}},
 		{"n", "nudge", "ask the agent how far it is, or tell it something", runs, m.ask("Nudge "+it.agent, func(ctx context.Context, text string) outcome {
-			nudged, err := p.Nudge(ctx, it.agent, "", text)
+			nudged, err := p.Messaging.Nudge(ctx, p.Caller, it.agent, "", text)
 			return outcome{cmp.Or(nudged.Reason, "Delivered."), err}
 		})},
 		{"s", "stop", "end the agent, and keep its work", runs, m.confirm("Stop "+it.agent, func(ctx context.Context) outcome {
-			_, _, err := p.Stop(ctx, it.agent)
+			_, _, err := p.Team.Stop(ctx, p.Caller, it.agent)
 			return outcome{"Stopped " + it.agent + ". Its work is kept.", err}
 		})},
 		{"c", "resume", "bring an agent that has ended back", agent.Name != "" && !runs && !agent.Done && !agent.Cleared, m.confirm("Resume "+it.agent, func(ctx context.Context) outcome {
-			_, err := p.Resume(ctx, it.agent)
+			_, err := p.Team.Resume(ctx, p.Caller, it.agent)
 			return outcome{"Resumed " + it.agent + ".", err}
 		})},
 	}

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/doctor"
 )
 
 // Checkup lists what the doctor found. Of the checks that passed it lists only
 // the tools' versions, unless verbose.
-func (p *Printer) Checkup(c project.Checkup, verbose bool) string {
-	marks := map[project.Health]string{project.Sound: p.good.Render("✓"), project.Doubtful: p.warn.Render("!"), project.Broken: p.bad.Render("✗")}
+func (p *Printer) Checkup(c doctor.Checkup, verbose bool) string {
+	marks := map[doctor.Health]string{doctor.Pass: p.good.Render("✓"), doctor.Warn: p.warn.Render("!"), doctor.Fail: p.bad.Render("✗")}
 	var text strings.Builder
 	var fixable, fixed int
 	for _, f := range c.Checks {
@@ -21,14 +21,14 @@ func (p *Printer) Checkup(c project.Checkup, verbose bool) string {
 			next = "fixed: " + f.Fixed
 		case f.Fixable:
 			fixable++
-		case f.Status == project.Sound && f.Category != "dependencies" && !verbose:
+		case f.Status == doctor.Pass && f.Category != "dependencies" && !verbose:
 			continue
 		}
 		if text.WriteString(marks[f.Status] + " " + line(f.Message) + "\n"); next != "" {
 			text.WriteString("  " + p.faint.Render(line(next)) + "\n")
 		}
 	}
-	sum := fmt.Sprintf("%d passed, %s, %d failed", c.Summary[project.Sound]-fixed, Count(c.Summary[project.Doubtful], "warning"), c.Summary[project.Broken])
+	sum := fmt.Sprintf("%d passed, %s, %d failed", c.Summary[doctor.Pass]-fixed, Count(c.Summary[doctor.Warn], "warning"), c.Summary[doctor.Fail])
 	if fixed > 0 {
 		sum += fmt.Sprintf(", %d fixed", fixed)
 	}
@@ -39,9 +39,9 @@ func (p *Printer) Checkup(c project.Checkup, verbose bool) string {
 }
 
 // Reset says what became of each part that was reset, and where its work is.
-func (p *Printer) Reset(r project.Reset) string {
+func (p *Printer) Reset(r doctor.Reset) string {
 	var rows [][]string
-	for _, part := range project.Parts() {
+	for _, part := range doctor.Parts() {
 		if did, ok := r.Parts[part.Name]; ok {
 			rows = append(rows, []string{part.Name, did})
 		}

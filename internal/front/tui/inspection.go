@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/status"
 )
 
 // Inspection shows one agent or one task. It ends with the events, drawn on
 // timeline, so that more can follow.
-func (p *Printer) Inspection(in project.Inspection, timeline *Timeline) string {
+func (p *Printer) Inspection(in status.Inspection, timeline *Timeline) string {
 	var head, output string
 	if in.OfTask {
 		head = p.diagnosis(in)
@@ -26,7 +26,7 @@ func (p *Printer) Inspection(in project.Inspection, timeline *Timeline) string {
 	return sections(head, output, events)
 }
 
-func (p *Printer) agentFacts(in project.Inspection) string {
+func (p *Printer) agentFacts(in status.Inspection) string {
 	a, fields := in.Agent, [][2]string{}
 	state := fmt.Sprintf("%s (%s for %s)", a.State(), a.Phase, Age(in.At.Sub(a.PhaseAt)))
 	fields = append(fields, [2]string{"State", strings.TrimSuffix(state+": "+a.Detail, ": ")})
@@ -40,7 +40,7 @@ func (p *Printer) agentFacts(in project.Inspection) string {
 	return p.strong.Render(line(a.Name)) + "\n" + p.fields(append(fields, workFacts(in)...))
 }
 
-func (p *Printer) diagnosis(in project.Inspection) string {
+func (p *Printer) diagnosis(in status.Inspection) string {
 	d := in.Task
 	why, more, _ := strings.Cut(Plain(d.Why), "\n")
 	fields := [][2]string{{"Stage", fmt.Sprintf("%s, for %s", d.Stage, Age(in.At.Sub(d.Since)))}, {"Why", why}, {"Agent", d.Agent}}
@@ -57,7 +57,7 @@ func (p *Printer) diagnosis(in project.Inspection) string {
 }
 
 // workFacts says where the work is, what it took, and what a person can do next.
-func workFacts(in project.Inspection) (fields [][2]string) {
+func workFacts(in status.Inspection) (fields [][2]string) {
 	if a := in.Agent; a != nil && !a.Cleared {
 		fields = [][2]string{{"Files", strings.Join(a.Files, ", ")}, {"Branch", a.Branch}, {"Worktree", a.Worktree}, {"Node", a.Node}}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/group"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/mail"
 )
 
@@ -75,7 +75,7 @@ func groupStatus(g group.Group) string {
 }
 
 // Worktrees lists worktrees, a line each.
-func (p *Printer) Worktrees(trees []project.Worktree) string {
+func (p *Printer) Worktrees(trees []team.Worktree) string {
 	var rows [][]string
 	for _, t := range trees {
 		rows = append(rows, []string{line(t.Agent), t.State, line(t.Branch), p.faint.Render(line(t.Path))})
@@ -84,7 +84,7 @@ func (p *Printer) Worktrees(trees []project.Worktree) string {
 }
 
 // Cleaned says what became of each worktree.
-func (p *Printer) Cleaned(results []project.Cleaned) string {
+func (p *Printer) Cleaned(results []team.Cleaned) string {
 	var text strings.Builder
 	for _, c := range results {
 		switch {

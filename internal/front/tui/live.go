@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/core/event"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/status"
 )
 
 // Live shows a run as it goes: a line for each thing that happens and, on a
@@ -17,7 +18,7 @@ type Live struct {
 	Printer *Printer
 	Out     io.Writer
 	Now     func() time.Time
-	Asks    func() []project.Need // what agents ask of a person now
+	Asks    func() []status.Need // what agents ask of a person now
 
 	drawn   string
 	blocked map[string]string // by task, what was last said to be in its way
@@ -25,7 +26,7 @@ type Live struct {
 }
 
 // Show draws one look at a run.
-func (l *Live) Show(r project.RunReport, events []event.Event) {
+func (l *Live) Show(r runs.Report, events []event.Event) {
 	if l.blocked == nil {
 		l.blocked, l.asked = map[string]string{}, map[string]bool{}
 	}
@@ -35,7 +36,7 @@ func (l *Live) Show(r project.RunReport, events []event.Event) {
 			lines.WriteString(text + "\n")
 		}
 		// A wait may be over before the next look, and still explain what follows.
-		if i := slices.IndexFunc(r.Tasks, func(t project.TaskReport) bool { return t.ID == e.Task }); e.Kind == event.Blocked && i >= 0 {
+		if i := slices.IndexFunc(r.Tasks, func(t runs.TaskReport) bool { return t.ID == e.Task }); e.Kind == event.Blocked && i >= 0 {
 			lines.WriteString(l.waiting(r.Tasks[i], e.Text))
 		}
 	}
@@ -59,7 +60,7 @@ func (l *Live) Show(r project.RunReport, events []event.Event) {
 }
 
 // waiting returns the line for what is in a task's way, unless that has been said.
-func (l *Live) waiting(task project.TaskReport, obstacle string) string {
+func (l *Live) waiting(task runs.TaskReport, obstacle string) string {
 	if obstacle == "" || l.blocked[task.ID] == obstacle {
 		return ""
 	}
@@ -68,18 +69,18 @@ func (l *Live) waiting(task project.TaskReport, obstacle string) string {
 		l.Printer.warn.Render("waiting "), line(task.Name()), line(obstacle))
 }
 
-func (l *Live) question(n project.Need) string {
+func (l *Live) question(n status.Need) string {
 	p := l.Printer
 	return fmt.Sprintf("%s %s %s %s\n%18s%s\n", p.faint.Render(l.Now().Format(time.TimeOnly)), p.warn.Render("asked   "),
 		line(n.Text), p.faint.Render("("+line(n.Subject)+")"), "", p.active.Render(line(n.Command)))
 }
 
 // obstacleOf returns what a task waits for, if the run cannot see to that itself.
-func obstacleOf(task project.TaskReport) string {
+func obstacleOf(task runs.TaskReport) string {
 	switch {
-	case task.Stage == project.Review:
+	case task.Stage == runs.Review:
 		return "it waits for you: overstory board inbox"
-	case task.Stage == project.Landing:
+	case task.Stage == runs.Landing:
 		return task.Detail
 	case task.Outsider != "":
 		return task.Outsider + " owns its files until its work lands or is given up: overstory status"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -33,7 +33,7 @@ func (p *Printer) Landings(results []merge.Result) string {
 }
 
 // Forecasts says how each branch would land.
-func (p *Printer) Forecasts(forecasts []project.Forecast) string {
+func (p *Printer) Forecasts(forecasts []landing.Forecast) string {
 	var text strings.Builder
 	for _, f := range forecasts {
 		tier := cmp.Or(string(f.Prediction.Tier), "would not land")

@@ -11,12 +11,12 @@ import (
 
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/plan"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // Order draws what a plan would do.
-func (p *Printer) Order(o project.Order) string {
+func (p *Printer) Order(o runs.Order) string {
 	row := func(step string, task plan.Task) []string {
 		who := task.Role
 		if task.Run != "" {
@@ -43,7 +43,7 @@ func (p *Printer) Order(o project.Order) string {
 }
 
 // Happening returns the line for an event of a run, or "" if it is not worth one.
-func (p *Printer) Happening(r project.RunReport, e event.Event) string {
+func (p *Printer) Happening(r runs.Report, e event.Event) string {
 	word, ok := map[event.Kind]string{
 		event.Spawn:     p.active.Render("started "),
 		event.Done:      "finished",
@@ -82,11 +82,11 @@ func (p *Printer) Happening(r project.RunReport, e event.Event) string {
 }
 
 // Underway draws the tasks of a run that are in motion, and its progress.
-func (p *Printer) Underway(r project.RunReport, now time.Time) string {
+func (p *Printer) Underway(r runs.Report, now time.Time) string {
 	const most = 12
 	var rows [][]string
 	for _, task := range r.Tasks {
-		if (task.Stage == project.Working || task.Stage == project.Landing || task.Stage == project.Review) && len(rows) < most {
+		if (task.Stage == runs.Working || task.Stage == runs.Landing || task.Stage == runs.Review) && len(rows) < most {
 			rows = append(rows, []string{
 				"  " + p.active.Render(string(task.Stage)), ansi.Truncate(line(task.Name()), 40, "…"),
 				p.faint.Render(Age(now.Sub(task.Since))), p.faint.Render(line(task.Detail)),
@@ -98,12 +98,12 @@ func (p *Printer) Underway(r project.RunReport, now time.Time) string {
 
 // Summary draws how a run ended: what landed, what did not and why, where that
 // work is, and what to type next. again is the command that was typed.
-func (p *Printer) Summary(r project.RunReport, root, again string) string {
+func (p *Printer) Summary(r runs.Report, root, again string) string {
 	var landed [][]string
 	var trouble []string
 	for _, task := range r.Tasks {
 		switch task.Stage {
-		case project.Landed:
+		case runs.Landed:
 			if task.Agent != "" {
 				landed = append(landed, []string{"  " + p.good.Render("✓"), p.faint.Render(fmt.Sprintf("%.7s", cmp.Or(task.Commit, "no diff"))), line(task.Name())})
 			}
@@ -111,7 +111,7 @@ func (p *Printer) Summary(r project.RunReport, root, again string) string {
 			trouble = append(trouble, p.unlanded(task, root))
 		}
 	}
-	head := fmt.Sprintf("%d of %s landed on %s.", r.Count(project.Landed), Count(len(r.Tasks), "task"), line(r.Target))
+	head := fmt.Sprintf("%d of %s landed on %s.", r.Count(runs.Landed), Count(len(r.Tasks), "task"), line(r.Target))
 	next := ""
 	switch {
 	case r.Reason != "":
@@ -122,7 +122,7 @@ func (p *Printer) Summary(r project.RunReport, root, again string) string {
 		next = "The run was stopped, and all work is kept. Go on with: " + again
 	case r.Plan == "" && !r.Complete():
 		next = "See what holds the rest back with: overstory board " + r.ID + "\nThen go on with: " + again
-	case r.Count(project.Parked, project.Stopped) > 0:
+	case r.Count(runs.Parked, runs.Stopped) > 0:
 		next = "Change the plan or the code, then try what is left again with: " + again
 	case !r.Complete():
 		next = "What is left is cancelled, or waits for a task that is cancelled or marked [~].\nEdit the plan or run `overstory task restore ID --reason TEXT`, then: " + again
@@ -130,20 +130,20 @@ func (p *Printer) Summary(r project.RunReport, root, again string) string {
 	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), p.suggestions(r), spent(r), next)
 }
 
-func (p *Printer) unlanded(task project.TaskReport, root string) string {
+func (p *Printer) unlanded(task runs.TaskReport, root string) string {
 	mark, stage := p.faint.Render("·"), string(task.Stage)
 	switch task.Stage {
-	case project.Parked:
+	case runs.Parked:
 		mark = p.bad.Render("✗")
-	case project.Stopped:
+	case runs.Stopped:
 		mark = p.warn.Render("■")
-	case project.Held:
+	case runs.Held:
 		stage += " " + task.Detail
-	case project.Waiting, project.Ready:
+	case runs.Waiting, runs.Ready:
 		stage = "not started"
 	}
 	text := fmt.Sprintf("  %s  %s %s\n", mark, line(task.Name()), p.faint.Render("("+task.ID+", "+line(stage)+")"))
-	if task.Stage == project.Parked {
+	if task.Stage == runs.Parked {
 		why, output, _ := strings.Cut(Plain(task.Detail), "\n\n")
 		text += indent("     ", why) + indent("     │ ", proc.LastLines(output, 12))
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/runs"
 )
 
 // RunRecords lists runs, a line each.
-func (p *Printer) RunRecords(runs ...project.RunRecord) string {
+func (p *Printer) RunRecords(records ...runs.Record) string {
 	var rows [][]string
-	for _, r := range runs {
+	for _, r := range records {
 		rows = append(rows, []string{
 			line(r.ID), line(r.Status), p.faint.Render(r.StartedAt.Local().Format(time.DateTime)), Count(len(r.Agents), "agent"), line(r.Title),
 		})
@@ -19,7 +19,7 @@ func (p *Printer) RunRecords(runs ...project.RunRecord) string {
 }
 
 // RunRecord shows a run and its agents.
-func (p *Printer) RunRecord(r project.RunRecord) string {
+func (p *Printer) RunRecord(r runs.Record) string {
 	var rows [][]string
 	for _, a := range r.Agents {
 		rows = append(rows, []string{line(a.Name), line(a.Role), a.State(), line(a.Task)})

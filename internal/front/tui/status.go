@@ -10,7 +10,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -23,7 +24,7 @@ const (
 
 // Status draws a snapshot on about one screen, or with all leaves nothing out.
 // Only a command is ever wider than the terminal, or than 80 columns without one.
-func (p *Printer) Status(s project.Snapshot, all bool) string {
+func (p *Printer) Status(s status.Snapshot, all bool) string {
 	narrow := *p
 	narrow.Width = cmp.Or(p.Width, 80)
 	p = &narrow
@@ -40,7 +41,7 @@ func (p *Printer) Status(s project.Snapshot, all bool) string {
 
 // Brief is a status for an agent, to which each line costs tokens: who runs, and
 // its own workers.
-func Brief(s project.Snapshot, caller string) string {
+func Brief(s status.Snapshot, caller string) string {
 	var text strings.Builder
 	for _, a := range s.Agents {
 		if a.Name != caller && !a.Cleared && (a.Running() || a.Parent == caller) {
@@ -50,7 +51,7 @@ func Brief(s project.Snapshot, caller string) string {
 	return fmt.Sprintf("%d running, %d queued to merge, %d unread\n%s", running(s), s.MergeQueueCount, s.UnreadMailCount, &text)
 }
 
-func running(s project.Snapshot) (n int) {
+func running(s status.Snapshot) (n int) {
 	for _, a := range s.Agents {
 		if a.Running() {
 			n++
@@ -60,7 +61,7 @@ func running(s project.Snapshot) (n int) {
 }
 
 // headline answers the one question.
-func (p *Printer) headline(s project.Snapshot) string {
+func (p *Printer) headline(s status.Snapshot) string {
 	answer := p.good.Render("Nothing needs you")
 	if n := len(s.Needs); n == 1 {
 		answer = p.warn.Bold(true).Render("1 thing needs you")
@@ -70,7 +71,7 @@ func (p *Printer) headline(s project.Snapshot) string {
 	return answer + p.faint.Render(" · ") + Count(running(s), "agent") + " running in " + p.strong.Render(line(s.Project))
 }
 
-func (p *Printer) needs(s project.Snapshot, all bool) string {
+func (p *Printer) needs(s status.Snapshot, all bool) string {
 	shown, more := first(s.Needs, mostNeeds, all)
 	var rows [][]string
 	width := 0
@@ -84,22 +85,22 @@ func (p *Printer) needs(s project.Snapshot, all bool) string {
 	return text.String() + p.andMore(more, "")
 }
 
-func (p *Printer) needCells(n project.Need) []string {
+func (p *Printer) needCells(n status.Need) []string {
 	style := p.warn
-	if slices.Contains([]project.NeedKind{project.NeedEscalation, project.NeedLanding, project.NeedParked, project.NeedDead}, n.Kind) {
+	if slices.Contains([]status.NeedKind{status.NeedEscalation, status.NeedLanding, status.NeedParked, status.NeedDead}, n.Kind) {
 		style = p.bad
 	}
 	return []string{style.Render(string(n.Kind)), p.strong.Render(cut(n.Subject, 24)), line(n.Text)}
 }
 
 // progress draws a run's bar and counts.
-func (p *Printer) progress(r project.RunReport) string {
+func (p *Printer) progress(r runs.Report) string {
 	return p.fit(p.strong.Render(line(cmp.Or(r.Plan, r.Title)))+" → "+line(r.Target)) + "\n" + p.fit(p.tally(r)) + "\n"
 }
 
-func (p *Printer) tally(r project.RunReport) string {
-	counts := []string{fmt.Sprintf("%d/%d landed", r.Count(project.Landed), len(r.Tasks))}
-	for _, stage := range []project.Stage{project.Working, project.Landing, project.Review, project.Parked, project.Stopped, project.Held} {
+func (p *Printer) tally(r runs.Report) string {
+	counts := []string{fmt.Sprintf("%d/%d landed", r.Count(runs.Landed), len(r.Tasks))}
+	for _, stage := range []runs.Stage{runs.Working, runs.Landing, runs.Review, runs.Parked, runs.Stopped, runs.Held} {
 		if n := r.Count(stage); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, stage))
 		}
@@ -107,10 +108,10 @@ func (p *Printer) tally(r project.RunReport) string {
 	if r.Paused {
 		counts = append(counts, "paused")
 	}
-	return p.bar(r.Count(project.Landed), len(r.Tasks)) + "  " + strings.Join(counts, ", ")
+	return p.bar(r.Count(runs.Landed), len(r.Tasks)) + "  " + strings.Join(counts, ", ")
 }
 
-func (p *Printer) queue(s project.Snapshot, all bool) string {
+func (p *Printer) queue(s status.Snapshot, all bool) string {
 	if len(s.Queue) == 0 {
 		return ""
 	}
@@ -130,7 +131,7 @@ func (p *Printer) entryCells(e merge.Entry) []string {
 	return []string{cut(e.Branch, 32), string(e.Status), about}
 }
 
-func (p *Printer) unread(s project.Snapshot) [][]string {
+func (p *Printer) unread(s status.Snapshot) [][]string {
 	if len(s.Unread) == 0 {
 		return nil
 	}
@@ -142,7 +143,7 @@ func (p *Printer) unread(s project.Snapshot) [][]string {
 }
 
 // spent says what has been spent, and how the widest budget stands.
-func (p *Printer) spent(s project.Snapshot) [][]string {
+func (p *Printer) spent(s status.Snapshot) [][]string {
 	if s.Spend.Total.Calls == 0 {
 		return nil
 	}
@@ -158,7 +159,7 @@ func (p *Printer) spent(s project.Snapshot) [][]string {
 }
 
 // details is what --verbose adds.
-func (p *Printer) details(s project.Snapshot, all bool) string {
+func (p *Printer) details(s status.Snapshot, all bool) string {
 	ago := func(at *time.Time) string {
 		if at == nil {
 			return ""

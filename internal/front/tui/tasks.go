@@ -7,19 +7,19 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/tasks"
 )
 
 // Tasks lists tasks, a line each.
-func (p *Printer) Tasks(tasks []project.Task) string {
+func (p *Printer) Tasks(list []tasks.Task) string {
 	var rows [][]string
-	for _, t := range tasks {
+	for _, t := range list {
 		rows = append(rows, []string{line(t.ID), taskStatus(t), fmt.Sprintf("P%d", t.Prio), line(t.Title), p.faint.Render(t.HeldBy)})
 	}
 	return cmp.Or(p.table(rows), "No tasks.")
 }
 
-func taskStatus(t project.Task) string {
+func taskStatus(t tasks.Task) string {
 	switch {
 	case t.Landed():
 		return "closed, landed"
@@ -48,7 +48,7 @@ func ids(list []board.ID) string {
 }
 
 // Task shows one task whole, with its history.
-func (p *Printer) Task(t project.Task) string {
+func (p *Printer) Task(t tasks.Task) string {
 	fields := [][2]string{
 		{"Status", taskStatus(t)}, {"Priority", fmt.Sprintf("P%d", t.Prio)}, {"Part of", t.ParentID.String()}, {"Agent", t.WorkedBy},
 		{"Files", strings.Join(t.Paths, ", ")}, {"After", ids(t.BlockedBy)}, {"Before", ids(t.Blocks)},

@@ -7,7 +7,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/status"
 )
 
 // Team lists agents with their tasks and files.
@@ -44,7 +44,7 @@ func UnfinishedRun(epic board.Card) string {
 	}
 	command := "overstory task show " + epic.ID.String()
 	if epic.Run.Plan != "" {
-		command = project.RunCommand(epic.Run)
+		command = status.RunCommand(epic.Run)
 	}
 	return fmt.Sprintf("The run %s (%s) %s. Pick it up with: %s", epic.ID, line(epic.Title), how, command)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/charmbracelet/lipgloss"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/status"
 )
 
 // twig is an agent with the lines that join it to its parent.
@@ -20,7 +20,7 @@ type twig struct {
 }
 
 // present returns the agents that still have a worktree, or with all every one.
-func present(s project.Snapshot, all bool) []agents.Agent {
+func present(s status.Snapshot, all bool) []agents.Agent {
 	return slices.DeleteFunc(slices.Clone(s.Agents), func(a agents.Agent) bool { return a.Cleared && !all })
 }
 
@@ -53,7 +53,7 @@ func twigs(team []agents.Agent) (tree []twig) {
 
 // tree draws the agents. Of a large team it keeps those that lead or are in
 // trouble, then those at work, and counts the rest.
-func (p *Printer) tree(s project.Snapshot, all bool) string {
+func (p *Printer) tree(s status.Snapshot, all bool) string {
 	team := present(s, all)
 	ranked := slices.SortedStableFunc(slices.Values(team), func(a, b agents.Agent) int { return cmp.Compare(rank(a), rank(b)) })
 	shown, more := first(ranked, mostAgents, all)
@@ -85,7 +85,7 @@ func rank(a agents.Agent) int {
 	return 3
 }
 
-func (p *Printer) agentCells(s project.Snapshot, t twig) []string {
+func (p *Printer) agentCells(s status.Snapshot, t twig) []string {
 	word, style := p.state(t.Agent)
 	since := t.StartedAt
 	if !t.Running() {

@@ -15,28 +15,28 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /{$}", page())
 	mux.HandleFunc("GET /api/events", s.stream)
 	mux.Handle("GET /api/status", answer(func(r *http.Request) (any, error) {
-		return p.Snapshot(r.Context(), p.Caller.Address())
+		return p.Status.Snapshot(r.Context(), p.Caller.Address())
 	}))
 	mux.Handle("GET /api/agents/{name}/screen", answer(func(r *http.Request) (any, error) {
-		return p.Screen(r.Context(), r.PathValue("name"))
+		return p.Team.Screen(r.Context(), r.PathValue("name"))
 	}))
 	mux.Handle("GET /api/agents/{name}/diff", answer(func(r *http.Request) (any, error) {
-		diff, err := p.Diff(r.Context(), r.PathValue("name"), false)
+		diff, err := p.Team.Diff(r.Context(), r.PathValue("name"), false)
 		return proc.Redact(diff), err
 	}))
 	mux.Handle("POST /api/mail/{id}/reply", act(func(ctx context.Context, id, text string) (string, error) {
-		sent, err := p.Reply(ctx, id, "", text)
+		sent, err := p.Messaging.Reply(ctx, p.Caller, id, "", text)
 		return sent.Warning, err
 	}))
 	mux.Handle("POST /api/requests/{id}/accept", act(func(ctx context.Context, id, text string) (string, error) {
-		d, err := p.Accept(ctx, id, text)
+		d, err := p.Review.Accept(ctx, p.Caller, id, text)
 		if d.Landing != nil && d.Landing.Problem != "" {
 			return "Accepted, but it has not landed: " + d.Landing.Problem, err
 		}
 		return "", err
 	}))
 	mux.Handle("POST /api/requests/{id}/reject", act(func(ctx context.Context, id, text string) (string, error) {
-		_, err := p.Reject(ctx, id, text)
+		_, err := p.Review.Reject(ctx, p.Caller, id, text)
 		return "", err
 	}))
 	return mux

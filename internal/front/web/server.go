@@ -18,20 +18,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/project"
 )
 
 // Server is a server that listens.
 type Server struct {
-	project  *project.Project
+	project  *app.App
 	listener net.Listener
 	token    string
 }
 
 // Listen opens addr, which must be on loopback. An empty host is 127.0.0.1, and
 // port 0 is any that is free.
-func Listen(ctx context.Context, p *project.Project, addr string) (*Server, error) {
+func Listen(ctx context.Context, p *app.App, addr string) (*Server, error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, fault.New(fault.Usage, "%q is not HOST:PORT", addr).Hint("try: --addr 127.0.0.1:7420")

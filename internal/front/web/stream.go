@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/core/spend"
-	"github.com/overstory-go/overstory/internal/project"
+	"github.com/overstory-go/overstory/internal/service/status"
 )
 
 // view is what the page draws. What takes a rule to put into words is put into
 // words here, so that the page says what the terminal does.
 type view struct {
-	project.Overview
+	status.Overview
 	Doing map[string]string `json:"doing"` // by agent
 	Cost  string            `json:"cost"`
 	Costs []cost            `json:"costs"` // the budgets, then the agents, dearest first
@@ -30,7 +30,7 @@ type cost struct {
 	Share float64 `json:"share"`
 }
 
-func viewOf(o project.Overview) view {
+func viewOf(o status.Overview) view {
 	v := view{Overview: o, Doing: map[string]string{}, Costs: []cost{}}
 	v.At = time.Time{} // the page has a clock of its own, and time passing is no news
 	for _, a := range o.Agents {
@@ -58,8 +58,8 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
 	const tick = 2 * time.Second // for what no process reports, such as a pane that was killed
 	w.Header().Set("Content-Type", "text/event-stream")
 	var last []byte
-	for range s.project.Looks(r.Context(), tick) {
-		o, err := s.project.Overview(r.Context())
+	for range s.project.Status.Looks(r.Context(), tick) {
+		o, err := s.project.Status.Overview(r.Context(), s.project.Caller)
 		name, value := "view", any(viewOf(o))
 		if err != nil {
 			name, value = "failure", err.Error()

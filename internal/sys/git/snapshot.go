@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // CommitAll commits all that is uncommitted and not ignored, as a person
@@ -24,6 +25,9 @@ func (r Repo) CommitAll(ctx context.Context, message string) (bool, error) {
 		return false, err
 	}
 	_, err = r.output(ctx, call{args: []string{"commit", "--quiet", "--file=-"}, stdin: strings.NewReader(message)})
+	if proc.ExitCode(err) == 1 { // git's own failures give 128
+		return false, fmt.Errorf("%w: %w", ErrRejected, err)
+	}
 	return err == nil, err
 }
 

@@ -137,3 +137,9 @@ func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
+
+// PlanDraft returns where a planner's plan is kept once it is handed in.
+func (l Layout) PlanDraft(planner string) string { return filepath.Join(l.Agent(planner), "plan.md") }
+
+// LoopLock returns the lock that the project's one loop holds.
+func (l Layout) LoopLock() string { return l.Lock("loop") }

@@ -130,7 +130,7 @@ func (f *file) explain(err error) error {
 	if !ok || fault.CodeOf(err) != "" {
 		return err
 	}
-	trouble := fault.New(fault.Unavailable, "%s: %w", f.path, err)
+	trouble := fault.New(fault.Unavailable, "%s: %w", f.path, err).AsTrouble()
 	switch cause.Code {
 	case sqlite3.ErrCorrupt, sqlite3.ErrNotADB:
 		return trouble.Hint("the file is damaged and was left as it is: restore it, or move it aside to start afresh")

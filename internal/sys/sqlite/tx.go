@@ -9,9 +9,10 @@ import (
 
 // tx is an open transaction. Its context must stay in one goroutine.
 type tx struct {
-	conn    *sql.Conn
-	writes  bool
-	changed bool
+	conn      *sql.Conn
+	writes    bool
+	changed   bool
+	followUps []followUp
 }
 
 type txKey struct{ file *file }
@@ -38,18 +39,32 @@ func (db *DB) Write(ctx context.Context, fn func(context.Context) error) error {
 		if !t.writes {
 			return errors.New("sqlite: Write inside Read")
 		}
-		return t.run(ctx, fn, `SAVEPOINT nested`, `RELEASE nested`, `ROLLBACK TO nested; RELEASE nested`)
+		return t.nest(ctx, fn)
 	}
+	t := &tx{writes: true}
+	if err := db.writeInTurn(ctx, t, fn); err != nil {
+		return err
+	}
+	db.committed(ctx, t)
+	return nil
+}
+
+func (db *DB) writeInTurn(ctx context.Context, t *tx, fn func(context.Context) error) error {
 	select {
 	case db.writer <- struct{}{}:
 		defer func() { <-db.writer }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	t := &tx{writes: true}
-	err := db.begin(ctx, t, `BEGIN IMMEDIATE`, fn)
-	if err == nil && t.changed {
-		db.ring()
+	return db.begin(ctx, t, `BEGIN IMMEDIATE`, fn)
+}
+
+// nest runs fn so that its failure takes back only its own part of t.
+func (t *tx) nest(ctx context.Context, fn func(context.Context) error) error {
+	before := len(t.followUps)
+	err := t.run(ctx, fn, `SAVEPOINT nested`, `RELEASE nested`, `ROLLBACK TO nested; RELEASE nested`)
+	if err != nil {
+		t.followUps = t.followUps[:before]
 	}
 	return err
 }

@@ -1,0 +1,30 @@
+// Package text shortens and joins the words that go into mail, cards and the log.
+package text
+
+import "strings"
+
+// Summary returns the start of text, on one line.
+func Summary(text string) string {
+	const limit = 200
+	line := strings.Join(strings.Fields(text[:min(len(text), 4*limit)]), " ")
+	if len(line) > limit {
+		return strings.ToValidUTF8(line[:limit], "") + "…"
+	}
+	return line
+}
+
+// Paragraphs puts a blank line between paragraphs, of which any may be empty.
+func Paragraphs(paragraphs ...string) string {
+	var kept []string
+	for _, paragraph := range paragraphs {
+		if paragraph = strings.TrimSpace(paragraph); paragraph != "" {
+			kept = append(kept, paragraph)
+		}
+	}
+	return strings.Join(kept, "\n\n")
+}
+
+// Clip shortens text to what a card's comment can hold.
+func Clip(text string) string {
+	return strings.ToValidUTF8(text[:min(len(text), 16<<10)], "")
+}

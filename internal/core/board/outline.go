@@ -1,0 +1,101 @@
+package board
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+)
+
+// TaskID returns what a card is called: by its outside tracker, or else by the board.
+func (c Card) TaskID() string { return cmp.Or(c.Key, c.ID.String()) }
+
+// Standing says in a few words where a card stands.
+func (c Card) Standing() string {
+	switch {
+	case c.HeldBy != "":
+		return "held by " + c.HeldBy
+	case c.Parked != "":
+		return "parked"
+	}
+	return string(c.Status)
+}
+
+// IsPlan reports whether the card is an epic that was made from a plan.
+func (c Card) IsPlan() bool { return c.Run != nil && c.Run.Plan != "" }
+
+// Going reports whether an approved epic may still start work.
+func (c Card) Going() bool { return c.Paused == "" && !c.Status.Finished() }
+
+// generation, in a card's Row, comes before what tells it from an earlier card of
+// the same row.
+const generation = "\t"
+
+// PlanKey returns the key of the card's task in its plan.
+func (c Card) PlanKey() string {
+	key, _, _ := strings.Cut(c.Row, generation)
+	return key
+}
+
+// NextRow returns the Row for a new card that does this card's row again.
+func (c Card) NextRow() string { return c.PlanKey() + generation + c.ID.String() }
+
+// RunOf returns the approved epic that a card is under, or the zero card.
+func (s *Store) RunOf(ctx context.Context, card Card) (Card, error) {
+	for card.ParentID != 0 {
+		var err error
+		if card, err = s.Card(ctx, card.ParentID.String()); err != nil {
+			return Card{}, err
+		}
+	}
+	if card.Run == nil {
+		return Card{}, nil
+	}
+	return card, nil
+}
+
+// Subtasks returns the confirmed subtasks under a card, in order. Each is paused
+// or blocked if its story is, and waits for the subtasks of the stories that its
+// own story waits for.
+func (s *Store) Subtasks(ctx context.Context, ref string) ([]Card, error) {
+	children, err := s.Children(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	children = slices.DeleteFunc(children, func(c Card) bool { return !c.Confirmed() })
+	under := map[ID][]Card{}
+	for _, story := range children {
+		if story.Kind != KindStory {
+			continue
+		}
+		if under[story.ID], err = s.Subtasks(ctx, story.ID.String()); err != nil {
+			return nil, err
+		}
+	}
+	var cards []Card
+	for _, child := range children {
+		if child.Kind == KindSubtask {
+			cards = append(cards, child)
+		}
+		for _, card := range under[child.ID] {
+			card.Paused, card.Blocked = cmp.Or(card.Paused, child.Paused), card.Blocked || child.Blocked
+			for _, blocker := range child.BlockedBy {
+				for _, earlier := range under[blocker] {
+					card.BlockedBy = append(card.BlockedBy, earlier.ID)
+				}
+			}
+			cards = append(cards, card)
+		}
+	}
+	return cards, nil
+}
+
+// CancelUnfinished cancels a card in the program's name, unless it is finished.
+func (s *Store) CancelUnfinished(ctx context.Context, ref, why string) error {
+	card, err := s.Card(ctx, ref)
+	if err != nil || card.Status.Finished() {
+		return err
+	}
+	_, err = s.SetStatus(ctx, Program(), ref, StatusCancelled, why, false)
+	return err
+}

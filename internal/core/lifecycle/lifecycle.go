@@ -1,0 +1,106 @@
+// Package lifecycle makes every change that spans an agent, its card, its entry in
+// the merge queue and mail.
+//
+// Each transition is one transaction on board.db, which also closes the groups
+// that it finishes, writes the log and posts its mail to the outbox. It joins the
+// caller's transaction if there is one. After the commit the mail is sent, the
+// plan is ticked and a loop is started where one is needed. A failure of those is
+// logged, and is no failure of the transition: Recover and the loop make it good.
+package lifecycle
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/group"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/core/outbox"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/merge"
+	"github.com/overstory-go/overstory/sling"
+)
+
+// Lifecycle is the transitions of one project.
+type Lifecycle struct {
+	Layout layout.Layout
+	Repo   git.Repo
+	Now    func() time.Time
+
+	DB      *sqlite.DB
+	Agents  *agents.Registry
+	State   agentstate.Recorder
+	Board   *board.Store
+	Groups  *group.Store
+	Events  *event.Log
+	Outbox  *outbox.Outbox
+	Queue   *merge.Queue
+	Slinger *sling.Slinger
+	Plans   Plans
+
+	// ConfiguredGate returns the project's gate as its files have it at this moment.
+	ConfiguredGate func() []string
+	// Meter records what an agent has spent.
+	Meter func(context.Context, agents.Agent) error
+	// EnsureLoop starts a loop unless one runs.
+	EnsureLoop func() error
+
+	checkedReverts sync.Map // the commits of the reverts that need no recovery
+}
+
+// Log adds an event about an agent.
+func (l *Lifecycle) Log(ctx context.Context, a agents.Agent, e event.Event) error {
+	return l.Events.Add(ctx, agentstate.About(a, e))
+}
+
+// LogSaved notes that an agent's work was put under ref, if there is one.
+func (l *Lifecycle) LogSaved(ctx context.Context, a agents.Agent, ref string) error {
+	if ref == "" {
+		return nil
+	}
+	return l.Log(ctx, a, event.Event{Kind: event.Saved, Text: ref})
+}
+
+// Superior returns who hears of an agent's work: its parent, or else a running
+// coordinator, or else the owner.
+func (l *Lifecycle) Superior(ctx context.Context, a agents.Agent) (string, error) {
+	if a.Parent != "" {
+		return a.Parent, nil
+	}
+	running, err := l.Agents.List(ctx, agents.Filter{Running: true})
+	for _, other := range running {
+		if other.Role == agents.Coordinator && other.Name != a.Name {
+			return other.Name, nil
+		}
+	}
+	return mail.Owner, err
+}
+
+// TellSuperior posts mail about an agent to its superior. The tasks of a run are
+// not reported by mail: the run itself shows what becomes of them, as the queue
+// does for its resolvers.
+func (l *Lifecycle) TellSuperior(ctx context.Context, a agents.Agent, d mail.Draft) (err error) {
+	if a.Run != "" || a.Resolves() {
+		return nil
+	}
+	if d.To, err = l.Superior(ctx, a); err != nil {
+		return err
+	}
+	return l.Outbox.Post(ctx, d)
+}
+
+// NeedLoop sees that a loop runs once ctx's transaction has committed.
+func (l *Lifecycle) NeedLoop(ctx context.Context) {
+	l.DB.AfterCommit(ctx, "the loop", func(ctx context.Context) { l.Events.AddFailure(ctx, "the start of the loop", l.EnsureLoop()) })
+}
+
+// markRows has the plans follow cards once ctx's transaction has committed.
+func (l *Lifecycle) markRows(ctx context.Context, cards ...board.Card) {
+	l.DB.AfterCommit(ctx, nil, func(ctx context.Context) { l.Events.AddFailure(ctx, "the plan's ticks", l.Plans.follow(ctx, cards)) })
+}

@@ -1,0 +1,125 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/access"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// Recover finishes or undoes whatever a process that was killed, or a program that
+// went round us, has left. Any process may call it at any time. Where nothing is
+// left it only reads, so the loop calls it on every pass.
+//
+// A step that fails does not hold up the others.
+func (l *Lifecycle) Recover(ctx context.Context) error {
+	var failures []error
+	for _, step := range []func(context.Context) error{
+		l.Reap,
+		l.Queue.Recover,
+		l.recoverReverts,
+		l.recoverHolds,
+		l.expireProposals,
+		l.Outbox.Flush,
+	} {
+		failures = append(failures, step(ctx))
+	}
+	return errors.Join(failures...)
+}
+
+func (l *Lifecycle) expireProposals(ctx context.Context) error {
+	_, err := l.Board.Sweep(ctx)
+	return err
+}
+
+// repair is a transition that is due.
+type repair func(context.Context) error
+
+// recoverHolds repairs the held cards that nothing else would move. It looks
+// without the write lock first, and again once it has that.
+func (l *Lifecycle) recoverHolds(ctx context.Context) error {
+	var due []repair
+	look := func(ctx context.Context) (err error) {
+		due, err = l.dueRepairs(ctx)
+		return err
+	}
+	if err := l.DB.Read(ctx, look); err != nil || len(due) == 0 {
+		return err
+	}
+	var failures []error
+	err := l.DB.Write(ctx, func(ctx context.Context) error {
+		if err := look(ctx); err != nil {
+			return err
+		}
+		for _, mend := range due {
+			failures = append(failures, l.DB.Write(ctx, mend))
+		}
+		return nil
+	})
+	return errors.Join(append(failures, err)...)
+}
+
+func (l *Lifecycle) dueRepairs(ctx context.Context) ([]repair, error) {
+	held, err := l.Board.Held(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var due []repair
+	for _, card := range held {
+		find := l.repairForAgent
+		if card.Pending == board.RequestDone { // finished work needs no agent
+			find = l.repairForEntry
+		}
+		mend, err := find(ctx, card)
+		if err != nil {
+			return nil, err
+		}
+		if mend != nil {
+			due = append(due, mend)
+		}
+	}
+	return due, nil
+}
+
+// repairForAgent releases a card whose agent is gone for good.
+func (l *Lifecycle) repairForAgent(ctx context.Context, card board.Card) (repair, error) {
+	a, known, err := fault.Found(l.Agents.Get(ctx, card.HeldBy))
+	if err != nil || known && !a.Cleared || !known && card.Lane == nil { // work in place may be a person's
+		return nil, err
+	}
+	return func(ctx context.Context) error {
+		return l.ChangeBoard(ctx, access.Program(), func(ctx context.Context, _ board.Actor) error {
+			_, err := l.Board.ReleaseAbandoned(ctx, card.HeldBy)
+			return err
+		})
+	}, nil
+}
+
+// repairForEntry answers a card's done request with its UnrecordedResult.
+func (l *Lifecycle) repairForEntry(ctx context.Context, card board.Card) (repair, error) {
+	result, settled, err := l.UnrecordedResult(ctx, card)
+	if !settled {
+		return nil, err
+	}
+	return func(ctx context.Context) error {
+		l.NeedLoop(ctx)
+		return Ledger{l}.Settled(ctx, result)
+	}, nil
+}
+
+// UnrecordedResult returns the result of a card's pending done request, if its
+// entry was settled without the Ledger, as by another program's merge.Queue.
+func (l *Lifecycle) UnrecordedResult(ctx context.Context, card board.Card) (r merge.Result, settled bool, err error) {
+	if card.Lane == nil {
+		return r, false, nil
+	}
+	entries, err := l.Queue.List(ctx, merge.Filter{Branch: card.Lane.Branch})
+	if err != nil || len(entries) == 0 {
+		return r, false, err
+	}
+	r = ResultOf(entries[len(entries)-1])
+	return r, r.Request == card.Request && r.Outcome != merge.Blocked, nil
+}

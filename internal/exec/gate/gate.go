@@ -1,0 +1,70 @@
+// Package gate runs the commands that judge work, and keeps their output.
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/overstory-go/overstory/internal/sys/proc"
+)
+
+// How much of a failed command's output a Verdict holds.
+const (
+	OutputLines = 80
+	outputBytes = 8 << 10
+)
+
+// Runner runs commands in a folder.
+type Runner struct {
+	Dir     string
+	Env     proc.Env
+	Timeout time.Duration // for each command
+}
+
+// Verdict is how commands fared. The zero Verdict is a pass.
+type Verdict struct {
+	Command string // the one that failed
+	How     string // in a few words
+	Output  string // the end of its output
+	// NotRun says that the command could not be started, which says nothing of the work.
+	NotRun bool
+}
+
+// Passed reports whether every command did.
+func (v Verdict) Passed() bool { return v.How == "" }
+
+// Run runs commands until one fails, and writes all that they print to log.
+func (r Runner) Run(ctx context.Context, commands []string, log io.Writer) Verdict {
+	for _, command := range commands {
+		fmt.Fprintf(log, "$ %s\n", command)
+		if v := r.runOne(ctx, command, log); !v.Passed() {
+			fmt.Fprintf(log, "\n[%s]\n", v.How)
+			return v
+		}
+	}
+	return Verdict{}
+}
+
+func (r Runner) runOne(ctx context.Context, command string, log io.Writer) Verdict {
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	cmd, output := proc.Shell(r.Dir, command), proc.NewTail(outputBytes)
+	cmd.Env = r.Env.With("PWD=" + r.Dir)
+	err := cmd.Log(ctx, io.MultiWriter(log, output))
+
+	v := Verdict{Command: command, Output: proc.LastLines(output.String(), OutputLines)}
+	switch code := proc.ExitCode(err); {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		v.How = fmt.Sprintf("did not finish in %s", r.Timeout)
+	case code < 0:
+		v.How, v.NotRun = fmt.Sprintf("could not run: %v", err), ctx.Err() == nil
+	case code > 0:
+		v.How = fmt.Sprintf("exited with %d", code)
+	default:
+		return Verdict{}
+	}
+	return v
+}

@@ -1,0 +1,79 @@
+package delegation
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/core/access"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+)
+
+// Whether a lead is in a turn is kept in a file, so that the hooks of all other
+// sessions find out without a database that they have no mail.
+const busy, idle = "busy", "idle"
+
+func leadFile(place layout.Layout, address string) string {
+	return filepath.Join(place.State, "leads", address)
+}
+
+func (s *Service) markLead(address, state string) error {
+	path := leadFile(s.Layout, address)
+	if old, _ := os.ReadFile(path); string(old) == state || !access.IsLead(address) {
+		return nil
+	}
+	return safefile.Write(path, []byte(state), 0o600)
+}
+
+// HasDelegated reports whether a conversation of the person's has delegated in a
+// project. It opens no database.
+func HasDelegated(place layout.Layout, conversation string) bool {
+	return safefile.Exists(leadFile(place, access.Owner().LeadAddress(conversation)))
+}
+
+// LeadHook answers a hook call of a lead: it adds the session's mail to reply, and lets no
+// turn end while some is unread.
+func (s *Service) LeadHook(ctx context.Context, who access.Caller, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
+	address, state := who.LeadAddress(ev.Conversation), busy
+	if ev.Kind == runtime.Stop && !reply.Continue || ev.Kind == runtime.SessionStart && ev.Source != "compact" {
+		state = idle // first, so that mail is either found below or wakes the session
+	}
+	if err := s.markLead(address, state); err != nil || ev.Subagent || ev.Kind == runtime.SessionStart {
+		return errors.Join(err, respond(reply))
+	}
+	return s.Messaging.Deliver(ctx, who, address, runtime.MaxContext-len(reply.Context)-len(reply.Reason)-4, func(unread string) error {
+		if unread == "" {
+			return respond(reply)
+		}
+		reply.Context, reply.Continue = text.Paragraphs(reply.Context, unread), ev.Kind == runtime.Stop
+		if err := s.markLead(address, busy); err != nil {
+			return err
+		}
+		return respond(reply)
+	})
+}
+
+// WakeLead starts a turn in an idle lead that has unread mail.
+func (s *Service) WakeLead(ctx context.Context, who access.Caller, cli string, session runtime.Session) error {
+	address := who.LeadAddress(session.Conversation)
+	if state, _ := os.ReadFile(leadFile(s.Layout, address)); string(state) != idle {
+		return nil
+	}
+	if unread, err := s.Messaging.HasUnread(ctx, address); !unread {
+		return err
+	}
+	rt, err := runtime.Configured(s.Config, cli)
+	if err != nil {
+		return err
+	}
+	session.Env, session.StateDir = s.Env, s.Layout.State
+	if err := s.markLead(address, busy); err != nil {
+		return err
+	}
+	return rt.Wake(ctx, session, team.WakeLine)
+}

@@ -1,0 +1,112 @@
+// Package landing takes work from "finished" to "landed": it verifies an agent's
+// claim, sets the terms on which a branch lands, and drives the merge queue. The
+// loop and the commands both land through it.
+package landing
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
+	"github.com/overstory-go/overstory/merge"
+	"github.com/overstory-go/overstory/sling"
+	"github.com/overstory-go/overstory/worktree"
+)
+
+// Service is the landings of one project.
+type Service struct {
+	Layout layout.Layout
+	Config config.Config
+	Repo   git.Repo
+	Now    func() time.Time
+
+	DB        *sqlite.DB
+	Agents    *agents.Registry
+	Board     *board.Store
+	Events    *event.Log
+	Queue     *merge.Queue
+	Trees     *worktree.Manager
+	Slinger   *sling.Slinger
+	Lifecycle *lifecycle.Lifecycle
+	Guard     *team.Guard
+
+	// Omitted returns the files whose changes never land, besides the running plans.
+	Omitted func() []string
+	// GeneratedOnNode returns what set-up has left in a remote agent's worktree.
+	GeneratedOnNode func(agent string) []string
+	// Changes returns a channel that receives when the project may have changed.
+	Changes func(context.Context) <-chan struct{}
+}
+
+// Land lands the queued entries that pick accepts, each under the gate and the
+// accept command that hold at that moment.
+func (s *Service) Land(ctx context.Context, pick func(merge.Entry) bool) ([]merge.Result, error) {
+	if _, err := s.RefreshChecks(ctx); err != nil {
+		return nil, err
+	}
+	var final []merge.Result
+	for {
+		results, err := s.Queue.Land(ctx, pick)
+		isBlocked := func(r merge.Result) bool { return r.Outcome == merge.Blocked }
+		if err != nil || !slices.ContainsFunc(results, isBlocked) {
+			return append(final, results...), err
+		}
+		// What blocks them may be a gate that was replaced while it ran.
+		if changed, err := s.RefreshChecks(ctx); err != nil || !changed {
+			return append(final, results...), err
+		}
+		final = append(final, slices.DeleteFunc(results, isBlocked)...)
+	}
+}
+
+// LandEntries lands the entries with these ids. It has a result for those too that
+// the loop or another merge got to first.
+func (s *Service) LandEntries(ctx context.Context, ids ...int64) ([]merge.Result, error) {
+	results, err := s.Land(ctx, func(e merge.Entry) bool { return slices.Contains(ids, e.ID) })
+	if err != nil || len(results) == len(ids) {
+		return results, err
+	}
+	all, err := s.Queue.List(ctx, merge.Filter{})
+	for _, e := range all {
+		if slices.Contains(ids, e.ID) && !slices.ContainsFunc(results, func(r merge.Result) bool { return r.ID == e.ID }) {
+			results = append(results, lifecycle.ResultOf(e))
+		}
+	}
+	return results, err
+}
+
+// Follow makes the branch that --into names, or brings it up with its base. A
+// branch that cannot follow is still a good target.
+func (s *Service) Follow(ctx context.Context, target, base string, gate []string, warn func(string, ...any)) error {
+	err := s.Queue.Follow(ctx, target, base, gate)
+	if !fault.Refused(err) || !s.hasBranch(ctx, target) {
+		return err
+	}
+	warn("warning: %s stays behind its base: %v", target, err)
+	return nil
+}
+
+func (s *Service) hasBranch(ctx context.Context, branch string) bool {
+	_, err := s.Repo.Resolve(ctx, git.Branch(branch))
+	return err == nil
+}
+
+// CheckAccepted refuses a done request that the owner has yet to accept.
+func (s *Service) CheckAccepted(ctx context.Context, request string) error {
+	r, exists, err := fault.Found(s.Board.Request(ctx, request))
+	if !exists || r.Status != board.RequestPending || r.Kind != board.RequestDone || r.Wait == board.WaitLanding {
+		return err
+	}
+	return fault.New(merge.CodeBlocked, "it waits for the owner's review").
+		Hint("read it with: overstory diff %s, then run: overstory board accept %s", r.Agent, r.ID)
+}

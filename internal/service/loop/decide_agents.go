@@ -1,0 +1,184 @@
+package loop
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// The rules about agents.
+
+// turn is where an agent's turn stands, as far as the loop has a part in it.
+type turn int
+
+const (
+	turnNotOurs     turn = iota // someone else sees to the agent, or nobody need
+	turnOpen                    // it works, or has a reason to wait
+	turnOver                    // it has ended its turn
+	turnFailed                  // its provider has ended it
+	turnInterrupted             // its process has gone
+)
+
+func hasFailedTurn(a agents.Agent) bool {
+	return a.Phase == agents.RateLimited || a.Phase == agents.Failing
+}
+
+func (d *decision) turnOf(a agents.Agent) turn {
+	lane, holds := d.laneOf(a)
+	finished := a.Done && !a.Persistent
+	switch {
+	case a.Resolves(), holds && d.inPausedRun(a), !holds && !a.Running():
+		return turnNotOurs
+	case lane.Pending == board.RequestDone: // what lands is fixed, whatever it does now
+		return turnOver
+	case a.Phase == agents.Stopped, a.Phase == agents.Suspended, !a.Running() && a.Run == "": // to bring it back is up to its parent
+		return turnNotOurs
+	case !a.Running():
+		return turnInterrupted
+	case hasFailedTurn(a) && d.Unread[a.Name].Count > 0 && !a.Done: // it is about to be woken
+		return turnOpen
+	case hasFailedTurn(a):
+		return turnFailed
+	case finished && (a.Phase == agents.Idle || a.Phase == agents.AwaitsMail || a.Hookless()): // without hooks it never says so
+		return turnOver
+	case a.Phase != agents.Idle, d.Waiting[a.Name], a.Persistent, a.Task == "":
+		return turnOpen
+	case a.Run == "" && a.Reminders > 0 && d.now.Sub(a.PhaseAt) < d.config.Watchdog.Silence: // its parent may have more to say to it
+		return turnOpen
+	}
+	return turnOver
+}
+
+// watchProviders takes a provider to be up once a turn has completed on it, and down
+// for a while after each turn that fails.
+func (d *decision) watchProviders() {
+	for _, a := range d.Agents {
+		if t := d.turnOf(a); (a.Phase == agents.Idle || a.Done) && t != turnNotOurs && t != turnFailed {
+			d.memory.Outages.Succeed(a.Runtime, a.PhaseAt)
+		}
+	}
+	for _, a := range d.Agents {
+		seen, counted := d.memory.SeenFailure[a.Name]
+		if d.turnOf(a) != turnFailed || counted && !seen.Before(a.PhaseAt) {
+			continue
+		}
+		d.memory.SeenFailure[a.Name] = a.PhaseAt
+		if wait := d.memory.Outages.Fail(a.Runtime, d.now, d.config.Watchdog.Backoff); wait > 0 {
+			d.add(ReportOutage{Provider: a.Runtime, Detail: a.Detail, Wait: wait})
+		}
+	}
+}
+
+// maxFailureReminders is how often an agent is asked to go on after failed turns.
+const maxFailureReminders = 3
+
+// tend deals with an agent whose turn or whose attempt is over.
+func (d *decision) tend(a agents.Agent) {
+	lane, holds := d.laneOf(a)
+	reason, released := d.Released[a.Name]
+	switch t := d.turnOf(a); {
+	case t == turnNotOurs:
+	case !holds && !a.Persistent && (a.Done || released):
+		// One that has finished may end its turn. One that has lost its task may not.
+		if t != turnOpen || !a.Done && reason != board.ReleaseAccepted {
+			d.add(Retire{a})
+		}
+	case t == turnOpen, lane.Pending != "": // its work lands, or the owner decides
+	case t != turnFailed && a.Reminders > 0:
+		d.add(Retire{a})
+	case t == turnFailed && d.Observed[a.Name].Untouched:
+		d.add(Abort{a})
+	case t == turnFailed && a.Reminders >= maxFailureReminders:
+		d.add(Retire{a})
+	default:
+		d.remind(a)
+	}
+}
+
+// remind reminds one agent on each provider in a pass, so that a provider which has
+// just recovered is tried by a single one.
+func (d *decision) remind(a agents.Agent) {
+	if !d.memory.Outages.Down(a.Runtime, d.now) && !slices.Contains(d.reminded, a.Runtime) {
+		d.reminded = append(d.reminded, a.Runtime)
+		d.add(Remind{a})
+	}
+}
+
+// holdToLimits holds an agent to the time limit and to its budgets.
+func (d *decision) holdToLimits(a agents.Agent) {
+	switch {
+	case !d.clockJumped && team.Overdue(a, d.config.Agents.TimeLimit, d.memory.Watchdog.now):
+		d.add(Expire{a})
+	case a.Running():
+		d.add(Audit{a})
+	case a.Phase == agents.Suspended && !d.ConfigChanged && !d.inPausedRun(a):
+		d.tendSuspended(a)
+	}
+}
+
+// tendSuspended ends a suspended agent's process, and starts it again once it may spend.
+func (d *decision) tendSuspended(a agents.Agent) {
+	_, holds := d.laneOf(a)
+	switch observed := d.Observed[a.Name]; {
+	case !a.Persistent && a.Done:
+		d.add(EndSuspended{a, agents.Finished})
+	case !a.Persistent && (a.Branch == "" || !holds && !a.ReadOnly): // its worktree was only lent, or its task has gone
+		d.add(EndSuspended{a, agents.Stopped})
+	case observed.Alive:
+		d.add(EndSuspended{a, agents.Suspended})
+	case observed.MaySpend:
+		d.add(Unsuspend{a})
+	}
+}
+
+// discardIfOver clears away an agent that has ended and that nobody else would: a
+// resolver that has outlived the process that started it, and a run's agent or a
+// subagent whose task is done.
+func (d *decision) discardIfOver(a agents.Agent) {
+	if a.Running() {
+		return
+	}
+	_, holds := d.laneOf(a)
+	orphaned := a.Resolves() && !slices.ContainsFunc(d.Queue, func(e merge.Entry) bool { return e.Task == a.Task && e.Status == merge.StatusMerging })
+	if orphaned || (a.Run != "" || a.Role == agents.Subagent) && a.Done && !holds {
+		d.add(Discard{a})
+	}
+}
+
+// watchSilence moves an agent on the watchdog's ladder.
+func (d *decision) watchSilence(a agents.Agent) {
+	if !a.Running() || a.Resolves() { // the queue has its own time limit
+		return
+	}
+	shown := a.State()
+	a.ActiveAt = cmp.Or(d.Observed[a.Name].LastActive, a.ActiveAt)
+	if rung := d.memory.Watchdog.rung(a, d.Blocked[a.Name], d.config.Watchdog.Silence); rung != a.Nudges || a.State() != shown {
+		d.add(Climb{a, rung})
+	}
+}
+
+// keepAtTip moves the worktree of an agent that plans work along with its target, so
+// that it reads the code that its next worker starts from.
+func (d *decision) keepAtTip(a agents.Agent) {
+	if tip := d.Observed[a.Name].TargetTip; tip != "" && d.memory.Tips[a.Session] != tip {
+		d.add(MoveToTip{a, tip})
+	}
+}
+
+// wake has an agent take the mail that it has not come to by itself.
+func (d *decision) wake(a agents.Agent) {
+	inbox := d.Unread[a.Name]
+	if inbox.Count == 0 || !a.Wakeable() {
+		delete(d.memory.Wakes, a.Name)
+		return
+	}
+	w := d.memory.Wakes[a.Name].planned(a, inbox.Oldest, d.now)
+	d.memory.Wakes[a.Name] = w
+	if !d.now.Before(w.next) && !d.memory.Outages.Down(a.Runtime, d.now) {
+		d.add(Wake{a, w})
+	}
+}

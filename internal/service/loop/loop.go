@@ -1,0 +1,177 @@
+// Package loop keeps a project moving. Each pass reads the Facts, has the pure
+// Decide turn them into Actions, and carries those out. It calls no model.
+//
+// A project has one loop at a time, held by a file lock. Nothing in its Memory has
+// to survive, so any process can take over from one that was killed.
+package loop
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/service/budget"
+	"github.com/overstory-go/overstory/internal/service/delegation"
+	"github.com/overstory-go/overstory/internal/service/issues"
+	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/messaging"
+	"github.com/overstory-go/overstory/internal/service/relocate"
+	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/status"
+	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/merge"
+	"github.com/overstory-go/overstory/sling"
+)
+
+// tick is how often the loop looks without being told to. Only what no process
+// reports waits for it, such as a pane that was killed.
+const tick = time.Second
+
+// restingTick takes its place while every agent waits to be spoken to, as a team
+// may all night.
+const restingTick = 5 * tick
+
+// Service is the loop of one project, under one configuration.
+type Service struct {
+	Layout layout.Layout
+	Config config.Config
+	Repo   git.Repo
+	Now    func() time.Time
+
+	Agents     *agents.Registry
+	Board      *board.Store
+	Events     *event.Log
+	Queue      *merge.Queue
+	Slinger    *sling.Slinger
+	Lifecycle  *lifecycle.Lifecycle
+	Budget     *budget.Service
+	Relocate   *relocate.Service
+	Team       *team.Service
+	Upkeep     *team.Upkeep
+	Landing    *landing.Service
+	Issues     *issues.Service
+	Messaging  *messaging.Service
+	Runs       *runs.Service
+	Delegation *delegation.Service
+	Status     *status.View
+
+	// Changes returns a channel that receives when the project may have changed.
+	Changes    func(context.Context) <-chan struct{}
+	EnsureLoop func() error
+	EnsureHub  func(context.Context) error
+	// Reopen returns the loop under the configuration as it is now, and what closes
+	// that. It returns nil if the configuration has not changed.
+	Reopen func(context.Context) (*Service, io.Closer, error)
+}
+
+// Watch is the project's loop until nothing is left to watch. It returns at once if
+// there is one already.
+func (s *Service) Watch(ctx context.Context) error {
+	for {
+		lock, err := safefile.TryAcquire(s.Layout.LoopLock())
+		if lock == nil {
+			return err
+		}
+		err = NewRunner(s).run(ctx, true)
+		lock.Release()
+		if errors.Is(err, errHalted) || ctx.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		// Whoever brought work while we held the lock started no loop for it.
+		if f, err := s.readStores(ctx); err != nil || !f.hasWork() {
+			return err
+		}
+	}
+}
+
+// Run sees an approved epic through, until it is over or ctx ends, and returns how
+// it stands then. Meanwhile this process is the project's loop, or follows the one
+// that is and takes over if that goes.
+//
+// show is called with each look, and with the run's events since the last.
+func (s *Service) Run(ctx context.Context, epic string, show func(runs.Report, []event.Event)) (runs.Report, error) {
+	seen, err := s.Events.Last(ctx)
+	if err != nil {
+		return runs.Report{}, err
+	}
+	look := func(ctx context.Context, r runs.Report) error {
+		events, err := s.Events.List(ctx, event.Filter{After: seen})
+		if len(events) > 0 {
+			seen = events[len(events)-1].ID
+		}
+		show(r, slices.DeleteFunc(events, func(e event.Event) bool { return e.Run != epic && e.Kind != event.Failure && e.Kind != event.Budget }))
+		return err
+	}
+
+	leading, resign := context.WithCancel(ctx)
+	led := make(chan error, 1)
+	go func() {
+		defer resign() // with the loop halted or broken, there is nothing to wait for
+		led <- s.lead(leading)
+	}()
+	followErr := s.follow(leading, epic, look)
+	resign()
+	leadErr := <-led
+	if gone := s.Relocate.CheckStillThere(); gone != nil {
+		return runs.Report{}, gone
+	}
+
+	// Each of these is due whatever has failed before it.
+	ctx = context.WithoutCancel(ctx)
+	r, windUpErr := s.Runs.WindUp(ctx, epic)
+	notifyErr := s.Status.Notify(ctx)
+	lookErr := look(ctx, r)
+	handOverErr := s.handOver(ctx)
+	return r, errors.Join(followErr, leadErr, windUpErr, notifyErr, lookErr, handOverErr)
+}
+
+// lead is the loop whenever nobody else is, until ctx ends or it is halted.
+func (s *Service) lead(ctx context.Context) error {
+	lock, err := safefile.Acquire(ctx, s.Layout.LoopLock())
+	if err == nil {
+		defer lock.Release()
+		err = NewRunner(s).run(ctx, false)
+	}
+	if ctx.Err() != nil || errors.Is(err, errHalted) {
+		return nil
+	}
+	return err
+}
+
+// follow looks at a run after every change, until it is over or ctx ends.
+func (s *Service) follow(ctx context.Context, epic string, look func(context.Context, runs.Report) error) error {
+	for range s.Status.Looks(ctx, tick) {
+		r, err := s.Runs.Report(ctx, epic)
+		if err == nil {
+			err = look(ctx, r)
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err != nil || r.Over() {
+			return err
+		}
+	}
+	return nil
+}
+
+// handOver leaves a loop behind if others still need one.
+func (s *Service) handOver(ctx context.Context) error {
+	if f, err := s.readStores(ctx); err != nil || !f.hasWork() {
+		return err
+	}
+	return s.EnsureLoop()
+}

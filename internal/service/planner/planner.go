@@ -1,0 +1,187 @@
+// Package planner has an agent study the repository and write a plan for a goal.
+package planner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/core/access"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/messaging"
+	"github.com/overstory-go/overstory/internal/service/tasks"
+	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/sling"
+)
+
+// Service is the planners of one project.
+type Service struct {
+	Layout    layout.Layout
+	Agents    *agents.Registry
+	Board     *board.Store
+	Slinger   *sling.Slinger
+	Lifecycle *lifecycle.Lifecycle
+	Team      *team.Service
+	Landing   *landing.Service
+	Editor    *tasks.Editor
+	Messaging *messaging.Service
+
+	// Changes returns a channel that receives when the project may have changed.
+	Changes func(context.Context) <-chan struct{}
+}
+
+// Commission is a plan that an agent is to write.
+type Commission struct {
+	Goal           string
+	Path           string // "" takes the first of plan.md, plan-2.md and so on that is free
+	Runtime, Model string
+}
+
+// Write has a planner study the repository, and returns the file that its plan
+// was written to. No file is ever replaced. progress is told what it is doing.
+func (s *Service) Write(ctx context.Context, who access.Caller, c Commission, progress func(agents.Agent)) (path string, err error) {
+	if strings.TrimSpace(c.Goal) == "" {
+		return "", fault.New(fault.Invalid, "the goal is empty").Hint("say what is to be built")
+	}
+	if err := who.May(access.Manage, "start a planner"); err != nil {
+		return "", err
+	}
+	if err := checkFree(c.Path); err != nil {
+		return "", err
+	}
+	req := sling.Request{Role: agents.Planner, Runtime: c.Runtime, Model: c.Model}
+	card, err := s.Editor.CreateNumbered(ctx, board.NewCard{Desc: "Write a plan for this goal:\n\n" + c.Goal}, func(id board.ID) string {
+		req.Name = fmt.Sprintf("%s-%d", agents.Planner, id)
+		return req.Name + ": " + text.Summary(c.Goal)
+	})
+	if err != nil {
+		return "", err
+	}
+	req.Task = card.TaskID()
+	defer func() { err = errors.Join(err, s.dismiss(context.WithoutCancel(ctx), req)) }()
+	if _, err := s.Team.Start(ctx, who, req); err != nil {
+		return "", err
+	}
+	if err := s.await(ctx, req.Name, progress); err != nil {
+		return "", err
+	}
+	draft, err := os.ReadFile(s.Layout.PlanDraft(req.Name))
+	if err != nil {
+		return "", err
+	}
+	if path, err = WriteNew(c.Path, draft); err != nil {
+		return "", fault.New(fault.Failed, "%w", err).Hint("the plan is kept in %s", s.Layout.PlanDraft(req.Name))
+	}
+	return path, nil
+}
+
+// await returns once a planner has handed in its plan, or never will.
+func (s *Service) await(ctx context.Context, name string, progress func(agents.Agent)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changes, ticks := s.Changes(ctx), time.Tick(time.Second)
+	for {
+		var a agents.Agent
+		var card board.Card
+		waits, err := s.Messaging.Waits(ctx, func(ctx context.Context) (err error) {
+			if a, _, err = fault.Found(s.Agents.Get(ctx, name)); err == nil && a.Name != "" {
+				card, err = s.Board.Card(ctx, a.Task)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if a.Name == "" || a.Cleared {
+			return fault.New(fault.Failed, "%s was removed before it had a plan", name)
+		}
+		progress(a)
+		if a.Done {
+			return nil
+		}
+		gaveUp := a.Phase == agents.Idle && a.Reminders > 0 && !waits.Waiting[name]
+		if card.HeldBy != name || !a.Running() || gaveUp {
+			return fault.New(fault.Failed, "%s handed in no plan: %s", name, cmp.Or(card.Parked, a.Detail, "it ended its turn twice without one")).
+				Hint("try again, perhaps with more said of the goal")
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changes:
+		case <-ticks:
+		}
+	}
+}
+
+// dismiss leaves neither an agent nor an open card behind.
+func (s *Service) dismiss(ctx context.Context, req sling.Request) error {
+	a, known, _ := fault.Found(s.Agents.Get(ctx, req.Name)) // its start may have failed
+	present := known && !a.Cleared
+	if present {
+		var err error
+		if a, err = s.Team.End(ctx, a, agents.Finished, ""); err != nil {
+			return err
+		}
+	}
+	if err := s.Lifecycle.ChangeBoard(ctx, access.Program(), func(ctx context.Context, _ board.Actor) error {
+		return s.Board.CancelUnfinished(ctx, req.Task, "no plan was handed in")
+	}); err != nil || !present {
+		return err
+	}
+	return s.Team.Discard(ctx, a)
+}
+
+// Submit takes the calling planner's plan if it is fit to run, which finishes
+// its task.
+func (s *Service) Submit(ctx context.Context, who access.Caller, text []byte) (plan.Plan, error) {
+	a, _, err := fault.Found(s.Agents.Get(ctx, who.Name()))
+	if a.Role != agents.Planner {
+		return plan.Plan{}, cmp.Or[error](err, fault.New(fault.Forbidden, "only a planner hands in a plan").Hint("start one with: overstory plan new GOAL"))
+	}
+	if len(text) > plan.MaxSize {
+		return plan.Plan{}, fault.New(fault.Limit, "the plan is larger than the limit of %d MiB", plan.MaxSize>>20).Hint("shorten its descriptions")
+	}
+	draft := plan.Parse(text)
+	if faults := s.faultsOf(draft); len(faults) > 0 {
+		return draft, fault.New(fault.Invalid, "the plan cannot run:\n%s\nMend this, and submit all of it again", strings.Join(faults, "\n"))
+	}
+	if err := safefile.Write(s.Layout.PlanDraft(a.Name), text, 0o644); err != nil {
+		return draft, err
+	}
+	return draft, s.Landing.Finish(ctx, a, landing.Claim{Reason: "handed in a plan", Quiet: true})
+}
+
+// faultsOf holds a draft to more than a person's plan: nobody can ask its author
+// what a doubtful line meant.
+func (s *Service) faultsOf(draft plan.Plan) (faults []string) {
+	if err := draft.Validate(); err != nil {
+		faults = append(faults, err.Error())
+	}
+	at := func(line int, what string) { faults = append(faults, fmt.Sprintf("line %d: %s", line, what)) }
+	for _, warning := range draft.Warnings {
+		at(warning.Line, warning.Text)
+	}
+	for _, task := range draft.Tasks {
+		switch role, err := s.Slinger.Role(cmp.Or(task.Role, agents.Builder)); {
+		case err != nil:
+			at(task.Line, err.Error())
+		case task.Mark != plan.Open:
+			at(task.Line, "the task's box is not empty")
+		case len(task.Files) == 0 && !role.ReadOnly():
+			at(task.Line, "the task has no files: line")
+		}
+	}
+	return faults
+}

@@ -1,0 +1,165 @@
+// Package relocate follows a project whose folder has been moved or copied.
+//
+// Git ties a worktree to its repository by absolute paths, and a project's tmux
+// server and processes are named for its path. So a project notes where it is, and
+// can tell when it is somewhere else.
+package relocate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
+	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/exec/pane"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
+	"github.com/overstory-go/overstory/internal/sys/tmux"
+	"github.com/overstory-go/overstory/sling"
+)
+
+// Service is the whereabouts of one project.
+type Service struct {
+	Layout    layout.Layout
+	Env       proc.Env // which says where tmux has its sockets
+	DB        *sqlite.DB
+	Agents    *agents.Registry
+	State     agentstate.Recorder
+	Slinger   *sling.Slinger
+	Lifecycle *lifecycle.Lifecycle
+}
+
+func (s *Service) placeFile() string { return filepath.Join(s.Layout.State, "place.json") }
+
+func (s *Service) notePlace() error {
+	data, _ := json.Marshal(s.Layout) // strings always marshal
+	return safefile.Write(s.placeFile(), data, 0o600)
+}
+
+// FormerPlace returns where the project was, if that is not where it is.
+func (s *Service) FormerPlace() (former layout.Layout, moved bool) {
+	if data, err := os.ReadFile(s.placeFile()); err != nil || json.Unmarshal(data, &former) != nil {
+		_ = s.notePlace() // a project that cannot be written can still be looked at
+		return former, false
+	}
+	there, _ := os.Stat(former.Root)
+	here, _ := os.Stat(s.Layout.Root)
+	return former, former.Root != s.Layout.Root && !os.SameFile(there, here)
+}
+
+// CheckStillThere fails once the project's folder has been moved or removed. To go
+// on would make a part of it anew in the old place.
+func (s *Service) CheckStillThere() error {
+	if safefile.Exists(s.Layout.BoardDB()) {
+		return nil
+	}
+	return fault.New(fault.Unavailable, "%s has been moved or removed", s.Layout.Root).
+		Hint("if it was moved, go there and run: overstory doctor --fix")
+}
+
+// CheckPlace follows a move that touches no agent, and refuses after any other.
+func (s *Service) CheckPlace(ctx context.Context) error {
+	former, moved := s.FormerPlace()
+	if !moved {
+		return nil
+	}
+	team, err := s.Agents.List(ctx, agents.Filter{Present: true})
+	if err != nil {
+		return err
+	}
+	if len(team) > 0 {
+		return fault.New(fault.Unavailable, "this repository was moved or copied from %s, and its agents' worktrees still point there", former.Root).
+			Hint("run: overstory doctor --fix")
+	}
+	return s.Relocate(ctx, former)
+}
+
+// EndFormer stops the agents that were started before a move. A copy has none:
+// a pane's lock moves with its file, but is not copied with it.
+func (s *Service) EndFormer(ctx context.Context) error {
+	former, moved := s.FormerPlace()
+	if !moved {
+		return nil
+	}
+	running, err := s.Agents.List(ctx, agents.Filter{Running: true})
+	for _, a := range running {
+		if !s.Slinger.Alive(a.Name) {
+			continue
+		}
+		_, failure := s.Lifecycle.MarkEnded(ctx, a.Name, agentstate.Exited{Phase: agents.Stopped, Why: "its repository was moved"})
+		left := proc.EndMarked(ctx, pane.Mark(former, a.Name))
+		err = errors.Join(err, failure, left)
+		tmux.Of(former, s.Env).Pane(a.Tmux).Close(ctx)
+	}
+	return err
+}
+
+// Relocate points the worktrees and the registry at where the project is now.
+// It changes nothing in the former place.
+func (s *Service) Relocate(ctx context.Context, former layout.Layout) error {
+	follow := func(path string) string {
+		if rest, ok := strings.CutPrefix(path+"/", former.Root+"/"); ok {
+			return filepath.Join(s.Layout.Root, rest)
+		}
+		return path
+	}
+	home, err := git.Find(s.Layout.Root)
+	if err != nil {
+		return err
+	}
+	_, gone := os.Stat(filepath.Join(filepath.Dir(former.State), "HEAD"))
+	for was, record := range home.Records() {
+		// One outside the repository's folder stays with the original, if there is one.
+		if dir := follow(was); dir != was || gone != nil && safefile.Exists(dir) {
+			if err := record.Link(dir); err != nil {
+				return err
+			}
+			if err := s.relink(dir, follow); err != nil {
+				return err
+			}
+		}
+	}
+	if err := s.DB.Write(ctx, func(ctx context.Context) error {
+		team, err := s.Agents.List(ctx, agents.Filter{})
+		for _, a := range team {
+			if _, err := s.State.Record(ctx, a.Name, agentstate.Relocated{Worktree: follow(a.Worktree), Spec: follow(a.Spec)}); err != nil {
+				return err
+			}
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return s.notePlace()
+}
+
+// relink mends the links from a worktree that we made to the project.
+func (s *Service) relink(dir string, follow func(string) string) error {
+	entries, _ := os.ReadDir(filepath.Join(dir, layout.Folder)) // a person's own worktree has none
+	for _, entry := range entries {
+		link := filepath.Join(dir, layout.Folder, entry.Name())
+		target, _ := os.Readlink(link)
+		if follow(target) == target {
+			continue
+		}
+		if err := os.Remove(link); err != nil {
+			return err
+		}
+		if err := os.Symlink(follow(target), link); err != nil {
+			return err
+		}
+		if err := s.Layout.Adopt(dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/core/access"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/tasks"
+)
+
+// Approval is an epic as the owner is shown it, and the settings that it would run
+// with.
+type Approval struct {
+	Order `json:"-"`
+	Tasks []tasks.Task `json:"tasks"` // the epic, and what is unfinished under it
+	// Accept is the command of the subtasks that have none.
+	Accept string `json:"acceptCmd,omitempty"`
+}
+
+// Preview returns what approving an epic would run. Settings that wanted leaves
+// open stay as they were approved before. It changes nothing.
+func (s *Service) Preview(ctx context.Context, who access.Caller, ref string, wanted board.RunSettings) (a Approval, err error) {
+	if err := who.May(access.Own, "approve an epic"); err != nil {
+		return a, err
+	}
+	cards, err := s.Board.ToApprove(ctx, ref)
+	if err != nil {
+		return a, err
+	}
+	settings, err := s.Board.ProjectSettings(ctx)
+	if err != nil {
+		return a, err
+	}
+	a = Approval{Order{RunSettings: wanted, base: settings.BaseRef, chosenInto: wanted.Target != ""}, tasks.OfAll(cards), settings.AcceptCmd}
+	if earlier := cards[0].Run; earlier != nil {
+		a.RunSettings = asBefore(wanted, earlier.RunSettings)
+		a.Target, a.AllowRed = cmp.Or(wanted.Target, earlier.Target), wanted.AllowRed
+	}
+	a.Plan.Tasks = tasks.PlanTasks(slices.DeleteFunc(cards, func(c board.Card) bool { return c.Kind != board.KindSubtask }))
+	if a.base == "" {
+		if a.base, err = s.Config.DefaultTarget(ctx, s.Layout); err != nil {
+			return a, err
+		}
+	}
+	return a, Survey{Layout: s.Layout, Config: s.Config}.fill(&a.Order)
+}
+
+// Approve lets an epic run, if its cards are still as they were shown and its
+// target passes the gate. What was parked is tried again. progress is told of what
+// takes time.
+func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, progress func(format string, args ...any)) error {
+	if err := who.May(access.Own, "approve an epic"); err != nil {
+		return err
+	}
+	if err := s.Lifecycle.Recover(ctx); err != nil {
+		return err
+	}
+	if err := s.prepareTarget(ctx, a.Order, progress); err != nil {
+		return err
+	}
+	if err := s.checkGreen(ctx, a.Order, progress); err != nil {
+		return err
+	}
+	var items []board.ApproveItem
+	for _, task := range a.Tasks {
+		items = append(items, board.ApproveItem{ID: task.Card.ID, Revision: task.Revision})
+	}
+	return s.Lifecycle.ChangeBoard(ctx, who, func(ctx context.Context, actor board.Actor) error {
+		epic, err := s.Board.Approve(ctx, actor, a.Tasks[0].ID, a.RunSettings, items, "")
+		if err != nil {
+			return err
+		}
+		if _, err := s.Landing.RefreshChecks(ctx); err != nil {
+			return err
+		}
+		return s.Lifecycle.Retry(ctx, epic)
+	})
+}

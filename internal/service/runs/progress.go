@@ -1,0 +1,206 @@
+package runs
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/service/tasks"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// Report returns where an approved epic stands.
+func (s *Service) Report(ctx context.Context, ref string) (r Report, err error) {
+	err = s.DB.Read(ctx, func(ctx context.Context) error {
+		epic, err := s.Board.Card(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if epic.Run == nil {
+			return fault.New(fault.Invalid, "%s is not a run", ref)
+		}
+		r = Report{
+			ID: epic.ID.String(), Title: epic.Title, Plan: epic.Run.Plan, Target: epic.Run.Target,
+			Paused: epic.Paused != "", Reason: epic.Parked, Epic: epic, Tasks: []TaskReport{},
+		}
+		if r.Spend, err = s.Spend.Total(ctx, spend.Filter{Run: r.ID}); err != nil {
+			return err
+		}
+		return s.fillReport(ctx, &r)
+	})
+	return r, err
+}
+
+func (s *Service) fillReport(ctx context.Context, r *Report) error {
+	cards, err := s.Board.Subtasks(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	members, err := s.Agents.List(ctx, agents.Filter{Present: true, Run: r.ID})
+	if err != nil {
+		return err
+	}
+	queue, err := s.Queue.List(ctx, merge.Filter{Open: true})
+	if err != nil {
+		return err
+	}
+	for _, card := range cards {
+		var a agents.Agent
+		if i := slices.IndexFunc(members, func(a agents.Agent) bool { return a.Name == card.WorkedBy }); i >= 0 {
+			a = members[i]
+		}
+		task := TaskReportOf(card, a, queue)
+		task.Label, task.Agent, task.Branch, task.Worktree = plan.LabelOf(card.PlanKey()), card.WorkedBy, a.Branch, a.Worktree
+		if task.Stage == Landing && s.Landing.CheckAccepted(ctx, card.Request) != nil {
+			task.Stage = Review
+		}
+		if card.Landed() {
+			task.Commit = card.Lane.LandedSHA
+		}
+		r.Tasks = append(r.Tasks, task)
+	}
+	if err := s.schedule(ctx, r); err != nil {
+		return err
+	}
+	return s.holdAtBudget(ctx, r, members)
+}
+
+// schedule works out which of the waiting tasks are ready, and which are held back.
+func (s *Service) schedule(ctx context.Context, r *Report) error {
+	blocker, err := s.epicInTheWay(ctx, r.Epic)
+	if err != nil {
+		return err
+	}
+	rows, states := make([]plan.Task, len(r.Tasks)), map[string]plan.State{}
+	for i, t := range r.Tasks {
+		key := t.Card.ID.String()
+		rows[i] = plan.Task{Key: key, Files: t.Card.Paths, After: t.After, Role: t.Card.Job.Role}
+		switch t.Stage {
+		case Working, Review, Landing:
+			states[key] = plan.Running
+		case Landed:
+			states[key] = plan.Landed
+		case Parked, Stopped:
+			states[key] = plan.Parked
+		case Skipped:
+			states[key] = plan.Blocked
+		case Cancelled:
+			states[key] = plan.Landed // on the board, to cancel a card frees those behind it
+			if r.Epic.IsPlan() {
+				states[key] = plan.Cancelled
+			}
+		default:
+			states[key] = plan.Waiting
+		}
+	}
+	verdicts := plan.NewSchedule(rows, r.Epic.Run.Optimistic || !r.Epic.IsPlan()).Judge(func(key string) plan.State { return states[key] })
+	owners, err := s.Slinger.Owners(ctx)
+	for i := range r.Tasks {
+		t := &r.Tasks[i]
+		switch verdict := verdicts[rows[i].Key]; {
+		case t.Stage != Waiting:
+		case blocker != "":
+			t.Stage, t.Detail = Held, "behind "+blocker
+		case verdict.HeldBy != "":
+			t.Stage, t.Detail = Held, "behind "+verdict.HeldBy
+		case !verdict.Ready:
+			t.Detail = text.Summary("for " + strings.Join(verdict.WaitsFor, ", "))
+		default:
+			r.awaitFiles(t, owners)
+		}
+	}
+	return err
+}
+
+// epicInTheWay names an unfinished epic that epic waits for, or itself if it is
+// flagged as blocked.
+func (s *Service) epicInTheWay(ctx context.Context, epic board.Card) (string, error) {
+	if epic.Blocked {
+		return epic.ID.String(), nil
+	}
+	blockers, err := s.Board.Cards(ctx, epic.BlockedBy)
+	for _, blocker := range blockers {
+		if !blocker.Status.Finished() {
+			return blocker.ID.String(), nil
+		}
+	}
+	return "", err
+}
+
+// awaitFiles works out the stage of a task that waits for nothing but its files.
+func (r Report) awaitFiles(t *TaskReport, owners map[string][]string) {
+	for _, owner := range slices.Sorted(maps.Keys(owners)) {
+		if len(scope.Scope(t.Card.Paths).Overlap(owners[owner])) == 0 {
+			continue
+		}
+		t.Detail = "for the files of " + owner
+		switch i := slices.IndexFunc(r.Tasks, func(other TaskReport) bool { return other.Agent == owner }); {
+		case i < 0:
+			t.Outsider = owner
+		case r.Tasks[i].Stage == Stopped:
+			t.Stage, t.Detail = Held, "behind "+owner+", which was stopped and owns its files"
+		}
+		return
+	}
+	t.Stage = Ready
+}
+
+// holdAtBudget marks the tasks of a run that a budget keeps from starting, and
+// lists the budgets that stand in its way.
+func (s *Service) holdAtBudget(ctx context.Context, r *Report, members []agents.Agent) error {
+	if r.Count(Ready, Waiting, Stopped) == 0 {
+		return nil
+	}
+	b, err := s.Budget.Exhausted(ctx, agents.Agent{Run: r.ID})
+	if b != nil {
+		r.OverBudget = []spend.Budget{*b}
+		for i, task := range r.Tasks {
+			if task.Stage == Ready || task.Stage == Waiting {
+				r.Tasks[i].Stage, r.Tasks[i].Detail = Held, "by the budget"
+			}
+		}
+		return nil
+	}
+	for _, a := range members {
+		if err != nil || a.Done || a.Phase != agents.Suspended && a.Phase != agents.Stopped {
+			continue
+		}
+		if b, err = s.Budget.Exhausted(ctx, a); b != nil {
+			r.OverBudget = append(r.OverBudget, *b)
+		}
+	}
+	return err
+}
+
+// addSuggestions adds the proposals that are under a run or ended with it, and
+// those that its agents made.
+func (s *Service) addSuggestions(ctx context.Context, r *Report) error {
+	children, err := s.Board.Children(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	for _, card := range children {
+		if !card.Confirmed() && card.CancelledWith(r.Epic.ID) {
+			r.Suggested = append(r.Suggested, tasks.Of(card))
+		}
+	}
+	in, err := s.Review.Inbox(ctx, nil)
+	if err != nil || len(in.Proposals) == 0 {
+		return err
+	}
+	members, err := s.Agents.List(ctx, agents.Filter{Run: r.ID})
+	for _, proposal := range in.Proposals {
+		if proposal.Run == r.ID || slices.ContainsFunc(members, func(a agents.Agent) bool { return board.AgentAuthor(a.Name) == proposal.Task.CreatedBy }) {
+			r.Suggested = append(r.Suggested, proposal.Task)
+		}
+	}
+	return err
+}

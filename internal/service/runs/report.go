@@ -1,0 +1,159 @@
+package runs
+
+import (
+	"slices"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/service/tasks"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// Stage is where a task of a run stands.
+type Stage string
+
+// The stages that the run gets a task out of by itself.
+const (
+	Waiting Stage = "waiting" // for other tasks, or for their files
+	Ready   Stage = "ready"   // for a free slot
+	Working Stage = "working"
+	Review  Stage = "review" // for the owner to accept it
+	Landing Stage = "landing"
+)
+
+// The stages that a task stays in.
+const (
+	Landed    Stage = "landed"
+	Parked    Stage = "parked"  // its attempt was given up
+	Stopped   Stage = "stopped" // by a person or a budget
+	Held      Stage = "held"    // behind a task that stays where it is
+	Cancelled Stage = "cancelled"
+	Skipped   Stage = "skipped" // marked [~]
+)
+
+// Report is where an approved epic stands.
+type Report struct {
+	ID     string       `json:"id"`
+	Title  string       `json:"title"`
+	Plan   string       `json:"plan"`
+	Target string       `json:"target"`
+	Paused bool         `json:"paused"`
+	Reason string       `json:"reason,omitempty"` // why the program paused it
+	Tasks  []TaskReport `json:"tasks"`
+	// Suggested is the work that its agents have proposed. Only WindUp sets it.
+	Suggested []tasks.Task `json:"suggested,omitempty"`
+	Spend     spend.Total  `json:"spend"`
+	// OverBudget are the budgets that keep its tasks from going on.
+	OverBudget []spend.Budget `json:"overBudget,omitempty"`
+
+	Epic board.Card `json:"-"`
+}
+
+// TaskReport is where one of its tasks stands.
+type TaskReport struct {
+	ID       string    `json:"id"`
+	Label    string    `json:"label,omitempty"` // in its plan
+	Title    string    `json:"title"`
+	Stage    Stage     `json:"stage"`
+	Detail   string    `json:"detail,omitempty"` // why it is there
+	After    []string  `json:"after,omitempty"`
+	Agent    string    `json:"agentName,omitempty"`
+	Branch   string    `json:"branch,omitempty"` // with Worktree, where work is that has not landed
+	Worktree string    `json:"worktree,omitempty"`
+	Commit   string    `json:"commit,omitempty"`
+	Since    time.Time `json:"since"`
+
+	Card board.Card `json:"-"`
+	// Outsider is an agent that is not of the run, and owns files that it waits for.
+	Outsider string `json:"-"`
+}
+
+// Name returns the task as its plan lists it.
+func (t TaskReport) Name() string {
+	if t.Label == "" {
+		return t.Title
+	}
+	return t.Label + ". " + t.Title
+}
+
+// Count returns how many tasks are in any of the stages.
+func (r Report) Count(stages ...Stage) (n int) {
+	for _, task := range r.Tasks {
+		if slices.Contains(stages, task.Stage) {
+			n++
+		}
+	}
+	return n
+}
+
+// Over reports whether the run has gone as far as it can without a person.
+func (r Report) Over() bool {
+	return r.Paused || r.Count(Waiting, Ready, Working, Review, Landing) == 0
+}
+
+// Complete reports whether every task that was to be done has landed.
+func (r Report) Complete() bool {
+	if r.Plan == "" { // on the board, a card is cancelled because it is not wanted
+		return r.Count(Landed, Cancelled) == len(r.Tasks)
+	}
+	return r.Count(Landed, Skipped) == len(r.Tasks)
+}
+
+// Stuck reports whether all that a run has under way waits for its target to
+// pass the gate, and nothing else of it can start that might see to that.
+func (r Report) Stuck(queue []merge.Entry) bool {
+	waiting := 0
+	for _, e := range queue {
+		if e.RedTarget && r.lands(e) {
+			waiting++
+		}
+	}
+	return !r.Paused && waiting > 0 && waiting == r.Count(Ready, Working, Review, Landing)
+}
+
+// lands reports whether e is the work of one of the run's tasks that may land.
+func (r Report) lands(e merge.Entry) bool {
+	return slices.ContainsFunc(r.Tasks, func(t TaskReport) bool { return t.ID == e.Task && t.Stage == Landing })
+}
+
+// TaskReportOf returns what a card, its latest agent and the queue say of a task,
+// whether or not it is in a run.
+func TaskReportOf(card board.Card, a agents.Agent, queue []merge.Entry) TaskReport {
+	task := TaskReport{ID: card.TaskID(), Title: card.Title, Agent: a.Name, Since: card.MovedAt, Card: card}
+	task.Stage, task.Detail = StageOf(card, a)
+	if i := slices.IndexFunc(queue, func(e merge.Entry) bool { return e.Task == task.ID }); i >= 0 {
+		task.Detail = queue[i].Problem
+	}
+	for _, id := range card.BlockedBy {
+		task.After = append(task.After, id.String())
+	}
+	return task
+}
+
+// StageOf returns what a card and its latest agent say of a task. One that has
+// not begun is Waiting, until its run has been scheduled.
+func StageOf(card board.Card, a agents.Agent) (Stage, string) {
+	switch {
+	case card.Status == board.StatusDone:
+		return Landed, ""
+	case card.Status == board.StatusCancelled:
+		return Cancelled, ""
+	case card.Pending == board.RequestDone:
+		return Landing, ""
+	case card.Pending != "", card.HeldBy == "" && card.PendingRequests > 0:
+		return Review, ""
+	case card.HeldBy != "" && (a.Phase == agents.Stopped || a.Phase == agents.Suspended):
+		return Stopped, ""
+	case card.HeldBy != "":
+		return Working, a.Detail
+	case card.Parked != "":
+		return Parked, card.Parked
+	case card.Paused != "":
+		return Stopped, ""
+	case card.Blocked:
+		return Skipped, ""
+	}
+	return Waiting, ""
+}

@@ -1,0 +1,123 @@
+// Package runs is the life of a run: a plan or an epic is checked and approved, its
+// tasks are started, and it is reported on, paused and wound up. Package loop
+// decides when.
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/compat/legacy"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/service/budget"
+	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/relocate"
+	"github.com/overstory-go/overstory/internal/service/review"
+	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
+	"github.com/overstory-go/overstory/merge"
+	"github.com/overstory-go/overstory/sling"
+)
+
+// Service is the runs of one project.
+type Service struct {
+	Layout layout.Layout
+	Config config.Config
+	Repo   git.Repo
+	Now    func() time.Time
+
+	DB        *sqlite.DB
+	Agents    *agents.Registry
+	Board     *board.Store
+	Events    *event.Log
+	History   legacy.History
+	Queue     *merge.Queue
+	Spend     *spend.Store
+	Slinger   *sling.Slinger
+	Lifecycle *lifecycle.Lifecycle
+	Budget    *budget.Service
+	Relocate  *relocate.Service
+	Team      *team.Service
+	Landing   *landing.Service
+	Review    *review.Service
+
+	// HaltLoop returns once the loop has ended.
+	HaltLoop func(context.Context) error
+	// CloseSites ends the tmux server, and waits for the hub to go.
+	CloseSites func(context.Context)
+}
+
+// StartTask starts an agent on a ready task of a run. A model goes on from what an
+// earlier attempt left; a command starts afresh.
+func (s *Service) StartTask(ctx context.Context, epic, card board.Card) error {
+	if err := s.Board.CanStart(ctx, card.ID.String()); err != nil {
+		return err // before anything of an earlier attempt is touched
+	}
+	run, job := epic.Run, card.Job
+	req := sling.Request{
+		Task: card.TaskID(), Run: epic.ID.String(), Files: card.Paths, Target: run.Target,
+		Role: cmp.Or(job.Role, agents.Builder), Command: job.Command, Yolo: run.Mode == board.ModeYolo,
+		Runtime: cmp.Or(job.Runtime, run.Runtime), Model: cmp.Or(job.Model, run.Model), On: cmp.Or(run.On, site.Here),
+	}
+	earlier, tried, err := fault.Found(s.Agents.Get(ctx, card.WorkedBy))
+	if err != nil {
+		return err
+	}
+	if tried && earlier.Task == req.Task && !earlier.Cleared {
+		req.Note = earlier.Note
+		if job.Command == "" && !earlier.ReadOnly && earlier.Landed == "" && earlier.Target == run.Target {
+			req.Takeover = earlier.Name
+		} else if err := s.Team.Discard(ctx, earlier); err != nil {
+			return err
+		}
+	}
+
+	_, err = s.Team.StartNumbered(ctx, req, fmt.Sprintf("%s-%d", req.Role, card.ID))
+	switch code := fault.CodeOf(err); {
+	case code == sling.CodeRunSpent:
+		return s.pauseSpent(ctx, req.Run, err)
+	case code == fault.Limit && !fault.Retryable(err):
+		return s.parkUnstartable(ctx, epic, card, err)
+	}
+	return err
+}
+
+// parkUnstartable parks a task that is too large ever to start. The rest of its
+// run is not at fault, and goes on.
+func (s *Service) parkUnstartable(ctx context.Context, epic, card board.Card, cause error) error {
+	why := "it cannot be started: " + cause.Error()
+	return s.DB.Write(ctx, func(ctx context.Context) error {
+		if _, err := s.Board.Park(ctx, board.Program(), card.ID.String(), text.Clip(why)); err != nil {
+			return err
+		}
+		return s.Events.Add(ctx, event.Event{Kind: event.Parked, Level: event.Error, Task: card.TaskID(), Run: epic.ID.String(), Text: why})
+	})
+}
+
+// pauseSpent pauses a run that has started all the agents that it may, once those
+// have landed what they can.
+func (s *Service) pauseSpent(ctx context.Context, run string, refusal error) error {
+	return s.DB.Write(ctx, func(ctx context.Context) error {
+		r, err := s.Report(ctx, run)
+		if err != nil {
+			return err
+		}
+		if r.Count(Working, Review, Landing) > 0 {
+			return fault.New(fault.Limit, "%v", refusal).ForNow()
+		}
+		_, err = s.Board.PauseRun(ctx, run, refusal.Error())
+		return err
+	})
+}

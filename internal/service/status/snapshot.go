@@ -1,0 +1,233 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/budget"
+	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/tmux"
+	"github.com/overstory-go/overstory/internal/toolkit/boulder"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// Snapshot is the project at one moment. Every view renders it.
+type Snapshot struct {
+	Project string         `json:"project"`
+	At      time.Time      `json:"at"`
+	Needs   []Need         `json:"needs"` // the most pressing first
+	Agents  []agents.Agent `json:"agents"`
+	Unread  map[string]int `json:"unread"` // by recipient
+	Queue   []merge.Entry  `json:"queue"`
+	Runs    []runs.Report  `json:"runs"` // those that are unfinished, and the latest
+	// Works are the plans that sessions are on, and that no run shows.
+	Works []boulder.Report `json:"works"`
+	Spend budget.Spending  `json:"spend"`
+
+	CurrentRunID    *string         `json:"currentRunId"`
+	UnreadMailCount int             `json:"unreadMailCount"` // of the caller's inbox
+	MergeQueueCount int             `json:"mergeQueueCount"`
+	Worktrees       []team.Worktree `json:"worktrees"`
+	TmuxSessions    []tmux.Session  `json:"tmuxSessions"`
+	// RecentMetricsCount is how many agents have ended, up to a hundred.
+	RecentMetricsCount int                    `json:"recentMetricsCount"`
+	Details            map[string]AgentDetail `json:"verboseDetails,omitzero"` // see AddDetails
+
+	// The rest is for the rules that make Needs.
+	misconfigured error
+	inboxes       map[string]mail.Inbox
+	unanswered    []mail.Message
+	requests      []board.Request
+	held, parked  []board.Card
+	failed        []merge.Entry
+	heads         map[string]string // of the branches
+	byName        map[string]int    // places in Agents
+}
+
+// Agent returns the named agent, or the zero Agent.
+func (s Snapshot) Agent(name string) agents.Agent {
+	if i, ok := s.byName[name]; ok {
+		return s.Agents[i]
+	}
+	return agents.Agent{}
+}
+
+// Doing says what an agent is doing now or, between tools, what its task is.
+func (s Snapshot) Doing(a agents.Agent) string {
+	if i := slices.IndexFunc(s.held, func(c board.Card) bool { return c.HeldBy == a.Name }); i >= 0 && a.Detail == "" {
+		return s.held[i].Title
+	}
+	return a.Detail
+}
+
+// Snapshot returns the project as it is now, with inbox's unread mail counted.
+// An agent whose pane has gone is first recorded as dead. Beyond that, it starts
+// no process in a repository that go-git can read.
+func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
+	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []runs.Report{}, misconfigured: v.Misconfigured}
+	if err := v.Lifecycle.Reap(ctx); err != nil {
+		return s, err
+	}
+	unread, err := v.Mail.Unread(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.inboxes = unread
+	for name, box := range unread {
+		s.Unread[name] = box.Count
+	}
+	if s.unanswered, err = v.Mail.Unanswered(ctx); err != nil {
+		return s, err
+	}
+	if s.heads, err = v.Repo.Heads(ctx); err != nil {
+		return s, err
+	}
+	if err := v.DB.Read(ctx, func(ctx context.Context) error {
+		if err := v.readSnapshot(ctx, &s); err != nil {
+			return err
+		}
+		return v.readLooseEnds(ctx, &s)
+	}); err != nil {
+		return s, err
+	}
+	var unfinished []string
+	for _, r := range s.Runs {
+		if !r.Complete() {
+			unfinished = append(unfinished, r.ID)
+		}
+	}
+	if s.Spend, err = v.Budget.Spending(ctx, s.Agents, unfinished); err != nil {
+		return s, err
+	}
+	s.UnreadMailCount, s.MergeQueueCount = s.Unread[inbox], len(s.Queue)
+	s.Works = v.openWorks(s.Runs)
+	s.indexAgents()
+	s.Needs = s.needs()
+	return s, nil
+}
+
+// Asks returns the needs that are an agent's question, escalation or dialog. A run
+// shows them at every look, for which a whole Snapshot is too much to read.
+func (v *View) Asks(ctx context.Context) (_ []Need, err error) {
+	var s Snapshot
+	if s.unanswered, err = v.Mail.Unanswered(ctx); err != nil {
+		return nil, err
+	}
+	// Only mail can be from an agent that has ended.
+	if s.Agents, err = v.Agents.List(ctx, agents.Filter{Running: len(s.unanswered) == 0}); err != nil {
+		return nil, err
+	}
+	s.indexAgents()
+	return append(unansweredMail(s), permissionPrompts(s)...), nil
+}
+
+// indexAgents derives from the registry what git and tmux would be slow to say.
+func (s *Snapshot) indexAgents() {
+	s.byName, s.TmuxSessions, s.Worktrees = map[string]int{}, []tmux.Session{}, []team.Worktree{}
+	for i, a := range s.Agents {
+		s.byName[a.Name] = i
+		if a.Running() && a.PID != 0 {
+			s.TmuxSessions = append(s.TmuxSessions, tmux.Session{Name: a.Tmux, PID: a.PID})
+		}
+		if !a.Running() {
+			s.RecentMetricsCount = min(s.RecentMetricsCount+1, 100)
+		}
+		if !a.Cleared && a.Branch != "" {
+			s.Worktrees = append(s.Worktrees, team.Worktree{
+				Path: a.Worktree, Branch: a.Branch, Head: s.heads[a.Branch],
+				Agent: a.Name, State: a.State(), TaskID: a.Task, BeadID: a.Task,
+			})
+		}
+	}
+}
+
+// readLooseEnds reads what may be waiting for a person.
+func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
+	if s.requests, err = v.Board.Inbox(ctx); err != nil {
+		return err
+	}
+	if s.failed, err = v.Queue.List(ctx, merge.Filter{Failed: true}); err != nil {
+		return err
+	}
+	if s.held, err = v.Board.Held(ctx); err != nil {
+		return err
+	}
+	returned, err := v.Board.List(ctx, board.Filter{Status: board.StatusTodo, Kind: board.KindSubtask})
+	s.parked = slices.DeleteFunc(returned, func(c board.Card) bool { return c.Parked == "" })
+	return err
+}
+
+func (v *View) readSnapshot(ctx context.Context, s *Snapshot) (err error) {
+	if s.Agents, err = v.Agents.List(ctx, agents.Filter{}); err != nil {
+		return err
+	}
+	if s.Queue, err = v.Queue.List(ctx, merge.Filter{Open: true}); err != nil {
+		return err
+	}
+	imported, err := v.History.Runs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, r := range imported {
+		if runs.RecordOfImported(r, nil).Unfinished() {
+			s.CurrentRunID = &r.ID
+		}
+	}
+	epics, err := v.Board.Runs(ctx)
+	slices.SortStableFunc(epics, func(a, b board.Card) int { return a.Run.ApprovedAt.Compare(b.Run.ApprovedAt) })
+	for i, epic := range epics {
+		if i < len(epics)-1 && epic.Status.Finished() {
+			continue
+		}
+		report, err := v.Runs.Report(ctx, epic.ID.String())
+		if err != nil {
+			return err
+		}
+		s.Runs, s.CurrentRunID = append(s.Runs, report), &report.ID
+	}
+	return err
+}
+
+// AgentDetail is what status --verbose adds about an agent.
+type AgentDetail struct {
+	Worktree string     `json:"worktreePath"`
+	Logs     string     `json:"logsDir"`
+	Role     string     `json:"capability"`
+	Sent     *time.Time `json:"lastMailSent"`
+	Received *time.Time `json:"lastMailReceived"`
+}
+
+// AddDetails fills in a snapshot's Details.
+func (v *View) AddDetails(ctx context.Context, s *Snapshot) (err error) {
+	latest := func(f mail.Filter) *time.Time {
+		f.Limit = 1
+		messages, failure := v.Mail.List(ctx, f)
+		err = cmp.Or(err, failure)
+		if len(messages) == 0 {
+			return nil
+		}
+		return &messages[0].CreatedAt
+	}
+	s.Details = map[string]AgentDetail{}
+	for _, a := range s.Agents {
+		s.Details[a.Name] = AgentDetail{a.Worktree, v.Layout.Agent(a.Name), a.Role, latest(mail.Filter{From: a.Name}), latest(mail.Filter{To: a.Name})}
+	}
+	return err
+}
+
+// openWorks returns the unfinished works that no run of the snapshot shows.
+func (v *View) openWorks(shown []runs.Report) []boulder.Report {
+	reports := []boulder.Report{}
+	for _, work := range v.Works.Read().Open() {
+		if !slices.ContainsFunc(shown, func(r runs.Report) bool { return v.Layout.Abs(r.Plan) == v.Works.PlanPath(work) }) {
+			reports = append(reports, v.Works.Report(work))
+		}
+	}
+	return reports
+}

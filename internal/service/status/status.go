@@ -1,0 +1,70 @@
+// Package status is the read models: a snapshot of the project with what needs the
+// person, one agent or task in detail, the history and the costs. It also tells
+// notify.command of them.
+package status
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/group"
+	"github.com/overstory-go/overstory/internal/compat/legacy"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/service/budget"
+	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
+	"github.com/overstory-go/overstory/internal/toolkit/boulder"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// View looks at one project. Anyone may.
+type View struct {
+	Layout layout.Layout
+	Config config.Config
+	Repo   git.Repo
+	Env    proc.Env
+	Now    func() time.Time
+	// Misconfigured is why Config is the last valid one, and not the file's.
+	Misconfigured error
+
+	DB        *sqlite.DB
+	Agents    *agents.Registry
+	Board     *board.Store
+	Events    *event.Log
+	Groups    *group.Store
+	History   legacy.History
+	Mail      *mail.Store
+	Queue     *merge.Queue
+	Spend     *spend.Store
+	Works     boulder.Store
+	Lifecycle *lifecycle.Lifecycle
+	Budget    *budget.Service
+	Team      *team.Service
+	Runs      *runs.Service
+
+	// Changes returns a channel that receives when the project may have changed.
+	Changes func(context.Context) <-chan struct{}
+}
+
+// AgentsAsRecorded returns every agent, without a look at whether it still runs.
+func (v *View) AgentsAsRecorded(ctx context.Context) ([]agents.Agent, error) {
+	return v.Agents.List(ctx, agents.Filter{})
+}
+
+// Branches returns the repository's local branches.
+func (v *View) Branches(ctx context.Context) ([]string, error) {
+	heads, err := v.Repo.Heads(ctx)
+	return slices.Sorted(maps.Keys(heads)), err
+}

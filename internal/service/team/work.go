@@ -1,0 +1,84 @@
+package team
+
+import (
+	"context"
+	"slices"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/merge"
+)
+
+// touched returns the files that an agent has changed, committed or not.
+func touched(ctx context.Context, a agents.Agent) ([]string, error) {
+	if a.ReadOnly {
+		return nil, nil
+	}
+	tree := git.Repo{Dir: a.Worktree}
+	head, err := tree.Resolve(ctx, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	base, err := tree.MergeBase(ctx, git.Branch(a.Target), head)
+	if err != nil {
+		return nil, err
+	}
+	committed, err := tree.Changed(ctx, base, head)
+	if err != nil {
+		return nil, err
+	}
+	uncommitted, err := tree.Uncommitted(ctx)
+	return slices.Compact(slices.Sorted(slices.Values(append(committed, uncommitted...)))), err
+}
+
+// HasWorked reports whether an agent has changed anything. In doubt, it has.
+func HasWorked(ctx context.Context, a agents.Agent) bool {
+	files, err := touched(ctx, a)
+	return err != nil || len(files) > 0
+}
+
+// Diff returns an agent's work so far, committed or not, as a patch or as its
+// summary.
+func (s *Service) Diff(ctx context.Context, name string, stat bool) (string, error) {
+	a, err := s.Agents.Get(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	diff := s.Repo.Patch
+	if stat {
+		diff = s.Repo.DiffStat
+	}
+	if a.Cleared {
+		card, err := s.Board.Card(ctx, a.Task)
+		if err != nil || !card.Landed() {
+			return "", fault.New(fault.NotFound, "the worktree of %s has been cleaned away", name).
+				Hint("any work that it held is under: git for-each-ref refs/overstory/saved")
+		}
+		return diff(ctx, card.Lane.LandedSHA+"^", card.Lane.LandedSHA)
+	}
+	work, err := s.workOf(ctx, a)
+	if err != nil {
+		return "", err
+	}
+	base, err := s.Repo.MergeBase(ctx, git.Branch(a.Target), work)
+	if err != nil {
+		return "", err
+	}
+	return diff(ctx, base, work)
+}
+
+// workOf returns a commit with an agent's work. Once that is queued it is the
+// commit that will land, so that the owner accepts what they have read.
+func (s *Service) workOf(ctx context.Context, a agents.Agent) (string, error) {
+	queue, err := s.Queue.List(ctx, merge.Filter{Open: true})
+	if err != nil {
+		return "", err
+	}
+	for _, e := range queue {
+		if e.Branch == a.Branch && e.Head != "" {
+			return e.Head, nil
+		}
+	}
+	return git.Repo{Dir: a.Worktree}.Snapshot(ctx, "Work so far")
+}
