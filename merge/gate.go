@@ -40,7 +40,8 @@ func (q *Queue) CheckTarget(ctx context.Context, target string, gate []string) (
 		if err != nil {
 			return err
 		}
-		if result, err = s.run(ctx, tip, gate, Progress{Target: target}); result.Passed {
+		result, err = s.run(ctx, tip, gate, Progress{Target: target})
+		if result.Passed {
 			q.red.Clear()
 		}
 		return err

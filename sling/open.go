@@ -22,6 +22,10 @@ import (
 
 // Open returns the Slinger of the initialised project that dir lies in.
 func Open(ctx context.Context, dir string, opts Options) (*Slinger, error) {
+	opts, err := opts.checked(dir)
+	if err != nil {
+		return nil, err
+	}
 	parts, err := locate(dir, opts)
 	if err != nil {
 		return nil, err

@@ -33,6 +33,9 @@ type spawn struct {
 // runtime is unknown, or tmux or the agent CLI is missing or would open on a
 // dialog. It changes nothing, and the project need not be initialised.
 func Check(ctx context.Context, dir string, opts Options, req Request) error {
+	if opts.Env == nil {
+		opts.Env = os.Environ()
+	}
 	parts, err := locate(dir, opts)
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ const (
 // Options are what a Slinger takes from its caller.
 type Options struct {
 	Exe string           // the overstory program, which panes and hooks run
-	Env []string         // what agents inherit
+	Env []string         // what agents inherit; nil is our own environment
 	Now func() time.Time // nil is time.Now
 
 	// Admit, if not nil, may refuse an agent that is about to start or resume.

@@ -111,7 +111,7 @@ func eventsOf(w *world) []event.Event {
 	p, err := app.Open(w.T.Context(), app.Options{Dir: w.Dir, Env: w.Env})
 	testkit.Must(w.T, err)
 	defer func() { _ = p.Close() }()
-	events, err := p.Events.List(w.T.Context(), event.Filter{})
+	events, err := p.Status.Log(w.T.Context(), event.Filter{})
 	testkit.Must(w.T, err)
 	return events
 }

@@ -52,7 +52,7 @@ func benchmarkHub(b *testing.B, reconnect bool) {
 				Phase: agents.Busy, StartedAt: now, LaunchedAt: now, PhaseAt: now, ActiveAt: now,
 			}
 			if _, tickets[i], err = p.Remote.Cluster.Issue(ctx, site.Launch{Agent: a}); err == nil {
-				err = p.Agents.Add(ctx, a)
+				err = p.Remote.Agents.Add(ctx, a)
 			}
 		}
 		return err
@@ -95,12 +95,12 @@ func benchmarkHub(b *testing.B, reconnect bool) {
 
 	// Each call has left one message or one event.
 	effects := map[string]int{}
-	messages, err := p.Mail.List(ctx, mail.Filter{To: mail.Owner})
+	messages, err := p.Messaging.List(ctx, mail.Filter{To: mail.Owner})
 	testkit.Must(b, err)
 	for _, m := range messages {
 		effects[m.Subject]++
 	}
-	events, err := p.Events.List(ctx, event.Filter{Kinds: []event.Kind{event.ToolStart, event.ToolEnd}})
+	events, err := p.Status.Log(ctx, event.Filter{Kinds: []event.Kind{event.ToolStart, event.ToolEnd}})
 	testkit.Must(b, err)
 	for _, e := range events {
 		effects[strings.TrimPrefix(e.Text, "Bash ")]++

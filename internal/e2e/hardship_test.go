@@ -87,7 +87,7 @@ func TestAClockThatJumpsEndsAndNudgesNobody(t *testing.T) {
 		Now: func() time.Time { return time.Now().Add(time.Duration(jump.Load())) }})
 	testkit.Must(t, err)
 	defer func() { _ = p.Close() }()
-	lock, err := safefile.Acquire(t.Context(), p.LoopLock())
+	lock, err := safefile.Acquire(t.Context(), p.Layout.LoopLock())
 	testkit.Must(t, err)
 	w.Run("sling", w.Task("Wait"), "--name", "ann", "--run", stuck.Wait())
 	// When a witness's work has landed, the loop has looked.
@@ -98,8 +98,8 @@ func TestAClockThatJumpsEndsAndNudgesNobody(t *testing.T) {
 	}
 	lock.Release()
 	ended := make(chan error)
-	go func() { ended <- executor.Watch(t.Context(), p) }()
-	testkit.Eventually(t, "the loop runs", func() bool { return safefile.Held(p.LoopLock()) })
+	go func() { ended <- p.Loop.Watch(t.Context()) }()
+	testkit.Eventually(t, "the loop runs", func() bool { return safefile.Held(p.Layout.LoopLock()) })
 
 	for i, hours := range []time.Duration{0, 9, -9} {
 		jump.Store(int64(hours * time.Hour))

@@ -31,7 +31,7 @@ func TestScripts(t *testing.T) {
 			env.Defer(func() { _ = stop.Run(context.Background()) }) // there may be no project
 			return os.Mkdir(home, 0o755)
 		},
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"repo": repo, "await": await, "status": status},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"repo": repo, "await": await, "status": exitStatus},
 		RequireExplicitExec: true,
 	})
 }
@@ -61,7 +61,7 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Fatalf("gave up waiting for %s to print %q", strings.Join(args[1:], " "), args[0])
 }
 
-func status(ts *testscript.TestScript, _ bool, args []string) {
+func exitStatus(ts *testscript.TestScript, _ bool, args []string) {
 	if got := strconv.Itoa(proc.ExitCode(ts.Exec(args[1], args[2:]...))); got != args[0] {
 		ts.Fatalf("exit status %s, want %s", got, args[0])
 	}

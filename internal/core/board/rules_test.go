@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 )
@@ -152,7 +151,11 @@ func TestALandingCannotBeInterrupted(t *testing.T) {
 	f.refused(CodeLanding, errOf(f.FileRequest(f.ctx, Agent("b-"+running), running, RequestInput{Kind: RequestDone, Comment: "x"})))
 	f.refused(CodeLanding, errOf(f.FileRequestDetail(f.ctx, Agent("b-"+running), running, RequestInput{Kind: RequestCancel, Comment: "x"})))
 	f.refused(fault.Invalid, errOf(f.AcceptLanded(f.ctx, r.ID, "other", "main", "", "")))
-	equal(t, must(f.Reconcile(f.ctx, nil, f.now.Add(time.Second), nil)), 1) // the other holder
+	released := 0
+	for _, holder := range must(f.Holders(f.ctx)) {
+		released += must(f.ReleaseAbandoned(f.ctx, holder))
+	}
+	equal(t, released, 1) // the other holder
 	equal(t, titles(must(f.Held(f.ctx))), "[running]")
 
 	f.ok(f.ClearLanding(f.ctx, r.ID))

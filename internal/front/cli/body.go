@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"os"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/mail"
 )
 
@@ -41,7 +43,14 @@ func (a *program) body(c *cli.Command) (string, error) {
 	case err == nil && len(data) == 0 && !c.IsSet("body") && !c.IsSet("body-file"):
 		return "", usage(c, "missing --body")
 	}
-	return string(data), err
+	if err != nil || source == a.Stdin {
+		return string(data), err
+	}
+	decoded, err := safefile.Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", source.Name(), err)
+	}
+	return decoded, nil
 }
 
 // isRedirected reports whether f is a pipe or a file, which will end.

@@ -18,7 +18,7 @@ import (
 var recordCommands = flag.String("record-commands", "", "write the commands and flags to this `file`")
 
 func TestTheReleasedCommandsAndFlagsAreAccepted(t *testing.T) {
-	today := describeCommand("overstory", new(app).root())
+	today := describeCommand("overstory", new(program).root())
 	if *recordCommands != "" {
 		testkit.Must(t, os.WriteFile(*recordCommands, []byte(strings.Join(today, "\n")+"\n"), 0o644))
 		return

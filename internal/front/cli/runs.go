@@ -28,8 +28,8 @@ func (a *program) runList(ctx context.Context, c *cli.Command, p *app.App) error
 	if err != nil {
 		return err
 	}
-	runs = runs[:min(len(runs), max(cmp.Or(c.Int("last"), c.Lineage()[1].Int("last"), 10), 0))]
-	return a.show(map[string]any{"runs": runs}, func(out *tui.Printer) string { return out.RunRecords(runs...) })
+	records = records[:min(len(records), max(cmp.Or(c.Int("last"), c.Lineage()[1].Int("last"), 10), 0))]
+	return a.show(map[string]any{"runs": records}, func(out *tui.Printer) string { return out.RunRecords(records...) })
 }
 
 // runShow shows the run that is named or, as bare run, the one under way.
