@@ -9,6 +9,7 @@ linters:
   enable:
     - bodyclose
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nolintlint
@@ -17,7 +18,24 @@ linters:
     - unparam
     - usestdlibvars
     - wastedassign
+  exclusions:
+    rules:
+      - linters: [forbidigo]
+        text: package agentstate
+        path: ^agents/|^internal/core/agentstate/
+      - linters: [forbidigo]
+        text: through a service
+        path-except: ^internal/front/
+      - linters: [forbidigo]
+        path: _test\.go$
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^agents\.(Registry\.Update|Agent\.(Enter|Balk))$
+          msg: only package agentstate changes an agent
+        - pattern: ^(agents\.Registry|(board|group|mail|spend)\.Store|event\.Log|merge\.Queue|outbox\.Outbox|sling\.Slinger|lifecycle\.Lifecycle|sqlite\.DB)\.
+          msg: a front end reaches a store only through a service
     errcheck:
       exclude-functions:
         # There is nobody left to tell when a terminal or a pipe has gone.

@@ -4,6 +4,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,79 +14,152 @@ import (
 
 const module = "github.com/overstory-go/overstory/"
 
-// layers lists the packages from the top down. A package may import those of its
-// own layer and of the layers below. A sub-package is in its parent's layer.
-var layers = []string{
+// rows lists the packages from the top down, without internal/. A package may import
+// any of a row below its own.
+var rows = []string{
 	"cmd/overstory",
-	"internal/front/cli internal/front/hook internal/cluster/hub internal/front/mcp internal/front/tui internal/front/web",
-	"internal/executor internal/project internal/toolkit/harness internal/toolkit/install internal/compat/legacy internal/cluster/worker",
-	"sling merge group",
-	"internal/exec/site internal/exec/wire",
-	"mail agents worktree",
-	"internal/core/board internal/toolkit/boulder internal/core/event internal/core/guard internal/toolkit/lsp internal/toolkit/modestate internal/toolkit/omo " +
-		"internal/exec/pane internal/core/plan internal/core/resolve internal/exec/runtime internal/core/spend internal/compat/tracker",
-	"internal/sys/config internal/sys/git internal/sys/jsonc internal/sys/layout internal/sys/nomad internal/sys/proc internal/sys/safefile internal/sys/sqlite internal/sys/tmux",
-	"templates internal/base",
+	"front/*",
+	"cluster/*",
+	"app",
+	"service/*",
+	"core/lifecycle compat/legacy",
+	"sling",
+	"core/wiring",
+	"merge group",
+	"exec/site exec/site/* exec/gate exec/wire",
+	"core/agentstate core/access core/outbox",
+	"agents mail worktree",
+	"core/board core/event core/guard core/plan core/provider core/resolve core/spend toolkit/* compat/tracker exec/pane exec/runtime",
+	"sys/*",
+	"base/* templates",
+}
+
+// edges lists what a package may import of its own row. A name without a folder is in
+// the package's own.
+var edges = map[string]string{
+	"front/cli": "hook mcp tui web",
+
+	"service/loop":       "status delegation runs messaging issues landing team relocate budget",
+	"service/doctor":     "status remote runs team relocate",
+	"service/status":     "runs messaging team budget",
+	"service/remote":     "session messaging team budget",
+	"service/session":    "delegation messaging groups landing team budget",
+	"service/moveover":   "issues landing",
+	"service/delegation": "messaging tasks landing team",
+	"service/planner":    "messaging tasks landing team",
+	"service/runs":       "review tasks landing team relocate budget",
+	"service/messaging":  "tasks issues landing team",
+	"service/groups":     "issues",
+	"service/review":     "tasks landing",
+	"service/revert":     "tasks",
+	"service/tasks":      "issues landing team",
+	"service/issues":     "landing",
+	"service/landing":    "team",
+	"service/team":       "budget",
+
+	"exec/site/local": "exec/site",
+	"exec/site/nomad": "exec/site exec/wire",
+
+	"core/guard":      "exec/runtime",
+	"core/spend":      "exec/runtime",
+	"toolkit/boulder": "core/plan omo",
+	"toolkit/harness": "exec/runtime boulder lsp modestate omo",
+	"toolkit/install": "exec/runtime harness",
+	"toolkit/lsp":     "omo",
+
+	"sys/config": "git layout safefile",
+	"sys/git":    "proc safefile",
+	"sys/jsonc":  "safefile",
+	"sys/layout": "git safefile",
+	"sys/nomad":  "config",
+	"sys/sqlite": "safefile",
+	"sys/tmux":   "layout proc safefile",
+
+	"base/scope": "fault",
 }
 
 // doors names the one package that may import each way to the outside.
 var doors = map[string]string{
-	"os/exec":                        "internal/sys/proc",
-	"github.com/go-git/go-git/v5":    "internal/sys/git",
-	"github.com/hashicorp/nomad/api": "internal/sys/nomad",
-	"github.com/mattn/go-sqlite3":    "internal/sys/sqlite",
-	"github.com/urfave/cli/v3":       "internal/front/cli",
+	"os/exec":                        "sys/proc",
+	"github.com/go-git/go-git/v5":    "sys/git",
+	"github.com/hashicorp/nomad/api": "sys/nomad",
+	"github.com/mattn/go-sqlite3":    "sys/sqlite",
+	"github.com/urfave/cli/v3":       "front/cli",
 }
 
-func within(pkg, parent string) bool { return pkg == parent || strings.HasPrefix(pkg, parent+"/") }
-
-func layerOf(pkg string) int {
-	return slices.IndexFunc(layers, func(layer string) bool {
-		return slices.ContainsFunc(strings.Fields(layer), func(member string) bool { return within(pkg, member) })
+func rowOf(pkg string) int {
+	return slices.IndexFunc(rows, func(row string) bool {
+		return slices.ContainsFunc(strings.Fields(row), func(pattern string) bool {
+			matches, _ := path.Match(pattern, pkg)
+			return matches
+		})
 	})
 }
 
-func TestImportsPointDown(t *testing.T) {
-	for pkg, imports := range sourceImports(t) {
-		if layerOf(pkg) < 0 {
-			t.Errorf("%s is in no layer", pkg)
+func edgesOf(pkg string) []string {
+	names := strings.Fields(edges[pkg])
+	for i, name := range names {
+		if !strings.Contains(name, "/") {
+			names[i] = path.Join(path.Dir(pkg), name)
 		}
-		for _, path := range imports {
-			if other, ours := strings.CutPrefix(path, module); ours && layerOf(other) < layerOf(pkg) {
-				t.Errorf("%s imports %s, which is not at or below its layer", pkg, other)
-			}
-			if pkg == "merge" && path == module+"sling" {
-				t.Error("merge imports sling: it is to be handed its resolver")
+	}
+	return names
+}
+
+func TestImportsFollowTheRowsAndEdges(t *testing.T) {
+	all := sourceImports(t)
+	for pkg, imports := range all {
+		if rowOf(pkg) < 0 {
+			t.Errorf("%s is in no row", pkg)
+		}
+		for _, imported := range imports {
+			other, ours := shortName(imported)
+			if ours && rowOf(other) <= rowOf(pkg) && (rowOf(other) < rowOf(pkg) || !slices.Contains(edgesOf(pkg), other)) {
+				t.Errorf("%s imports %s, which is not in a row below, and is no listed edge in its own", pkg, other)
 			}
 			for door, keeper := range doors {
-				if within(path, door) && !within(pkg, keeper) {
-					t.Errorf("%s imports %s: go through %s", pkg, path, keeper)
+				if strings.HasPrefix(imported+"/", door+"/") && pkg != keeper {
+					t.Errorf("%s imports %s: go through %s", pkg, imported, keeper)
 				}
 			}
 		}
 	}
+	for pkg := range edges {
+		for _, other := range edgesOf(pkg) {
+			if !slices.ContainsFunc(all[pkg], func(imported string) bool { name, _ := shortName(imported); return name == other }) {
+				t.Errorf("%s no longer imports %s: drop that edge", pkg, other)
+			}
+		}
+	}
+}
+
+// shortName returns an import path as rows and edges have it, and whether it is ours.
+func shortName(importPath string) (string, bool) {
+	name, ours := strings.CutPrefix(importPath, module)
+	return strings.TrimPrefix(name, "internal/"), ours
 }
 
 // sourceImports returns what each package imports, tests and their kit aside.
 func sourceImports(t *testing.T) map[string][]string {
 	const root = "../.."
 	imports := map[string][]string{}
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == root {
+	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || file == root {
 			return err
 		}
 		if name := entry.Name(); entry.IsDir() && (name[0] == '.' || slices.Contains([]string{"testdata", "testkit", "e2e"}, name)) {
 			return fs.SkipDir
 		}
-		if !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+		if !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") {
 			return nil
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
+		parsed, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ImportsOnly)
 		if err != nil {
 			return err
 		}
-		pkg := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), root+"/")
-		for _, spec := range file.Imports {
+		pkg := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(file)), root+"/")
+		pkg = strings.TrimPrefix(pkg, "internal/")
+		for _, spec := range parsed.Imports {
 			imported, _ := strconv.Unquote(spec.Path.Value)
 			imports[pkg] = append(imports[pkg], imported)
 		}

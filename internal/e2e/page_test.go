@@ -73,19 +73,19 @@ func TestServeAnswersOnlyItsOwnPage(t *testing.T) {
 			"OPTIONS " + reply, "POST " + reply, "POST /api/requests/" + needs[1].Request + "/accept", "POST /api/requests/" + needs[1].Request + "/reject",
 		} {
 			method, path, _ := strings.Cut(route, " ")
-			if status, body := request(t, method, base+path+c.query, `{"text": "no"}`, c.headers...); status != c.status || len(body) > 80 {
-				t.Errorf("%s, %s: got %d %s", name, route, status, body)
+			if code, body := request(t, method, base+path+c.query, `{"text": "no"}`, c.headers...); code != c.status || len(body) > 80 {
+				t.Errorf("%s, %s: got %d %s", name, route, code, body)
 			}
 		}
 	}
 	for body, want := range map[string]int{"": 400, "[": 400, `{"text": "` + strings.Repeat("x", 1<<20): 400} {
-		status, _ := request(t, "POST", base+reply+token, body)
-		equal(t, status, want)
+		code, _ := request(t, "POST", base+reply+token, body)
+		equal(t, code, want)
 	}
-	status, _ := request(t, "GET", base+reply+token, `{"text": "no"}`)
-	equal(t, status, 405)
-	status, _ = request(t, "GET", base+"/api/agents/..%2F..%2Fx/screen"+token, "")
-	equal(t, status, 404)
+	code, _ := request(t, "GET", base+reply+token, `{"text": "no"}`)
+	equal(t, code, 405)
+	code, _ = request(t, "GET", base+"/api/agents/..%2F..%2Fx/screen"+token, "")
+	equal(t, code, 404)
 	w.awaitNeeds(status.NeedQuestion, status.NeedRequest) // nothing has changed
 
 	_, body := request(t, "GET", base+"/api/status", "", "Authorization", "Bearer "+address.Query().Get("token"))

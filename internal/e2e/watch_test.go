@@ -87,9 +87,9 @@ func TestEachNeedGoesAwayByItsOwnCommand(t *testing.T) {
 	w.Run("sling", w.Task("Sleep"), "--name", "sleeper", "--files", "z", "--run", "sleep 600")
 	w.Run("mail", "send", "--from", "asker", "--to", "sleeper", "--type", "question", "--subject", "Awake?", "--body", "?")
 	w.As("sleeper").Run("mail", "send", "--to", "orchestrator", "--type", "question", "--subject", unruly, "--body", "?")
-	status := w.Run("status")
-	if !strings.HasPrefix(status, "1 thing needs you") || strings.ContainsAny(status, "\x1b\x07") {
-		t.Fatalf("got %q", status)
+	shown := w.Run("status")
+	if !strings.HasPrefix(shown, "1 thing needs you") || strings.ContainsAny(shown, "\x1b\x07") {
+		t.Fatalf("got %q", shown)
 	}
 	equal(t, w.As("other").Run("status"), "1 running, 0 queued to merge, 0 unread\nsleeper working t-1\n")
 	w.dealWith(w.awaitNeeds(status.NeedQuestion)[0])

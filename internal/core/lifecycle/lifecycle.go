@@ -10,6 +10,7 @@ package lifecycle
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -100,7 +101,12 @@ func (l *Lifecycle) NeedLoop(ctx context.Context) {
 	l.DB.AfterCommit(ctx, "the loop", func(ctx context.Context) { l.Events.AddFailure(ctx, "the start of the loop", l.EnsureLoop()) })
 }
 
-// markRows has the plans follow cards once ctx's transaction has committed.
+// markRows has the plans follow cards once ctx's transaction has committed. A tick
+// that is about to become untrue goes before that too: the loop makes good one that
+// a kill has left missing, but would take one too many for the person's own.
 func (l *Lifecycle) markRows(ctx context.Context, cards ...board.Card) {
-	l.DB.AfterCommit(ctx, nil, func(ctx context.Context) { l.Events.AddFailure(ctx, "the plan's ticks", l.Plans.follow(ctx, cards)) })
+	const who = "the plan's ticks"
+	reopened := slices.DeleteFunc(slices.Clone(cards), func(c board.Card) bool { return c.Status != board.StatusTodo })
+	_ = l.Plans.follow(ctx, reopened) // it fails again below, and is logged then
+	l.DB.AfterCommit(ctx, nil, func(ctx context.Context) { l.Events.AddFailure(ctx, who, l.Plans.follow(ctx, cards)) })
 }

@@ -23,7 +23,7 @@ func (a *program) taskCommand() *cli.Command {
 			texts("item", "an item of its checklist, as `TEXT`"),
 		)},
 		{Name: "show", Usage: "show a task and its history", ArgsUsage: "ID", Action: a.inProject(a.taskShow)},
-		{Name: "list", Aliases: []string{"search"}, Usage: "list the unfinished list, or those with these words", ArgsUsage: "[WORD...]", Action: a.inProject(a.taskList), Flags: []cli.Flag{
+		{Name: "list", Aliases: []string{"search"}, Usage: "list the unfinished tasks, or those with these words", ArgsUsage: "[WORD...]", Action: a.inProject(a.taskList), Flags: []cli.Flag{
 			toggle("all", "list finished ones too"),
 			text("status", "only those that are `STATUS`: open, in_progress, closed or cancelled"),
 			text("kind", "only those of this `KIND`"),
