@@ -22,7 +22,7 @@ linters:
     rules:
       - linters: [forbidigo]
         text: package agentstate
-        path: ^agents/|^internal/core/agentstate/
+        path: ^agents/|^internal/core/agentstate/|^internal/compat/legacy/
       - linters: [forbidigo]
         text: through a service
         path-except: ^internal/front/

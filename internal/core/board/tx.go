@@ -109,7 +109,7 @@ func (t *tx) need(ok bool, code fault.Code, format string, args ...any) (r refus
 	if !ok && t.err == nil {
 		r.fault = fault.New(code, format, args...)
 		if code == CodeNotReady || code == CodeLanding {
-			r.fault.ForNow()
+			r.fault = r.fault.ForNow()
 		}
 		t.err = r.fault
 	}

@@ -100,7 +100,7 @@ func (r *Rig) use(a *app.App) {
 func (r *Rig) Shut() {
 	r.Site.resolvers.Wait()
 	r.runner.Close()
-	testkit.Must(r.T, r.App.Close())
+	testkit.Must(r.T, r.Close())
 }
 
 // Restart opens the project again, with a loop that remembers nothing.
