@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X github.com/overstory-go/overstory/internal/front/cli.release=$(VERSION)
 ARCHIVE := overstory_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
 
-.PHONY: build install dist demo test test-cluster bench chaos lint tmux clean
+.PHONY: build install dist demo test test-all test-cluster bench chaos lint tmux clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/overstory ./cmd/overstory
@@ -24,9 +24,18 @@ dist: build
 demo: tmux build
 	@scripts/demo/run bin/overstory
 
-# One package at a time: those that run real agent CLIs fill a machine by themselves.
+# These run other people's programs for minutes. make test takes only the e2e tests
+# that SMOKE names: each real agent CLI once, and a plan from start to finish.
+SLOW  := ./internal/e2e ./internal/exec/runtime ./internal/compat/tracker
+SMOKE := ^TestEveryRuntimeConforms$$|^TestScripts$$/^runs$$
 test: tmux
-	go test -p 1 -timeout 60m ./...
+	go test -race -short $(filter-out $(shell go list $(SLOW)),$(shell go list ./...))
+	go test -race ./internal/e2e -run '$(SMOKE)'
+
+# One package at a time: those that run real agent CLIs fill a machine by themselves.
+test-all: test
+	go test -p 1 -timeout 60m $(SLOW) ./internal/released
+	$(MAKE) test-cluster
 
 # Its cluster lives in network namespaces of its own, which have no way out. So
 # the tools are installed first. Making them takes root, and Linux.
@@ -42,7 +51,9 @@ bench: tmux build
 
 KILLS ?= 500
 SEED  ?= 1
+WALKS ?= 20
 chaos: tmux
+	go test ./internal/service -run TestNoKillBreaksAPromise -count 1 -v -timeout 2h -walks $(WALKS) -walk-seed $(SEED)
 	CHAOS_KILLS=$(KILLS) CHAOS_SEED=$(SEED) go test ./internal/e2e -run TestChaos -count 1 -v -timeout 2h
 
 lint:
