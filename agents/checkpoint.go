@@ -51,7 +51,8 @@ func (c Checkpoint) MarshalJSON() ([]byte, error) {
 func (c *Checkpoint) UnmarshalJSON(data []byte) error {
 	var file checkpointJSON
 	err := json.Unmarshal(data, &file)
-	if *c = Checkpoint(file.checkpointFields); c.TaskID == "" {
+	*c = Checkpoint(file.checkpointFields)
+	if c.TaskID == "" {
 		c.TaskID = file.BeadID
 	}
 	return err

@@ -32,7 +32,8 @@ func readManifest(dir string) (map[string]listing, error) {
 // inherit gives a role its model from the manifest and, if it is the project's
 // own, its rights and the name of its prompt's file.
 func (r *Role) inherit(l listing) (file string) {
-	if r.Model = l.Model; IsBuiltIn(r.Name) {
+	r.Model = l.Model
+	if IsBuiltIn(r.Name) {
 		return r.Name + ".md"
 	}
 	if l.CanSpawn {

@@ -138,7 +138,10 @@ func (m *Manager) linkToProject(ctx context.Context, dir, branch string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(m.project.Adopt(dir), os.WriteFile(filepath.Join(tree.GitDir, branchFile), []byte(branch), 0o644)); err != nil {
+	if err := m.project.Adopt(dir); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(tree.GitDir, branchFile), []byte(branch), 0o644); err != nil {
 		return err
 	}
 	var links []string
@@ -147,12 +150,13 @@ func (m *Manager) linkToProject(ctx context.Context, dir, branch string) error {
 		if !tree.isVacant(rel) {
 			continue // the repository tracks its own
 		}
-		err := errors.Join(
-			os.MkdirAll(m.project.Path(shared), 0o755),
-			os.MkdirAll(tree.path(layout.Folder), 0o755),
-			os.Symlink(m.project.Path(shared), tree.path(rel)),
-		)
-		if err != nil {
+		if err := os.MkdirAll(m.project.Path(shared), 0o755); err != nil {
+			return err
+		}
+		if err := os.MkdirAll(tree.path(layout.Folder), 0o755); err != nil {
+			return err
+		}
+		if err := os.Symlink(m.project.Path(shared), tree.path(rel)); err != nil {
 			return err
 		}
 		links = append(links, rel)

@@ -114,7 +114,10 @@ func (c checkout) hideIn(ctx context.Context, folder string, paths []string) err
 	for _, rel := range paths {
 		rules += ignoreRule(path.Base(rel))
 	}
-	return errors.Join(c.record(paths), appendMissing(c.path(ignore), rules))
+	if err := c.record(paths); err != nil {
+		return err
+	}
+	return appendMissing(c.path(ignore), rules)
 }
 
 // hide records paths, and hides those that git does not ignore already. A

@@ -140,7 +140,10 @@ func (m *Manager) isOurs(file string) bool {
 
 func copyEntry(from, to string, entry fs.DirEntry) error {
 	info, err := entry.Info()
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
 	switch {

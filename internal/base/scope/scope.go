@@ -33,7 +33,8 @@ func Parse(lists ...string) (Scope, error) {
 	var scope Scope
 	for _, list := range lists {
 		for _, entry := range splitList(list) {
-			if entry = strings.TrimSpace(entry); entry == "" {
+			entry = strings.TrimSpace(entry)
+			if entry == "" {
 				continue
 			}
 			clean := path.Clean(entry)

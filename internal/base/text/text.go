@@ -17,7 +17,8 @@ func Summary(text string) string {
 func Paragraphs(paragraphs ...string) string {
 	var kept []string
 	for _, paragraph := range paragraphs {
-		if paragraph = strings.TrimSpace(paragraph); paragraph != "" {
+		paragraph = strings.TrimSpace(paragraph)
+		if paragraph != "" {
 			kept = append(kept, paragraph)
 		}
 	}

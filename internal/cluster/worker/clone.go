@@ -95,7 +95,13 @@ func (w *Worker) createWorktree(ctx context.Context, as wire.Assignment) error {
 			return err
 		}
 	}
-	if err := errors.Join(w.writeState(ticketFile, w.ticket), w.writeState(postFile, w.post), w.fetch(ctx, as.Work.Files)); err != nil {
+	if err := w.writeState(ticketFile, w.ticket); err != nil {
+		return err
+	}
+	if err := w.writeState(postFile, w.post); err != nil {
+		return err
+	}
+	if err := w.fetch(ctx, as.Work.Files); err != nil {
 		return err
 	}
 	if stale, err := w.repo().Resolve(ctx, git.Branch(a.Branch)); err == nil { // a worker was killed as it made or removed it

@@ -62,8 +62,11 @@ type session struct{ Conversation, Transcript, Endpoint string }
 func (w *Worker) Hook(ctx context.Context, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
 	ctx, cancel := context.WithTimeout(ctx, hookLimit)
 	defer cancel()
+	if err := w.saveSession(ev); err != nil {
+		return err
+	}
 	var rules wire.Rules
-	if err := errors.Join(w.saveSession(ev), w.readState(rulesFile, &rules)); err != nil {
+	if err := w.readState(rulesFile, &rules); err != nil {
 		return err
 	}
 	timeout := hookTimeout

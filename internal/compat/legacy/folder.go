@@ -6,7 +6,6 @@
 package legacy
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,7 +41,10 @@ func Backup(dir, backup string) error {
 		return nil
 	}
 	partial := backup + ".partial"
-	if err := errors.Join(os.RemoveAll(partial), safefile.Write(filepath.Join(partial, ".gitignore"), []byte("*\n"), 0o644)); err != nil {
+	if err := os.RemoveAll(partial); err != nil {
+		return err
+	}
+	if err := safefile.Write(filepath.Join(partial, ".gitignore"), []byte("*\n"), 0o644); err != nil {
 		return err
 	}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {

@@ -143,7 +143,8 @@ func (s *Store) CountStart(ctx context.Context, ref string, failure error) (int,
 		if t.approved(epic); epic.Run == nil {
 			return 0
 		}
-		switch epic.Run.StartFailures++; {
+		epic.Run.StartFailures++
+		switch {
 		case failure == nil:
 			epic.Run.StartFailures = 0
 		case epic.Run.StartFailures == maxStartFailures:

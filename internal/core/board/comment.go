@@ -73,10 +73,12 @@ func (t *tx) note(c *Card, body string) {
 
 // comment adds m to c, unless it says nothing.
 func (t *tx) comment(c *Card, m Comment) Comment {
-	if m.Body = clip(strings.TrimSpace(proc.Redact(m.Body)), maxText); m.Body == "" {
+	m.Body = clip(strings.TrimSpace(proc.Redact(m.Body)), maxText)
+	if m.Body == "" {
 		return m
 	}
-	if m.CardID = c.ID; m.CreatedAt.IsZero() {
+	m.CardID = c.ID
+	if m.CreatedAt.IsZero() {
 		m.CreatedAt = t.now
 	}
 	m.ID = t.put("card_comments", commentColumns, 0, m.fields())

@@ -106,7 +106,8 @@ func (s *Store) Reject(ctx context.Context, a Actor, id, reason string, holderAc
 func (t *tx) reject(c *Card, r *Request, reason string, holderActive bool) (released bool) {
 	t.notLanding(c)
 	t.decide(c, r, RequestRejected, DecidedBy(t.actor.author()), t.filled("reason", reason))
-	if released = !holderActive && isHeld(c) && c.HeldBy == r.Agent; released {
+	released = !holderActive && isHeld(c) && c.HeldBy == r.Agent
+	if released {
 		t.release(c, ReleaseRejected, reason)
 	}
 	return released

@@ -121,11 +121,13 @@ func (p Patch) appliedTo(c Card) *Card {
 	set(&c.Blocked, p.Blocked)
 	set(&c.Paths, p.Paths)
 	set(&c.Job, p.Job)
-	if c.Title = strings.TrimSpace(c.Title); c.Key != "" {
+	c.Title = strings.TrimSpace(c.Title)
+	if c.Key != "" {
 		c.Title, c.Desc = oneLine(c.Title), clip(c.Desc, maxText)
 	}
 	if p.AcceptCmd != nil {
-		if c.AcceptCmd = nil; p.AcceptCmd.Valid {
+		c.AcceptCmd = nil
+		if p.AcceptCmd.Valid {
 			c.AcceptCmd = new(strings.TrimSpace(p.AcceptCmd.String))
 		}
 	}

@@ -35,7 +35,8 @@ func (t *tx) launchable(ref string, confirm bool) (c *Card, container ID) {
 	if c.container() || c.Paused == "" || !c.Confirmed() {
 		t.outsideRuns(c)
 	}
-	if container = c.ParentID; c.container() {
+	container = c.ParentID
+	if c.container() {
 		next := first(t.pendingLeaves(c))
 		t.need(next != nil, fault.Invalid, "%s has no confirmed subtask left to start", c.ID).
 			Hint("add one with: overstory task create TITLE --parent %s", c.ID)

@@ -92,7 +92,8 @@ func (t *tx) planEpic(title string, run RunSettings) *Card {
 	case isCancelled(epic):
 		t.restore(epic)
 	case epic.Status == StatusDoing:
-		if run.Target = cmp.Or(run.Target, epic.Run.Target); len(run.Gate) == 0 {
+		run.Target = cmp.Or(run.Target, epic.Run.Target)
+		if len(run.Gate) == 0 {
 			run.Gate = epic.Run.Gate
 		}
 	}
@@ -111,7 +112,8 @@ func (t *tx) followRow(c *Card, row PlanRow, rank int) {
 
 	old := *c
 	c.Row, c.formerRow, c.Rank = row.Key, "", rank
-	if c.AcceptCmd = nil; row.Accept != "" {
+	c.AcceptCmd = nil
+	if row.Accept != "" {
 		c.AcceptCmd = &row.Accept
 	}
 	if !c.started() || c.ticked {

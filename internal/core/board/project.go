@@ -88,7 +88,8 @@ func (t *tx) assign(c *Card) {
 	t.need(c.Unassigned && c.ParentID == 0, fault.Invalid, "%s is not at the top of the unassigned list", c.ID)
 	t.detach(c)
 	for _, under := range t.subtree(c) {
-		if under.Unassigned = false; !under.Confirmed() {
+		under.Unassigned = false
+		if !under.Confirmed() {
 			under.ExpiresAt = new(t.now.Add(ExpiryWindow))
 		}
 		t.save(under)

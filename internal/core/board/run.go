@@ -67,7 +67,8 @@ func (s *Store) CanStart(ctx context.Context, ref string) error {
 
 func (t *tx) canStart(c *Card) (epic *Card) {
 	t.subtask(c, "start")
-	if epic = orBlank(t.epic(c)); epic.Run == nil {
+	epic = orBlank(t.epic(c))
+	if epic.Run == nil {
 		t.need(false, fault.Invalid, "%s is not under an approved epic", c.ID)
 		return epic
 	}

@@ -99,7 +99,8 @@ func Similarity(a, b string) float64 { return dice(tokens(a), tokens(b)) }
 // tokens returns a title's distinct words of three characters or more.
 func tokens(title string) (list []string) {
 	for _, word := range strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
-		if word = strings.TrimFunc(word, unicode.IsPunct); utf8.RuneCountInString(word) >= 3 && !slices.Contains(list, word) {
+		word = strings.TrimFunc(word, unicode.IsPunct)
+		if utf8.RuneCountInString(word) >= 3 && !slices.Contains(list, word) {
 			list = append(list, word)
 		}
 	}

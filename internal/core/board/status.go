@@ -63,7 +63,8 @@ func (t *tx) setStatus(c *Card, to Status, reason ReleaseReason) {
 	} else {
 		t.withdraw(c, func(*Request) bool { return true })
 	}
-	if c.Status, c.ticked = to, false; to.Finished() {
+	c.Status, c.ticked = to, false
+	if to.Finished() {
 		c.Parked = ""
 	}
 	t.save(c)
@@ -152,7 +153,8 @@ func (t *tx) restore(c *Card) {
 }
 
 func (t *tx) uncancel(c *Card) {
-	if c.CascadeID, c.Status = "", StatusPlanned; c.WorkedBy != "" {
+	c.CascadeID, c.Status = "", StatusPlanned
+	if c.WorkedBy != "" {
 		c.Status = StatusTodo
 	}
 	t.save(c)

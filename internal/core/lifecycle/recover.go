@@ -16,13 +16,14 @@ import (
 //
 // A step that fails does not hold up the others.
 func (l *Lifecycle) Recover(ctx context.Context) error {
+	r := recovery{l}
 	var failures []error
 	for _, step := range []func(context.Context) error{
 		l.Reap,
 		l.Queue.Recover,
-		l.recoverReverts,
-		l.recoverHolds,
-		l.expireProposals,
+		r.recoverReverts,
+		r.recoverHolds,
+		r.expireProposals,
 		l.Outbox.Flush,
 	} {
 		failures = append(failures, step(ctx))
@@ -30,8 +31,11 @@ func (l *Lifecycle) Recover(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-func (l *Lifecycle) expireProposals(ctx context.Context) error {
-	_, err := l.Board.Sweep(ctx)
+// recovery is the steps of Recover.
+type recovery struct{ *Lifecycle }
+
+func (r recovery) expireProposals(ctx context.Context) error {
+	_, err := r.Board.Sweep(ctx)
 	return err
 }
 
@@ -40,38 +44,38 @@ type repair func(context.Context) error
 
 // recoverHolds repairs the held cards that nothing else would move. It looks
 // without the write lock first, and again once it has that.
-func (l *Lifecycle) recoverHolds(ctx context.Context) error {
+func (r recovery) recoverHolds(ctx context.Context) error {
 	var due []repair
 	look := func(ctx context.Context) (err error) {
-		due, err = l.dueRepairs(ctx)
+		due, err = r.dueRepairs(ctx)
 		return err
 	}
-	if err := l.DB.Read(ctx, look); err != nil || len(due) == 0 {
+	if err := r.DB.Read(ctx, look); err != nil || len(due) == 0 {
 		return err
 	}
 	var failures []error
-	err := l.DB.Write(ctx, func(ctx context.Context) error {
+	err := r.DB.Write(ctx, func(ctx context.Context) error {
 		if err := look(ctx); err != nil {
 			return err
 		}
 		for _, mend := range due {
-			failures = append(failures, l.DB.Write(ctx, mend))
+			failures = append(failures, r.DB.Write(ctx, mend))
 		}
 		return nil
 	})
 	return errors.Join(append(failures, err)...)
 }
 
-func (l *Lifecycle) dueRepairs(ctx context.Context) ([]repair, error) {
-	held, err := l.Board.Held(ctx)
+func (r recovery) dueRepairs(ctx context.Context) ([]repair, error) {
+	held, err := r.Board.Held(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var due []repair
 	for _, card := range held {
-		find := l.repairForAgent
+		find := r.repairForAgent
 		if card.Pending == board.RequestDone { // finished work needs no agent
-			find = l.repairForEntry
+			find = r.repairForEntry
 		}
 		mend, err := find(ctx, card)
 		if err != nil {
@@ -85,28 +89,28 @@ func (l *Lifecycle) dueRepairs(ctx context.Context) ([]repair, error) {
 }
 
 // repairForAgent releases a card whose agent is gone for good.
-func (l *Lifecycle) repairForAgent(ctx context.Context, card board.Card) (repair, error) {
-	a, known, err := fault.Found(l.Agents.Get(ctx, card.HeldBy))
+func (r recovery) repairForAgent(ctx context.Context, card board.Card) (repair, error) {
+	a, known, err := fault.Found(r.Agents.Get(ctx, card.HeldBy))
 	if err != nil || known && !a.Cleared || !known && card.Lane == nil { // work in place may be a person's
 		return nil, err
 	}
 	return func(ctx context.Context) error {
-		return l.ChangeBoard(ctx, access.Program(), func(ctx context.Context, _ board.Actor) error {
-			_, err := l.Board.ReleaseAbandoned(ctx, card.HeldBy)
+		return r.ChangeBoard(ctx, access.Program(), func(ctx context.Context, _ board.Actor) error {
+			_, err := r.Board.ReleaseAbandoned(ctx, card.HeldBy)
 			return err
 		})
 	}, nil
 }
 
 // repairForEntry answers a card's done request with its UnrecordedResult.
-func (l *Lifecycle) repairForEntry(ctx context.Context, card board.Card) (repair, error) {
-	result, settled, err := l.UnrecordedResult(ctx, card)
+func (r recovery) repairForEntry(ctx context.Context, card board.Card) (repair, error) {
+	result, settled, err := r.UnrecordedResult(ctx, card)
 	if !settled {
 		return nil, err
 	}
 	return func(ctx context.Context) error {
-		l.NeedLoop(ctx)
-		return Ledger{l}.Settled(ctx, result)
+		r.NeedLoop(ctx)
+		return Ledger{r.Lifecycle}.Settled(ctx, result)
 	}, nil
 }
 

@@ -22,28 +22,28 @@ func (l *Lifecycle) UndoRevert(ctx context.Context, commit, why string) error {
 }
 
 // recoverReverts takes back the reverts that their targets never got.
-func (l *Lifecycle) recoverReverts(ctx context.Context) error {
-	if cards, err := l.uncheckedReverts(ctx); err != nil || len(cards) == 0 {
+func (r recovery) recoverReverts(ctx context.Context) error {
+	if cards, err := r.uncheckedReverts(ctx); err != nil || len(cards) == 0 {
 		return err
 	}
-	lock, err := safefile.TryAcquire(l.RevertLock())
+	lock, err := safefile.TryAcquire(r.RevertLock())
 	if lock == nil {
 		return err // one is under way
 	}
 	defer lock.Release()
-	cards, err := l.uncheckedReverts(ctx)
+	cards, err := r.uncheckedReverts(ctx)
 	if err != nil {
 		return err
 	}
 	for _, card := range cards {
 		commit := card.Lane.RevertedSHA
-		target, missed, doubt := l.missedRevert(ctx, card)
+		target, missed, doubt := r.missedRevert(ctx, card)
 		switch {
 		case doubt != nil: // the next look decides
 		case !missed:
-			l.checkedReverts.Store(commit, true)
+			r.checkedReverts.Store(commit, true)
 		default:
-			if err := l.UndoRevert(ctx, commit, target+" does not have it"); err != nil {
+			if err := r.UndoRevert(ctx, commit, target+" does not have it"); err != nil {
 				return err
 			}
 		}
@@ -52,25 +52,25 @@ func (l *Lifecycle) recoverReverts(ctx context.Context) error {
 }
 
 // uncheckedReverts returns the reverted cards that git has yet to be asked about.
-func (l *Lifecycle) uncheckedReverts(ctx context.Context) ([]board.Card, error) {
-	cards, err := l.Board.Reverted(ctx)
+func (r recovery) uncheckedReverts(ctx context.Context) ([]board.Card, error) {
+	cards, err := r.Board.Reverted(ctx)
 	return slices.DeleteFunc(cards, func(c board.Card) bool {
-		_, checked := l.checkedReverts.Load(c.Lane.RevertedSHA)
+		_, checked := r.checkedReverts.Load(c.Lane.RevertedSHA)
 		return checked
 	}), err
 }
 
 // missedRevert reports whether a card's target has its landing and not its revert.
 // One with neither was rewritten, and says nothing of the revert.
-func (l *Lifecycle) missedRevert(ctx context.Context, card board.Card) (target string, missed bool, err error) {
-	e, err := l.LandingOf(ctx, card)
+func (r recovery) missedRevert(ctx context.Context, card board.Card) (target string, missed bool, err error) {
+	e, err := r.LandingOf(ctx, card)
 	if err != nil {
 		return "", false, err
 	}
-	reverted, err := l.Repo.Contains(ctx, git.Branch(e.Target), card.Lane.RevertedSHA)
+	reverted, err := r.Repo.Contains(ctx, git.Branch(e.Target), card.Lane.RevertedSHA)
 	if err != nil || reverted {
 		return e.Target, false, err
 	}
-	missed, err = l.Repo.Contains(ctx, git.Branch(e.Target), card.Lane.LandedSHA)
+	missed, err = r.Repo.Contains(ctx, git.Branch(e.Target), card.Lane.LandedSHA)
 	return e.Target, missed, err
 }

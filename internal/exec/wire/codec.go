@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"math"
 	"os"
@@ -30,7 +29,11 @@ func Attach(fill func(io.Writer) error) (a Attachment, err error) {
 	if a.File, err = os.CreateTemp("", "overstory-"); err != nil {
 		return a, err
 	}
-	if err = errors.Join(os.Remove(a.File.Name()), fill(a.File)); err != nil {
+	err = os.Remove(a.File.Name())
+	if err == nil {
+		err = fill(a.File)
+	}
+	if err != nil {
 		a.Close()
 	}
 	return a, err

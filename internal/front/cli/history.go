@@ -104,7 +104,8 @@ func (v view) filter(ctx context.Context, c *cli.Command, p *app.App) (f event.F
 		f.Limit = int(c.Uint("limit"))
 	}
 	if c.IsSet("level") {
-		if f.Level = event.Level(c.String("level")); !slices.Contains(event.Levels(), f.Level) {
+		f.Level = event.Level(c.String("level"))
+		if !slices.Contains(event.Levels(), f.Level) {
 			return f, usage(c, "--level must be debug, info, warn or error, not %q", f.Level)
 		}
 	}
@@ -162,7 +163,8 @@ func (a *program) inspectCommand() *cli.Command {
 			if err := a.show(in, func(out *tui.Printer) string { return out.Inspection(in, &v.timeline) }); err != nil || !c.Bool("follow") {
 				return err
 			}
-			if f.Limit = 0; len(in.Events) > 0 {
+			f.Limit = 0
+			if len(in.Events) > 0 {
 				f.After = in.Events[len(in.Events)-1].ID
 			}
 			return a.followEvents(ctx, p, f, &v.timeline)

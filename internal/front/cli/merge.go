@@ -48,7 +48,8 @@ func (a *program) merge(ctx context.Context, c *cli.Command, p *app.App) error {
 			"entry": entryShapeOf(r.Entry), "success": success, "outcome": r.Outcome, "tier": orNull(string(r.Tier)), "output": r.Output,
 			"conflictFiles": append([]string{}, r.Conflicts...), "errorMessage": orNull(r.Problem), "warnings": append([]string{}, r.Warnings...),
 		}
-		if warnings = append(warnings, r.Warnings...); success {
+		warnings = append(warnings, r.Warnings...)
+		if success {
 			landed++
 		}
 	}

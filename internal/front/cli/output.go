@@ -69,7 +69,8 @@ func (a *program) exit(err error) int {
 		err = fault.New(fault.Failed, "interrupted")
 	}
 	// Parsing may have failed before it came to --json.
-	if a.json = a.json || slices.Contains(a.Args, "--json"); a.json {
+	a.json = a.json || slices.Contains(a.Args, "--json")
+	if a.json {
 		_ = a.result(fault.JSON(err), "")
 	} else {
 		fmt.Fprintln(a.errOut, "overstory:", tui.Plain(err.Error()))

@@ -68,7 +68,8 @@ func (a *program) watchStatus(ctx context.Context, c *cli.Command, p *app.App) e
 		if drawn == last {
 			continue
 		}
-		if last = drawn; isTerminal(a.Stdout) && !a.json {
+		last = drawn
+		if isTerminal(a.Stdout) && !a.json {
 			_, err = fmt.Fprint(a.Stdout, tui.Repaint(a.Stdout, drawn))
 		} else {
 			err = a.show(s, render)

@@ -107,7 +107,8 @@ func (s *server) delegation(c call, item, common taskInput) (d delegation.Delega
 func (s *server) carryOut(ctx context.Context, c call, d delegation.Delegation, background bool) (delegation.Outcome, error) {
 	limits := s.config().Task
 	patience := limits.WaitFor(limits.Wait.MaxMs)
-	if d.Limits = limits; !background {
+	d.Limits = limits
+	if !background {
 		d.Patience = patience
 	}
 	a, err := c.Delegation.Delegate(ctx, c.Caller, d)

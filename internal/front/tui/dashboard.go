@@ -108,7 +108,8 @@ func (m *dashboard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	case fetched:
 		moving := msg != m.fetched && !msg.diff
-		if m.fetched, m.fetching = msg, false; moving && msg.source == m.source() {
+		m.fetched, m.fetching = msg, false
+		if moving && msg.source == m.source() {
 			cmd = m.fetch(250 * time.Millisecond) // a screen is followed closely only while it changes
 		}
 	case outcome:
@@ -132,7 +133,10 @@ func (m *dashboard) show(o status.Overview) {
 	m.overview, m.items = o, m.out.items(o, m.All)
 	if i := slices.IndexFunc(m.items, was.is); i >= 0 && m.moved {
 		m.cursor = i
-	} else if m.cursor = max(0, min(m.cursor, len(m.items)-1)); !m.selected().is(was) {
+		return
+	}
+	m.cursor = max(0, min(m.cursor, len(m.items)-1))
+	if !m.selected().is(was) {
 		m.scroll = 0
 	}
 }

@@ -116,7 +116,8 @@ func (m *dashboard) heading(s section, f frame) string {
 	for other := range sectionCount {
 		style := m.out.strong
 		if other != s {
-			if style = m.out.faint; f.wide || s == needSection || other == needSection {
+			style = m.out.faint
+			if f.wide || s == needSection || other == needSection {
 				continue
 			}
 		}
@@ -136,7 +137,8 @@ func (m *dashboard) list(rows []item, width, height int) []string {
 	lines := strings.Split(out.table(cells), "\n")[:len(rows)]
 	at := slices.IndexFunc(rows, m.selected().is)
 	for i := range lines {
-		if lines[i] = "  " + lines[i]; i == at {
+		lines[i] = "  " + lines[i]
+		if i == at {
 			lines[i] = out.plain.Reverse(true).Render(pad("›"+ansi.Strip(lines[i])[1:], width))
 		}
 	}

@@ -32,7 +32,8 @@ func (p *Printer) Checkup(c doctor.Checkup, verbose bool) string {
 	if fixed > 0 {
 		sum += fmt.Sprintf(", %d fixed", fixed)
 	}
-	if sum += "."; fixable > 0 {
+	sum += "."
+	if fixable > 0 {
 		sum += fmt.Sprintf(" Repair %d of them, keeping all work, with: overstory doctor --fix", fixable)
 	}
 	return sections(text.String(), sum)

@@ -109,7 +109,8 @@ func (p *Printer) Metrics(m status.Metrics) string {
 func toolUses(tools []event.ToolUse) string {
 	uses := make([]string, len(tools))
 	for i, u := range tools {
-		if uses[i] = fmt.Sprintf("%s %d", u.Tool, u.Calls); u.Denied > 0 {
+		uses[i] = fmt.Sprintf("%s %d", u.Tool, u.Calls)
+		if u.Denied > 0 {
 			uses[i] += fmt.Sprintf(" (%d denied)", u.Denied)
 		}
 	}

@@ -61,7 +61,8 @@ func workFacts(in status.Inspection) (fields [][2]string) {
 	if a := in.Agent; a != nil && !a.Cleared {
 		fields = [][2]string{{"Files", strings.Join(a.Files, ", ")}, {"Branch", a.Branch}, {"Worktree", a.Worktree}, {"Node", a.Node}}
 	}
-	if fields = append(fields, [2]string{"Tools", toolUses(in.Tools)}); in.Spend.Calls > 0 {
+	fields = append(fields, [2]string{"Tools", toolUses(in.Tools)})
+	if in.Spend.Calls > 0 {
 		fields = append(fields, [2]string{"Spend", fmt.Sprintf("%s, %d tokens", in.Spend.Cost(), in.Spend.Tokens())})
 	}
 	for _, n := range in.Needs {

@@ -130,7 +130,8 @@ func indent(prefix, text string) string {
 func sections(parts ...string) string {
 	var kept []string
 	for _, part := range parts {
-		if part = strings.TrimRight(part, "\n"); part != "" {
+		part = strings.TrimRight(part, "\n")
+		if part != "" {
 			kept = append(kept, part)
 		}
 	}

@@ -36,7 +36,8 @@ func Listen(ctx context.Context, p *app.App, addr string) (*Server, error) {
 	if err != nil {
 		return nil, fault.New(fault.Usage, "%q is not HOST:PORT", addr).Hint("try: --addr 127.0.0.1:7420")
 	}
-	if host = cmp.Or(host, "127.0.0.1"); !isLoopback(host) {
+	host = cmp.Or(host, "127.0.0.1")
+	if !isLoopback(host) {
 		return nil, fault.New(fault.Invalid, "%s is not a loopback address, and the page is not encrypted", host).
 			Hint("to see it from another machine, forward the port: ssh -L %[1]s:127.0.0.1:%[1]s HOST", port)
 	}

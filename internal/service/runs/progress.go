@@ -173,7 +173,8 @@ func (s *Service) holdAtBudget(ctx context.Context, r *Report, members []agents.
 		if err != nil || a.Done || a.Phase != agents.Suspended && a.Phase != agents.Stopped {
 			continue
 		}
-		if b, err = s.Budget.Exhausted(ctx, a); b != nil {
+		b, err = s.Budget.Exhausted(ctx, a)
+		if b != nil {
 			r.OverBudget = append(r.OverBudget, *b)
 		}
 	}

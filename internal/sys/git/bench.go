@@ -97,10 +97,10 @@ func (b Bench) CommitTree(ctx context.Context, tree, message, second string) (st
 		if _, err := b.runCalls(ctx, plainCall("hook", "run", "--ignore-missing", "pre-merge-commit")); err != nil {
 			return "", fmt.Errorf("%w: %w", ErrRejected, err)
 		}
-		if err := errors.Join(
-			os.WriteFile(filepath.Join(gitDir, "MERGE_HEAD"), []byte(second+"\n"), 0o644),
-			os.WriteFile(filepath.Join(gitDir, "MERGE_MODE"), []byte("no-ff"), 0o644),
-		); err != nil {
+		if err := os.WriteFile(filepath.Join(gitDir, "MERGE_HEAD"), []byte(second+"\n"), 0o644); err != nil {
+			return "", err
+		}
+		if err := os.WriteFile(filepath.Join(gitDir, "MERGE_MODE"), []byte("no-ff"), 0o644); err != nil {
 			return "", err
 		}
 	}
@@ -142,7 +142,10 @@ func (b Bench) Capture(ctx context.Context) (string, error) {
 		return "", err
 	}
 	spare := filepath.Join(gitDir, "overstory-index")
-	if err := errors.Join(os.RemoveAll(spare+".lock"), copyIndex(filepath.Join(gitDir, "index"), spare)); err != nil {
+	if err := os.RemoveAll(spare + ".lock"); err != nil {
+		return "", err
+	}
+	if err := copyIndex(filepath.Join(gitDir, "index"), spare); err != nil {
 		return "", err
 	}
 	env := []string{"GIT_INDEX_FILE=" + spare}

@@ -116,7 +116,8 @@ func (db *DB) Close() (err error) {
 	db.closed.Do(func() {
 		files.Lock()
 		defer files.Unlock()
-		if db.handles--; db.handles == 0 {
+		db.handles--
+		if db.handles == 0 {
 			delete(files.byPath, db.path)
 			err = db.pool.Close()
 		}

@@ -77,7 +77,8 @@ func (ps *places) of(c Conversation, start []Step) (p *place, done func()) {
 	if ps.byAgent == nil {
 		ps.byAgent = map[string]*place{}
 	}
-	if p = ps.byAgent[c.Agent]; p == nil || c.Turns() == 0 && p.turns > 0 {
+	p = ps.byAgent[c.Agent]
+	if p == nil || c.Turns() == 0 && p.turns > 0 {
 		p = &place{queue: slices.Clone(start)}
 		ps.byAgent[c.Agent] = p
 	}

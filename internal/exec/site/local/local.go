@@ -119,7 +119,13 @@ func (s Site) linkProgram() (string, error) {
 			continue
 		}
 		fresh := fmt.Sprintf("%s.%d", link, time.Now().UnixNano())
-		if err := errors.Join(os.MkdirAll(bin, 0o755), os.Symlink(s.Exe, fresh), os.Rename(fresh, link)); err != nil {
+		if err := os.MkdirAll(bin, 0o755); err != nil {
+			return "", err
+		}
+		if err := os.Symlink(s.Exe, fresh); err != nil {
+			return "", err
+		}
+		if err := os.Rename(fresh, link); err != nil {
 			return "", err
 		}
 	}
