@@ -27,14 +27,17 @@ demo: tmux build
 # These run other people's programs for minutes. make test takes only the e2e tests
 # that SMOKE names: each real agent CLI once, and a plan from start to finish.
 SLOW  := ./internal/e2e ./internal/exec/runtime ./internal/compat/tracker
-SMOKE := ^TestEveryRuntimeConforms$$|^TestScripts$$/^runs$$
+SMOKE := ^TestEveryRuntimeConforms$$|^TestScripts$$/^run$$
 test: tmux
 	go test -race -short $(filter-out $(shell go list $(SLOW)),$(shell go list ./...))
 	go test -race ./internal/e2e -run '$(SMOKE)'
 
+# These skip a test under -short: it builds gopls, or a program from outside.
+SHORTENED := ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/released
+
 # One package at a time: those that run real agent CLIs fill a machine by themselves.
 test-all: test
-	go test -p 1 -timeout 60m $(SLOW) ./internal/released
+	go test -p 1 -timeout 60m $(SLOW) $(SHORTENED)
 	$(MAKE) test-cluster
 
 # Its cluster lives in network namespaces of its own, which have no way out. So
