@@ -149,7 +149,12 @@ func (b *batch) end(ctx context.Context, result Result) error {
 		b.blocked[result.ID] = blockage{result, b.tip}
 		return b.block(ctx, result)
 	}
-	return ignoreStale(b.settle(ctx, result))
+	err := b.settle(ctx, result)
+	if result.Outcome == GateFailed && fault.CodeOf(err) == CodeBlocked {
+		result.Outcome, result.Status, result.Problem = Blocked, StatusPending, err.Error()
+		return b.end(ctx, result)
+	}
+	return ignoreStale(err)
 }
 
 func entriesOf(candidates []candidate) []Entry {

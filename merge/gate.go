@@ -120,5 +120,9 @@ func (s *scratch) shell(ctx context.Context, commit string, commands []string) (
 	s.at = ""
 	v := gate.Runner{Dir: s.Dir, Env: git.Env(s.q.opts.Env).With(s.Mark), Timeout: s.q.opts.GateTimeout}.Run(ctx, commands, log)
 	result := GateResult{Passed: v.Passed(), Command: v.Command, Output: v.Output, Log: log.Path(), how: v.How}
-	return result, errors.Join(proc.EndMarked(context.WithoutCancel(ctx), s.Mark), log.Close(), ctx.Err())
+	err = errors.Join(proc.EndMarked(context.WithoutCancel(ctx), s.Mark), log.Close(), ctx.Err())
+	if err == nil && v.NotRun { // the machine's trouble, and not the work's
+		err = errors.New(result.problem())
+	}
+	return result, err
 }

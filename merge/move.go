@@ -91,9 +91,9 @@ func (q *Queue) move(ctx context.Context, target, from, to string, intend func()
 	moving, done := context.WithTimeout(ctx, q.opts.GateTimeout) // for the repository's hooks
 	defer done()
 	if len(w.holders) == 0 {
-		err = q.repo.SwapBranch(moving, target, from, to, q.mark(to))
+		err = q.repo.SwapBranch(moving, target, from, to, q.layout.MergeMark(to))
 	} else if err = q.checkTip(ctx, target, from); err == nil {
-		err = w.holders[0].FastForward(moving, target, to, q.mark(to))
+		err = w.holders[0].FastForward(moving, target, to, q.layout.MergeMark(to))
 	}
 	if err == nil {
 		return nil
@@ -134,7 +134,7 @@ func (q *Queue) targetContains(ctx context.Context, target, commit string) (bool
 // hook of that move left running is not waited for once commit has arrived.
 func (q *Queue) awaitMove(ctx context.Context, target, commit string) (bool, error) {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		running, err := proc.Marked(q.mark(commit))
+		running, err := proc.Marked(q.layout.MergeMark(commit))
 		if err != nil {
 			return false, err
 		}

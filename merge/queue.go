@@ -69,7 +69,8 @@ type Ledger interface {
 	Landing(context.Context, Entry) error
 	// NotLanded takes that announcement back.
 	NotLanded(context.Context, Entry) error
-	// Settled reports any outcome but Blocked, once.
+	// Settled reports any outcome but Blocked, once. An error with CodeBlocked, for
+	// GateFailed, keeps the entry in the queue instead.
 	Settled(context.Context, Result) error
 }
 
@@ -154,12 +155,6 @@ func (q *Queue) progress(stage Stage, target string, entries ...Entry) {
 
 func (q *Queue) tip(ctx context.Context, branch string) (string, error) {
 	return q.repo.Resolve(ctx, git.Branch(branch))
-}
-
-// mark returns the environment entry by which the processes of one job can be
-// found after we are gone.
-func (q *Queue) mark(job string) string {
-	return "OVERSTORY_MERGE=" + q.layout.ID() + "/" + job
 }
 
 // ignoredFolder makes a folder of the project's that never shows in git status.

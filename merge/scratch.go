@@ -44,7 +44,7 @@ const preparationFile = "overstory-prepared"
 func (q *Queue) scratchLock(name string) string { return q.layout.Lock("scratch-" + name) }
 
 func (q *Queue) scratchUnder(lock *safefile.Lock, name string) *scratch {
-	bench := git.Bench{Repo: git.Repo{Dir: q.layout.Path("scratch", name)}, Mark: q.mark(name)}
+	bench := git.Bench{Repo: git.Repo{Dir: q.layout.Path("scratch", name)}, Mark: q.layout.MergeMark(name)}
 	return &scratch{Bench: bench, q: q, name: name, lock: lock}
 }
 

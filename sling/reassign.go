@@ -31,7 +31,7 @@ func (s *Slinger) Reassign(ctx context.Context, name, task, spec string) (a agen
 		}
 		return s.takeTask(ctx, &spawn{Agent: a, from: from})
 	})
-	if err != nil || s.db.Writing(ctx) { // Rebrief runs git, so a caller in a transaction calls it after that
+	if err != nil {
 		return a, err
 	}
 	return a, s.Rebrief(ctx, a)

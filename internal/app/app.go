@@ -116,22 +116,22 @@ func Locate(opts Options) (layout.Layout, error) {
 // Open opens an initialised project.
 func Open(ctx context.Context, opts Options) (*App, error) {
 	if opts.Shared != nil {
-		return opts.Shared.lend(ctx, opts)
+		return opts.Shared.appFor(ctx, opts)
 	}
 	c, err := openCore(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
 	a := c.wire(opts)
-	c.connect(a)
-	if err := a.arrive(ctx, opts); err != nil {
+	c.setServices(a)
+	if err := a.admitCaller(ctx, opts); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil
 }
 
-// arrive brings the project's folder up to date, and finds out who the caller is.
-func (a *App) arrive(ctx context.Context, opts Options) (err error) {
+// admitCaller brings the project's folder up to date, and finds out who the caller is.
+func (a *App) admitCaller(ctx context.Context, opts Options) (err error) {
 	if err := a.MoveOver.MoveOver(ctx); err != nil {
 		return err
 	}

@@ -70,8 +70,8 @@ type core struct {
 	lifecycle *lifecycle.Lifecycle
 
 	// The queue, the slinger and the lifecycle call back into the services, which
-	// are built on them. They use those of first, whom connect sets.
-	first    *App
+	// are built on them. They use those of the first App, which setServices sets.
+	services *App
 	resolver *landing.Resolver
 }
 
@@ -150,7 +150,7 @@ func (c *core) queueOptions() merge.Options {
 		Resolver: c.resolver, ResolveTimeout: m.ResolveTimeout, RedoTimeout: m.ReimagineTimeout,
 		Prepare:  c.trees.Prepare,
 		Ledger:   lifecycle.Ledger{Lifecycle: c.lifecycle},
-		Progress: func(progress merge.Progress) { c.first.Landing.LogProgress(progress) },
+		Progress: func(progress merge.Progress) { c.services.Landing.LogProgress(progress) },
 	}
 }
 
@@ -163,7 +163,7 @@ func (c *core) build() {
 		Died: c.lifecycle.Died, Cleared: c.lifecycle.Cleared,
 	}, sling.Options{
 		Exe: c.exe, Env: c.env, Now: c.now,
-		Admit: func(ctx context.Context, a agents.Agent) error { return c.first.Team.Admit(ctx, a) },
+		Admit: func(ctx context.Context, a agents.Agent) error { return c.services.Team.Admit(ctx, a) },
 	})
 	*c.lifecycle = lifecycle.Lifecycle{
 		Layout: c.layout, Repo: c.repo, Now: c.now,
@@ -171,16 +171,16 @@ func (c *core) build() {
 		Outbox: c.outbox, Queue: c.queue, Slinger: c.slinger,
 		Plans:          lifecycle.Plans{Layout: c.layout, Board: c.board, Works: c.works()},
 		ConfiguredGate: c.configuredGate, EnsureLoop: c.ensureLoop,
-		Meter: func(ctx context.Context, a agents.Agent) error { return c.first.Budget.Meter(ctx, a) },
+		Meter: func(ctx context.Context, a agents.Agent) error { return c.services.Budget.Meter(ctx, a) },
 	}
 }
 
-// connect gives the core the services that it calls back into.
-func (c *core) connect(first *App) {
-	c.first = first
+// setServices gives the core the services that it calls back into.
+func (c *core) setServices(services *App) {
+	c.services = services
 	*c.resolver = landing.Resolver{
 		Layout: c.layout, Config: c.config, Agents: c.agents, Board: c.board, Slinger: c.slinger,
-		Lifecycle: c.lifecycle, Team: first.Team, Changes: c.changes, EnsureLoop: c.ensureLoop,
+		Lifecycle: c.lifecycle, Team: services.Team, Changes: c.changes, EnsureLoop: c.ensureLoop,
 	}
 }
 

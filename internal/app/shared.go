@@ -18,8 +18,8 @@ type Shared struct {
 	written time.Time // when the newest of those was
 }
 
-// lend returns the project as the caller that opts describe may use it.
-func (s *Shared) lend(ctx context.Context, opts Options) (*App, error) {
+// appFor returns the project as the caller that opts describe may use it.
+func (s *Shared) appFor(ctx context.Context, opts Options) (*App, error) {
 	c, err := s.newest(ctx, opts)
 	if err != nil {
 		return nil, err

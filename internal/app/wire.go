@@ -93,7 +93,7 @@ func (c *core) wireMail(a *App, handed func(id string)) {
 		DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Events: c.events, Groups: c.groups, Mail: c.mail,
 		Outbox: c.outbox, Lifecycle: c.lifecycle, Team: a.Team, Work: a.Work,
 		Protocol: &messaging.Protocol{
-			Config: c.config, DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Mail: c.mail, Outbox: c.outbox,
+			Config: c.config, DB: c.db, Agents: c.agents, Board: c.board, Mail: c.mail, Outbox: c.outbox,
 			Slinger: c.slinger, Lifecycle: c.lifecycle, Team: a.Team, Landing: a.Landing, Issues: a.Issues,
 		},
 		EnsureLoop: c.ensureLoop, Handed: handed,
@@ -108,7 +108,7 @@ func (c *core) wireRuns(a *App) {
 		HaltLoop: c.haltLoop, CloseSites: c.closeSites,
 	}
 	a.Planner = &planner.Service{
-		Layout: c.layout, Agents: c.agents, Board: c.board, Slinger: c.slinger, Lifecycle: c.lifecycle,
+		Layout: c.layout, Agents: c.agents, Board: c.board, Slinger: c.slinger,
 		Team: a.Team, Landing: a.Landing, Editor: a.Editor, Messaging: a.Messaging, Changes: c.changes,
 	}
 }

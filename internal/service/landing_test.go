@@ -2,6 +2,8 @@ package service_test
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -127,4 +129,75 @@ func TestAMergeNeedsNobodyToTellItsWarnings(t *testing.T) {
 	land("first")
 	commitOn("main", "README.md") // next cannot follow this, which is worth a warning
 	land("second")
+}
+
+func TestAGateThatFailsAfterItWasReplacedTurnsNoWorkAway(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	replace := "cp " + proc.Quote(filepath.Join(r.Dir, ".git/next.yaml"), r.Layout.Config())
+	r.Configure("project.qualityGates", fmt.Sprintf("[%q]", replace+" && test ! -e a"))
+	r.Write(".git/next.yaml", "project:\n  qualityGates: [test -e README.md]\n")
+	r.Sling(sling.Request{Name: "ann"}).Finish("a", "")
+	results := rig.Must(r.Landing.Merge(r.Ctx, r.Caller, landing.Request{}))
+	equal(t, len(results), 1)
+	equal(t, results[0].Outcome, merge.Landed)
+	equal(t, len(r.Messages(mail.Filter{Type: mail.MergeFailed})), 0)
+}
+
+func TestAnotherProgramsEntryKeepsItsGate(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Git("switch", "-qc", "theirs")
+	r.Write("theirs", "")
+	r.Git("add", "theirs")
+	r.Git("commit", "-qm", "Add theirs")
+	r.Git("switch", "-q", "main")
+	strict := "test ! -e theirs"
+	rig.Must(r.Queue.Enqueue(r.Ctx, rig.Must(r.Queue.Verify(r.Ctx, merge.Entry{Branch: "theirs", Target: "main", Gate: []string{strict}}))))
+
+	ann := r.Sling(sling.Request{Name: "ann"})
+	ann.Finish("a", "")
+	rig.Must(r.Landing.Merge(r.Ctx, r.Caller, landing.Request{Branches: []string{ann.Record().Branch}}))
+	equal(t, fmt.Sprint(rig.Must(r.Queue.List(r.Ctx, merge.Filter{Open: true}))[0].Gate), "["+strict+"]")
+
+	result := rig.Must(r.Landing.Merge(r.Ctx, r.Caller, landing.Request{}))[0]
+	equal(t, fmt.Sprint(result.Gate), "["+strict+" test ! -e bad]")
+	equal(t, result.Outcome, merge.GateFailed)
+}
+
+func TestRecoveryLeavesARevertThatGitIsStillMaking(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Register("- [ ] Touch\n  run: touch a\n", board.RunSettings{})
+	r.Settle()
+	landed := r.Git("rev-parse", "main")
+	revert := rig.Must(r.Reverts.Revert(r.Ctx, r.Caller, rig.Must(r.Reverts.Plan(r.Ctx, r.Caller, "t-2")), "unwanted"))
+	r.Git("reset", "-q", "--hard", landed) // as before git has moved it
+	r.Restart()
+
+	git := exec.Command("/bin/sh", "-c", "read line") // stands for one that has outlived the command
+	git.Env = []string{r.Layout.MergeMark(revert.Commit)}
+	input := rig.Must(git.StdinPipe())
+	testkit.Must(t, git.Start())
+	testkit.Must(t, r.Status.Lifecycle.Recover(r.Ctx))
+	equal(t, r.Card("t-2").Status, board.StatusTodo)
+
+	testkit.Must(t, input.Close())
+	equal(t, proc.ExitCode(git.Wait()), 1)
+	testkit.Must(t, r.Status.Lifecycle.Recover(r.Ctx))
+	equal(t, r.Card("t-2").Status, board.StatusDone)
+}
+
+func TestNothingIsRevertedWhoseRowCannotBeUnticked(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Register("- [ ] Touch\n  run: touch a\n", board.RunSettings{})
+	r.Settle()
+	plan := filepath.Join(r.Dir, "plan.md")
+	testkit.Must(t, os.Remove(plan))
+	testkit.Must(t, os.Mkdir(plan, 0o755))
+	_, err := r.Reverts.Revert(r.Ctx, r.Caller, rig.Must(r.Reverts.Plan(r.Ctx, r.Caller, "t-2")), "unwanted")
+	contains(t, fmt.Sprint(err), "the plan cannot be unticked")
+	equal(t, r.OnMain("a"), true)
+	equal(t, r.Card("t-2").Status, board.StatusDone)
 }

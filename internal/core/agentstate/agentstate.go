@@ -30,8 +30,8 @@ type phases []agents.Phase
 var (
 	running = phases{agents.Starting, agents.Busy, agents.Idle, agents.Permission, agents.AwaitsMail, agents.RateLimited, agents.Failing}
 	ended   = phases{agents.Finished, agents.Stopped, agents.Exited, agents.Dead, agents.Suspended, agents.Inherited}
-	every   = slices.Concat(running, ended)
-	unborn  = phases{""} // of an agent that is not in the registry yet
+	blank   = phases{""} // of an agent that is not in the registry yet, or that another program has added
+	every   = slices.Concat(running, ended, blank)
 )
 
 func (p phases) but(left ...agents.Phase) phases {
@@ -46,7 +46,7 @@ type transition struct {
 
 var table = []transition{
 	// Its process.
-	{Launched{}, slices.Concat(unborn, ended), phases{agents.Starting}},
+	{Launched{}, slices.Concat(blank, ended), phases{agents.Starting}},
 	{Started{}, phases{agents.Starting}, phases{agents.Busy}},
 	{Stalled{}, phases{agents.Starting}, phases{agents.Permission}},
 	{LaunchFailed{}, every.but(agents.Inherited), phases{agents.Exited}},
@@ -57,7 +57,7 @@ var table = []transition{
 	{Suspended{}, every.but(agents.Suspended, agents.Stopped), phases{agents.Suspended}},
 	{Retried{}, ended, phases{agents.Dead}},
 	{Disowned{}, phases{agents.Inherited}, phases{agents.Stopped}},
-	{Cleared{}, ended, phases{agents.Stopped}},
+	{Cleared{}, slices.Concat(blank, ended), phases{agents.Stopped}},
 
 	// Its turns.
 	{HookSeen{}, running, phases{agents.Busy, agents.Idle, agents.Permission, agents.RateLimited, agents.Failing}},

@@ -17,11 +17,11 @@ var noon = time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC)
 func TestEveryPhaseAgainstEveryEvent(t *testing.T) {
 	hook := func(ev runtime.Event) Event { return HookSeen{Call: ev} }
 	// For each phase in order, the one that the event leads to. A dot stays, and a dash
-	// is refused. The first is an agent that is not in the registry.
+	// is refused. The first is an agent with no phase yet.
 	const (
 		order     = "? starting busy idle permission awaits-mail rate-limited failing finished stopped exited dead suspended inherited"
 		ifRunning = "- . . . . . . . - - - - - -"
-		always    = "- . . . . . . . . . . . . ."
+		always    = ". . . . . . . . . . . . . ."
 	)
 	whileRunning := func(to string) string { return "- " + strings.Repeat(to+" ", 7) + "- - - - - -" }
 	tested := map[reflect.Type]bool{}
@@ -33,16 +33,16 @@ func TestEveryPhaseAgainstEveryEvent(t *testing.T) {
 		{Started{}, "- . - - - - - - - - - - - -"},
 		{Started{Hookless: true}, "- busy - - - - - - - - - - - -"},
 		{Stalled{}, "- permission - - - - - - - - - - - -"},
-		{LaunchFailed{}, "- " + strings.Repeat("exited ", 12) + "-"},
+		{LaunchFailed{}, strings.Repeat("exited ", 13) + "-"},
 		{LaunchAbandoned{}, ifRunning},
 		{Exited{Phase: agents.Exited}, whileRunning("exited")},
 		{Vanished{}, whileRunning("dead")},
 		{Stopped{Phase: agents.Stopped}, "- " + strings.Repeat("stopped ", 7) + "- - - - stopped -"},
 		{Stopped{Phase: agents.Idle}, "- - - . - - - - - - - - - -"},
-		{Suspended{}, "- " + strings.Repeat("suspended ", 8) + "- suspended suspended - suspended"},
+		{Suspended{}, strings.Repeat("suspended ", 9) + "- suspended suspended - suspended"},
 		{Retried{}, "- - - - - - - - dead dead dead dead dead dead"},
 		{Disowned{}, "- - - - - - - - - - - - - stopped"},
-		{Cleared{}, "- - - - - - - - . . . . . stopped"},
+		{Cleared{}, ". - - - - - - - . . . . . stopped"},
 
 		{hook(runtime.Event{Kind: runtime.PreToolUse}), whileRunning("busy")},
 		{hook(runtime.Event{Kind: runtime.Stop}), whileRunning("idle")},
@@ -62,7 +62,7 @@ func TestEveryPhaseAgainstEveryEvent(t *testing.T) {
 		{Finished{}, always},
 		{Returned{}, always},
 		{Released{}, always},
-		{Parked{}, "- . . . . . . . stopped . . . . ."},
+		{Parked{}, ". . . . . . . . stopped . . . . ."},
 		{Landed{}, always},
 		{Reassigned{}, always},
 		{Widened{}, always},
@@ -82,7 +82,7 @@ func TestEveryPhaseAgainstEveryEvent(t *testing.T) {
 			switch {
 			case want == "-" && (!fault.Refused(err) || !reflect.DeepEqual(after, before)):
 				t.Errorf("%s, %#v: got %s, %v, want a refusal", name, c.event, after.Phase, err)
-			case want != "-" && (err != nil || string(after.Phase) != strings.ReplaceAll(want, ".", name)):
+			case want != "-" && (err != nil || string(after.Phase) != strings.ReplaceAll(want, ".", string(before.Phase))):
 				t.Errorf("%s, %#v: got %s, %v, want %s", name, c.event, after.Phase, err, want)
 			}
 		}
@@ -168,7 +168,7 @@ func (p phases) inWords() string {
 	for _, set := range []struct {
 		name   string
 		phases phases
-	}{{"new", unborn}, {"running", running}, {"ended", ended}} {
+	}{{"new", blank}, {"running", running}, {"ended", ended}} {
 		if len(set.phases.but(p...)) == 0 {
 			words, p = append(words, set.name), p.but(set.phases...)
 		}

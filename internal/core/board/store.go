@@ -1,5 +1,5 @@
 // Package board keeps a project's epics, stories and subtasks, and the rules
-// by which agents propose work, the owner approves it and the executor runs it.
+// by which agents propose work, the owner approves it and the loop runs it.
 //
 // Each rule is checked inside the transaction of the write that it guards, and
 // a refused write changes nothing. A write reads only the cards that it

@@ -46,7 +46,9 @@ func (l *Lifecycle) ChangeBoard(ctx context.Context, who access.Caller, change f
 				return err
 			}
 		}
-		l.markRows(ctx, moved...)
+		if err := l.markRows(ctx, moved...); err != nil {
+			return err
+		}
 		return l.CloseGroups(ctx)
 	})
 }

@@ -23,19 +23,25 @@ func (l *Lifecycle) Author(ctx context.Context, e merge.Entry) (agents.Agent, er
 // WithCurrentChecks returns an entry with the gate and the accept command that it
 // has to pass now, and whether those differ from its own. The gate is its run's,
 // or else the project's.
+//
+// An entry that is no agent's may have been queued by another program, with a gate
+// of its own. It keeps that, and gains what it lacks of the project's.
 func (l *Lifecycle) WithCurrentChecks(ctx context.Context, e merge.Entry) (current merge.Entry, outdated bool, err error) {
 	a, err := l.Author(ctx, e)
 	if err != nil {
 		return e, false, err
 	}
 	current = e
+	if a.Name == "" {
+		lacking := slices.DeleteFunc(slices.Clone(l.ConfiguredGate()), func(command string) bool { return slices.Contains(e.Gate, command) })
+		current.Gate = slices.Concat(e.Gate, lacking)
+		return current, len(lacking) > 0, nil
+	}
 	if current.Gate, err = l.gateOf(ctx, a); err != nil {
 		return e, false, err
 	}
-	if a.Name != "" {
-		if current.Accept, err = l.acceptCommandOf(ctx, e.Task); err != nil {
-			return e, false, err
-		}
+	if current.Accept, err = l.acceptCommandOf(ctx, e.Task); err != nil {
+		return e, false, err
 	}
 	return current, current.Accept != e.Accept || !slices.Equal(current.Gate, e.Gate), nil
 }

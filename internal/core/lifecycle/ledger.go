@@ -17,14 +17,10 @@ import (
 // the mail in step with the queue, inside the queue's own transactions.
 type Ledger struct{ Lifecycle *Lifecycle }
 
-// Landing marks a card as about to land. It holds back an entry whose gate or
-// accept command has been replaced since it was tested.
+// Landing marks a card as about to land, unless its checks are outdated.
 func (ledger Ledger) Landing(ctx context.Context, e merge.Entry) error {
 	l := ledger.Lifecycle
-	_, outdated, err := l.WithCurrentChecks(ctx, e)
-	if err == nil && outdated {
-		return fault.New(merge.CodeBlocked, "the gate was replaced while it ran, so the new one has yet to pass")
-	}
+	err := ledger.holdIfOutdated(ctx, e)
 	if err == nil && e.Request != "" {
 		err = l.Board.MarkLanding(ctx, e.Request, e.Commit)
 	}
@@ -34,7 +30,17 @@ func (ledger Ledger) Landing(ctx context.Context, e merge.Entry) error {
 	return err
 }
 
-// NotLanded takes that mark back.
+// holdIfOutdated holds back an entry whose gate or accept command has been replaced
+// since it was tested.
+func (ledger Ledger) holdIfOutdated(ctx context.Context, e merge.Entry) error {
+	_, outdated, err := ledger.Lifecycle.WithCurrentChecks(ctx, e)
+	if err == nil && outdated {
+		return fault.New(merge.CodeBlocked, "the gate was replaced while it ran, so the new one has yet to pass")
+	}
+	return err
+}
+
+// NotLanded takes Landing's mark back.
 func (ledger Ledger) NotLanded(ctx context.Context, e merge.Entry) error {
 	if e.Request == "" {
 		return nil
@@ -42,8 +48,18 @@ func (ledger Ledger) NotLanded(ctx context.Context, e merge.Entry) error {
 	return ledger.Lifecycle.Board.ClearLanding(ctx, e.Request)
 }
 
-// Settled makes a task done whose work has landed, and sends any other work back.
+// Settled records a result, unless it is the failure of an outdated check.
 func (ledger Ledger) Settled(ctx context.Context, r merge.Result) error {
+	if r.Outcome == merge.GateFailed {
+		if err := ledger.holdIfOutdated(ctx, r.Entry); err != nil {
+			return err
+		}
+	}
+	return ledger.record(ctx, r)
+}
+
+// record makes a task done whose work has landed, and sends any other work back.
+func (ledger Ledger) record(ctx context.Context, r merge.Result) error {
 	l := ledger.Lifecycle
 	a, err := l.Author(ctx, r.Entry)
 	if err != nil {

@@ -10,6 +10,7 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -103,10 +104,15 @@ func (l *Lifecycle) NeedLoop(ctx context.Context) {
 
 // markRows has the plans follow cards once ctx's transaction has committed. A tick
 // that is about to become untrue goes before that too: the loop makes good one that
-// a kill has left missing, but would take one too many for the person's own.
-func (l *Lifecycle) markRows(ctx context.Context, cards ...board.Card) {
-	const who = "the plan's ticks"
+// a kill has left missing, but would take one too many for the person's own. So the
+// transaction fails if such a tick cannot be removed.
+func (l *Lifecycle) markRows(ctx context.Context, cards ...board.Card) error {
 	reopened := slices.DeleteFunc(slices.Clone(cards), func(c board.Card) bool { return c.Status != board.StatusTodo })
-	_ = l.Plans.follow(ctx, reopened) // it fails again below, and is logged then
-	l.DB.AfterCommit(ctx, nil, func(ctx context.Context) { l.Events.AddFailure(ctx, who, l.Plans.follow(ctx, cards)) })
+	if err := l.Plans.follow(ctx, reopened); err != nil {
+		return fmt.Errorf("the plan cannot be unticked: %w", err)
+	}
+	l.DB.AfterCommit(ctx, nil, func(ctx context.Context) {
+		l.Events.AddFailure(ctx, "the plan's ticks", l.Plans.follow(ctx, cards))
+	})
+	return nil
 }

@@ -12,7 +12,7 @@ import (
 
 // Recover finishes or undoes whatever a process that was killed, or a program that
 // went round us, has left. Any process may call it at any time. Where nothing is
-// left it only reads, so the loop calls it on every pass.
+// left it is cheap and changes nothing, so the loop calls it on every pass.
 //
 // A step that fails does not hold up the others.
 func (l *Lifecycle) Recover(ctx context.Context) error {
@@ -35,8 +35,10 @@ func (l *Lifecycle) Recover(ctx context.Context) error {
 type recovery struct{ *Lifecycle }
 
 func (r recovery) expireProposals(ctx context.Context) error {
-	_, err := r.Board.Sweep(ctx)
-	return err
+	if expired, err := r.Board.Sweep(ctx); err != nil || expired == 0 {
+		return err
+	}
+	return r.CloseGroups(ctx)
 }
 
 // repair is a transition that is due.
@@ -110,7 +112,7 @@ func (r recovery) repairForEntry(ctx context.Context, card board.Card) (repair, 
 	}
 	return func(ctx context.Context) error {
 		r.NeedLoop(ctx)
-		return Ledger{r.Lifecycle}.Settled(ctx, result)
+		return Ledger{r.Lifecycle}.record(ctx, result)
 	}, nil
 }
 

@@ -2,11 +2,13 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
@@ -67,9 +69,16 @@ func (r recovery) missedRevert(ctx context.Context, card board.Card) (target str
 	if err != nil {
 		return "", false, err
 	}
+	moving, err := proc.Marked(r.Layout.MergeMark(card.Lane.RevertedSHA)) // git outlives a revert that is killed
+	if err != nil {
+		return "", false, err
+	}
 	reverted, err := r.Repo.Contains(ctx, git.Branch(e.Target), card.Lane.RevertedSHA)
 	if err != nil || reverted {
 		return e.Target, false, err
+	}
+	if len(moving) > 0 {
+		return "", false, fmt.Errorf("%s is still being moved", e.Target)
 	}
 	missed, err = r.Repo.Contains(ctx, git.Branch(e.Target), card.Lane.LandedSHA)
 	return e.Target, missed, err

@@ -122,7 +122,9 @@ func (l *Lifecycle) taskDone(ctx context.Context, a agents.Agent, how string) er
 		return err
 	}
 	if known && card.Status == board.StatusDone {
-		l.markRows(ctx, card)
+		if err := l.markRows(ctx, card); err != nil {
+			return err
+		}
 	}
 	if err := l.Log(ctx, a, event.Event{Kind: event.Landed, Text: how}); err != nil {
 		return err

@@ -54,9 +54,10 @@ func (a *program) stop(ctx context.Context, c *cli.Command, p *app.App) error {
 	}
 	if c.Bool("clean-worktree") {
 		cleaned, err := p.Team.Clean(ctx, p.Caller, team.Cleaning{Agent: agent.Name, Force: true})
-		if value["cleaned"] = cleaned; err != nil {
+		if err != nil {
 			return err
 		}
+		value["cleaned"] = cleaned
 		return a.show(value, func(out *tui.Printer) string { return said + "\n" + out.Cleaned(cleaned) })
 	}
 	if !agent.Cleared {

@@ -172,9 +172,7 @@ func (s *Service) dismiss(ctx context.Context, who access.Caller, d delegate, wh
 			return err
 		}
 	}
-	return s.Lifecycle.ChangeBoard(ctx, access.Program(), func(ctx context.Context, _ board.Actor) error {
-		return s.Board.CancelUnfinished(ctx, d.task, why)
-	})
+	return s.Board.CancelUnfinished(ctx, d.task, why) // nothing of it is queued, and its lead needs no telling
 }
 
 // CheckTool holds a delegate to the tools of its persona. One whose CLI reads

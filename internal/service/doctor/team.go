@@ -95,10 +95,7 @@ func (d *doctor) holds(ctx context.Context) error {
 				continue
 			}
 			d.note(Fail, "%s is held by %s, and there is no such agent", card.TaskID(), card.HeldBy).
-				mend("parked it, so that it can be started again", func(ctx context.Context) error {
-					_, err := d.Board.Park(ctx, board.Program(), card.ID.String(), "its agent "+card.HeldBy+" no longer exists")
-					return err
-				})
+				mend("released it, so that it can be started again", d.Lifecycle.Recover)
 		}
 		return err
 	})

@@ -51,7 +51,7 @@ type Service struct {
 // Land lands the queued entries that pick accepts, each under the gate and the
 // accept command that hold at that moment.
 func (s *Service) Land(ctx context.Context, pick func(merge.Entry) bool) ([]merge.Result, error) {
-	if _, err := s.RefreshChecks(ctx); err != nil {
+	if _, err := s.refreshChecks(ctx, pick); err != nil {
 		return nil, err
 	}
 	var final []merge.Result
@@ -62,7 +62,7 @@ func (s *Service) Land(ctx context.Context, pick func(merge.Entry) bool) ([]merg
 			return append(final, results...), err
 		}
 		// What blocks them may be a gate that was replaced while it ran.
-		if changed, err := s.RefreshChecks(ctx); err != nil || !changed {
+		if changed, err := s.refreshChecks(ctx, pick); err != nil || !changed {
 			return append(final, results...), err
 		}
 		final = append(final, slices.DeleteFunc(results, isBlocked)...)

@@ -30,8 +30,8 @@ func (s *Service) Merge(ctx context.Context, who access.Caller, req Request) ([]
 	if err := mayMerge(who); err != nil {
 		return nil, err
 	}
-	if err := s.Lifecycle.Recover(ctx); err != nil {
-		return nil, err
+	if err := s.Lifecycle.Recover(ctx); err != nil { // the queue itself stops at what concerns it
+		req.Note("warning: %v", err)
 	}
 	entries, err := s.entriesFor(ctx, who, req)
 	if err != nil {

@@ -63,10 +63,17 @@ func (s *Service) EntryOfBranch(ctx context.Context, branch string) (merge.Entry
 	return e, a, err
 }
 
-// RefreshChecks puts the entries that wait under the gate and the accept command
-// that hold now, and reports whether that changed any. Else a gate that replaces a
-// broken one would never be tried, and a stricter one would be skipped.
-func (s *Service) RefreshChecks(ctx context.Context) (changed bool, err error) {
+// RefreshChecks puts the tasks that wait to land under the gate and the accept
+// command that hold now. Else a gate that replaces a broken one would never be
+// tried, and a stricter one would be skipped.
+func (s *Service) RefreshChecks(ctx context.Context) error {
+	_, err := s.refreshChecks(ctx, func(e merge.Entry) bool { return e.Request != "" })
+	return err
+}
+
+// refreshChecks does that for the entries that pick accepts, and reports whether it
+// changed any.
+func (s *Service) refreshChecks(ctx context.Context, pick func(merge.Entry) bool) (changed bool, err error) {
 	err = s.DB.Write(ctx, func(ctx context.Context) error {
 		open, err := s.Queue.List(ctx, merge.Filter{Open: true})
 		if err != nil {
@@ -77,7 +84,7 @@ func (s *Service) RefreshChecks(ctx context.Context) (changed bool, err error) {
 			if err != nil {
 				return err
 			}
-			if !outdated || e.Status != merge.StatusPending {
+			if !outdated || e.Status != merge.StatusPending || !pick(e) {
 				continue
 			}
 			if _, err := s.Queue.Enqueue(ctx, current); err != nil {

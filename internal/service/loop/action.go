@@ -60,8 +60,8 @@ type (
 	Unsuspend struct{ Agent agents.Agent }
 	// Discard removes its worktree.
 	Discard struct{ Agent agents.Agent }
-	// Climb puts it on a rung of the watchdog's ladder.
-	Climb struct {
+	// SetRung puts it on a rung of the watchdog's ladder.
+	SetRung struct {
 		Agent agents.Agent
 		Rung  int
 	}
@@ -115,7 +115,7 @@ func (a MoveToTip) key() string { return "wake " + a.Agent.Name }
 func (a Wake) key() string      { return "wake " + a.Agent.Name }
 
 func (a Audit) key() string           { return "spend of " + a.Agent.Name }
-func (a Climb) key() string           { return "watch " + a.Agent.Name }
+func (a SetRung) key() string         { return "watch " + a.Agent.Name }
 func (DiscountClockJump) key() string { return "the clock" }
 func (a ReportOutage) key() string    { return "provider " + a.Provider }
 func (EnsureHub) key() string         { return "the hub" }

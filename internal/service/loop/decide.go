@@ -26,7 +26,7 @@ func Decide(f Facts, m Memory, c config.Config, now time.Time) ([]Action, Memory
 	d.tryReviewedWork()
 	for _, a := range f.Agents {
 		d.holdToLimits(a)
-		d.tend(a)
+		d.afterTurn(a)
 		d.discardIfOver(a)
 		d.watchSilence(a)
 		d.keepAtTip(a)

@@ -76,8 +76,8 @@ func (d *decision) watchProviders() {
 // maxFailureReminders is how often an agent is asked to go on after failed turns.
 const maxFailureReminders = 3
 
-// tend deals with an agent whose turn or whose attempt is over.
-func (d *decision) tend(a agents.Agent) {
+// afterTurn deals with an agent whose turn or whose attempt is over.
+func (d *decision) afterTurn(a agents.Agent) {
 	lane, holds := d.laneOf(a)
 	reason, released := d.Released[a.Name]
 	switch t := d.turnOf(a); {
@@ -157,7 +157,7 @@ func (d *decision) watchSilence(a agents.Agent) {
 	shown := a.State()
 	a.ActiveAt = cmp.Or(d.Observed[a.Name].LastActive, a.ActiveAt)
 	if rung := d.memory.Watchdog.rung(a, d.Blocked[a.Name], d.config.Watchdog.Silence); rung != a.Nudges || a.State() != shown {
-		d.add(Climb{a, rung})
+		d.add(SetRung{a, rung})
 	}
 }
 

@@ -47,8 +47,8 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 		_, err = s.Team.Relaunch(ctx, a.Agent)
 	case Discard:
 		err = s.Team.Discard(ctx, a.Agent)
-	case Climb:
-		err = s.Messaging.Climb(ctx, a.Agent, a.Rung)
+	case SetRung:
+		err = s.Messaging.SetRung(ctx, a.Agent, a.Rung)
 	case MoveToTip:
 		err = s.Upkeep.MoveTo(ctx, a.Agent, a.Tip)
 	case Wake:

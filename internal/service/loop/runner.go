@@ -134,7 +134,7 @@ func (r *Runner) pass(ctx context.Context, start func(context.Context, Action)) 
 		return f, err
 	}
 	f.NoticesChanged, err = s.Status.NoticesChanged(ctx)
-	r.logFailure(ctx, Notify{}.key(), err)
+	r.logFailure(ctx, "the look for notices", err)
 	f.ConfigChanged = r.configChanged() // last, since a hook may have seen newer limits than ours
 
 	var actions []Action

@@ -15,15 +15,15 @@ type watchdog struct {
 	since time.Time // when its unbroken watch began
 }
 
-// maxBlink is the longest gap between two looks that is not a break in the watch.
-const maxBlink = 30 * tick
+// maxGapBetweenLooks is the longest gap between two looks that is not a break in the watch.
+const maxGapBetweenLooks = 30 * tick
 
 // at returns the watchdog as it looks at now. Silence that it did not witness
 // counts against nobody: after a laptop's sleep, everyone seems to have been
 // silent for hours.
 func (w watchdog) at(now time.Time) watchdog {
 	now = now.Round(0) // the wall clock, which is the one on record
-	if now.Sub(w.now).Abs() > maxBlink {
+	if now.Sub(w.now).Abs() > maxGapBetweenLooks {
 		w.since = now
 	}
 	w.now = now
@@ -34,7 +34,7 @@ func (w watchdog) at(now time.Time) watchdog {
 // after each silence, or back on the ground.
 func (w watchdog) rung(a agents.Agent, blocked bool, silence time.Duration) int {
 	for _, t := range []*time.Time{&a.PhaseAt, &a.ActiveAt, &a.NudgedAt} {
-		if t.Sub(w.now) > maxBlink { // the clock has been set back since
+		if t.Sub(w.now) > maxGapBetweenLooks { // the clock has been set back since
 			*t = w.since
 		}
 	}

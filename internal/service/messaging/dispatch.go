@@ -62,14 +62,12 @@ func (p *Protocol) prepareDispatch(ctx context.Context, m message) (effect, erro
 		if err := p.Team.CheckUnescalated(ctx, a.Name); err != nil {
 			return err
 		}
+		// The overlay is written before the commit, from which on anyone may send the message.
 		a, err := p.Slinger.Reassign(ctx, a.Name, card.TaskID(), m.payload.SpecPath)
 		if err != nil {
 			return err
 		}
 		m.describeDispatch(a)
-		p.DB.AfterCommit(ctx, nil, func(ctx context.Context) { // before the message is sent
-			p.Events.AddFailure(ctx, "the overlay of "+a.Name, p.Slinger.Rebrief(ctx, a))
-		})
 		return nil
 	}, nil
 }

@@ -24,9 +24,9 @@ var ladder = [TopRung + 1]struct {
 	4: {"", "Worker failure: ", mail.SeverityError, mail.Urgent},
 }
 
-// Climb puts an agent on a rung of the watchdog's ladder, and sends what is due
+// SetRung puts an agent on a rung of the watchdog's ladder, and sends what is due
 // there. It does nothing if the agent has stirred since it was seen.
-func (s *Service) Climb(ctx context.Context, seen agents.Agent, rung int) error {
+func (s *Service) SetRung(ctx context.Context, seen agents.Agent, rung int) error {
 	return s.DB.Write(ctx, func(ctx context.Context) error {
 		a, err := s.Agents.Get(ctx, seen.Name)
 		if err != nil || a.Nudges != seen.Nudges || a.ActiveAt.After(seen.ActiveAt) {

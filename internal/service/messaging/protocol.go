@@ -12,7 +12,6 @@ import (
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/outbox"
 	"github.com/overstory-go/overstory/internal/service/issues"
@@ -31,7 +30,6 @@ type Protocol struct {
 	DB        *sqlite.DB
 	Agents    *agents.Registry
 	Board     *board.Store
-	Events    *event.Log
 	Mail      *mail.Store
 	Outbox    *outbox.Outbox
 	Slinger   *sling.Slinger

@@ -15,7 +15,6 @@ import (
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/messaging"
@@ -32,7 +31,6 @@ type Service struct {
 	Agents    *agents.Registry
 	Board     *board.Store
 	Slinger   *sling.Slinger
-	Lifecycle *lifecycle.Lifecycle
 	Team      *team.Service
 	Landing   *landing.Service
 	Editor    *tasks.Editor
@@ -135,9 +133,7 @@ func (s *Service) dismiss(ctx context.Context, req sling.Request) error {
 			return err
 		}
 	}
-	if err := s.Lifecycle.ChangeBoard(ctx, access.Program(), func(ctx context.Context, _ board.Actor) error {
-		return s.Board.CancelUnfinished(ctx, req.Task, "no plan was handed in")
-	}); err != nil || !present {
+	if err := s.Board.CancelUnfinished(ctx, req.Task, "no plan was handed in"); err != nil || !present {
 		return err
 	}
 	return s.Team.Discard(ctx, a)

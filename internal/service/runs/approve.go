@@ -72,7 +72,7 @@ func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, pr
 		if err != nil {
 			return err
 		}
-		if _, err := s.Landing.RefreshChecks(ctx); err != nil {
+		if err := s.Landing.RefreshChecks(ctx); err != nil {
 			return err
 		}
 		return s.Lifecycle.Retry(ctx, epic)

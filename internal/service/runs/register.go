@@ -59,7 +59,7 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, prog
 				return err
 			}
 		}
-		if _, err := s.Landing.RefreshChecks(ctx); err != nil {
+		if err := s.Landing.RefreshChecks(ctx); err != nil {
 			return err
 		}
 		return s.Lifecycle.Retry(ctx, epic)

@@ -27,7 +27,7 @@ func (s *Service) releaseOutdated(ctx context.Context, cards []board.Card, rows 
 			err = s.Lifecycle.Withdraw(ctx, a, "it was for "+a.Target+", and the run now lands on "+target)
 		case !a.Running() && !a.Done && a.On != on && (a.Remote() || !a.ReadOnly): // a lead stays here in any run
 			err = s.Lifecycle.Withdraw(ctx, a, "the run now has its agents on "+cmp.Or(on, site.Here))
-		case !a.Running() && !a.Done && !slices.ContainsFunc(rows, func(row board.PlanRow) bool { return describes(row, card) }):
+		case !a.Running() && !a.Done && !slices.ContainsFunc(rows, func(row board.PlanRow) bool { return isUnchangedRowOf(row, card) }):
 			err = s.Lifecycle.Withdraw(ctx, a, "its task was edited while it was stopped")
 		}
 		if err != nil {
@@ -37,7 +37,7 @@ func (s *Service) releaseOutdated(ctx context.Context, cards []board.Card, rows 
 	return nil
 }
 
-func describes(row board.PlanRow, card board.Card) bool {
+func isUnchangedRowOf(row board.PlanRow, card board.Card) bool {
 	return row.Key == card.Row && !row.Done && !row.Blocked && text.Summary(row.Title) == text.Summary(card.Title) &&
 		row.Desc == card.Desc && row.Job == card.Job && slices.Equal(row.Paths, card.Paths)
 }

@@ -61,7 +61,7 @@ func (s *Service) ResumeAll(ctx context.Context, who access.Caller) (r Revival, 
 	if err := who.May(access.Manage, "resume agents"); err != nil {
 		return r, err
 	}
-	if err := s.Lifecycle.Recover(ctx); err != nil {
+	if err := s.Lifecycle.Reap(ctx); err != nil { // the loop that starts below recovers the rest
 		return r, err
 	}
 	team, err := s.Agents.List(ctx, agents.Filter{Present: true})

@@ -143,3 +143,10 @@ func (l Layout) PlanDraft(planner string) string { return filepath.Join(l.Agent(
 
 // LoopLock returns the lock that the project's one loop holds.
 func (l Layout) LoopLock() string { return l.Lock("loop") }
+
+// MergeMark returns the environment entry by which the processes of one job of the
+// merge queue can be found after we are gone. A move of a target is named by the
+// commit that it moves to.
+func (l Layout) MergeMark(job string) string {
+	return "OVERSTORY_MERGE=" + l.ID() + "/" + job
+}

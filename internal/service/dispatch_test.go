@@ -1,0 +1,47 @@
+package service_test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/delegation"
+	"github.com/overstory-go/overstory/internal/service/tasks"
+	"github.com/overstory-go/overstory/internal/testkit"
+	"github.com/overstory-go/overstory/internal/testkit/rig"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/sling"
+)
+
+func TestNoDispatchIsSentWithoutItsOverlay(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	boss := r.Sling(sling.Request{Name: "boss", Role: agents.Supervisor})
+	testkit.Must(t, boss.Close(tasks.Closing{}))
+	next := r.Task("Next")
+	dispatch := func() error {
+		_, err := r.Messaging.Send(r.Ctx, r.Caller, mail.Draft{To: "boss", Type: mail.Dispatch, Subject: "Do " + next, Body: "Now"})
+		return err
+	}
+	overlay := r.Layout.Overlay("boss")
+	testkit.Must(t, os.Remove(overlay))
+	testkit.Must(t, os.Mkdir(overlay, 0o755))
+	contains(t, fmt.Sprint(dispatch()), overlay)
+	equal(t, len(r.Messages(mail.Filter{Type: mail.Dispatch})), 0)
+	equal(t, r.Card(next).HeldBy, "")
+
+	testkit.Must(t, os.Remove(overlay))
+	testkit.Must(t, dispatch())
+	contains(t, string(rig.Must(os.ReadFile(overlay))), next)
+}
+
+func TestALeadIsNotToldOfWhatItHasCancelled(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	delegate := rig.Must(r.Delegation.Delegate(r.Ctx, r.Caller, delegation.Delegation{Lead: mail.Owner, Prompt: "Look around", Name: "look"}))
+	rig.Must(r.Delegation.Cancel(r.Ctx, r.Caller, mail.Owner, delegate.Name, "enough"))
+	equal(t, r.Card(delegate.Task).Status, board.StatusCancelled)
+	equal(t, len(r.Messages(mail.Filter{})), 0)
+}
