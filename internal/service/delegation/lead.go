@@ -39,6 +39,9 @@ func HasDelegated(place layout.Layout, conversation string) bool {
 // LeadHook answers a hook call of a lead: it adds the session's mail to reply, and lets no
 // turn end while some is unread.
 func (s *Service) LeadHook(ctx context.Context, who access.Caller, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
+	if err := who.May(access.Work, "call a hook"); err != nil {
+		return err
+	}
 	address, state := who.LeadAddress(ev.Conversation), busy
 	if ev.Kind == runtime.Stop && !reply.Continue || ev.Kind == runtime.SessionStart && ev.Source != "compact" {
 		state = idle // first, so that mail is either found below or wakes the session
@@ -60,6 +63,9 @@ func (s *Service) LeadHook(ctx context.Context, who access.Caller, ev runtime.Ev
 
 // WakeLead starts a turn in an idle lead that has unread mail.
 func (s *Service) WakeLead(ctx context.Context, who access.Caller, cli string, session runtime.Session) error {
+	if err := who.May(access.Work, "wake a session"); err != nil {
+		return err
+	}
 	address := who.LeadAddress(session.Conversation)
 	if state, _ := os.ReadFile(leadFile(s.Layout, address)); string(state) != idle {
 		return nil

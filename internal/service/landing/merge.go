@@ -128,6 +128,9 @@ func (s *Service) VerifyEntry(ctx context.Context, e merge.Entry) (v Verified, e
 // Enqueue queues an entry. To ask for an agent's branch to land is to say that its
 // task is finished, so the done request is filed if the agent has not done that.
 func (s *Service) Enqueue(ctx context.Context, who access.Caller, v Verified) (merge.Entry, error) {
+	if err := who.May(access.Work, "queue work"); err != nil {
+		return merge.Entry{}, err
+	}
 	e := v.Entry
 	err := s.DB.Write(ctx, func(ctx context.Context) (err error) {
 		if e.Request, err = s.ensureDoneRequest(ctx, who, v); err != nil {

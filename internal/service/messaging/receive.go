@@ -63,6 +63,9 @@ func (s *Service) Deliver(ctx context.Context, who access.Caller, inbox string, 
 
 // Confirm marks messages that the calling agent was handed as read.
 func (s *Service) Confirm(ctx context.Context, who access.Caller, ids []string) error {
+	if err := who.May(access.Work, "mark mail as read"); err != nil {
+		return err
+	}
 	var taken []mail.Message
 	for _, id := range ids {
 		m, known, err := fault.Found(s.Mail.Get(ctx, id))
@@ -98,6 +101,9 @@ func (s *Service) logReceipt(ctx context.Context, taken []mail.Message) error {
 // Read returns a message. It is marked read unless an agent looks at another's,
 // which would then never be delivered.
 func (s *Service) Read(ctx context.Context, who access.Caller, id string) (mail.Message, error) {
+	if err := who.May(access.Work, "read mail"); err != nil {
+		return mail.Message{}, err
+	}
 	m, err := s.Mail.Get(ctx, id)
 	if err != nil || !who.IsOwner() && m.To != who.Name() {
 		return m, err

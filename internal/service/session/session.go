@@ -57,6 +57,9 @@ type Respond = func(runtime.Reply) error
 //
 // respond is called at most once, and mail counts as delivered only if it succeeds.
 func (s *Service) Hook(ctx context.Context, who access.Caller, ev runtime.Event, reply runtime.Reply, respond Respond) error {
+	if err := who.May(access.Work, "call a hook"); err != nil {
+		return err
+	}
 	a, err := s.Agents.Get(ctx, who.Name())
 	if err != nil {
 		return err
