@@ -55,7 +55,7 @@ var table = []transition{
 	{Vanished{}, running, phases{agents.Dead}},
 	{Stopped{}, slices.Concat(running, phases{agents.Suspended}), ended},
 	{Suspended{}, every.but(agents.Suspended, agents.Stopped), phases{agents.Suspended}},
-	{Retried{}, ended, phases{agents.Dead}},
+	{Retried{}, ended, phases{agents.Dead, agents.Finished}},
 	{Disowned{}, phases{agents.Inherited}, phases{agents.Stopped}},
 	{Cleared{}, slices.Concat(blank, ended), phases{agents.Stopped}},
 

@@ -90,10 +90,15 @@ type Suspended struct{ Why string }
 
 func (e Suspended) apply(a *agents.Agent, now time.Time) { a.Enter(agents.Suspended, e.Why, now) }
 
-// Retried is its run being started again, so that the loop brings it back.
+// Retried is its run being started again, so that the loop brings it back. One whose
+// work waits to land is brought back only if that is returned.
 type Retried struct{}
 
 func (Retried) apply(a *agents.Agent, now time.Time) {
+	if a.Done {
+		a.Enter(agents.Finished, "", now)
+		return
+	}
 	a.Enter(agents.Dead, "it was interrupted", now)
 	a.Reminders = 0
 }

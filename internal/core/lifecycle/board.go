@@ -120,7 +120,7 @@ func (l *Lifecycle) Retry(ctx context.Context, epic board.Card) error {
 			return err
 		}
 		for _, a := range team {
-			if a.Running() || a.Done || !slices.Contains(holders, a.Name) {
+			if a.Running() || a.Done && a.Phase != agents.Stopped || !slices.Contains(holders, a.Name) {
 				continue
 			}
 			if _, err := l.State.Record(ctx, a.Name, agentstate.Retried{}); err != nil {
