@@ -3,11 +3,13 @@ package rig
 import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/app"
+	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/sling"
 )
 
 // Agent is a model that the test plays.
@@ -24,6 +26,14 @@ func (r *Rig) Holder(ref string) Agent { return r.Agent(r.Card(ref).HeldBy) }
 
 // Record returns the agent as the registry has it.
 func (a Agent) Record() agents.Agent { return Must(a.rig.Agents.Get(a.rig.Ctx, a.Name)) }
+
+// Caller returns who it is to the services.
+func (a Agent) Caller() access.Caller {
+	return access.Agent(a.Name, Must(a.rig.Team.Slinger.Role(a.Record().Role)))
+}
+
+// Sling starts an agent for it, as Rig.Sling does for the owner.
+func (a Agent) Sling(req sling.Request) Agent { return Must(a.rig.TrySling(a.Caller(), req)) }
 
 // Tree returns its worktree.
 func (a Agent) Tree() testkit.Repo { return a.rig.At(a.Record().Worktree) }
@@ -75,6 +85,11 @@ func (a Agent) Hook(ev runtime.Event) (reply runtime.Reply) {
 // BeginTurn begins a turn, as a wake does, and returns the mail that it is handed.
 func (a Agent) BeginTurn() string {
 	return a.Hook(runtime.Event{Kind: runtime.UserPromptSubmit, Injected: true}).Context
+}
+
+// UseTool asks to list its files, and returns the reply.
+func (a Agent) UseTool() runtime.Reply {
+	return a.Hook(runtime.Event{Kind: runtime.PreToolUse, Dir: a.Record().Worktree, Tool: runtime.Tool{Name: "Bash", Command: "ls"}})
 }
 
 // EndTurn ends its turn.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/app"
+	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/exec/pane"
@@ -148,11 +149,15 @@ func (r *Rig) Task(title string) string {
 func (r *Rig) Card(ref string) board.Card { return Must(r.Board.Card(r.Ctx, ref)) }
 
 // Sling starts an agent for the owner. Without a task, it gets one named after it.
-func (r *Rig) Sling(req sling.Request) Agent {
+func (r *Rig) Sling(req sling.Request) Agent { return Must(r.TrySling(r.Caller, req)) }
+
+// TrySling is Sling for any caller, and returns a refusal.
+func (r *Rig) TrySling(who access.Caller, req sling.Request) (Agent, error) {
 	if req.Task == "" && req.Takeover == "" && req.Role != agents.Coordinator {
 		req.Task = r.Task("The task of " + req.Name)
 	}
-	return r.Agent(Must(r.Work.Assign(r.Ctx, r.Caller, req, false)).Name)
+	a, err := r.Work.Assign(r.Ctx, who, req, false)
+	return r.Agent(a.Name), err
 }
 
 // Register writes plan.md, unless text is empty, and starts its run as overstory run
@@ -182,6 +187,17 @@ func (r *Rig) Settle() {
 			quiet = 0
 		}
 		r.Clock.Advance(time.Second)
+	}
+}
+
+// Wait lets time go by with the loop looking on. Clock.Advance by more than a few
+// seconds is a jump that the loop has not seen.
+func (r *Rig) Wait(d time.Duration) {
+	const betweenPasses = 25 * time.Second
+	r.Step()
+	for ; d > 0; d -= betweenPasses {
+		r.Clock.Advance(min(d, betweenPasses))
+		r.Step()
 	}
 }
 
