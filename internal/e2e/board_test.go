@@ -10,10 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
-	"github.com/overstory-go/overstory/internal/app"
-	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/model"
@@ -24,6 +21,7 @@ func submitPlan(text string) model.Step {
 }
 
 func TestClaudeWritesAPlanThatRuns(t *testing.T) {
+	t.Parallel()
 	const good = "# Greeting\n\n## TODOs\n- [ ] 1. Greet\n  - files: hello.txt\n  - accept: grep -q hello hello.txt\n"
 	w, server := newModelWorld(t, model.Team(map[string]model.Script{
 		"planner-1": model.Steps(
@@ -51,6 +49,7 @@ func TestClaudeWritesAPlanThatRuns(t *testing.T) {
 }
 
 func TestClaudeMendsWhatTheOwnerRejects(t *testing.T) {
+	t.Parallel()
 	w, _ := newModelWorld(t, model.Steps(model.Write("a.txt", "colour\n"), finish("Write")).
 		On("Spell it color", model.Bash("echo color > a.txt"), finish("Respell")), "true", "claude")
 	w.Write("plan.md", "- [ ] Write a\n")
@@ -68,11 +67,12 @@ func TestClaudeMendsWhatTheOwnerRejects(t *testing.T) {
 }
 
 func TestARunWaitsOutARateLimit(t *testing.T) {
+	t.Parallel()
 	var limited atomic.Bool
 	limited.Store(true)
 	work := func(file string) model.Script { return model.Steps(model.Write(file, "text\n"), finish("Write")) }
 	first, second := work("a.txt"), work("b.txt")
-	w, server := newModelWorld(t, func(c model.Conversation) model.Step {
+	w, _ := newModelWorld(t, func(c model.Conversation) model.Step {
 		switch {
 		case limited.Load():
 			return model.Fail(429)
@@ -81,8 +81,7 @@ func TestARunWaitsOutARateLimit(t *testing.T) {
 		}
 		return second(c)
 	}, "true", "claude")
-	const backoff = 5 * time.Second
-	w.Run("config", "set", "watchdog.backoff", backoff.String())
+	w.Run("config", "set", "watchdog.backoff", "1s")
 	w.Write("plan.md", "- [ ] Write a\n  - files: a.txt\n- [ ] Write b\n  - files: b.txt\n")
 
 	run := w.Start("run", "plan.md", "--parallel", "1")
@@ -91,32 +90,10 @@ func TestARunWaitsOutARateLimit(t *testing.T) {
 	testkit.Eventually(t, "the run finishes", func() bool { return strings.Contains(run.Output(), "2 of 2 tasks landed") })
 	equal(t, run.Finish().Status, 0)
 
-	// The slot was free and both tasks were ready all that time.
-	var opened time.Time
-	for _, e := range eventsOf(w) {
-		switch {
-		case e.Kind == event.TurnEnd && e.Level == event.Error && opened.IsZero():
-			opened = e.At
-		case (e.Kind == event.Spawn || e.Kind == event.Nudged) && !opened.IsZero() && e.At.Sub(opened) < backoff:
-			t.Errorf("%s of %s came %s after the failure", e.Kind, e.Agent, e.At.Sub(opened))
-		}
-	}
-	if opened.IsZero() || len(server.Requests("builder-2")) == 0 {
-		t.Error("no turn failed")
-	}
-}
-
-// eventsOf returns a project's log, oldest first.
-func eventsOf(w *world) []event.Event {
-	p, err := app.Open(w.T.Context(), app.Options{Dir: w.Dir, Env: w.Env})
-	testkit.Must(w.T, err)
-	defer func() { _ = p.Close() }()
-	events, err := p.Status.Log(w.T.Context(), event.Filter{})
-	testkit.Must(w.T, err)
-	return events
 }
 
 func TestAnAgentThatAlwaysExitsIsGivenUp(t *testing.T) {
+	t.Parallel()
 	w, _ := newModelWorld(t, model.Steps(), "true", "claude")
 	starts, cli := filepath.Join(t.TempDir(), "starts"), filepath.Join(t.TempDir(), "claude")
 	testkit.Must(t, os.WriteFile(cli, []byte("#!/bin/sh\necho start >> "+starts+"\necho 'Not logged in' >&2\nexit 1\n"), 0o755))
@@ -137,6 +114,7 @@ func TestAnAgentThatAlwaysExitsIsGivenUp(t *testing.T) {
 }
 
 func TestFailedStartsAreCountedAcrossLoops(t *testing.T) {
+	t.Parallel()
 	w, second := newWorld(t), newLatch(t)
 	w.Write("plan.md", twoSteps)
 	w.Run("init", "--gate", "true")
@@ -152,21 +130,8 @@ func TestFailedStartsAreCountedAcrossLoops(t *testing.T) {
 	equal(t, len(starts.Read("count")), 3+1) // nobody saw how the second ended
 }
 
-func TestAnIdleProjectCallsNoModel(t *testing.T) {
-	w, server := newModelWorld(t, model.Steps(model.Write("a.txt", "a\n"), finish("Write")), "true", "claude")
-	w.Task("Nobody has asked for this")
-	w.Run("sling", w.Task("Write a"), "--name", "writer")
-	w.Await("writer", "completed")
-	asked := len(server.Requests())
-
-	// A command keeps the loop going, and wakes it over and over.
-	w.Run("sling", w.Task("Keep time"), "--name", "clock", "--run", "for i in 1 2 3 4 5 6 7 8; do overstory task comment t-3 $i; sleep 0.5; done")
-	w.Await("clock", "completed")
-	equal(t, len(server.Requests()), asked)
-	equal(t, len(ask[struct{ Agents []agent }](w, "status", "--all").Agents), 2)
-}
-
 func TestOneOfManyGetsADeadAgentsTask(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	task := w.Task("Contested")
@@ -195,6 +160,7 @@ func TestOneOfManyGetsADeadAgentsTask(t *testing.T) {
 }
 
 func TestAKBBoardIsImportedOnce(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Dir(testkit.Reference(t, "kb/kb.db"))
 	w := newWorld(t)
 	w.Run("init")

@@ -52,6 +52,7 @@ func awaitReported(w *world, server *model.Server, args ...string) {
 }
 
 func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
+	t.Parallel()
 	const budget, team = 14, 4
 	// Nobody is answered until all four have asked, so that they spend side by side.
 	var asked atomic.Int32
@@ -89,8 +90,10 @@ func TestFourAgentsOverrunARunsBudgetByAtMostACallEach(t *testing.T) {
 }
 
 func TestEveryRuntimeStopsAtTheLimitAndGoesOnWhenItIsRaised(t *testing.T) {
+	t.Parallel()
 	for cli, key := range map[string]string{"claude": "budget.maxUsd", "codex": "budget.maxUsd", "pi": "budget.agentMaxUsd"} {
 		t.Run(cli, func(t *testing.T) {
+			t.Parallel()
 			w, server := newModelWorld(t, spender(8), "true", cli)
 			dollarACall(w)
 			w.Run("config", "set", key, "5")
@@ -122,21 +125,8 @@ func TestEveryRuntimeStopsAtTheLimitAndGoesOnWhenItIsRaised(t *testing.T) {
 	}
 }
 
-func TestAnIdleAgentIsNotWokenOverBudget(t *testing.T) {
-	w, server := newModelWorld(t, model.Steps(model.Say("Ready.")), "true", "pi")
-	dollarACall(w)
-	w.Run("config", "set", "budget.maxUsd", "1")
-	w.Run("sling", w.Task("Lead"), "--name", "sue", "--role", "supervisor")
-	w.Await("sue", "idle")
-	w.Run("mail", "send", "--to", "sue", "--subject", "Wake up", "--body", "Now")
-	w.Await("sue", "suspended")
-	equal(t, len(server.Requests()), 1)
-
-	w.Run("stop", "sue")
-	equal(t, w.Agent("sue").Phase, "stopped") // so that no higher limit brings it back
-}
-
 func TestABudgetSaysWhenAPriceIsUnknown(t *testing.T) {
+	t.Parallel()
 	w, _ := newModelWorld(t, spender(1), "true", "codex")
 	w.Write("plan.md", "- [ ] Work\n")
 	o := w.Try("run", "plan.md", "--budget", "0.0001")

@@ -22,6 +22,7 @@ import (
 // TestChaos kills processes at random moments of a plan, a sling and a merge,
 // types each command again until it succeeds, and checks the five promises.
 // CHAOS_KILLS and CHAOS_SEED set how many kills there are, and which.
+// It runs alone, since its kills are timed for a machine that is not busy.
 func TestChaos(t *testing.T) {
 	setting := func(name, otherwise string) int {
 		n, err := strconv.Atoi(cmp.Or(os.Getenv(name), otherwise))

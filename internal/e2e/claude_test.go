@@ -17,6 +17,7 @@ func finish(message string) model.Step {
 }
 
 func TestClaudeRunsAPlanAndRepairsWhatFailsTheGate(t *testing.T) {
+	t.Parallel()
 	const gate = `for f in *.sh; do [ ! -e "$f" ] || sh -n "$f" || exit; done`
 	w, server := newModelWorld(t, model.Team(map[string]model.Script{
 		"builder-2": model.Steps(model.Write("greet.sh", "echo \"hello, $1\"\n"), model.Bash("sh greet.sh you"), finish("Greet")),

@@ -69,6 +69,7 @@ metrics --last 5 --json`
 // Each line gets one more flag, which nothing has. That the command itself
 // stumbles on this one shows that it took all the others, and keeps it from acting.
 func TestEveryOldCommandTakesItsFlags(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for line := range strings.Lines(strings.TrimSpace(oldCommands)) {
 		command, _, _ := strings.Cut(line, " -")
@@ -91,6 +92,7 @@ const (
 )
 
 func TestOldCommandsPrintTheirShapes(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	one, two, three := w.Task("One"), w.Task("Two"), w.Task("Three")

@@ -60,9 +60,11 @@ func (win window) shows(want ...string) (screen string) {
 }
 
 func TestDashboardSeesARunThrough(t *testing.T) {
+	t.Parallel()
 	sizes := [][2]int{{80, 24}, {200, 50}}
 	for i, size := range sizes {
 		t.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(t *testing.T) {
+			t.Parallel()
 			w, run := liveRun(t)
 			win := w.openWindow(size[0], size[1], "overstory dashboard")
 			win.shows("1 thing needs you", "Which port? <img", "Either will do.", "0/3 landed")
@@ -123,6 +125,7 @@ func TestDashboardSeesARunThrough(t *testing.T) {
 }
 
 func TestDashboardDirectsAnAgent(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.Refused("needs a terminal", "dashboard")

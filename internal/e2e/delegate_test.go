@@ -25,6 +25,7 @@ func (w *world) ownHookWith(event, input string) string {
 }
 
 func TestANoticeReachesOnlyTheSessionThatAskedAndOnlyOnce(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.ownHook("session-start", "s1", "")
@@ -41,6 +42,7 @@ func TestANoticeReachesOnlyTheSessionThatAskedAndOnlyOnce(t *testing.T) {
 }
 
 func TestDelegatedTasks(t *testing.T) {
+	t.Parallel()
 	release := make(chan struct{})
 	w, server := newModelWorld(t, model.Team(map[string]model.Script{
 		"explore-1": model.Steps(model.Bash("echo hi"), model.Read("README.md"), model.Say("It is in README.md")),
@@ -85,6 +87,7 @@ func TestDelegatedTasks(t *testing.T) {
 }
 
 func TestWhichCuratedAgentsMayBeAsked(t *testing.T) {
+	t.Parallel()
 	w, server := newModelWorld(t, model.Steps(model.Say("Answered")), "true", "claude")
 	w.Write(".omo/omo.jsonc", `{"agents": {"explore": {"disable": true}}}`)
 	c := w.Tools()
@@ -103,6 +106,7 @@ func TestWhichCuratedAgentsMayBeAsked(t *testing.T) {
 }
 
 func TestARunningTaskTakesAMessage(t *testing.T) {
+	t.Parallel()
 	release := make(chan struct{})
 	w, server := newModelWorld(t, model.Steps(model.Say("Looks fine").After(release)).On("the tests too", model.Say("So do the tests")), "true", "claude")
 	c := w.Tools()
@@ -114,6 +118,7 @@ func TestARunningTaskTakesAMessage(t *testing.T) {
 }
 
 func TestDelegatedTasksTakeTurnsUnderTheirLimit(t *testing.T) {
+	t.Parallel()
 	release := make(chan struct{})
 	w, _ := newModelWorld(t, model.Steps(model.Say("Looks fine").After(release)), "true", "claude")
 	w.Write(".omo/omo.jsonc", `{"task": {"default_concurrency": 1}}`)
@@ -127,6 +132,7 @@ func TestDelegatedTasksTakeTurnsUnderTheirLimit(t *testing.T) {
 }
 
 func TestTeamToolsAreOnlyForTheLead(t *testing.T) {
+	t.Parallel()
 	w, _ := newModelWorld(t, model.Steps(model.Say("Ready")), "true", "claude")
 	lead, spec := w.Tools(), args{"inline_spec": args{"members": []args{{"name": "ada", "category": "quick", "prompt": "Build"}}}}
 	team := field(t, lead.Call("team_create", spec), "team_run_id")
@@ -151,6 +157,7 @@ func TestTeamToolsAreOnlyForTheLead(t *testing.T) {
 }
 
 func TestATeamSendSurvivesAKilledServerAndArrivesOnce(t *testing.T) {
+	t.Parallel()
 	release := make(chan struct{})
 	w, server := newModelWorld(t, model.Team(map[string]model.Script{
 		"ada-2": model.Steps(model.Say("Ready").After(release)).On("the parser", model.Say("On it")),

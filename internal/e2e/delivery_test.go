@@ -31,6 +31,7 @@ func (p pane) Await(text string) {
 }
 
 func TestAHundredMessagesReachClaudeInEveryState(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	w, server := newModelWorld(t, model.Steps().
 		On("Get busy", model.Bash("until [ -e "+dir+"/go ]; do sleep 0.1; done")).
@@ -93,6 +94,7 @@ func TestAHundredMessagesReachClaudeInEveryState(t *testing.T) {
 }
 
 func TestMailReachesATurnThatWasInterrupted(t *testing.T) {
+	t.Parallel()
 	w, server := newModelWorld(t, model.Steps().On("Think hard", model.Hang()), "true", "claude")
 	w.Run("coordinator", "start", "Think hard")
 	server.Await("Think hard")
@@ -122,6 +124,7 @@ done`, dropped))
 }
 
 func TestNudgesArriveOnceThoughAnEnterIsDropped(t *testing.T) {
+	t.Parallel()
 	w, log := keyboardAgent(t, 1)
 	contains(t, w.Run("nudge", "b1", "the first", "--json"), `"delivered":false`, "unconfirmed")
 	testkit.Eventually(t, "the first has arrived", func() bool { return len(w.Letters("--unread")) == 0 })
@@ -133,6 +136,7 @@ func TestNudgesArriveOnceThoughAnEnterIsDropped(t *testing.T) {
 }
 
 func TestANudgeWaitsForAPersonsHalfLine(t *testing.T) {
+	t.Parallel()
 	w, log := keyboardAgent(t, 0)
 	terminal := w.Pane("b1")
 	terminal.Press("half a")
@@ -145,6 +149,7 @@ func TestANudgeWaitsForAPersonsHalfLine(t *testing.T) {
 }
 
 func TestAnIdleTeamCallsNoModel(t *testing.T) {
+	t.Parallel()
 	w, server := newModelWorld(t, model.Steps(), "true", "claude")
 	w.Run("config", "set", "watchdog.silence", "1h")
 	w.Run("coordinator", "start", "--monitor")

@@ -51,6 +51,7 @@ func (w *world) tamper(statement string) {
 }
 
 func TestDoctorFindsAndRepairsWithoutLosingWork(t *testing.T) {
+	t.Parallel()
 	const forget = "git update-ref -d refs/heads/" + annsBranch
 	for name, c := range map[string]struct {
 		script, sql, finding string
@@ -88,6 +89,7 @@ func TestDoctorFindsAndRepairsWithoutLosingWork(t *testing.T) {
 }
 
 func TestDoctorLeavesAloneWhatMayBeSomeonesWork(t *testing.T) {
+	t.Parallel()
 	w := newPatient(t)
 	w.Tmux("new-session", "-d", "-s", "stray", "sleep 600")
 	w.shell("git branch overstory/old/t-9 && git worktree add -q --detach .overstory/worktrees/mine && touch -t 202001010000 .git/index.lock")
@@ -100,6 +102,7 @@ func TestDoctorLeavesAloneWhatMayBeSomeonesWork(t *testing.T) {
 }
 
 func TestDoctorRemakesAQueuedBranch(t *testing.T) {
+	t.Parallel()
 	w := newPatient(t)
 	w.Run("sling", w.Task("More"), "--name", "bob", "--run", "echo 3 > more")
 	w.Await("bob", "finished")
@@ -112,6 +115,7 @@ func TestDoctorRemakesAQueuedBranch(t *testing.T) {
 }
 
 func TestDoctorWorksWhereTheProjectCannotBeOpened(t *testing.T) {
+	t.Parallel()
 	w := newPatient(t)
 	w.Run("stop", "--all")
 	w.Write(".overstory/config.yaml", "agents: [")
@@ -125,6 +129,7 @@ func TestDoctorWorksWhereTheProjectCannotBeOpened(t *testing.T) {
 }
 
 func TestDoctorFollowsARepositoryThatWasMovedWhileAnAgentRan(t *testing.T) {
+	t.Parallel()
 	w := newPatient(t)
 	moved := &world{w.At(w.Dir + "-moved"), w.Env}
 	testkit.Must(t, os.Rename(w.Dir, moved.Dir))
@@ -142,6 +147,7 @@ func TestDoctorFollowsARepositoryThatWasMovedWhileAnAgentRan(t *testing.T) {
 }
 
 func TestDoctorLeavesTheOriginalOfACopyAlone(t *testing.T) {
+	t.Parallel()
 	w := newPatient(t)
 	copied := &world{w.At(w.Dir + "-copy"), w.Env}
 	w.shell("cp -RP . " + proc.Quote(copied.Dir))
@@ -154,6 +160,7 @@ func TestDoctorLeavesTheOriginalOfACopyAlone(t *testing.T) {
 }
 
 func TestCleanResetsEverythingAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	w := newPatient(t)
 	w.Run("mail", "send", "--to", "ann", "--subject", "Unread", "--body", "worth keeping")
 	w.Write(".overstory/specs/t-7.md", "a spec")

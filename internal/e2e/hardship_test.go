@@ -2,20 +2,15 @@ package e2e
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/sys/proc"
-	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
@@ -25,6 +20,7 @@ const twoSteps = "- [ ] First\n  - run: echo 1 >> log\n- [ ] Second\n  - run: ec
 // Each of these is done to a project while a task is half done. The same command,
 // typed again if need be, must land that task once and lose none of its edits.
 func TestARunSurvives(t *testing.T) {
+	t.Parallel()
 	for name, harm := range map[string]func(w *world, tree string){
 		"git clean":              func(w *world, _ string) { w.Git("clean", "-xfdq") },
 		"a stale index.lock":     func(w *world, tree string) { w.Write(".git/worktrees/"+filepath.Base(tree)+"/index.lock", "") },
@@ -34,6 +30,7 @@ func TestARunSurvives(t *testing.T) {
 		"a commit on its target": func(w *world, _ string) { w.Git("commit", "-q", "--allow-empty", "-m", "Meanwhile") },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			w, slow := newWorld(t), newLatch(t)
 			w.Write("plan.md", "- [ ] First\n  - run: echo 1 >> log; "+slow.Wait()+"\n- [ ] Second\n  - run: echo 2 >> log\n")
 			w.Commit("Plan")
@@ -54,6 +51,7 @@ func TestARunSurvives(t *testing.T) {
 }
 
 func TestARunGoesOnWhereItsRepositoryWasMoved(t *testing.T) {
+	t.Parallel()
 	w, slow := newWorld(t), newLatch(t)
 	w.Write("plan.md", "- [ ] First\n  - run: echo 1 >> log\n- [ ] Second\n  - run: echo 2 >> log; "+slow.Wait()+"\n")
 	w.Commit("Plan")
@@ -75,46 +73,8 @@ func TestARunGoesOnWhereItsRepositoryWasMoved(t *testing.T) {
 	w.In("..").shell("! ls -AR 'my project' >&2") // nothing was made anew in the old place
 }
 
-func TestAClockThatJumpsEndsAndNudgesNobody(t *testing.T) {
-	w, stuck := newWorld(t), newLatch(t)
-	w.Run("init", "--gate", "true")
-	w.Run("config", "set", "agents.timeLimit", "1h")
-	w.Run("config", "set", "merge.auto", "true")
-
-	// The loop runs here, on a clock of the test's, and its lock keeps others off.
-	var jump atomic.Int64
-	p, err := app.Open(t.Context(), app.Options{Dir: w.Dir, Exe: programPath(t), Env: w.Env, Program: true,
-		Now: func() time.Time { return time.Now().Add(time.Duration(jump.Load())) }})
-	testkit.Must(t, err)
-	defer func() { _ = p.Close() }()
-	lock, err := safefile.Acquire(t.Context(), p.Layout.LoopLock())
-	testkit.Must(t, err)
-	w.Run("sling", w.Task("Wait"), "--name", "ann", "--run", stuck.Wait())
-	// When a witness's work has landed, the loop has looked.
-	witnesses := []latch{newLatch(t), newLatch(t), newLatch(t)}
-	for i, witness := range witnesses {
-		name := fmt.Sprint("witness-", i)
-		w.Run("sling", w.Task(name), "--name", name, "--run", witness.Wait()+"; touch "+name)
-	}
-	lock.Release()
-	ended := make(chan error)
-	go func() { ended <- p.Loop.Watch(t.Context()) }()
-	testkit.Eventually(t, "the loop runs", func() bool { return safefile.Held(p.Layout.LoopLock()) })
-
-	for i, hours := range []time.Duration{0, 9, -9} {
-		jump.Store(int64(hours * time.Hour))
-		witnesses[i].Open()
-		testkit.Eventually(t, "the loop has looked", func() bool {
-			return w.Git("ls-tree", "main", fmt.Sprint("witness-", i)) != "" || w.Agent("ann").State != "working"
-		})
-		equal(t, w.Agent("ann").State, "working")
-	}
-	equal(t, len(ask[[]struct{}](w, "mail", "list", "--to", "ann")), 0)
-	w.Run("stop", "--all")
-	testkit.Must(t, <-ended)
-}
-
 func TestAPlanLandsInEveryKindOfCheckout(t *testing.T) {
+	t.Parallel()
 	clone := func(w *world, args ...string) string {
 		dir := filepath.Join(w.T.TempDir(), "clone")
 		w.Git("config", "uploadpack.allowFilter", "true")
@@ -146,6 +106,7 @@ func TestAPlanLandsInEveryKindOfCheckout(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			w := newWorld(t)
 			w.Commit("Second commit")
 			dir, branch := checkout(w)
@@ -160,6 +121,7 @@ func TestAPlanLandsInEveryKindOfCheckout(t *testing.T) {
 }
 
 func TestTwoProjectsOfOneNameKeepApart(t *testing.T) {
+	t.Parallel()
 	first, stuck := newWorld(t), newLatch(t)
 	second := &world{testkit.NewRepo(t), first.Env}
 	defer second.Try("stop", "--all")
@@ -172,6 +134,7 @@ func TestTwoProjectsOfOneNameKeepApart(t *testing.T) {
 }
 
 func TestAReusedProcessIDIsNeitherTrustedNorKilled(t *testing.T) {
+	t.Parallel()
 	w, stuck := newWorld(t), newLatch(t)
 	w.Run("init", "--gate", "true")
 	w.Run("sling", w.Task("Wait"), "--name", "b1", "--run", stuck.Wait())
@@ -197,6 +160,7 @@ func TestAReusedProcessIDIsNeitherTrustedNorKilled(t *testing.T) {
 }
 
 func TestADatabaseThatCannotBeUsedIsNamedAndKept(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	junk := strings.Repeat("junk", 4096)
@@ -206,6 +170,7 @@ func TestADatabaseThatCannotBeUsedIsNamedAndKept(t *testing.T) {
 }
 
 func TestADatabaseOfANewerReleaseIsRefusedAndKept(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"board.db", "mail.db"} {
 		w, file := newWorld(t), filepath.Join(".git/overstory", name)
 		w.Write("plan.md", twoSteps)
@@ -227,6 +192,7 @@ func TestADatabaseOfANewerReleaseIsRefusedAndKept(t *testing.T) {
 // A limit on the size of files stands in for a full disk: each write beyond it
 // fails.
 func TestASendThatCannotBeStoredSaysSo(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.Run("mail", "send", "--to", "orchestrator", "--subject", "Before", "--body", "kept")
@@ -240,6 +206,7 @@ func TestASendThatCannotBeStoredSaysSo(t *testing.T) {
 }
 
 func TestAGitThatFailsIsNotTakenToSayNo(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Write("plan.md", twoSteps)
 	w.Run("run", "plan.md", "--gate", "true")

@@ -9,6 +9,7 @@ import (
 )
 
 func TestFollowShowsEachEventOnceUntilInterrupted(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init")
 	w.Run("mail", "send", "--to", "ann", "--subject", "before", "--body", "x")

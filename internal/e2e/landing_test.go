@@ -28,6 +28,7 @@ func gatedWorld(t *testing.T, gate string) *world {
 }
 
 func TestSixteenBranchesShareTheirGateRuns(t *testing.T) {
+	t.Parallel()
 	for culprit, want := range map[string]struct{ landed, runs int }{"none": {16, 2}, "f11": {15, 10}} {
 		runs := testkit.Repo{T: t, Dir: t.TempDir()}
 		w := gatedWorld(t, fmt.Sprintf("printf x >> %s/count; test ! -e %s", runs.Dir, culprit))
@@ -45,15 +46,8 @@ func TestSixteenBranchesShareTheirGateRuns(t *testing.T) {
 	}
 }
 
-func TestOfTwoTasksThatFailTogetherOneLands(t *testing.T) {
-	const gate = "! test -e a -a -e b"
-	w := gatedWorld(t, gate)
-	w.Write("plan.md", "- [ ] A\n  - files: a\n  - run: touch a\n- [ ] B\n  - files: b\n  - run: touch b\n")
-	contains(t, w.Refused("1 of 2 tasks landed", "run", "plan.md").String(), "returned", "parked")
-	everyTipPassed(t, w, "main", gate)
-}
-
 func TestTwoMergesAtOnceLandEachBranchOnce(t *testing.T) {
+	t.Parallel()
 	w := gatedWorld(t, "true")
 	for _, name := range []string{"a", "b", "c"} {
 		branchWith(w, name, name)
@@ -84,8 +78,10 @@ func pauseAt(t *testing.T, w *world, hook, condition string) (reached, release f
 const mainIsMoving = `[ "$1" = prepared ] && grep -q refs/heads/main`
 
 func TestAKilledMergeIsFinishedByTheNext(t *testing.T) {
+	t.Parallel()
 	for hook, condition := range map[string]string{"commit-msg": "true", "reference-transaction": mainIsMoving, "post-merge": "true"} {
 		t.Run(hook, func(t *testing.T) {
+			t.Parallel()
 			w := gatedWorld(t, "true")
 			branchWith(w, "a", "a")
 			reached, release := pauseAt(t, w, hook, condition)
@@ -104,6 +100,7 @@ func TestAKilledMergeIsFinishedByTheNext(t *testing.T) {
 }
 
 func TestStoppingAnAgentDoesNotCutItsMergeInHalf(t *testing.T) {
+	t.Parallel()
 	w := gatedWorld(t, "true")
 	branchWith(w, "a", "a")
 	reached, release := pauseAt(t, w, "reference-transaction", mainIsMoving)

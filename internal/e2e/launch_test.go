@@ -16,6 +16,7 @@ import (
 )
 
 func TestNothingStartsUntilThePersonTrustsTheRepository(t *testing.T) {
+	t.Parallel()
 	server := model.Start(t, model.Steps())
 	w := worldIn(t, agentcli.NewHome(t, server, "claude").Env)
 	w.Write("plan.md", "- [ ] Write a\n")
@@ -27,6 +28,7 @@ func TestNothingStartsUntilThePersonTrustsTheRepository(t *testing.T) {
 }
 
 func TestADialogAtLaunchIsLeftToAPerson(t *testing.T) {
+	t.Parallel()
 	w, _ := newModelWorld(t, model.Steps(), "true", "claude")
 	stub := w.At(t.TempDir())
 	stub.Write("claude", "#!/bin/sh\necho 'Trust this folder? > 1. Yes  2. Exit'\nexec cat > "+proc.Quote(stub.Dir+"/typed")+"\n")
@@ -43,6 +45,7 @@ func TestADialogAtLaunchIsLeftToAPerson(t *testing.T) {
 
 // The person's tmux settings would number panes from 1, and keep a shell in one.
 func TestAnAgentThatExitsLeavesNoShellAndResumes(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.At(w.Env.Get("HOME")).Write(".tmux.conf", "set -g base-index 1\nset -g pane-base-index 1\nset -g remain-on-exit on\n")
 	w.Run("init", "--gate", "true")

@@ -38,6 +38,7 @@ func TestTheManualNamesOnlyCommandsThatParse(t *testing.T) {
 
 // A newcomer has run no init, and their Claude Code has never seen the repository.
 func TestTheReadmesFirstRunWorksAsItIsWritten(t *testing.T) {
+	t.Parallel()
 	readme, err := os.ReadFile("../../README.md")
 	testkit.Must(t, err)
 	blocks := regexp.MustCompile("(?s)```markdown\n(.*?)```\\s*```sh\n(.*?)```").FindStringSubmatch(string(readme))
@@ -62,6 +63,7 @@ func TestTheReadmesFirstRunWorksAsItIsWritten(t *testing.T) {
 }
 
 func TestHelpAndSuggestions(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	contains(t, w.Run(), "Running a plan:\n  run ")
 	equal(t, w.Run("--help"), w.Run())
@@ -78,6 +80,7 @@ func TestHelpAndSuggestions(t *testing.T) {
 }
 
 func TestCompletionInEachShell(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init")
 	w.Run("sling", w.Task("Parse dates"), "--name", "parser", "--run", "true")

@@ -90,6 +90,7 @@ func field(t testing.TB, text, name string) string {
 }
 
 func TestStateToolsNeedNoProject(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Dir = t.TempDir()
 	c := w.Tools()
@@ -106,6 +107,7 @@ func TestStateToolsNeedNoProject(t *testing.T) {
 }
 
 func TestADisabledComponentOffersNoTools(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for off, want := range map[string]string{"lsp": "state_read task task_list team_create", "task": "lsp_rename state_read", "all": "state_read"} {
 		w.Write(".omo/omo.jsonc", fmt.Sprintf(`{"disabled_components": [%q]}`, off))
@@ -117,6 +119,7 @@ func TestADisabledComponentOffersNoTools(t *testing.T) {
 }
 
 func TestLSPToolsAgainstGopls(t *testing.T) {
+	t.Parallel()
 	env := testkit.GoplsEnv(t)
 	w := worldIn(t, env.With("PATH="+filepath.Dir(testkit.Gopls(t))+":"+env.Get("PATH")))
 	w.Write("go.mod", "module shop\n")
@@ -144,6 +147,7 @@ func TestLSPToolsAgainstGopls(t *testing.T) {
 }
 
 func TestToolsFollowTheRulesOfTheCommandLine(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "test ! -e red")
 	owner := w.Tools()
@@ -172,6 +176,7 @@ func TestToolsFollowTheRulesOfTheCommandLine(t *testing.T) {
 }
 
 func TestMailThatAKilledServerWasHandingOverIsNotLost(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.Write("long", strings.Repeat("more than a pipe holds\n", 20_000))
@@ -194,6 +199,7 @@ func TestMailThatAKilledServerWasHandingOverIsNotLost(t *testing.T) {
 }
 
 func TestTheLoopTakesUpOnlyAValidConfiguration(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.Run("config", "set", "agents.maxConcurrent", "1")
@@ -210,6 +216,7 @@ func TestTheLoopTakesUpOnlyAValidConfiguration(t *testing.T) {
 }
 
 func TestATaskThatCannotStartLeavesNoOpenCard(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	testkit.Must(t, os.MkdirAll(filepath.Join(w.Dir, ".omo"), 0o755))
 	testkit.Must(t, os.WriteFile(filepath.Join(w.Dir, ".omo", "omo.jsonc"), []byte(`{"categories": {"quick": {"runtime": "nope"}}}`), 0o644))

@@ -20,8 +20,10 @@ import (
 )
 
 func TestSampleFoldersGiveWhatIsExpected(t *testing.T) {
+	t.Parallel()
 	for _, sample := range []string{"overstory-0.6.1", "overstory-0.11.0"} {
 		t.Run(sample, func(t *testing.T) {
+			t.Parallel()
 			w := newWorld(t)
 			testkit.Must(t, os.CopyFS(filepath.Join(w.Dir, ".overstory"), os.DirFS(testkit.Reference(t, sample))))
 			var want summary
@@ -86,6 +88,7 @@ func backups(w *world) []string {
 }
 
 func TestEightFirstCommandsImportOnce(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	want := writeOldFolder(w, "bead_id")
 	log := w.Read(".overstory/mail.db-wal")
@@ -112,6 +115,7 @@ func TestEightFirstCommandsImportOnce(t *testing.T) {
 	equal(t, w.Try("group", "list").Err, "")
 }
 
+// It runs alone, or it would miss its moments.
 func TestAnImportThatIsKilledIsFinishedByTheNextCommand(t *testing.T) {
 	exists := func(pattern string) func(*world) bool {
 		return func(w *world) bool {
@@ -142,6 +146,7 @@ func TestAnImportThatIsKilledIsFinishedByTheNextCommand(t *testing.T) {
 }
 
 func TestADamagedFileStopsTheImportAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	want := writeOldFolder(w, "task_id")
 	groups := w.Read(".overstory/groups.json")
@@ -153,6 +158,7 @@ func TestADamagedFileStopsTheImportAndLosesNothing(t *testing.T) {
 }
 
 func TestAnInheritedAgentIsLeftAloneUntilItsProcessHasEnded(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	writeOldFolder(w, "task_id")
 	bob := w.In(".overstory/worktrees/bob")
@@ -186,6 +192,7 @@ func TestAnInheritedAgentIsLeftAloneUntilItsProcessHasEnded(t *testing.T) {
 }
 
 func TestAnInheritedAgentResumesWithOurPromptAndItsOwnWork(t *testing.T) {
+	t.Parallel()
 	w, server := newModelWorld(t, model.Team(map[string]model.Script{
 		"bob":    model.Steps(finish("Add the prices")),
 		"scribe": model.Steps(model.Write("manual.txt", "read me\n"), finish("Write the manual")),

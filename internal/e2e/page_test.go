@@ -47,6 +47,7 @@ func request(t *testing.T, method, address, body string, headers ...string) (int
 }
 
 func TestServeAnswersOnlyItsOwnPage(t *testing.T) {
+	t.Parallel()
 	w, _ := liveRun(t)
 	w.Tmux("send-keys", "-t", w.Agent("builder-3").TmuxSession, "example", "Enter")
 	needs := w.awaitNeeds(status.NeedQuestion, status.NeedRequest)
@@ -102,6 +103,7 @@ func TestServeAnswersOnlyItsOwnPage(t *testing.T) {
 }
 
 func TestPageSeesARunThrough(t *testing.T) {
+	t.Parallel()
 	tab := browser.Open(t)
 	w, run := liveRun(t)
 	address, server := w.serve()
@@ -163,6 +165,7 @@ func TestPageSeesARunThrough(t *testing.T) {
 }
 
 func TestPageShowsAHundredTasksAtOnce(t *testing.T) {
+	t.Parallel()
 	tab := browser.Open(t)
 	w := newWorld(t)
 	plan := "## TODOs\n"

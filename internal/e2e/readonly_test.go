@@ -32,6 +32,8 @@ func rerunUnprivileged(t *testing.T) bool {
 	return true
 }
 
+// It runs alone: another test's fork could hold the copy of this program open for
+// writing, and then that could not be run.
 func TestAReadOnlyFolderIsNamedAndCostsNothing(t *testing.T) {
 	if rerunUnprivileged(t) {
 		return
@@ -45,6 +47,7 @@ func TestAReadOnlyFolderIsNamedAndCostsNothing(t *testing.T) {
 		"src":          "'src/log': Permission denied",
 	} {
 		t.Run(folder, func(t *testing.T) {
+			t.Parallel()
 			w := newWorld(t)
 			w.Write("src/log", "0\n")
 			w.Write("plans/plan.md", "- [ ] Add\n  - run: echo 1 | tee -a added src/log\n")

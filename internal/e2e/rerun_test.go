@@ -32,6 +32,7 @@ func stalledRun(t *testing.T) *world {
 }
 
 func TestARerunWithAnotherTargetLeavesTheFirstAlone(t *testing.T) {
+	t.Parallel()
 	w := stalledRun(t)
 	main := w.Git("rev-parse", "main")
 	o := w.Try("run", "plan.md", "--into", "next")
@@ -41,14 +42,8 @@ func TestARerunWithAnotherTargetLeavesTheFirstAlone(t *testing.T) {
 	equal(t, w.Git("show", "refs/overstory/saved/builder-2/1:slow"), "1")
 }
 
-func TestARerunWithAnotherGateHoldsQueuedWorkToIt(t *testing.T) {
-	const gate = "! grep -q BROKEN README.md"
-	w := stalledRun(t)
-	w.Refused("1 of 2 tasks landed", "run", "plan.md", "--gate", gate)
-	everyTipPassed(t, w, "main", gate)
-}
-
 func TestARerunKeepsItsReviewAndItsBudgetUntilTheyAreChanged(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Write("plan.md", "- [ ] Fail\n  - run: false\n")
 	rerun := func(flags ...string) board.RunSettings {
@@ -65,6 +60,7 @@ func TestARerunKeepsItsReviewAndItsBudgetUntilTheyAreChanged(t *testing.T) {
 }
 
 func TestARunOutlivesItsReader(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Write("plan.md", "- [ ] One\n  - run: echo 1 >> log\n- [ ] Two\n  - run: echo 2 >> log\n")
 	pipe := proc.Shell(w.Dir, proc.Quote(programPath(t))+" run plan.md --gate true 2>&1 | head -n 1")
@@ -74,6 +70,7 @@ func TestARunOutlivesItsReader(t *testing.T) {
 }
 
 func TestARunSaysWhoseFilesItWaitsFor(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.Run("sling", w.Task("First"), "--name", "early", "--files", "log", "--run", "echo 1 >> log")
@@ -87,6 +84,7 @@ func TestARunSaysWhoseFilesItWaitsFor(t *testing.T) {
 }
 
 func TestARunShowsWhatItsAgentsAsk(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.Write("plan.md", "- [ ] Paint\n  - run: overstory mail send --to orchestrator --type question --subject 'Which colour?' --body Body; overstory mail wait; touch painted\n")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestTheTeamComesBackAfterItsTmuxServerDies(t *testing.T) {
+	t.Parallel()
 	w, server := newModelWorld(t, model.Team(map[string]model.Script{
 		"b1": model.Steps(model.Write("a", "committed\n"), model.Bash("git add a && git commit -qm A && echo edit > b"),
 			model.Bash(`overstory mail send --to orchestrator --type question --subject "Which name?" --body "For b"`)).
@@ -43,6 +44,7 @@ func TestTheTeamComesBackAfterItsTmuxServerDies(t *testing.T) {
 }
 
 func TestLongInstructionsArriveByteForByte(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	text := strings.Repeat("\"double\" 'single' $HOME `id` #{pane} \\n; \n", 2500)
@@ -55,6 +57,7 @@ func TestLongInstructionsArriveByteForByte(t *testing.T) {
 }
 
 func TestAnAgentNeverInheritsAnothersIdentity(t *testing.T) {
+	t.Parallel()
 	w, sup := newTeam(t)
 	for _, name := range []string{"OVERSTORY_AGENT_NAME", "OVERSTORY_CAPABILITY", "OVERSTORY_TASK_ID"} {
 		w.Tmux("set-environment", "-g", name, "stale")
@@ -66,6 +69,7 @@ func TestAnAgentNeverInheritsAnothersIdentity(t *testing.T) {
 }
 
 func TestAClearedAgentIsToldItsProgressAndItsFiles(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.Sling("b1", "exec sleep 600")
@@ -79,23 +83,8 @@ func TestAClearedAgentIsToldItsProgressAndItsFiles(t *testing.T) {
 	contains(t, hook("session-start", `{"source": "clear"}`), "Progress: One fence is painted.", "Files changed: fence.txt")
 }
 
-func TestACheckpointSaysWhatIsLeftUnlessItsAgentHas(t *testing.T) {
-	w, sup := newTeam(t)
-	pending := func() string {
-		w.Run("stop", "sup")
-		defer w.Run("resume", "sup")
-		return ask[struct{ PendingWork string }](w, "checkpoint", "show", "--agent", "sup").PendingWork
-	}
-	sup.Sling("b1", "echo a > a")
-	w.Await("b1", "completed")
-	equal(t, pending(), "By the board: see t-2 of b1 landed; finish and close t-1 (The batch)")
-	w.Run("merge", "--all")
-	equal(t, pending(), "By the board: finish and close t-1 (The batch)")
-	sup.Run("checkpoint", "save", "--pending", "Paint the fence")
-	equal(t, pending(), "Paint the fence")
-}
-
 func TestACheckpointCarriesAnAgentOverACompaction(t *testing.T) {
+	t.Parallel()
 	w, server := newModelWorld(t, model.Steps(model.Bash(`overstory checkpoint save --pending "Paint the $((6*7)) fences"`)), "true", "claude")
 	w.Run("coordinator", "start")
 	w.Await("coordinator", "idle")

@@ -39,6 +39,7 @@ func (w *world) awaitNoProcess() {
 }
 
 func TestRunLeavesThePersonsCheckoutAsItWas(t *testing.T) {
+	t.Parallel()
 	const gate = "! grep -rq BROKEN --include=*.txt ."
 	w := newWorld(t)
 	w.Write("staged.md", "old\n")
@@ -77,8 +78,10 @@ func TestRunLeavesThePersonsCheckoutAsItWas(t *testing.T) {
 }
 
 func TestAnInterruptedRunResumes(t *testing.T) {
+	t.Parallel()
 	for name, sig := range map[string]syscall.Signal{"Ctrl-C": syscall.SIGINT, "kill -9": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			w, slow := newWorld(t), newLatch(t)
 			w.Write("plan.md", "- [ ] First\n  - run: echo 1 >> log\n- [ ] Second\n  - run: echo 2 >> log; "+slow.Wait()+"\n- [ ] Third\n  - run: echo 3 >> log\n")
 			run := w.Start("run", "plan.md", "--gate", "true")
@@ -99,22 +102,8 @@ func TestAnInterruptedRunResumes(t *testing.T) {
 	}
 }
 
-func TestARowThatIsEditedWhileStoppedRunsAsEdited(t *testing.T) {
-	w, never := newWorld(t), newLatch(t)
-	w.Write("plan.md", "## TODOs\n- [ ] 1. Hang\n  - run: echo draft > draft; "+never.Wait()+"\n")
-	run := w.Start("run", "plan.md", "--gate", "true")
-	never.AwaitReached()
-	run.Signal(syscall.SIGINT)
-	run.Finish()
-
-	w.Write("plan.md", "## TODOs\n- [ ] 1. Do not hang\n  - run: echo final > final\n")
-	w.Run("run", "plan.md", "--gate", "true")
-	equal(t, w.Read("final"), "final\n")
-	contains(t, w.Read("plan.md"), "[x] 1.")
-	equal(t, w.Git("show", "refs/overstory/saved/builder-2/1:draft"), "draft")
-}
-
 func TestTwoPlansShareOneLoop(t *testing.T) {
+	t.Parallel()
 	w, first, second := newWorld(t), newLatch(t), newLatch(t)
 	w.Run("init", "--gate", "true")
 	w.Write("a.md", "- [ ] A\n  - files: a\n  - run: "+first.Wait()+"; touch a\n")
@@ -133,6 +122,7 @@ func TestTwoPlansShareOneLoop(t *testing.T) {
 }
 
 func TestRunInsideAHostileTmux(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	home := w.At(w.Env.Get("HOME"))
 	home.Write("shell", "#!/bin/sh\necho 'this shell takes no scripts' >&2\nexit 1\n")

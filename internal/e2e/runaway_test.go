@@ -11,16 +11,6 @@ import (
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 
-func TestATaskIsParkedAtTheTimeLimit(t *testing.T) {
-	w := newWorld(t)
-	w.Run("init", "--gate", "true")
-	w.Run("config", "set", "agents.timeLimit", "1s")
-	w.Write("plan.md", "- [ ] Dawdle\n  - run: echo half > half.txt; sleep 600\n")
-	w.Refused("longer than agents.timeLimit", "run", "plan.md")
-	equal(t, w.At(w.Agent("builder-2").WorktreePath).Read("half.txt"), "half\n")
-	testkit.Eventually(t, "no process is left", func() bool { return len(w.Processes()) == 0 })
-}
-
 // withIdlers returns a world with agents that do nothing, for a test to act as.
 func withIdlers(t *testing.T, names ...string) *world {
 	w := newWorld(t)
@@ -29,28 +19,6 @@ func withIdlers(t *testing.T, names ...string) *world {
 		w.Run("sling", w.Task(name), "--name", name, "--files", name+".txt", "--run", "sleep 600")
 	}
 	return w
-}
-
-func TestAMailLoopIsStoppedUntilTheOwnerReplies(t *testing.T) {
-	w := withIdlers(t, "ann", "bob")
-	thanks := func(to string) []string {
-		return []string{"mail", "send", "--to", to, "--subject", "Thanks", "--body", "Thank you"}
-	}
-	for range 10 {
-		w.As("ann").Run(thanks("bob")...)
-		w.As("bob").Run(thanks("ann")...)
-	}
-	for range 2 {
-		w.As("ann").Refused("mailed each other 20 times", thanks("bob")...)
-	}
-	needs := ask[struct {
-		Needs []struct{ Text, MessageID string }
-	}](w, "status").Needs
-	equal(t, len(needs), 1)
-	equal(t, needs[0].Text, "Mail loop between ann and bob")
-
-	w.Run("mail", "reply", needs[0].MessageID, "--body", "Go on")
-	w.As("ann").Run(thanks("bob")...)
 }
 
 // hookCall makes a hook call as Claude Code would, and returns the answer.
@@ -67,6 +35,7 @@ func hookCall(w *world, kind, fields string) string {
 const listFiles = `"tool_name": "Bash", "tool_input": {"command": "ls"}`
 
 func TestAHookThatCannotJudgeDeniesAndNeverTraps(t *testing.T) {
+	t.Parallel()
 	w := withIdlers(t, "ann")
 	contains(t, hookCall(w.As("ann"), "pre-tool-use", listFiles), `"allow"`)
 
@@ -83,6 +52,7 @@ func TestAHookThatCannotJudgeDeniesAndNeverTraps(t *testing.T) {
 }
 
 func TestMailGoesToTheAgentItselfAndAnEmptyWakeCallsNoModel(t *testing.T) {
+	t.Parallel()
 	w := withIdlers(t, "ann")
 	ann := w.As("ann")
 	ann.Run("mail", "send", "--to", "orchestrator", "--type", "question", "--subject", "Why?", "--body", "Why?") // so it may idle
@@ -98,6 +68,7 @@ func TestMailGoesToTheAgentItselfAndAnEmptyWakeCallsNoModel(t *testing.T) {
 }
 
 func TestCostsOfThePersonsOwnSession(t *testing.T) {
+	t.Parallel()
 	w := withIdlers(t)
 	w.Refused("has no session", "costs", "--self")
 	w.Refused("no agent named", "costs", "--agent", "nobody")

@@ -12,8 +12,10 @@ import (
 )
 
 func TestEveryRuntimeConforms(t *testing.T) {
+	t.Parallel()
 	for _, cli := range []string{"claude", "codex", "pi"} {
 		t.Run(cli, func(t *testing.T) {
+			t.Parallel()
 			w, server := newModelWorld(t, model.Steps(
 				model.Write("hello.txt", "hello\n"),
 				model.Write("other.txt", "not mine\n"),
@@ -53,6 +55,7 @@ func TestEveryRuntimeConforms(t *testing.T) {
 }
 
 func TestAPlanMixesRuntimesAndModels(t *testing.T) {
+	t.Parallel()
 	w, server := newModelWorld(t, spender(0), "true", "claude", "codex", "pi")
 	w.Run("config", "set", "runtime.capabilities.builder", "pi")
 	w.Run("config", "set", "models.builder", agentcli.ClaudeModel)
@@ -81,6 +84,7 @@ func TestAPlanMixesRuntimesAndModels(t *testing.T) {
 }
 
 func TestClaudeKeepsTheUsersRulesAndOurHooks(t *testing.T) {
+	t.Parallel()
 	w, server := newModelWorld(t, model.Steps(
 		model.Bash("touch denied-by-user.txt"),
 		model.Write("../escape.txt", "out\n"),
@@ -119,6 +123,7 @@ read -r line
 `
 
 func TestACommandRuntimeGetsMailAndFinishes(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	cli := filepath.Join(t.TempDir(), "my-agent")
 	testkit.Must(t, os.WriteFile(cli, []byte(lineCLI), 0o755))
@@ -139,6 +144,7 @@ func TestACommandRuntimeGetsMailAndFinishes(t *testing.T) {
 }
 
 func TestYoloIsTheOwnersChoice(t *testing.T) {
+	t.Parallel()
 	w, server := newModelWorld(t, model.Steps(
 		model.Bash(`test -w "$HOME"; echo "sandboxed: $?"`), model.Write("../escape.txt", "out\n"),
 	), "true", "codex")

@@ -22,6 +22,7 @@ import (
 //	await PATTERN COMMAND...  run COMMAND until its output matches
 //	status N COMMAND...       run COMMAND, which must exit with N
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {

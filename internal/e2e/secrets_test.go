@@ -15,6 +15,7 @@ import (
 // Careless agents, hooks, gates and set-up commands say a secret in every way
 // that they can. It must not be kept, shown or passed on.
 func TestNoSecretIsKeptOrShown(t *testing.T) {
+	t.Parallel()
 	const secret = "made-up-s3cret-" // and the characters that JSON escapes
 	w, stuck := newWorld(t), newLatch(t)
 	w.Env = w.Env.With("DEPLOY_TOKEN=" + secret + `<&>`)

@@ -28,7 +28,10 @@ func eachOwnCLI(t *testing.T, test func(*testing.T, ownCLI)) {
 		{"claude", []string{"--permission-mode", "dontAsk", "--allowedTools", "Bash,Skill,mcp__overstory", "--"}, "/", "mcp__overstory__"},
 		{"pi", []string{"--model", "anthropic/" + agentcli.ClaudeModel}, "/skill:", ""},
 	} {
-		t.Run(cli.name, func(t *testing.T) { test(t, cli) })
+		t.Run(cli.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, cli)
+		})
 	}
 }
 
@@ -89,6 +92,7 @@ func tickOne() model.Step {
 }
 
 func TestASessionThatStopsEarlyIsContinuedUntilItsPlanIsTicked(t *testing.T) {
+	t.Parallel()
 	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
 		s := cli.start(t, startingWork(tickOne()), cli.skill+"start-work plan.md")
 		s.model.Await("1 of 2 tasks are ticked. Next: Two")
@@ -97,6 +101,7 @@ func TestASessionThatStopsEarlyIsContinuedUntilItsPlanIsTicked(t *testing.T) {
 }
 
 func TestASessionWithoutATerminalIsContinuedToo(t *testing.T) {
+	t.Parallel()
 	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
 		s := cli.install(t, startingWork(tickOne()))
 		command := slices.Concat([]string{agentcli.Install(t, cli.name), "-p"}, cli.args, []string{cli.skill + "start-work plan.md"})
@@ -107,6 +112,7 @@ func TestASessionWithoutATerminalIsContinuedToo(t *testing.T) {
 }
 
 func TestCodexRunsTheHooksOnceThePersonTrustsThem(t *testing.T) {
+	t.Parallel()
 	codex := ownCLI{name: "codex", args: []string{"--no-daemon", "--sandbox", "workspace-write", "-c", "allow_login_shell=false"}} // that would reset PATH
 	s := codex.start(t, startingWork(tickOne()), "$start-work plan.md")
 	s.awaitScreen("2. Trust all and continue")
@@ -126,6 +132,7 @@ func TestCodexRunsTheHooksOnceThePersonTrustsThem(t *testing.T) {
 }
 
 func TestASessionThatMakesNoProgressIsLetGo(t *testing.T) {
+	t.Parallel()
 	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
 		s := cli.start(t, startingWork(model.Say("I would rather not")), cli.skill+"start-work plan.md")
 		s.awaitScreen("made no progress")
@@ -134,6 +141,7 @@ func TestASessionThatMakesNoProgressIsLetGo(t *testing.T) {
 }
 
 func TestULWArmsTheDirectiveOutOfSight(t *testing.T) {
+	t.Parallel()
 	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
 		s := cli.start(t, model.Steps(model.Say("Understood")), "fix the parser ulw")
 		s.awaitScreen("Understood")
@@ -145,6 +153,7 @@ func TestULWArmsTheDirectiveOutOfSight(t *testing.T) {
 }
 
 func TestASessionDelegatesThroughMCP(t *testing.T) {
+	t.Parallel()
 	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
 		release := make(chan struct{})
 		task := func(background bool) model.Step {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestStoppingEndsProcessesAndKeepsEveryEdit(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	for _, name := range []string{"b1", "b10"} {
@@ -50,6 +51,7 @@ func TestStoppingEndsProcessesAndKeepsEveryEdit(t *testing.T) {
 }
 
 func TestStopAllEndsARunInAnotherTerminal(t *testing.T) {
+	t.Parallel()
 	w, stuck := newWorld(t), newLatch(t)
 	w.Write("plan.md", "- [ ] Work\n  - run: touch work\n")
 	run := w.Start("run", "plan.md", "--gate", "test ! -e work || { "+stuck.Wait()+"; }")
@@ -67,6 +69,7 @@ func TestStopAllEndsARunInAnotherTerminal(t *testing.T) {
 }
 
 func TestAttachShowsThePaneAndComesBack(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "true")
 	w.Run("sling", w.Task("Ask"), "--name", "asker", "--run", `echo 'What colour?'; read colour; echo "$colour" > colour; sleep 600`)

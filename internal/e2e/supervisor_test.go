@@ -77,8 +77,10 @@ func batchScript(release <-chan struct{}) model.Script {
 }
 
 func TestASupervisorSeesABatchThrough(t *testing.T) {
+	t.Parallel()
 	for _, killed := range []bool{false, true} {
 		t.Run(fmt.Sprint("killed=", killed), func(t *testing.T) {
+			t.Parallel()
 			release := make(chan struct{})
 			w, server := newModelWorld(t, batchScript(release), "test -f README.md", "claude")
 			w.Run("coordinator", "start", "--no-attach", "Add both greetings")

@@ -43,6 +43,7 @@ type landing struct {
 }
 
 func TestClaudeResolvesAConflict(t *testing.T) {
+	t.Parallel()
 	w, server := clashing(t, map[string]model.Script{
 		"merger": rewriteMenu(menuOf("fish and chips"), model.Bash("echo x > other"), model.Bash("git show :1:menu"), finish("Both")),
 	})
@@ -62,6 +63,7 @@ func TestClaudeResolvesAConflict(t *testing.T) {
 }
 
 func TestClaudeRedoesWhatItCouldNotResolve(t *testing.T) {
+	t.Parallel()
 	w, _ := clashing(t, map[string]model.Script{
 		"merger": model.Steps(model.Bash("overstory task close t-1 --fail 'They contradict'")),
 		"redo-1": rewriteMenu(menuOf("fish with chips")),
@@ -73,6 +75,7 @@ func TestClaudeRedoesWhatItCouldNotResolve(t *testing.T) {
 }
 
 func TestClaudesBadResolutionsLandNothingAndLoseNothing(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name, limit, why string
 		script           model.Script
@@ -84,6 +87,7 @@ func TestClaudesBadResolutionsLandNothingAndLoseNothing(t *testing.T) {
 		{"a hang", "3s", "did not finish in 3s", model.Steps(model.Hang())},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			w, _ := clashing(t, map[string]model.Script{"merger": c.script, "redo-1": c.script})
 			w.Run("config", "set", "merge.reimagineEnabled", "true")
 			w.Run("config", "set", "merge.resolveTimeout", c.limit)
@@ -104,6 +108,7 @@ func TestClaudesBadResolutionsLandNothingAndLoseNothing(t *testing.T) {
 }
 
 func TestAResolverEndsWithTheMergeThatStartedIt(t *testing.T) {
+	t.Parallel()
 	w, server := clashing(t, map[string]model.Script{
 		"merger-1":   model.Steps(model.Hang()),
 		"merger-1-2": model.Steps(model.Hang()),
@@ -127,6 +132,7 @@ func TestAResolverEndsWithTheMergeThatStartedIt(t *testing.T) {
 }
 
 func TestWithoutAnAgentCLIAConflictIsOnlyReported(t *testing.T) {
+	t.Parallel()
 	w, server := clashing(t, map[string]model.Script{})
 	w.Run("config", "set", "runtime.claude.path", "/nowhere/claude")
 	w.Refused("conflicts with main in menu\n", "merge", "--all")
@@ -134,6 +140,7 @@ func TestWithoutAnAgentCLIAConflictIsOnlyReported(t *testing.T) {
 }
 
 func TestARunWithNoSlotToSpareResolvesItsConflict(t *testing.T) {
+	t.Parallel()
 	started := make(chan struct{})
 	w, server := newModelWorld(t, model.Team(map[string]model.Script{
 		"builder": model.Steps(model.Bash("printf '"+menuOf("chips")+"' > menu"), finish("Chips").After(started)),

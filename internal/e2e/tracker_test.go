@@ -33,6 +33,7 @@ func track(w *world, cli string) tracked {
 func eachTracker(t *testing.T, test func(*testing.T, tracked)) {
 	for _, cli := range []string{"sd", "bd"} {
 		t.Run(cli, func(t *testing.T) {
+			t.Parallel()
 			w := newWorld(t)
 			w.Run("init", "--gate", "test ! -e bad")
 			test(t, track(w, cli))
@@ -72,6 +73,7 @@ func (p tracked) groupStatus(name string) string {
 }
 
 func TestAnIssueIsClaimedWhenSlungAndClosedWhenItLands(t *testing.T) {
+	t.Parallel()
 	eachTracker(t, func(t *testing.T, p tracked) {
 		greet, nothing, byHand := p.issue("Greet"), p.issue("Look only"), p.issue("Done by hand")
 		p.Refused("has no issue", "sling", "p-nosuch", "--name", "lost", "--run", "true")
@@ -103,6 +105,7 @@ func TestAnIssueIsClaimedWhenSlungAndClosedWhenItLands(t *testing.T) {
 }
 
 func TestAnIssueIsReopenedWhenItsWorkDoesNotLand(t *testing.T) {
+	t.Parallel()
 	eachTracker(t, func(t *testing.T, p tracked) {
 		id := p.issue("Break it")
 		p.Run("sling", id, "--name", "breaker", "--run", "touch bad; "+p.cli+" close "+proc.Quote(id))
@@ -115,6 +118,7 @@ func TestAnIssueIsReopenedWhenItsWorkDoesNotLand(t *testing.T) {
 }
 
 func TestTheLoopTellsTheTrackerWhatACommandCouldNot(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init")
 	p := track(w, "sd")
@@ -132,6 +136,7 @@ func TestTheLoopTellsTheTrackerWhatACommandCouldNot(t *testing.T) {
 }
 
 func TestADispatchFindsTheIssueThatItNames(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init")
 	p := track(w, "sd")
@@ -150,6 +155,7 @@ func knows(server *model.Server, agent, text string) bool {
 }
 
 func TestAWorkerMayCloseOnlyItsIssueAndIsGivenExpertise(t *testing.T) {
+	t.Parallel()
 	const closeIt = `sd close "$OVERSTORY_TASK_ID" --reason done`
 	w, server := newModelWorld(t, model.Team(map[string]model.Script{
 		"tidy":   model.Steps(model.Write("a.txt", "a\n"), model.Bash("git add -A && git commit -qm A && "+closeIt)),

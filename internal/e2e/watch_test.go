@@ -79,6 +79,7 @@ func (w *world) dealWith(n status.Need) {
 }
 
 func TestEachNeedGoesAwayByItsOwnCommand(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Run("init", "--gate", "test ! -e red")
 	contains(t, w.Run("status"), "Nothing needs you")
@@ -126,6 +127,7 @@ func TestEachNeedGoesAwayByItsOwnCommand(t *testing.T) {
 }
 
 func TestStatusFollowsARunUntilItIsPaused(t *testing.T) {
+	t.Parallel()
 	w, run := liveRun(t)
 	watch := w.Start("status", "--watch")
 	testkit.Eventually(t, "the question shows", func() bool { return strings.Contains(watch.Output(), "Which port?") })
@@ -146,6 +148,7 @@ func TestStatusFollowsARunUntilItIsPaused(t *testing.T) {
 }
 
 func TestNotifyIsToldEachThingOnceAndAsData(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	log := filepath.Join(t.TempDir(), "log")
 	told := func() string {
@@ -178,6 +181,7 @@ func TestNotifyIsToldEachThingOnceAndAsData(t *testing.T) {
 }
 
 func TestAFailingNotifyCommandFailsNoRun(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Write("plan.md", "## TODOs\n- [ ] 1. Touch\n  - run: touch a\n")
 	w.Commit("Plan")

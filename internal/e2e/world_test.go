@@ -3,10 +3,13 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -38,6 +41,11 @@ type isolated struct{ *testing.M }
 
 func (m isolated) Run() int {
 	testkit.Isolate()
+	// The tests mostly wait, so more run at once than there are cores. A -parallel on
+	// the command line is parsed later, and wins.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
+	}
 	return m.M.Run()
 }
 
