@@ -34,7 +34,15 @@ func TestNoKillPartsAChangeFromItsMail(t *testing.T) {
 		}
 	}
 
-	t.Run("worker_died", func(t *testing.T) {
+	t.Run("worker_died, told by its pane", func(t *testing.T) {
+		r := rig.New(t)
+		ann := r.Sling(sling.Request{Name: "ann"})
+		r.AtEachCommit(func() { testkit.Must(t, r.Sessions.Exited(r.Ctx, "ann", 1, nil)) },
+			func() { both(t, !ann.Record().Running(), count(r, mail.WorkerDied)) })
+		equal(t, count(r, mail.WorkerDied), 1)
+	})
+
+	t.Run("worker_died, found gone", func(t *testing.T) {
 		r := rig.New(t)
 		ann := r.Sling(sling.Request{Name: "ann"})
 		r.Site.Kill("ann")
@@ -124,7 +132,7 @@ type move struct {
 	do      func()
 }
 
-const kindsOfMove = 16
+const kindsOfMove = 17
 
 func (w *walk) move() (kills int) {
 	moves := w.possible()
@@ -209,6 +217,10 @@ func (w *walk) movesOf(a agents.Agent, card board.Card) []move {
 		}},
 		{"give up", write(a.Name), func() { must(agent.Close(tasks.Closing{Fail: true, Reason: "too hard"})) }},
 		{"vanish", func() { w.Site.Kill(a.Name) }, func() { must(w.Status.Lifecycle.Recover(w.Ctx)) }},
+		{"exit", write(a.Name), func() {
+			defer w.Site.Kill(a.Name)
+			must(w.Sessions.Exited(w.Ctx, a.Name, 1, nil))
+		}},
 		{"stop", write(a.Name), func() {
 			_, _, err := w.Team.Stop(w.Ctx, w.Caller, a.Name)
 			must(err)
@@ -279,7 +291,7 @@ func (w *walk) checkPromises(after string) {
 
 	for _, a := range rig.Must(w.Agents.List(w.Ctx, agents.Filter{})) {
 		check(!a.Running() || w.Site.Alive(a.Name), "an agent that runs has a process", a)
-		if a.Phase == agents.Dead && !a.Done && a.Run == "" {
+		if (a.Phase == agents.Dead || a.Phase == agents.Exited) && !a.Done && a.Run == "" {
 			notices := mails(mail.WorkerDied, func(m mail.Message, p mail.Payload) bool {
 				return p.AgentName == a.Name && m.CreatedAt.After(a.LaunchedAt)
 			})
