@@ -40,7 +40,9 @@ func TestAnAgentIsSuspendedAtItsLimitAndGoesOnWhenThatIsRaised(t *testing.T) {
 		warnings := func() int { return len(r.Messages(mail.Filter{To: mail.Owner})) }
 		equal(t, spend(r, ann, 7), false)
 		equal(t, warnings(), 0)
-		equal(t, spend(r, ann, 1) || spend(r, ann, 1), false)
+		for range 2 {
+			equal(t, spend(r, ann, 1), false)
+		}
 		equal(t, warnings(), 1)
 
 		ann.Tree().Write("draft", "")
@@ -129,7 +131,9 @@ func TestTheOwnerIsToldOnceOfAModelWithoutAPrice(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, "budget.maxUsd", "1")
 	ann := r.Sling(sling.Request{Name: "ann"})
-	equal(t, spend(r, ann, 5) || spend(r, ann, 5), false)
+	for range 2 {
+		equal(t, spend(r, ann, 5), false)
+	}
 	r.Settle()
 	equal(t, subjects(r, mail.Filter{To: mail.Owner}), "No budget counts dear, whose price is unknown")
 }

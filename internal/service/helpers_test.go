@@ -69,9 +69,9 @@ func stop(r *rig.Rig, name string) {
 	testkit.Must(r.T, err)
 }
 
-// commitFile commits one file in the owner's checkout.
-func commitFile(r *rig.Rig, file, content string) {
-	r.Write(file, content)
+// commitFile commits an empty file in the owner's checkout.
+func commitFile(r *rig.Rig, file string) {
+	r.Write(file, "")
 	r.Git("add", file)
 	r.Git("commit", "-qm", "Write "+file)
 }

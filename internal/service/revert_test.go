@@ -38,7 +38,7 @@ func TestARevertTakesAlongWhatWasBuiltOnItAndPassesTheGate(t *testing.T) {
 	contains(t, r.Read("plan.md"), "[ ] 1.", "[ ] 2.", "[ ] 3.", "[x] 4.")
 	says(t, failure(r.Reverts.Plan(r.Ctx, r.Caller, "t-2")), "nothing to revert")
 
-	commitFile(r, "needs-d", "")
+	commitFile(r, "needs-d")
 	says(t, revert("t-5"), "fail the gate")
 	equal(t, r.OnMain("d") && r.Card("t-5").Landed(), true)
 }

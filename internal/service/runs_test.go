@@ -93,7 +93,7 @@ func TestARerunKeepsItsReviewAndItsBudget(t *testing.T) {
 func TestARedTargetStartsNothingUnlessThePlanIsToMendIt(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	commitFile(r, "bad", "")
+	commitFile(r, "bad")
 	r.Write("plan.md", "- [ ] Early\n  files: early\n  run: touch early\n- [ ] Mend\n  files: bad\n  run: rm bad\n")
 	refused(t, failure(register(r, board.RunSettings{})), runs.CodeRedTarget)
 	equal(t, len(rig.Must(r.Board.Runs(r.Ctx))), 0)
@@ -108,7 +108,7 @@ func TestARedTargetStartsNothingUnlessThePlanIsToMendIt(t *testing.T) {
 func TestWorkThatWasToMendARedTargetAndDoesNotGoesBack(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	commitFile(r, "bad", "")
+	commitFile(r, "bad")
 	r.Register("- [ ] Mend\n", board.RunSettings{AllowRed: true})
 	r.Step()
 	r.Holder("t-2").Finish("aside", "")
@@ -121,7 +121,7 @@ func TestATargetThatTurnsRedPausesTheRunAndBlamesNobody(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	epic := r.Register("- [ ] Late\n  run: touch late\n", board.RunSettings{})
-	commitFile(r, "bad", "")
+	commitFile(r, "bad")
 	r.Settle()
 	contains(t, rig.Must(r.Runs.Report(r.Ctx, epic)).Reason, "main fails the gate by itself")
 	contains(t, needs(r), "paused plan.md")

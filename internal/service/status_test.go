@@ -53,7 +53,7 @@ func TestNotifyIsToldEachThingOnceUntilItComesBack(t *testing.T) {
 	r.Register("- [ ] Fail\n  run: exit 3\n", board.RunSettings{})
 	r.Settle()
 	r.Restart()
-	r.Settle()
+	testkit.Must(t, r.Status.Notify(r.Ctx))
 	equal(t, r.Read(".git/told"), told)
 	r.Register("", board.RunSettings{})
 	r.Settle()
