@@ -28,8 +28,9 @@ demo: tmux build
 # that SMOKE names: each real agent CLI once, and a plan from start to finish.
 SLOW  := ./internal/e2e ./internal/exec/runtime ./internal/compat/tracker
 SMOKE := ^TestEveryRuntimeConforms$$|^TestScripts$$/^run$$
+test: export GORACE := atexit_sleep_ms=0
 test: tmux
-	go test -race -short $(filter-out $(shell go list $(SLOW)),$(shell go list ./...))
+	@go test -race -short $(filter-out $(shell go list $(SLOW)),$(shell go list ./...))
 	go test -race ./internal/e2e -run '$(SMOKE)'
 
 # These skip a test under -short: it builds gopls, or a program from outside.

@@ -45,8 +45,8 @@ type node struct {
 func newNode(t *testing.T) node {
 	home := rig.Must(os.MkdirTemp("", "node")) // t.TempDir is too long for a socket's path
 	t.Cleanup(func() { testkit.Must(t, os.RemoveAll(home)) })
-	env := proc.Env(os.Environ()).Only("PATH").With(testkit.GitEnv...)
-	return node{home, env.With("HOME="+home, "TMUX_TMPDIR="+home, "GORACE=halt_on_error=1 atexit_sleep_ms=0")}
+	env := proc.Env(os.Environ()).Only("PATH").With(testkit.Env...)
+	return node{home, env.With("HOME="+home, "TMUX_TMPDIR="+home)}
 }
 
 // cluster is a project whose hub is listening. The test steps its loop.

@@ -27,7 +27,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
-			env.Vars = proc.Env(env.Vars).With(testkit.GitEnv...).With("HOME="+home, "TMUX_TMPDIR="+socketDir(t), "LANG=C.UTF-8")
+			env.Vars = proc.Env(env.Vars).With(testkit.Env...).With("HOME="+home, "TMUX_TMPDIR="+socketDir(t), "LANG=C.UTF-8")
 			stop := proc.Cmd{Args: []string{programPath(t), "stop", "--all"}, Dir: filepath.Join(env.WorkDir, "repo"), Env: env.Vars}
 			env.Defer(func() { _ = stop.Run(context.Background()) }) // there may be no project
 			return os.Mkdir(home, 0o755)

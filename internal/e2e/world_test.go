@@ -96,7 +96,7 @@ func newModelWorld(t testing.TB, script model.Script, gate string, clis ...strin
 
 func worldIn(t testing.TB, env proc.Env) *world {
 	t.Helper()
-	w := &world{testkit.NewRepo(t), env.With(testkit.GitEnv...).With("TMUX_TMPDIR=" + socketDir(t))}
+	w := &world{testkit.NewRepo(t), env.With(testkit.Env...).With("TMUX_TMPDIR=" + socketDir(t))}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(w.try(context.Background(), "status", "--all").Out)

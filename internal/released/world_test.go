@@ -39,9 +39,8 @@ func newWorld(t *testing.T) *world {
 		home: filepath.Join(top, "home"),
 		bin:  filepath.Join(top, "bin"),
 	}
-	w.env = slices.Concat(testkit.GitEnv, []string{
+	w.env = slices.Concat(testkit.Env, []string{
 		"HOME=" + w.home, "PATH=" + w.bin, "TMUX_TMPDIR=" + sockets, "LANG=C.UTF-8", "TERM=xterm", "TZ=UTC",
-		"GORACE=atexit_sleep_ms=0", // or each command would linger for a second
 	})
 	for _, dir := range []string{w.Dir, w.home, w.bin} {
 		testkit.Must(t, os.Mkdir(dir, 0o755))

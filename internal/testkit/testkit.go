@@ -13,13 +13,15 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
-// GitEnv makes git ignore the machine's configuration.
-var GitEnv = []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}
+// Env is for every program that a test starts. It makes git ignore the machine's
+// configuration. Under -race, it makes overstory stop at a race, and not linger for a
+// second when it exits.
+var Env = []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
 
 // Isolate cuts the test process off from the git configuration and from any
 // agent that started it. Call it from TestMain.
 func Isolate() {
-	git.Env(os.Environ()).Without("OVERSTORY_*", "TMUX", "TMUX_PANE").With(GitEnv...).Adopt()
+	git.Env(os.Environ()).Without("OVERSTORY_*", "TMUX", "TMUX_PANE").With(Env...).Adopt()
 }
 
 // Repo is a repository in a temporary folder. Its methods fail the test when
@@ -52,7 +54,7 @@ func (r Repo) Git(args ...string) string {
 	out, err := proc.Cmd{
 		Args: append([]string{"git"}, args...),
 		Dir:  r.Dir,
-		Env:  git.Env(os.Environ()).With(GitEnv...),
+		Env:  git.Env(os.Environ()).With(Env...),
 	}.Output(r.T.Context())
 	if err != nil {
 		r.T.Fatalf("git %s: %v", proc.Quote(args...), err)

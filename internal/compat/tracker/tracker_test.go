@@ -24,7 +24,7 @@ type project struct {
 func newProject(t *testing.T, bin string) project {
 	return project{testkit.NewRepo(t), proc.Env{
 		"HOME=" + t.TempDir(), "PATH=" + bin + ":" + os.Getenv("PATH"),
-	}.With(testkit.GitEnv...).With(testkit.TrackerEnv...)}
+	}.With(testkit.Env...).With(testkit.TrackerEnv...)}
 }
 
 func (p project) sh(script string) []byte {

@@ -44,7 +44,7 @@ func NewHome(t testing.TB, server *model.Server, names ...string) Home {
 	env := proc.Env{
 		"HOME=" + dir, "XDG_RUNTIME_DIR=" + dir, "PATH=" + bin + ":" + os.Getenv("PATH"),
 		"SHELL=/bin/bash", "TERM=xterm-256color", "LANG=C.UTF-8", "DO_NOT_TRACK=1",
-	}.With(testkit.GitEnv...)
+	}.With(testkit.Env...)
 
 	for _, name := range names {
 		testkit.Must(t, os.Symlink(Install(t, name), filepath.Join(bin, name)))
