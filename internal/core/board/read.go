@@ -42,6 +42,15 @@ func (s *Store) Holders(ctx context.Context) ([]string, error) {
 	return sqlite.All(ctx, s.db, sqlite.Value[string], `SELECT DISTINCT held_by FROM cards WHERE held_by != ''`)
 }
 
+// HoldersUpTo returns who has held a task, in order, as far as agent's last hold of
+// it. There are none if agent has never held it.
+func (s *Store) HoldersUpTo(ctx context.Context, task, agent string) ([]string, error) {
+	return sqlite.All(ctx, s.db, sqlite.Value[string], `WITH last AS (
+			SELECT h.id, card FROM holds h JOIN cards c ON c.id = card
+			WHERE agent = ?2 AND ?1 IN (key, 't-' || card) ORDER BY h.id DESC LIMIT 1)
+		SELECT agent FROM last CROSS JOIN holds h ON h.card = last.card AND h.id <= last.id ORDER BY h.id`, task, agent)
+}
+
 // HeldBy returns the subtasks that agent holds, by number.
 func (s *Store) HeldBy(ctx context.Context, agent string) ([]Card, error) {
 	return view(ctx, s, func(t *tx) []Card { return values(t.find(`WHERE held_by = ? AND held_by != '' ORDER BY id`, agent)) })

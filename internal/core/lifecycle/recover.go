@@ -12,7 +12,7 @@ import (
 
 // Recover finishes or undoes whatever a process that was killed, or a program that
 // went round us, has left. Any process may call it at any time. Where nothing is
-// left it is cheap and changes nothing, so the loop calls it on every pass.
+// left it is cheap and changes nothing, so the loop keeps calling it.
 //
 // A step that fails does not hold up the others.
 func (l *Lifecycle) Recover(ctx context.Context) error {

@@ -52,8 +52,8 @@ func (s *Service) Of(ctx context.Context, a agents.Agent) ([]spend.Budget, error
 		}
 	}
 	var earlier []string
-	if limits.Agent > 0 {
-		if earlier, err = s.predecessors(ctx, a); err != nil {
+	if limits.Agent > 0 && a.Task != "" { // a new name is not a new budget
+		if earlier, err = s.Board.HoldersUpTo(ctx, a.Task, a.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -62,22 +62,6 @@ func (s *Service) Of(ctx context.Context, a agents.Agent) ([]spend.Budget, error
 		budgets[i].Raise = "overstory " + raise[b.Scope]
 	}
 	return budgets, err
-}
-
-// predecessors returns who held an agent's task before it did, so that a new name
-// is not a new budget. One that only looks at the task has none.
-func (s *Service) predecessors(ctx context.Context, a agents.Agent) (names []string, err error) {
-	if a.Task == "" {
-		return nil, nil
-	}
-	detail, _, err := fault.Found(s.Board.Detail(ctx, a.Task))
-	for _, hold := range detail.Holds {
-		names = append(names, hold.Agent)
-	}
-	for len(names) > 0 && names[len(names)-1] != a.Name {
-		names = names[:len(names)-1]
-	}
-	return names, err
 }
 
 // Exhausted returns the widest budget that keeps an agent from spending, or nil.

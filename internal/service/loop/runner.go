@@ -28,6 +28,7 @@ type Runner struct {
 	// landable is Memory.Landable, for the landings that are under way.
 	landable atomic.Pointer[[]int64]
 
+	recovered  time.Time // when it last did
 	background sync.WaitGroup
 	outcomes   chan outcome
 	logged     map[string]string // by key, the failure that is on record
@@ -88,6 +89,7 @@ func (r *Runner) run(ctx context.Context, untilIdle bool) (err error) {
 // Step makes one pass and carries out its actions one after another, which it
 // returns. It lets a test go through a run in a fixed order.
 func (r *Runner) Step(ctx context.Context) (done []Action, err error) {
+	r.recovered = time.Time{}
 	_, err = r.pass(ctx, func(ctx context.Context, a Action) {
 		done = append(done, a)
 		r.perform(ctx, a)
@@ -123,12 +125,23 @@ func (r *Runner) checkHalted(ctx context.Context) error {
 	return nil
 }
 
+// recover recovers once in a tick, however many passes that has. The others only
+// look for agents that have vanished.
+func (r *Runner) recover(ctx context.Context) {
+	if time.Since(r.recovered) < tick {
+		r.logFailure(ctx, "the look for dead agents", r.service.Lifecycle.Reap(ctx))
+		return
+	}
+	r.recovered = time.Now()
+	r.logFailure(ctx, "recovery", r.service.Lifecycle.Recover(ctx))
+}
+
 // pass looks once, and acts on what it sees. It does the quick actions itself, and
 // hands the others to start.
 func (r *Runner) pass(ctx context.Context, start func(context.Context, Action)) (Facts, error) {
 	r.reload(ctx)
 	s := r.service
-	r.logFailure(ctx, "recovery", s.Lifecycle.Recover(ctx))
+	r.recover(ctx)
 	f, err := s.readFacts(ctx)
 	if err != nil {
 		return f, err
