@@ -171,3 +171,10 @@ func failWrites(t *testing.T, r *rig.Rig, write string) (mend func()) {
 	rig.Must(db.Exec(r.Ctx, `CREATE TRIGGER broken BEFORE `+write+` BEGIN SELECT raise(FAIL, 'disk I/O error'); END`))
 	return func() { rig.Must(db.Exec(r.Ctx, `DROP TRIGGER broken`)) }
 }
+
+// The loop may have seen an agent between its exit and the undoing of its start.
+func TestToDiscardAnAgentThatIsGoneIsNoFailure(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	testkit.Must(t, r.Team.Discard(r.Ctx, agents.Agent{Name: "ann", Phase: agents.Exited}))
+}
