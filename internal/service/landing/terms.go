@@ -80,11 +80,14 @@ func (s *Service) refreshChecks(ctx context.Context, pick func(merge.Entry) bool
 			return err
 		}
 		for _, e := range open {
+			if e.Status != merge.StatusPending || !pick(e) {
+				continue
+			}
 			current, outdated, err := s.Lifecycle.WithCurrentChecks(ctx, e)
 			if err != nil {
 				return err
 			}
-			if !outdated || e.Status != merge.StatusPending || !pick(e) {
+			if !outdated {
 				continue
 			}
 			if _, err := s.Queue.Enqueue(ctx, current); err != nil {

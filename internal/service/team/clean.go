@@ -106,6 +106,9 @@ func cleaned(name, branch string, removed worktree.Removed, err error) Cleaned {
 // Work that has not landed is saved to a ref.
 func (s *Service) Discard(ctx context.Context, a agents.Agent) error {
 	_, err := s.cleanAgent(ctx, a, true)
+	if err == nil {
+		return nil
+	}
 	if _, known, unread := fault.Found(s.Agents.Get(ctx, a.Name)); !known && unread == nil {
 		return nil // its start was undone meanwhile, which leaves nothing
 	}
