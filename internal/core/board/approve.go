@@ -26,6 +26,7 @@ type RunSettings struct {
 	Target     string   `json:"target,omitempty"`
 	Gate       []string `json:"gate,omitempty"`
 	Plan       string   `json:"plan,omitempty"` // the plan's path; "" for an ordinary epic
+	Form       string   `json:"form,omitempty"` // the plan.Form that the plan is read in
 	Optimistic bool     `json:"optimistic,omitempty"`
 	Review     bool     `json:"review,omitempty"` // each landing waits for the owner
 	AllowRed   bool     `json:"allowRed,omitempty"`

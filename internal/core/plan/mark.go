@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
@@ -17,32 +16,10 @@ func Mark(ctx context.Context, path string, choose func(Plan) (done map[string]b
 		return err
 	}
 	return safefile.Update(ctx, path, 0o644, func(data []byte) ([]byte, error) {
-		text, err := safefile.Decode(data)
+		marked, err := Marked(data, Checklist, choose(ParseAs(data, Checklist)))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		lines, unclosed := scan(text)
-		current := parse(lines, unclosed)
-		done := choose(current)
-		var edits []safefile.Edit
-		for _, task := range current.Tasks {
-			if tick, named := done[task.Key]; named && tick != (task.Mark == Done) {
-				edits = append(edits, lines[task.Line-1].setBox(tick))
-			}
-		}
-		return safefile.Patch(data, edits...), nil
+		return marked, nil
 	})
-}
-
-// setBox replaces the box's mark or else its first blank. An empty box grows.
-func (l line) setBox(tick bool) safefile.Edit {
-	inside := l.text[l.row.box[0]:l.row.box[1]]
-	edit := safefile.Edit{Offset: l.offset + l.row.box[0] + max(strings.IndexAny(inside, "xX~"), 0), ASCII: " "}
-	if tick {
-		edit.ASCII = "x"
-	}
-	if inside == "" {
-		edit.ASCII += "]" // which is the character that it replaces
-	}
-	return edit
 }

@@ -8,6 +8,7 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -84,9 +85,12 @@ type Counts struct {
 	Next      *string `json:"next"` // the text of the first remaining row
 }
 
-// Read parses the file at path. If there is none, the error is fs.ErrNotExist.
-func Read(path string) (Plan, error) {
-	text, err := safefile.ReadText(path, MaxSize)
+// Read parses the checklist at path. If there is none, the error is fs.ErrNotExist.
+func Read(path string) (Plan, error) { return ReadAs(path, Checklist) }
+
+// ReadAs is Read for a plan of the given form.
+func ReadAs(path string, form Form) (Plan, error) {
+	data, err := safefile.ReadLimited(path, MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Plan{}, fault.New(fault.NotFound, "the plan %s: %w", path, fs.ErrNotExist).
 			Hint("check the path, or have one written with: overstory plan new \"GOAL\"").About(path)
@@ -94,7 +98,10 @@ func Read(path string) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	p := parse(scan(text))
+	p := ParseAs(data, form)
+	if p.unreadable != nil {
+		return Plan{}, fmt.Errorf("%s: %w", path, p.unreadable)
+	}
 	p.path = path
 	return p, nil
 }
