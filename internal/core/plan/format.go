@@ -85,7 +85,7 @@ func (t Task) write(text *bytes.Buffer, after []string) {
 	for _, setting := range [][2]string{
 		{"after", strings.Join(after, ", ")}, {"files", strings.Join(t.Files, ", ")},
 		{"role", t.Role}, {"runtime", t.Runtime}, {"model", t.Model},
-		{"run", t.Run}, {"accept", t.Accept},
+		{"run", t.Run}, {"accept", t.Accept}, {"tests", map[bool]string{true: "change"}[t.ChangesTests]},
 	} {
 		if name, value := setting[0], setting[1]; strings.Contains(value, "\n") {
 			fmt.Fprintf(text, "  - %s:\n%s", name, indented("    ", "````sh\n"+value+"\n````"))

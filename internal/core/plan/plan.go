@@ -50,6 +50,7 @@ type Task struct {
 	After                []string
 	Accept, Run          string
 	Role, Runtime, Model string
+	ChangesTests         bool // it says "tests: change"
 }
 
 // State is where a task stands.

@@ -31,6 +31,9 @@ func (p *parser) readSettings(task *Task, body []line) (description []line) {
 	for ; len(body) > 0; body = body[1:] {
 		l := body[0]
 		name, value := cutSetting(l.text)
+		if code == "" && name == "tests" && p.readTests(task, value, l.number) {
+			continue
+		}
 		if code != "" || !slices.Contains(settingNames(), name) {
 			if meant := meantSetting(name); code == "" && meant != "" {
 				p.warn(l.number, "%q is not a setting: did you mean %q?", name+":", meant+":")
@@ -49,6 +52,19 @@ func (p *parser) readSettings(task *Task, body []line) (description []line) {
 		}
 	}
 	return description
+}
+
+// readTests reports whether a line that starts with "tests:" is the setting. With
+// any value but "change" it describes the task's tests, as many plans do.
+func (p *parser) readTests(task *Task, value string, line int) bool {
+	switch strings.ToLower(strings.Trim(grammar().remark.ReplaceAllString(value, "$1"), "`*\"'. ")) {
+	case "change":
+		task.ChangesTests = true
+		return true
+	case "changes", "changed", "may change":
+		p.warn(line, "%q is not a setting: did you mean %q?", "tests: "+value, "tests: change")
+	}
+	return false
 }
 
 // cutSetting splits a line of the form "name: value", less its bullet and the
