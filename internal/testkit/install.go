@@ -11,11 +11,28 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
-// NPM returns the folder with the programs of some npm packages.
+// NPM returns the folder with the programs of some npm packages, each given as
+// NAME@VERSION. The folder above it is their node_modules.
 func NPM(t testing.TB, packages ...string) string {
 	t.Helper()
 	dir := install(t, strings.Join(packages, "_"), append([]string{"npm", "install", "--prefix", ".", "--no-audit", "--no-fund"}, packages...))
 	return filepath.Join(dir, "node_modules", ".bin")
+}
+
+// Conda returns the folder with the programs of some conda-forge packages, each
+// given as NAME=VERSION.
+func Conda(t testing.TB, packages ...string) string {
+	t.Helper()
+	create := []string{"micromamba", "create", "--yes", "--quiet", "--prefix", "./env", "--channel", "conda-forge"}
+	name := strings.ReplaceAll(strings.Join(packages, "_"), "=", "-")
+	return filepath.Join(install(t, name, append(create, packages...)), "env", "bin")
+}
+
+// Python returns the folder with python and pytest. That python has what pip
+// needs to install a project with no network.
+func Python(t testing.TB) string {
+	t.Helper()
+	return Conda(t, "python=3.12.15", "pytest=9.1.1", "pip=26.2.1", "setuptools=84.0.0")
 }
 
 // SeedsAndMulch returns the folder with sd and mulch, and with bun, which runs them.
@@ -42,8 +59,7 @@ func Nomad(t testing.TB) string {
 	if path, err := exec.LookPath("nomad"); err == nil && !proc.Installed("micromamba") {
 		return filepath.Dir(path)
 	}
-	const pkg = "nomad=1.11.3"
-	return filepath.Join(install(t, "nomad-1.11.3", []string{"micromamba", "create", "--yes", "--quiet", "--prefix", "./env", "--channel", "conda-forge", pkg}), "env", "bin")
+	return Conda(t, "nomad=1.11.3")
 }
 
 // TrackerEnv keeps the trackers from reporting anything, and from leaving a daemon.
