@@ -217,3 +217,18 @@ func TestACriticalEscalationCatchesAWorkerThatIsBeingSetUp(t *testing.T) {
 	refused(t, <-started, team.CodeEscalated)
 	refused(t, failure(r.Agents.Get(r.Ctx, "b1")), fault.NotFound)
 }
+
+func TestMailIsThereAsSoonAsTheChangeThatItReports(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	post := func(subject string) {
+		equal(t, r.KillAfter(1, func() { testkit.Must(t, r.Messaging.Outbox.Post(r.Ctx, draft(mail.Owner, "", subject))) }), true)
+	}
+	post("Checked")
+	testkit.Must(t, r.Messaging.Deliver(r.Ctx, r.Caller, mail.Owner, 1000, func(rendered string) error {
+		contains(t, rendered, "Checked")
+		return nil
+	}))
+	post("Listed")
+	equal(t, len(rig.Must(r.Messaging.List(r.Ctx, mail.Filter{}))), 2)
+}

@@ -110,11 +110,15 @@ func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) 
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
+	seen, err := p.Loop.LastEvent(ctx)
+	if err != nil {
+		return err
+	}
 	if err := p.Runs.Approve(ctx, p.Caller, approval, a.note); err != nil {
 		return err
 	}
 	if epic := approval.Tasks[0].ID; c.Bool("detach") {
 		return a.showChanged(ctx, p, epic, "Approved", p.EnsureLoop())
 	}
-	return a.follow(ctx, p, approval.Tasks[0].Card.ID.String())
+	return a.follow(ctx, p, approval.Tasks[0].Card.ID.String(), seen)
 }

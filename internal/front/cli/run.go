@@ -96,11 +96,15 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
+	seen, err := p.Loop.LastEvent(ctx)
+	if err != nil {
+		return err
+	}
 	epic, err := p.Runs.Register(ctx, p.Caller, order, a.note)
 	if err != nil {
 		return err
 	}
-	return a.follow(ctx, p, epic.ID.String())
+	return a.follow(ctx, p, epic.ID.String(), seen)
 }
 
 // reviewed lets --review=false end a review that an earlier command began.
@@ -108,8 +112,8 @@ func reviewed(c *cli.Command, before bool) bool {
 	return c.Bool("review") || before && !c.IsSet("review")
 }
 
-// follow sees a run through, showing its progress and then its summary.
-func (a *program) follow(ctx context.Context, p *app.App, epic string) error {
+// follow sees a run through, showing its progress since the event seen, and then its summary.
+func (a *program) follow(ctx context.Context, p *app.App, epic string, seen int64) error {
 	// A reader that has gone, as tee does at Ctrl-C, must not take the loop along.
 	brokenPipe := make(chan os.Signal, 1)
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
@@ -122,7 +126,7 @@ func (a *program) follow(ctx context.Context, p *app.App, epic string) error {
 	if a.quiet {
 		live.Out = io.Discard
 	}
-	report, err := p.Loop.Run(ctx, epic, live.Show)
+	report, err := p.Loop.Run(ctx, epic, seen, live.Show)
 	if report.ID == "" {
 		return err
 	}

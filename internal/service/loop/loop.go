@@ -97,16 +97,17 @@ func (s *Service) Watch(ctx context.Context) error {
 	}
 }
 
+// LastEvent returns the id of the log's newest event. Read it before a run is begun,
+// since a loop in another process takes that up at once.
+func (s *Service) LastEvent(ctx context.Context) (int64, error) { return s.Events.Last(ctx) }
+
 // Run sees an approved epic through, until it is over or ctx ends, and returns how
 // it stands then. Meanwhile this process is the project's loop, or follows the one
 // that is and takes over if that goes.
 //
-// show is called with each look, and with the run's events since the last.
-func (s *Service) Run(ctx context.Context, epic string, show func(runs.Report, []event.Event)) (runs.Report, error) {
-	seen, err := s.Events.Last(ctx)
-	if err != nil {
-		return runs.Report{}, err
-	}
+// show is called with each look, and with the run's events since the last, or at
+// first with those after seen.
+func (s *Service) Run(ctx context.Context, epic string, seen int64, show func(runs.Report, []event.Event)) (runs.Report, error) {
 	look := func(ctx context.Context, r runs.Report) error {
 		events, err := s.Events.List(ctx, event.Filter{After: seen})
 		if len(events) > 0 {

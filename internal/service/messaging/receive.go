@@ -11,14 +11,21 @@ import (
 	"github.com/overstory-go/overstory/mail"
 )
 
+// catchUp sends the mail that is still in the outbox. A change can be seen before its
+// maker has sent the mail about it, and whoever has seen it expects that mail.
+func (s *Service) catchUp(ctx context.Context) {
+	s.Events.AddFailure(ctx, "the outbox", s.Outbox.Flush(ctx))
+}
+
 // List returns the messages that match, and marks none read.
 func (s *Service) List(ctx context.Context, f mail.Filter) ([]mail.Message, error) {
+	s.catchUp(ctx)
 	return s.Mail.List(ctx, f)
 }
 
 // HasUnread reports whether an inbox has unread mail.
 func (s *Service) HasUnread(ctx context.Context, inbox string) (bool, error) {
-	unread, err := s.Mail.List(ctx, mail.Filter{To: inbox, Unread: true, Limit: 1})
+	unread, err := s.List(ctx, mail.Filter{To: inbox, Unread: true, Limit: 1})
 	return len(unread) > 0, err
 }
 
@@ -28,6 +35,7 @@ func (s *Service) Check(ctx context.Context, who access.Caller, inbox string, de
 	if err != nil {
 		return err
 	}
+	s.catchUp(ctx)
 	var taken []mail.Message
 	err = s.Mail.Check(ctx, inbox, func(messages []mail.Message) (int, error) {
 		n, err := deliver(messages)
