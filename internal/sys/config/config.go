@@ -106,6 +106,9 @@ type Merge struct {
 	GateTimeout        time.Duration     `key:"gateTimeout" default:"10m" min:"1"`
 	ResolveTimeout     time.Duration     `key:"resolveTimeout" default:"10m" min:"1"`
 	ReimagineTimeout   time.Duration     `key:"reimagineTimeout" default:"30m" min:"1"`
+	TestFiles          scope.Scope       `key:"testFiles"`
+	WeakenedTests      string            `key:"weakenedTests" default:"review" oneof:"review hold warn"`
+	ReviewTimeout      time.Duration     `key:"reviewTimeout" default:"10m" min:"1"`
 }
 
 // Provider is where the models named PROVIDER/MODEL are served.
@@ -218,12 +221,22 @@ const sharedFiles = `go.mod go.sum go.work go.work.sum
 	pyproject.toml requirements*.txt uv.lock poetry.lock Pipfile Pipfile.lock
 	Gemfile Gemfile.lock composer.json composer.lock`
 
+// testFiles are where Go, JavaScript, Python, Rust and Ruby keep tests and their data.
+const testFiles = `test tests testdata *.golden *_test.go
+	*.{test,spec}.{js,cjs,mjs,jsx,ts,cts,mts,tsx} test.{js,cjs,mjs,ts} __{tests,mocks,fixtures,snapshots}__ *.snap
+	test_*.py *_test.py test{,s}.py
+	test{,s}.rs *_test{,s}.rs
+	spec *_{spec,test}.rb`
+
 // Default returns the settings of a project that has set nothing.
 func Default() Config {
 	var c Config
 	setDefaults(reflect.ValueOf(&c).Elem())
 	for name := range strings.FieldsSeq(sharedFiles) {
 		c.Merge.SharedFiles = append(c.Merge.SharedFiles, "**/"+name)
+	}
+	for name := range strings.FieldsSeq(testFiles) {
+		c.Merge.TestFiles = append(c.Merge.TestFiles, "**/"+name)
 	}
 	return c
 }
