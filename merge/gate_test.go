@@ -23,7 +23,9 @@ func (p *project) check(gate ...string) merge.GateResult {
 	return result
 }
 
-func (p *project) scratch() string { return filepath.Join(p.Dir, ".overstory", "scratch", "landing") }
+func (p *project) scratch() string {
+	return filepath.Join(layout.At(p.Dir).Trees().Scratch(), "landing")
+}
 
 func TestCheckTarget(t *testing.T) {
 	p := newProject(t, merge.Options{Env: []string{"PATH=" + os.Getenv("PATH"), "GREETING=hello"}}, nil)
@@ -98,7 +100,7 @@ func TestScratchStaysWarmAndPrepared(t *testing.T) {
 		cache    string
 	}{{files{"a": "a"}, 1, "x"}, {files{"b": "b"}, 1, "xx"}, {files{"manifest": "2"}, 2, "xxx"}, {files{"c": "c"}, 3, "x"}} {
 		if step.cache == "x" {
-			testkit.Must(t, os.RemoveAll(filepath.Join(p.Dir, ".overstory")))
+			testkit.Must(t, os.RemoveAll(string(layout.At(p.Dir).Trees())))
 		}
 		p.enqueue(p.branch(fmt.Sprint("b", i), step.change))
 		p.land(merge.Landed)

@@ -44,7 +44,7 @@ const preparationFile = "overstory-prepared"
 func (q *Queue) scratchLock(name string) string { return q.layout.Lock("scratch-" + name) }
 
 func (q *Queue) scratchUnder(lock *safefile.Lock, name string) *scratch {
-	bench := git.Bench{Repo: git.Repo{Dir: q.layout.Path("scratch", name)}, Mark: q.layout.MergeMark(name)}
+	bench := git.Bench{Repo: git.Repo{Dir: q.scratchDir(name)}, Mark: q.layout.MergeMark(name)}
 	return &scratch{Bench: bench, q: q, name: name, lock: lock}
 }
 
@@ -66,6 +66,12 @@ func (q *Queue) withLandingLock(ctx context.Context, fn func(*scratch) error) er
 	}
 	defer lock.Release()
 	if err := q.recover(ctx); err != nil {
+		return err
+	}
+	if err := q.clearOldScratch(ctx); err != nil {
+		return err
+	}
+	if _, err := q.layout.ClaimTrees(ctx, os.Environ()); err != nil {
 		return err
 	}
 	return fn(q.scratchUnder(lock, landingScratch))
@@ -96,9 +102,7 @@ func (s *scratch) checkout(ctx context.Context, commit string) error {
 	err := s.Reset(ctx, commit)
 	if err != nil && ctx.Err() == nil {
 		s.prepared, s.Keep = "", nil
-		if _, err = s.q.ignoredFolder("scratch"); err == nil {
-			err = s.Rebuild(ctx, s.q.repo, commit)
-		}
+		err = s.Rebuild(ctx, s.q.repo, commit)
 		if err == nil {
 			err = s.Reset(ctx, commit)
 		}

@@ -21,6 +21,11 @@ func (s *Slinger) launch(ctx context.Context, a agents.Agent, news string) (agen
 	if err != nil {
 		return a, err
 	}
+	if a.Branch != "" && a.Run == "" {
+		if err := s.layout.LinkTree(a.Worktree); err != nil {
+			return a, err
+		}
+	}
 	launch := site.Launch{Agent: a, Prompt: firstPrompt(a, news)}
 	if launch.Instructions, err = s.brief(ctx, a, rt.Traits()); err != nil {
 		return a, err

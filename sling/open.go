@@ -3,6 +3,7 @@ package sling
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
@@ -28,6 +29,9 @@ func Open(ctx context.Context, dir string, opts Options) (*Slinger, error) {
 	}
 	parts, err := locate(dir, opts)
 	if err != nil {
+		return nil, err
+	}
+	if _, err := parts.Layout.ClaimTrees(ctx, os.Environ()); err != nil {
 		return nil, err
 	}
 	var opened sqlite.Stores

@@ -76,15 +76,8 @@ func (m *Manager) Restore(ctx context.Context, name, branch string) (_ Tree, err
 // claimFolder makes the worktree's empty folder, which proves that it is ours
 // to remove.
 func (m *Manager) claimFolder(s *step, name string) error {
-	// A base folder that the user chose and had already is theirs to ignore.
-	ours := !exists(m.base) || m.base == m.project.Path("worktrees")
-	if err := os.MkdirAll(m.base, 0o755); err != nil {
+	if err := m.makeBase(filepath.Dir(m.Path(name))); err != nil {
 		return err
-	}
-	if ignore := filepath.Join(m.base, ignoreFile); ours && !exists(ignore) {
-		if err := os.WriteFile(ignore, []byte("*\n"), 0o644); err != nil {
-			return err
-		}
 	}
 	if exists(m.Path(name)) {
 		return fault.New(fault.Duplicate, "%s exists already", m.Path(name)).
@@ -94,6 +87,18 @@ func (m *Manager) claimFolder(s *step, name string) error {
 		return err
 	}
 	return os.Mkdir(m.Path(name), 0o755)
+}
+
+// makeBase makes the folder that holds worktrees. One that the user chose and had
+// already is theirs to ignore.
+func (m *Manager) makeBase(dir string) error {
+	if exists(dir) {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil || dir == m.project.Trees().Worktrees() {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, ignoreFile), []byte("*\n"), 0o644)
 }
 
 // claimBranch makes the branch and returns its commit. Left to git worktree

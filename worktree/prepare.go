@@ -15,7 +15,6 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/git"
-	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -130,7 +129,7 @@ func (m *Manager) copyMissing(tree checkout, rel string) (made []string, err err
 
 // isOurs reports whether file is state that a wide glob must not pick up.
 func (m *Manager) isOurs(file string) bool {
-	for _, dir := range []string{m.base, filepath.Join(m.project.Root, layout.Folder), filepath.Join(m.project.Root, ".git")} {
+	for _, dir := range []string{m.base, m.project.Path(), m.project.Abs(".git")} {
 		if strings.HasPrefix(file+"/", dir+"/") && !strings.HasPrefix(m.project.Root, dir) {
 			return true
 		}

@@ -15,6 +15,8 @@ import (
 type step struct {
 	lock *safefile.Lock
 	note string
+
+	unlinkIfGone func() error
 }
 
 // scrapNote says that the folder is half made or half removed, and holds no work.
@@ -26,11 +28,16 @@ func (m *Manager) begin(ctx context.Context, name string) (context.Context, *ste
 	if err := checkName(name); err != nil {
 		return nil, nil, err
 	}
+	if m.base == "" {
+		if _, err := m.project.ClaimTrees(ctx, os.Environ()); err != nil {
+			return nil, nil, err
+		}
+	}
 	lock, err := safefile.Acquire(ctx, m.project.Lock("worktree-"+name))
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &step{lock, m.project.Lock("step-" + name)}
+	s := &step{lock, m.project.Lock("step-" + name), func() error { return m.unlinkIfGone(name) }}
 	mark := "OVERSTORY_STEP=" + m.project.ID() + "/" + name
 	if left, missing := os.ReadFile(s.note); missing == nil {
 		err = proc.EndMarked(ctx, mark)
@@ -54,8 +61,16 @@ func (s *step) markDisposable() error { return os.WriteFile(s.note, []byte(scrap
 // end gives the right up. A note that stayed would have the next step scrap a
 // worktree that is in use, so failing to remove it fails this one.
 func (s *step) end(err *error) {
-	*err = errors.Join(*err, os.Remove(s.note))
+	*err = errors.Join(*err, os.Remove(s.note), s.unlinkIfGone())
 	s.lock.Release()
+}
+
+// unlinkIfGone sees to it that no link outlives its worktree.
+func (m *Manager) unlinkIfGone(name string) error {
+	if exists(m.Path(name)) {
+		return nil
+	}
+	return m.project.UnlinkTree(name)
 }
 
 // forceRemove removes a folder that holds no work and git's record of it, in whatever

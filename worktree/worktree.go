@@ -8,10 +8,10 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -24,7 +24,8 @@ import (
 // works.
 type Options struct {
 	// BaseDir holds the worktrees. It is absolute or relative to the project's
-	// root, and defaults to .overstory/worktrees.
+	// root. Both "" and ".overstory/worktrees" stand for the project's own folder
+	// in $XDG_STATE_HOME/overstory, or else in ~/.local/state/overstory.
 	BaseDir string
 	// Copy names untracked files, folders and globs, such as .env, to copy from
 	// the project's checkout. One that matches nothing is skipped.
@@ -39,7 +40,7 @@ type Options struct {
 type Manager struct {
 	project layout.Layout
 	repo    git.Repo
-	base    string
+	base    string // "" is the project's folder of trees
 	options Options
 }
 
@@ -59,11 +60,11 @@ func Open(dir string, options Options) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	base := cmp.Or(options.BaseDir, project.Path("worktrees"))
-	if !filepath.IsAbs(base) {
-		base = filepath.Join(project.Root, base)
+	m := &Manager{project: project, repo: git.Repo{Dir: project.Root}, options: options}
+	if options.BaseDir != "" && filepath.Clean(options.BaseDir) != layout.Links {
+		m.base = safefile.Resolve(project.Abs(options.BaseDir))
 	}
-	return &Manager{project, git.Repo{Dir: project.Root}, safefile.Resolve(base), options}, nil
+	return m, nil
 }
 
 // WithSetup returns a manager of the same worktrees with another Options.Setup.
@@ -74,14 +75,37 @@ func (m *Manager) WithSetup(command string) *Manager {
 }
 
 // Path returns where the named worktree is, or would be.
-func (m *Manager) Path(name string) string { return filepath.Join(m.base, name) }
+func (m *Manager) Path(name string) string {
+	bases := m.bases()
+	dir := filepath.Join(bases[0], name)
+	if len(bases) == 1 || exists(dir) {
+		return dir
+	}
+	old := filepath.Join(bases[1], name)
+	if info, err := os.Lstat(old); err == nil && info.IsDir() {
+		return old
+	}
+	if home, err := git.Find(m.project.Root); err == nil && home.Records()[old] != "" {
+		return old
+	}
+	return dir
+}
+
+// bases returns the folder in which worktrees are made and, by default, the one in
+// which earlier versions made them.
+func (m *Manager) bases() []string {
+	if m.base != "" {
+		return []string{m.base}
+	}
+	return []string{m.project.Trees().Worktrees(), safefile.Resolve(m.project.Abs(layout.Links))}
+}
 
 // List returns the worktrees in the base folder.
 func (m *Manager) List(ctx context.Context) ([]Tree, error) {
 	all, err := m.repo.Worktrees(ctx)
-	trees := []Tree{}
+	trees, bases := []Tree{}, m.bases()
 	for _, tree := range all {
-		if filepath.Dir(tree.Path) == m.base && tree.Path != m.project.Root {
+		if slices.Contains(bases, filepath.Dir(tree.Path)) && tree.Path != m.project.Root {
 			trees = append(trees, Tree{filepath.Base(tree.Path), tree.Path, tree.Branch, tree.Head, tree.Missing})
 		}
 	}
@@ -118,7 +142,16 @@ func (m *Manager) checkout(name string) (checkout, error) {
 	if err := checkName(name); err != nil {
 		return checkout{}, err
 	}
-	return checkoutAt(m.Path(name))
+	tree, err := checkoutAt(m.Path(name))
+	if err != nil {
+		return tree, err
+	}
+	// A copy of a project shares a base folder outside it with the original.
+	if home, _ := git.Find(m.project.Root); !safefile.Same(home.CommonDir, tree.CommonDir) {
+		return checkout{}, fault.New(fault.NotFound, "the worktree at %s is another repository's", tree.Top).
+			Hint("give this one its own folder with: overstory config set worktrees.baseDir FOLDER")
+	}
+	return tree, nil
 }
 
 // branchFile, in a worktree's git folder, names the branch that it was made

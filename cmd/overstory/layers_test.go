@@ -70,7 +70,7 @@ var edges = map[string]string{
 	"sys/config": "git layout safefile",
 	"sys/git":    "proc safefile",
 	"sys/jsonc":  "safefile",
-	"sys/layout": "git safefile",
+	"sys/layout": "git proc safefile",
 	"sys/nomad":  "config",
 	"sys/sqlite": "safefile",
 	"sys/tmux":   "layout proc safefile",

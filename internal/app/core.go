@@ -86,6 +86,7 @@ func openCore(ctx context.Context, opts Options) (*core, error) {
 	if err := os.MkdirAll(place.State, 0o700); err != nil {
 		return nil, err
 	}
+	_, _ = place.ClaimTrees(ctx, opts.Env) // whoever makes a tree tries again, and says what is wrong
 	c := &core{
 		layout: place, repo: git.Repo{Dir: place.Root}, exe: opts.Exe, env: git.Env(pane.Anonymous(opts.Env)), now: opts.Now,
 		ownSite: opts.Site, startLoop: opts.StartLoop, lifecycle: new(lifecycle.Lifecycle), resolver: new(landing.Resolver),

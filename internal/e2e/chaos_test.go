@@ -200,7 +200,7 @@ func (c *chaos) check() {
 	}
 
 	c.awaitNoProcess()
-	if trees := c.Git("worktree", "list") + c.Git("branch"); strings.Contains(trees, ".overstory/worktrees") || strings.Contains(trees, " overstory/") {
+	if trees := c.Git("worktree", "list") + c.Git("branch"); strings.Contains(trees, c.trees().Worktrees()) || strings.Contains(trees, " overstory/") {
 		t.Errorf("worktrees or branches are left:\n%s", trees)
 	}
 	testkit.Must(t, filepath.WalkDir(filepath.Join(c.Dir, ".git"), func(path string, _ fs.DirEntry, err error) error {

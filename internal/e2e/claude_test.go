@@ -61,7 +61,7 @@ Keep to POSIX sh.
 			t.Errorf("%s was never told %q", agent, text)
 		}
 	}
-	if _, err := os.Stat(filepath.Join(w.Dir, ".overstory/worktrees/escape.txt")); err == nil {
+	if _, err := os.Stat(filepath.Join(w.trees().Worktrees(), "escape.txt")); err == nil {
 		t.Error("a write outside the worktree was let through")
 	}
 	testkit.Eventually(t, "no process is left", func() bool { return len(w.Processes()) == 0 })

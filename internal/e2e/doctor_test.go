@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/internal/testkit"
@@ -32,6 +33,9 @@ func newPatient(t *testing.T) *world {
 	return w
 }
 
+// trees returns the project's folder of trees.
+func (w *world) trees() layout.Trees { return layout.At(w.Dir).Trees() }
+
 func (w *world) shell(script string) {
 	w.T.Helper()
 	cmd := proc.Shell(w.Dir, script)
@@ -53,15 +57,16 @@ func (w *world) tamper(statement string) {
 func TestDoctorFindsAndRepairsWithoutLosingWork(t *testing.T) {
 	t.Parallel()
 	const forget = "git update-ref -d refs/heads/" + annsBranch
+	const removeTree = `rm -rf "$(readlink ` + annsTree + `)"`
 	for name, c := range map[string]struct {
 		script, sql, finding string
 		status               int
 		draftGone            bool
 	}{
 		"dead pane":       {sql: `UPDATE agents SET phase = 'busy'`, finding: "its pane has gone", status: 1},
-		"deleted tree":    {script: "rm -rf " + annsTree, finding: "worktree of ann has been deleted", status: 1, draftGone: true},
+		"deleted tree":    {script: removeTree, finding: "worktree of ann has been deleted", status: 1, draftGone: true},
 		"deleted branch":  {script: forget, finding: annsBranch + " has been deleted", status: 1},
-		"both deleted":    {script: "rm -rf " + annsTree + " && " + forget, finding: annsBranch + " has been deleted", status: 1, draftGone: true},
+		"both deleted":    {script: removeTree + " && " + forget, finding: annsBranch + " has been deleted", status: 1, draftGone: true},
 		"lost link":       {script: "rm " + annsTree + "/.git", finding: "lost its link to git", status: 1},
 		"stale lock":      {script: "touch -t 202001010000 .git/worktrees/ann/index.lock", finding: "ann/index.lock"},
 		"forgotten agent": {sql: `DELETE FROM agents`, finding: "t-1 is held by ann", status: 1},
@@ -152,6 +157,9 @@ func TestDoctorLeavesTheOriginalOfACopyAlone(t *testing.T) {
 	copied := &world{w.At(w.Dir + "-copy"), w.Env}
 	w.shell("cp -RP . " + proc.Quote(copied.Dir))
 	copied.Run("doctor", "--fix")
+	own := copied.Agent("ann").WorktreePath
+	equal(t, own == w.Agent("ann").WorktreePath, false)
+	equal(t, w.At(own).Read("done"), "1\n")
 	copied.Run("clean", "--all")
 
 	equal(t, w.Agent("ann").State, "working")

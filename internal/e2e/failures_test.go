@@ -114,7 +114,7 @@ func TestEightSlingsRace(t *testing.T) {
 			for _, o := range failed {
 				contains(t, o.Err, "agents.maxConcurrent")
 			}
-			trees, err := filepath.Glob(w.Dir + "/.overstory/worktrees/b*")
+			trees, err := filepath.Glob(w.trees().Worktrees() + "/b*")
 			testkit.Must(t, err)
 			branches := strings.Fields(w.Git("for-each-ref", "--format=%(refname)", "refs/heads/overstory"))
 			equal(t, [...]int{8 - len(failed), len(ask[[]agent](w, "agents", "--all")), len(trees), len(branches)}, [...]int{limit, limit, limit, limit})

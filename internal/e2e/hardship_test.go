@@ -26,7 +26,8 @@ func TestARunSurvives(t *testing.T) {
 		"a stale index.lock":     func(w *world, tree string) { w.Write(".git/worktrees/"+filepath.Base(tree)+"/index.lock", "") },
 		"a deleted worktree":     func(w *world, tree string) { testkit.Must(w.T, os.RemoveAll(tree)) },
 		"a deleted branch":       func(w *world, _ string) { w.Git("update-ref", "-d", "refs/heads/overstory/builder-2/t-2") },
-		"a deleted scratch":      func(w *world, _ string) { testkit.Must(w.T, os.RemoveAll(filepath.Join(w.Dir, ".overstory/scratch"))) },
+		"a deleted scratch":      func(w *world, _ string) { testkit.Must(w.T, os.RemoveAll(w.trees().Scratch())) },
+		"a deleted state folder": func(w *world, _ string) { testkit.Must(w.T, os.RemoveAll(string(w.trees()))) },
 		"a commit on its target": func(w *world, _ string) { w.Git("commit", "-q", "--allow-empty", "-m", "Meanwhile") },
 	} {
 		t.Run(name, func(t *testing.T) {

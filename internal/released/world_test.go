@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/testkit"
 )
 
@@ -133,8 +134,10 @@ func (w *world) placeholders() []string {
 	return []string{w.Dir, "@ROOT@", w.home, "@HOME@", executable, "@PROGRAM@"}
 }
 
-// hidePaths replaces the paths of this world in text by placeholders.
+// hidePaths replaces the paths of this world in text by placeholders. A worktree
+// counts as being where the release made it, and where a link now leads to it.
 func (w *world) hidePaths(text string) string {
+	text = strings.ReplaceAll(text, layout.At(w.Dir).Trees().Worktrees(), filepath.Join(w.Dir, layout.Links))
 	return strings.NewReplacer(w.placeholders()...).Replace(text)
 }
 

@@ -3,6 +3,7 @@
 package testkit
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // Env is for every program that a test starts. It makes git ignore the machine's
@@ -18,10 +20,27 @@ import (
 // second when it exits.
 var Env = []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
 
-// Isolate cuts the test process off from the git configuration and from any
-// agent that started it. Call it from TestMain.
+// Isolate cuts the test process off from the git configuration, the user's state
+// folder and any agent that started it. Call it from TestMain.
 func Isolate() {
-	git.Env(os.Environ()).Without("OVERSTORY_*", "TMUX", "TMUX_PANE").With(Env...).Adopt()
+	state := "XDG_STATE_HOME=" + stateHome()
+	git.Env(os.Environ()).Without("OVERSTORY_*", "TMUX", "TMUX_PANE").With(Env...).With(state).Adopt()
+}
+
+// stateHome holds the trees of the projects whose test gives them no home.
+func stateHome() string {
+	return safefile.Resolve(filepath.Join(os.TempDir(), fmt.Sprint("overstory-test-state-", os.Getuid())))
+}
+
+// removeTrees removes what the projects under dir have in stateHome.
+func removeTrees(dir string) {
+	folders, _ := filepath.Glob(filepath.Join(stateHome(), "overstory", "*")) // the pattern is valid
+	for _, folder := range folders {
+		owner, _ := os.ReadFile(filepath.Join(folder, "overstory-project.json")) // another test may have removed it
+		if strings.Contains(string(owner), dir+"/") {
+			_ = os.RemoveAll(folder) // it is a temporary folder
+		}
+	}
 }
 
 // Repo is a repository in a temporary folder. Its methods fail the test when
@@ -36,6 +55,7 @@ func NewRepo(t testing.TB) Repo {
 	t.Helper()
 	parent, err := filepath.EvalSymlinks(t.TempDir())
 	Must(t, err)
+	t.Cleanup(func() { removeTrees(filepath.Dir(parent)) })
 	r := Repo{t, filepath.Join(parent, "my project")}
 	r.Write("README.md", "# A project\n")
 	r.Git("init", "-q", "-b", "main")

@@ -24,8 +24,9 @@ func (w *Worker) repo() git.Repo { return git.Repo{Dir: w.clone.Root} }
 
 func (w *Worker) tree() git.Repo { return git.Repo{Dir: w.post.Agent.Worktree} }
 
+// trees keeps the worktrees in the clone, which has no files of its own for them to meet.
 func (w *Worker) trees() *worktree.Manager {
-	trees, _ := worktree.Open(w.clone.Root, worktree.Options{Env: w.env}) // the clone is there by now
+	trees, _ := worktree.Open(w.clone.Root, worktree.Options{BaseDir: w.clone.Abs(layout.Links), Env: w.env}) // the clone is there by now
 	return trees
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
@@ -55,7 +56,8 @@ func (v *verdict) isScratch(file string) bool {
 	if !inTemp || holds(file, v.Home) {
 		return false
 	}
-	for _, ours := range []string{v.Root, v.Worktree, v.State} {
+	trees := layout.Layout{Root: v.Root, State: v.State}.Trees()
+	for _, ours := range []string{v.Root, v.Worktree, v.State, string(trees)} {
 		if holds(ours, file) || holds(file, ours) {
 			return false
 		}

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/tmux"
 	"github.com/overstory-go/overstory/internal/testkit"
@@ -91,7 +92,9 @@ func newAgent(t *testing.T, name string, script model.Script) *agent {
 	a.rt, err = runtime.New(name, runtime.Settings{})
 	testkit.Must(t, err)
 
-	a.tree = a.repo.At(filepath.Join(a.repo.Dir, ".overstory", "worktrees", "b1"))
+	trees, err := layout.At(a.repo.Dir).ClaimTrees(t.Context(), a.home.Env)
+	testkit.Must(t, err)
+	a.tree = a.repo.At(filepath.Join(trees.Worktrees(), "b1"))
 	a.repo.Git("worktree", "add", "-q", a.tree.Dir)
 	a.repo.Write(".overstory/agents/b1/role.md", "The password is \"quince\" $HOME.\n")
 	self, err := os.Executable()

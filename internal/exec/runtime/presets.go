@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -40,23 +41,48 @@ func (g gemini) Check(ctx context.Context, root string, env proc.Env) error {
 	if err := g.command.Check(ctx, root, env); err != nil {
 		return err
 	}
+	rule, err := geminiRule(root, env)
+	if err == nil && (rule == "" || rule == "DO_NOT_TRUST") {
+		return g.untrusted(root)
+	}
+	return err
+}
+
+// geminiRule returns the nearest rule of trust that covers dir, or "".
+func geminiRule(dir string, env proc.Env) (found string, err error) {
 	var rules map[string]string
 	if err := readJSON(geminiTrustFile(env), &rules); err != nil {
-		return err
+		return "", err
 	}
-	nearest, trusted := "", false
+	nearest := ""
 	for folder, rule := range rules {
 		if rule == "TRUST_PARENT" {
 			folder = filepath.Dir(folder)
 		}
-		if strings.HasPrefix(root+"/", strings.TrimSuffix(folder, "/")+"/") && len(folder) > len(nearest) {
-			nearest, trusted = folder, rule != "DO_NOT_TRUST"
+		if strings.HasPrefix(dir+"/", strings.TrimSuffix(folder, "/")+"/") && len(folder) > len(nearest) {
+			nearest, found = folder, rule
 		}
 	}
-	if !trusted {
-		return g.untrusted(root)
+	return found, nil
+}
+
+// Launch first extends the person's trust in the project to its folder of trees.
+// Gemini CLI trusts by path, where other CLIs trust a repository's every worktree.
+func (g gemini) Launch(spec Spec) (proc.Cmd, error) {
+	ctx := context.Background()
+	if err := g.Check(ctx, spec.Root, spec.Env); err != nil {
+		return proc.Cmd{}, err
 	}
-	return nil
+	project, err := layout.Find(spec.Root)
+	if err != nil {
+		return proc.Cmd{}, err
+	}
+	if trees := string(project.Trees()); strings.HasPrefix(spec.Dir, trees+"/") {
+		if err := g.Trust(ctx, trees, spec.Env); err != nil {
+			return proc.Cmd{}, err
+		}
+	}
+	return g.command.Launch(spec)
 }
 
 func (gemini) Trust(ctx context.Context, root string, env proc.Env) error {

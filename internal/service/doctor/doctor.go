@@ -125,6 +125,7 @@ func checks() []check {
 		{"config", "configuration", false, (*doctor).configuration, "the configuration is valid"},
 		{"databases", "integrity", false, (*doctor).databases, "the databases are intact"},
 		{"structure", "project", false, (*doctor).structure, "the project is where its records say"},
+		{"structure", "trees", false, (*doctor).abandonedTrees, ""},
 		{"agents", "panes", true, (*doctor).panes, "the registry and tmux agree"},
 		{"consistency", "locks", true, (*doctor).gitLocks, "git has left no locks"},
 		{"consistency", "worktrees", true, (*doctor).worktrees, "every agent has its worktree and its branch"},

@@ -143,7 +143,11 @@ func (d *doctor) recoverTree(ctx context.Context, a agents.Agent) (string, error
 			return "forgot it, since it held nothing that has not landed", err
 		}
 	}
-	if _, err := d.Trees.Restore(ctx, a.Name, a.Branch); err != nil || !a.Running() {
+	tree, err := d.Trees.Restore(ctx, a.Name, a.Branch)
+	if err != nil {
+		return "", err
+	}
+	if a, err = d.Relocate.State.RecordWorktree(ctx, a, tree.Path); err != nil || !a.Running() {
 		return "checked its branch out again", err
 	}
 	_, err = d.Team.End(ctx, a, agents.Stopped, "its worktree was deleted")

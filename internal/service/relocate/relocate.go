@@ -51,9 +51,7 @@ func (s *Service) FormerPlace() (former layout.Layout, moved bool) {
 		_ = s.notePlace() // a project that cannot be written can still be looked at
 		return former, false
 	}
-	there, _ := os.Stat(former.Root)
-	here, _ := os.Stat(s.Layout.Root)
-	return former, former.Root != s.Layout.Root && !os.SameFile(there, here)
+	return former, former.Root != s.Layout.Root && !safefile.Same(former.Root, s.Layout.Root)
 }
 
 // CheckStillThere fails once the project's folder has been moved or removed. To go
@@ -104,9 +102,17 @@ func (s *Service) EndFormer(ctx context.Context) error {
 }
 
 // Relocate points the worktrees and the registry at where the project is now.
-// It changes nothing in the former place.
+// It changes nothing in the former place. The folder of trees goes with a project that
+// is moved. A copy has an empty one of its own, in which its worktrees are then missing.
 func (s *Service) Relocate(ctx context.Context, former layout.Layout) error {
+	trees, err := s.Layout.ClaimTrees(ctx, s.Env)
+	if err != nil {
+		return err
+	}
 	follow := func(path string) string {
+		if isInOtherTrees(path, trees) {
+			return filepath.Join(string(trees), filepath.Base(filepath.Dir(path)), filepath.Base(path))
+		}
 		if rest, ok := strings.CutPrefix(path+"/", former.Root+"/"); ok {
 			return filepath.Join(s.Layout.Root, rest)
 		}
@@ -118,14 +124,17 @@ func (s *Service) Relocate(ctx context.Context, former layout.Layout) error {
 	}
 	_, gone := os.Stat(filepath.Join(filepath.Dir(former.State), "HEAD"))
 	for was, record := range home.Records() {
-		// One outside the repository's folder stays with the original, if there is one.
-		if dir := follow(was); dir != was || gone != nil && safefile.Exists(dir) {
-			if err := record.Link(dir); err != nil {
-				return err
-			}
-			if err := s.relink(dir, follow); err != nil {
-				return err
-			}
+		dir := follow(was)
+		ours := dir != was || treesAround(dir) == trees
+		// Any other stays with the original, if there is one.
+		if !ours && (gone == nil || !safefile.Exists(dir)) {
+			continue
+		}
+		if err := record.Link(dir); err != nil {
+			return err
+		}
+		if err := s.relink(record, dir, follow); err != nil {
+			return err
 		}
 	}
 	if err := s.DB.Write(ctx, func(ctx context.Context) error {
@@ -142,9 +151,24 @@ func (s *Service) Relocate(ctx context.Context, former layout.Layout) error {
 	return s.notePlace()
 }
 
-// relink mends the links from a worktree that we made to the project.
-func (s *Service) relink(dir string, follow func(string) string) error {
-	entries, _ := os.ReadDir(filepath.Join(dir, layout.Folder)) // a person's own worktree has none
+// treesAround returns the folder of trees that holds the worktree at dir, if one does.
+func treesAround(dir string) layout.Trees { return layout.Trees(filepath.Dir(filepath.Dir(dir))) }
+
+// isInOtherTrees reports whether dir is a worktree in a folder of trees other than own.
+func isInOtherTrees(dir string, own layout.Trees) bool {
+	owner, _ := treesAround(dir).Owner()
+	return owner.Root != "" && treesAround(dir) != own
+}
+
+// relink mends the links between a worktree that we made and the project.
+func (s *Service) relink(record git.Record, dir string, follow func(string) string) error {
+	if !layout.Adopted(string(record)) {
+		return nil
+	}
+	if !safefile.Exists(dir) {
+		return s.Layout.UnlinkTree(filepath.Base(dir))
+	}
+	entries, _ := os.ReadDir(filepath.Join(dir, layout.Folder)) // a scratch worktree has none
 	for _, entry := range entries {
 		link := filepath.Join(dir, layout.Folder, entry.Name())
 		target, _ := os.Readlink(link)
@@ -157,9 +181,6 @@ func (s *Service) relink(dir string, follow func(string) string) error {
 		if err := os.Symlink(follow(target), link); err != nil {
 			return err
 		}
-		if err := s.Layout.Adopt(dir); err != nil {
-			return err
-		}
 	}
-	return nil
+	return s.Layout.Adopt(dir)
 }

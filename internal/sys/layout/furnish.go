@@ -17,7 +17,7 @@ func (l Layout) Furnish() error {
 	var errs []error
 	missing := func(name string) bool { return !safefile.Exists(l.Path(name)) }
 	if missing(".gitignore") {
-		errs = append(errs, safefile.Write(l.Path(".gitignore"), []byte(ignored), 0o644))
+		errs = append(errs, safefile.Write(l.Path(".gitignore"), []byte(ignored), 0o644), l.restoreLinks())
 	}
 	for _, folder := range []string{"agents", "specs"} {
 		if missing(folder) {

@@ -64,9 +64,11 @@ func Find(dir string) (Layout, error) {
 }
 
 func isSubmoduleOfOurs(inner, outer git.Checkout) bool {
-	return exists(filepath.Join(outer.GitDir, pointerFile)) &&
-		strings.HasPrefix(inner.GitDir, outer.GitDir+string(filepath.Separator))
+	return Adopted(outer.GitDir) && strings.HasPrefix(inner.GitDir, outer.GitDir+string(filepath.Separator))
 }
+
+// Adopted reports whether gitDir is that of a worktree which a project made.
+func Adopted(gitDir string) bool { return exists(filepath.Join(gitDir, pointerFile)) }
 
 func of(c git.Checkout) Layout {
 	return Layout{Root: c.Top, State: filepath.Join(c.GitDir, "overstory"), Checkout: c.Top}

@@ -36,16 +36,21 @@ func (r *Rig) KillAfter(n int, do func()) (killed bool) {
 func (r *Rig) Save() (restore func()) {
 	r.T.Helper()
 	r.Shut()
-	kept, alive := filepath.Join(r.T.TempDir(), "kept"), maps.Clone(r.Site.alive)
+	kept, alive := r.T.TempDir(), maps.Clone(r.Site.alive)
+	folders := map[string]string{r.Dir: filepath.Join(kept, "checkout"), string(r.Layout.Trees()): filepath.Join(kept, "trees")}
 	copyTree := func(from, to string) {
 		Must(proc.Cmd{Args: []string{"cp", "-RPp", from, to}}.Output(r.T.Context()))
 	}
-	copyTree(r.Dir, kept)
+	for folder, copied := range folders {
+		copyTree(folder, copied)
+	}
 	r.Restart()
 	return func() {
 		r.Shut()
-		testkit.Must(r.T, os.RemoveAll(r.Dir))
-		copyTree(kept, r.Dir)
+		for folder, copied := range folders {
+			testkit.Must(r.T, os.RemoveAll(folder))
+			copyTree(copied, folder)
+		}
 		r.Site.alive = maps.Clone(alive)
 		r.Restart()
 	}

@@ -84,7 +84,7 @@ func New(t testing.TB, settings ...string) *Rig {
 
 // Options say how the named agent opens the project, or with "" its owner.
 func (r *Rig) Options(agent string) app.Options {
-	env := proc.Env(os.Environ())
+	env := proc.Env(os.Environ()).With("XDG_STATE_HOME=" + filepath.Join(filepath.Dir(r.Dir), "state"))
 	if agent != "" {
 		env = env.With(pane.EnvAgent + "=" + agent)
 	}
