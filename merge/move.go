@@ -21,15 +21,32 @@ type checkoutState struct {
 	target  string
 	holders []git.Holder
 	loose   git.Loose
+	busy    error // the person's git is at work there
 }
 
 func (q *Queue) inspectCheckouts(ctx context.Context, target string) (w checkoutState, err error) {
 	w.target = target
 	w.holders, err = q.repo.Holders(ctx, target)
 	if err == nil && len(w.holders) == 1 {
+		w.busy = checkIdle(ctx, w.holders[0])
 		w.loose, err = w.holders[0].Loose(ctx)
 	}
 	return w, err
+}
+
+// checkIdle returns a CodeBlocked fault if a command such as git pull is under way in
+// a checkout, and does not end in a moment.
+func checkIdle(ctx context.Context, holder git.Holder) error {
+	var command git.Command
+	idle := func() bool {
+		var busy bool
+		command, busy = holder.Busy()
+		return !busy
+	}
+	if proc.Until(ctx, moment, idle) {
+		return nil
+	}
+	return fault.New(CodeBlocked, "a git %s is under way in %s, as process %d", command.Name, holder.Dir, command.PID).Hint("let it finish")
 }
 
 // obstacle returns a CodeBlocked fault if a change to files cannot land now.
@@ -46,6 +63,9 @@ func (w checkoutState) obstacle(files []string) error {
 		return fault.New(CodeBlocked, "a %s of %s is unfinished in %s", holder.Operation, w.target, holder.Dir).
 			Hint("finish or abort it")
 	}
+	if w.busy != nil {
+		return w.busy
+	}
 	if paths := w.loose.InTheWayOf(files); len(paths) > 0 {
 		return fault.New(CodeBlocked, "landing would overwrite uncommitted or ignored files in %s: %s", holder.Dir, abridge(paths)).
 			Hint("commit, stash or move them").About(paths...)
@@ -56,10 +76,12 @@ func (w checkoutState) obstacle(files []string) error {
 	return nil
 }
 
-// lockPersists reports whether a lock file is there for more than the moment for which
-// an editor takes it when it looks at the files.
+// moment is how long an editor takes the index when it looks at the files, and how
+// long a quick git command runs.
+const moment = time.Second
+
+// lockPersists reports whether a lock file is there for more than a moment.
 func lockPersists(lock string) bool {
-	const moment = time.Second
 	for start := time.Now(); time.Since(start) < moment; time.Sleep(20 * time.Millisecond) {
 		if info, err := os.Stat(lock); err != nil || time.Since(info.ModTime()) > moment {
 			return err == nil
@@ -92,7 +114,7 @@ func (q *Queue) move(ctx context.Context, target, from, to string, intend func()
 	defer done()
 	if len(w.holders) == 0 {
 		err = q.repo.SwapBranch(moving, target, from, to, q.layout.MergeMark(to))
-	} else if err = q.checkTip(ctx, target, from); err == nil {
+	} else if err = cmp.Or(checkIdle(ctx, w.holders[0]), q.checkTip(ctx, target, from)); err == nil {
 		err = w.holders[0].FastForward(moving, target, to, q.layout.MergeMark(to))
 	}
 	if err == nil {

@@ -14,14 +14,17 @@ import (
 
 // operations are the things that a person can be in the middle of, by the file
 // that each leaves in a checkout's git folder.
-var operations = []struct{ file, name string }{
-	{"rebase-merge", "rebase"},
-	{"rebase-apply", "rebase"},
-	{"MERGE_HEAD", "merge"},
-	{"CHERRY_PICK_HEAD", "cherry-pick"},
-	{"REVERT_HEAD", "revert"},
-	{"sequencer", "cherry-pick"},
-	{"BISECT_START", "bisect"},
+var operations = []struct {
+	file, name string
+	isRef      bool // so that in a reftable it is no file
+}{
+	{"rebase-merge", "rebase", false},
+	{"rebase-apply", "rebase", false},
+	{"MERGE_HEAD", "merge", false},
+	{"CHERRY_PICK_HEAD", "cherry-pick", true},
+	{"REVERT_HEAD", "revert", true},
+	{"sequencer", "cherry-pick", false},
+	{"BISECT_START", "bisect", false},
 }
 
 func operationFiles() []string {
@@ -59,15 +62,24 @@ func (r Repo) Holders(ctx context.Context, branch string) ([]Holder, error) {
 			continue // there are no files to keep in step
 		}
 		if tree.Branch == branch || returnsTo(found.GitDir, branch) {
-			holders = append(holders, Holder{Repo{dir}, found.GitDir, operationIn(found.GitDir)})
+			holders = append(holders, Holder{Repo{dir}, found.GitDir, Repo{dir}.Operation(ctx)})
 		}
 	}
 	return holders, err
 }
 
-func operationIn(gitDir string) string {
+// Operation returns what the checkout is in the middle of, such as "rebase", or "".
+func (r Repo) Operation(ctx context.Context) string {
+	here, err := Find(r.Dir)
+	if err != nil {
+		return ""
+	}
 	for _, op := range operations {
-		if _, err := os.Stat(filepath.Join(gitDir, op.file)); err == nil {
+		_, err := os.Stat(filepath.Join(here.GitDir, op.file))
+		if op.isRef && hasReftable(here.GitDir) {
+			_, err = r.Resolve(ctx, op.file)
+		}
+		if err == nil {
 			return op.name
 		}
 	}
@@ -133,6 +145,12 @@ func (l Loose) InTheWayOf(files []string) []string {
 	return found
 }
 
+// Vetoed reports whether err is that of a move which the repository's
+// reference-transaction hook turned down.
+func Vetoed(err error) bool {
+	return failedWith(err, "aborted by hook", "aborted by the reference-transaction hook")
+}
+
 // unowned keeps a move from counting among the processes of the agent that asked
 // for it, or to stop that agent would cut the move in half.
 const unowned = "OVERSTORY_MARK="
@@ -145,16 +163,17 @@ func (r Repo) FastForward(ctx context.Context, branch, commit, mark string) erro
 		return cmp.Or(err, fmt.Errorf("%s is no longer on %s", r.Dir, branch))
 	}
 	forward := call{
-		args: []string{"merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", commit},
+		// merge.verifySignatures is for others' commits. This one was made here, as by git commit.
+		args: []string{"merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", commit},
 		env:  []string{mark, unowned, "GIT_REFLOG_ACTION=overstory"},
 	}
 	here, err := Find(r.Dir)
 	if err != nil {
 		return err
 	}
-	s := intent{Dir: here.relToCommonDir(here.Top), To: commit, Locks: []string{Branch(branch) + ".lock"}}
-	for _, name := range []string{"index", "HEAD", "ORIG_HEAD"} {
-		s.Locks = append(s.Locks, here.relToCommonDir(filepath.Join(here.GitDir, name+".lock")))
+	s := intent{Dir: here.relToCommonDir(here.Top), To: commit, Locks: []string{Branch(branch) + ".lock", tableLock}}
+	for _, lock := range []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock", tableLock} {
+		s.Locks = append(s.Locks, here.relToCommonDir(filepath.Join(here.GitDir, lock)))
 	}
 	if s.From, err = r.Resolve(ctx, "HEAD"); err != nil {
 		return err

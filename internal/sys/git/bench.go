@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -52,10 +51,11 @@ func (b Bench) Reset(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range append([]string{"index.lock", "HEAD.lock"}, operationFiles()...) {
-		if err := os.RemoveAll(filepath.Join(gitDir, name)); err != nil {
-			return err
-		}
+	if err := clearState(gitDir, operationFiles()...); err != nil {
+		return err
+	}
+	if err := b.dropBorrowedBranch(ctx); err != nil {
+		return err
 	}
 	clean := []string{"clean", "-ffdq"}
 	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `\ `)
@@ -78,44 +78,6 @@ func loadTreeCall(tree string) call {
 func (b Bench) Load(ctx context.Context, tree string) error {
 	_, err := b.runCalls(ctx, loadTreeCall(tree))
 	return err
-}
-
-// ErrRejected wraps the failure of a commit that a hook turned down.
-var ErrRejected = errors.New("a commit hook said no")
-
-// CommitTree commits tree on top of HEAD as a person's git would, with the
-// repository's hooks and signing. With a second parent it is a merge.
-func (b Bench) CommitTree(ctx context.Context, tree, message, second string) (string, error) {
-	if err := b.Load(ctx, tree); err != nil {
-		return "", err
-	}
-	if second != "" {
-		gitDir, err := b.GitDir()
-		if err != nil {
-			return "", err
-		}
-		if _, err := b.runCalls(ctx, plainCall("hook", "run", "--ignore-missing", "pre-merge-commit")); err != nil {
-			return "", fmt.Errorf("%w: %w", ErrRejected, err)
-		}
-		if err := os.WriteFile(filepath.Join(gitDir, "MERGE_HEAD"), []byte(second+"\n"), 0o644); err != nil {
-			return "", err
-		}
-		if err := os.WriteFile(filepath.Join(gitDir, "MERGE_MODE"), []byte("no-ff"), 0o644); err != nil {
-			return "", err
-		}
-	}
-	_, err := b.runCalls(ctx, call{
-		args:  []string{"commit", "--quiet", "--cleanup=whitespace", "--file=-"},
-		stdin: strings.NewReader(message),
-		// Maintenance would start under our mark, and be ended with the gate.
-		env: []string{"GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(os.Getenv("GIT_CONFIG_PARAMETERS")+" 'maintenance.auto=false'")},
-	})
-	if proc.ExitCode(err) == 1 { // git's own failures, such as a key that cannot sign, give 128
-		return "", fmt.Errorf("%w: %w", ErrRejected, err)
-	} else if err != nil {
-		return "", err
-	}
-	return b.Resolve(ctx, "HEAD")
 }
 
 // StartMerge leaves the bench in the middle of merging commit, with the base's
@@ -157,13 +119,5 @@ func (b Bench) Rebuild(ctx context.Context, of Repo, commit string) error {
 	if err := of.ScrapWorktree(b.Dir); err != nil {
 		return err
 	}
-	if err := of.addWorktree(ctx, b.Dir, "--detach", "--no-checkout", "--", b.Dir, commit); err != nil {
-		return err
-	}
-	// A sparse checkout is inherited from the main one, and a gate needs every file.
-	gitDir, err := b.GitDir()
-	if err != nil {
-		return err
-	}
-	return os.RemoveAll(filepath.Join(gitDir, "info", "sparse-checkout"))
+	return of.addEmptyWorktree(ctx, b.Dir, "--detach", "--", b.Dir, commit)
 }

@@ -37,10 +37,30 @@ func (r Repo) ScrapWorktree(path string) error {
 	return err
 }
 
-// UnlockBranch removes the lock on a branch that nobody can be changing.
+// tableLock is the one lock of all the refs in a git folder that keeps them in a reftable.
+const tableLock = "reftable/tables.list.lock"
+
+func hasReftable(gitDir string) bool {
+	_, err := os.Stat(filepath.Join(gitDir, "reftable"))
+	return err == nil
+}
+
+// clearState removes the locks and the named files from the git folder of a linked
+// worktree in which nothing runs.
+func clearState(gitDir string, files ...string) error {
+	for _, name := range append(files, "index.lock", "HEAD.lock", "ORIG_HEAD.lock", tableLock) {
+		if err := os.RemoveAll(filepath.Join(gitDir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// UnlockBranch removes the lock on a branch that nobody can be changing. In a reftable
+// a branch has no lock of its own.
 func (r Repo) UnlockBranch(branch string) error {
 	home, err := Find(r.Dir)
-	if err != nil || branch == "" {
+	if err != nil || branch == "" || hasReftable(home.CommonDir) {
 		return err
 	}
 	return os.RemoveAll(filepath.Join(home.CommonDir, filepath.FromSlash(Branch(branch))+".lock"))
@@ -75,7 +95,7 @@ var errIndexLocked = errors.New("the index is locked")
 // been at work in the meantime.
 func (r Repo) undoFastForward(ctx context.Context, from, to string, alive lifetime) error {
 	here, err := Find(r.Dir)
-	if head, _ := r.Resolve(ctx, "HEAD"); err != nil || here.Top != r.Dir || head != from || operationIn(here.GitDir) != "" {
+	if head, _ := r.Resolve(ctx, "HEAD"); err != nil || here.Top != r.Dir || head != from || r.Operation(ctx) != "" {
 		return nil //nolint:nilerr // it arrived, or the person has moved on
 	}
 	index := filepath.Join(here.GitDir, "index.lock")

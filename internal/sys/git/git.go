@@ -29,6 +29,7 @@ func Env(env proc.Env) proc.Env {
 // call is one run of git that needs more than arguments.
 type call struct {
 	args   []string
+	config []string // KEY=VALUE settings, with no quote in them
 	env    []string
 	stdin  io.Reader
 	stdout io.Writer // takes the output, which is then not returned
@@ -36,6 +37,12 @@ type call struct {
 
 // output runs git and returns its stdout as it is.
 func (r Repo) output(ctx context.Context, c call) ([]byte, error) {
+	// All refs of a reftable share one lock, for which git would wait a tenth of a second.
+	settings := os.Getenv("GIT_CONFIG_PARAMETERS") + " 'reftable.lockTimeout=10000'"
+	for _, setting := range c.config {
+		settings += " '" + setting + "'"
+	}
+	c.env = append([]string{"GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(settings)}, c.env...)
 	out, err := proc.Cmd{
 		Args: append([]string{"git"}, c.args...),
 		Dir:  r.Dir,

@@ -60,7 +60,7 @@ func (r Record) LastHead() string {
 // configuration, and which stay if it is killed.
 func (c Checkout) Locks() (locks []string) {
 	common := os.DirFS(c.CommonDir)
-	for _, pattern := range []string{"*.lock", "worktrees/*/*.lock"} {
+	for _, pattern := range []string{"*.lock", "reftable/*.lock", "worktrees/*/*.lock", "worktrees/*/reftable/*.lock"} {
 		matches, _ := fs.Glob(common, pattern) // the patterns are valid
 		locks = append(locks, matches...)
 	}

@@ -54,5 +54,5 @@ func (r Repo) DeleteRef(ctx context.Context, ref, old string) error {
 
 // updateRef runs a git that changes ref, and leaves no lock if that is killed.
 func (r Repo) updateRef(ctx context.Context, ref string, c call) error {
-	return r.runJournaled(ctx, intent{Locks: []string{ref + ".lock", "packed-refs.lock"}}, c)
+	return r.runJournaled(ctx, intent{Locks: []string{ref + ".lock", "packed-refs.lock", tableLock}}, c)
 }

@@ -11,25 +11,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/sys/proc"
 )
-
-// CommitAll commits all that is uncommitted and not ignored, as a person
-// would, hooks included. It reports false if there was nothing.
-func (r Repo) CommitAll(ctx context.Context, message string) (bool, error) {
-	if err := r.runContended(ctx, "add", "--all"); err != nil {
-		return false, err
-	}
-	same, err := r.runYesNo(ctx, "diff", "--cached", "--quiet", "--no-ext-diff", "--ignore-submodules=none")
-	if err != nil || same && len(r.mergeHeads()) == 0 {
-		return false, err
-	}
-	_, err = r.output(ctx, call{args: []string{"commit", "--quiet", "--file=-"}, stdin: strings.NewReader(message)})
-	if proc.ExitCode(err) == 1 { // git's own failures give 128
-		return false, fmt.Errorf("%w: %w", ErrRejected, err)
-	}
-	return err == nil, err
-}
 
 // mergeHeads returns the commits that an unfinished merge is bringing in.
 func (r Repo) mergeHeads() []string {
@@ -72,6 +54,18 @@ func (r Repo) Keep(ctx context.Context, prefix, commit string) (string, error) {
 // It changes no file, index or ref, and needs no lock, hook, key or identity.
 // The caller must Keep the commit.
 func (r Repo) Snapshot(ctx context.Context, message string, also ...string) (string, error) {
+	return r.SnapshotWith(ctx, message, Extras{Commits: also})
+}
+
+// Extras is work that git status does not show.
+type Extras struct {
+	Files   []string // ignored, or tracked and marked to be overlooked
+	Repos   []string // repositories inside that are ignored, or whose files are tracked
+	Commits []string
+}
+
+// SnapshotWith is Snapshot, with extras in it.
+func (r Repo) SnapshotWith(ctx context.Context, message string, extras Extras) (string, error) {
 	here, err := Find(r.Dir)
 	if err != nil {
 		return "", err
@@ -94,9 +88,9 @@ func (r Repo) Snapshot(ctx context.Context, message string, also ...string) (str
 	headTree, _ := r.run(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{tree}") // none on an unborn branch
 	staged, _ := s.git(ctx, "write-tree")                                        // none while there are conflicts
 	s.addParents(head)
-	s.addParents(also...)
+	s.addParents(extras.Commits...)
 	s.addParents(r.mergeHeads()...)
-	tree, err := s.stageEverything(ctx, message)
+	tree, err := s.stageEverything(ctx, message, extras)
 	if err != nil {
 		return "", err
 	}
@@ -160,7 +154,7 @@ func (s *snapshot) commit(ctx context.Context, tree, message string, parents ...
 }
 
 // stageEverything stages the working tree and returns the resulting tree.
-func (s *snapshot) stageEverything(ctx context.Context, message string) (string, error) {
+func (s *snapshot) stageEverything(ctx context.Context, message string, extras Extras) (string, error) {
 	nested, err := s.Nested(ctx)
 	if err != nil {
 		return "", err
@@ -179,7 +173,30 @@ func (s *snapshot) stageEverything(ctx context.Context, message string) (string,
 	if _, err := s.git(ctx, add...); err != nil {
 		return "", err
 	}
+	for _, path := range extras.Repos {
+		if _, err := s.snapshotNestedRepo(ctx, Repo{filepath.Join(s.Dir, path)}, message+" ("+path+")"); err != nil {
+			return "", err
+		}
+	}
+	if err := s.stageFiles(ctx, extras.Files); err != nil {
+		return "", err
+	}
 	return s.git(ctx, "write-tree")
+}
+
+// stageFiles stages files whatever git has been told of them.
+func (s *snapshot) stageFiles(ctx context.Context, files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	for _, how := range [][]string{{"--force-remove"}, {"--add", "--remove", "--replace"}} {
+		c := savingCall(s.env, slices.Concat([]string{"update-index"}, how, []string{"-z", "--stdin"})...)
+		c.stdin = strings.NewReader(strings.Join(files, "\x00"))
+		if _, err := s.output(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // snapshotNestedRepo returns the commit that stands for a repository inside this
@@ -212,12 +229,16 @@ func (s *snapshot) snapshotNestedRepo(ctx context.Context, inner Repo, message s
 // runWithoutHooks runs git so that no hook, missing identity or line-ending check can
 // keep work from being saved.
 func (r Repo) runWithoutHooks(ctx context.Context, env []string, args ...string) (string, error) {
-	out, err := r.output(ctx, call{
-		args: append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.safecrlf=false", "-c", "core.splitIndex=false"}, args...),
-		env: append([]string{
-			"GIT_AUTHOR_NAME=overstory", "GIT_AUTHOR_EMAIL=overstory@localhost",
-			"GIT_COMMITTER_NAME=overstory", "GIT_COMMITTER_EMAIL=overstory@localhost",
-		}, env...),
-	})
+	out, err := r.output(ctx, savingCall(env, args...))
 	return strings.TrimSpace(string(out)), err
+}
+
+func savingCall(env []string, args ...string) call {
+	c := hookless(args...)
+	c.config = append(c.config, "core.safecrlf=false", "core.splitIndex=false")
+	c.env = append([]string{
+		"GIT_AUTHOR_NAME=overstory", "GIT_AUTHOR_EMAIL=overstory@localhost",
+		"GIT_COMMITTER_NAME=overstory", "GIT_COMMITTER_EMAIL=overstory@localhost",
+	}, env...)
+	return c
 }

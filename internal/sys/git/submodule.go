@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // filledRefs holds, in a submodule, the commits that we checked out, to tell
@@ -96,20 +97,33 @@ func (r Repo) HasNestedCommits(ctx context.Context) (bool, error) {
 	paths, err := r.Nested(ctx)
 	for _, path := range paths {
 		inner := Repo{filepath.Join(r.Dir, path)}
-		if own, err := inner.ownCommits(ctx); err != nil || len(own) > 0 {
-			return err == nil, err
-		}
-		if has, err := inner.HasNestedCommits(ctx); err != nil || has {
+		if has, err := inner.HasOwnCommits(ctx); err != nil || has {
 			return has, err
 		}
 	}
 	return false, err
 }
 
+// HasOwnCommits reports whether this repository, or one inside it, has commits that
+// exist nowhere else.
+func (r Repo) HasOwnCommits(ctx context.Context) (bool, error) {
+	if here, err := Find(r.Dir); err != nil || here.Top != safefile.Resolve(r.Dir) {
+		return false, err // its .git is none, and git would answer for the one around it
+	}
+	if own, err := r.ownCommits(ctx); err != nil || len(own) > 0 {
+		return err == nil, err
+	}
+	return r.HasNestedCommits(ctx)
+}
+
 // ownCommits returns the tips of the commits that were made in this clone and
-// never pushed.
+// never pushed. The reflog has those that git submodule update has moved away from.
 func (r Repo) ownCommits(ctx context.Context) ([]string, error) {
-	out, err := r.run(ctx, "rev-list", "--parents", "--all", "--not", "--remotes", "--tags", "--glob="+filledRefs)
+	args := []string{"rev-list", "--parents", "--all", "--reflog", "--not", "--remotes", "--glob=" + filledRefs}
+	if r.hasRemote(ctx) {
+		args = append(args, "--tags") // which came from there
+	}
+	out, err := r.run(ctx, args...)
 	var tips []string
 	isParent := map[string]bool{}
 	for line := range strings.Lines(out) {
@@ -138,7 +152,9 @@ func (r Repo) FillLFS(ctx context.Context) error {
 }
 
 // UsesLFS reports whether the checkout keeps files in Git LFS.
-func (r Repo) UsesLFS() bool {
+func (r Repo) UsesLFS() bool { return r.usesFilter("lfs") }
+
+func (r Repo) usesFilter(name string) bool {
 	attributes, _ := os.ReadFile(filepath.Join(r.Dir, ".gitattributes")) // most repositories have none
-	return strings.Contains(string(attributes), "filter=lfs")
+	return strings.Contains(string(attributes), "filter="+name)
 }

@@ -50,10 +50,8 @@ func (r Repo) Become(ctx context.Context, branch string, w Work) error {
 	if err := cmp.Or(err, checkIDs(w.Head, w.Files), r.UnlockBranch(branch)); err != nil {
 		return err
 	}
-	for _, left := range []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock"} {
-		if err := os.RemoveAll(filepath.Join(here.GitDir, left)); err != nil {
-			return err
-		}
+	if err := clearState(here.GitDir); err != nil {
+		return err
 	}
 	for _, args := range [][]string{
 		{"read-tree", "-u", "--reset", w.Files},

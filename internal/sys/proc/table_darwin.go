@@ -1,7 +1,11 @@
 package proc
 
 import (
+	"context"
+	"encoding/binary"
 	"os"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,4 +38,31 @@ func parentOf(pid int) int {
 		return -1
 	}
 	return int(info.Eproc.Ppid)
+}
+
+func running(name string) (found []Program) {
+	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid()) // what cannot be listed cannot be seen
+	for _, info := range infos {
+		if unix.ByteSliceToString(info.Proc.P_comm[:]) != name {
+			continue
+		}
+		// This is the number of arguments, the program's path, and then they.
+		pid := int(info.Proc.P_pid)
+		raw, err := unix.SysctlRaw("kern.procargs2", pid)
+		if err != nil || len(raw) < 4 {
+			continue
+		}
+		words := strings.FieldsFunc(string(raw[4:]), func(r rune) bool { return r == 0 })
+		if count := int(binary.NativeEndian.Uint32(raw)); len(words) > 0 {
+			found = append(found, Program{pid, words[1:min(1+count, len(words))]})
+		}
+	}
+	return found
+}
+
+// workingDir asks lsof, since no sysctl tells.
+func workingDir(pid int) string {
+	out, _ := Cmd{Args: []string{"/usr/sbin/lsof", "-a", "-p", strconv.Itoa(pid), "-d", "cwd", "-Fn"}}.Output(context.Background())
+	_, dir, _ := strings.Cut(string(out), "\nn")
+	return strings.TrimSuffix(dir, "\n")
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"strings"
 )
 
 // table lists the live processes and says which have mark in their
@@ -40,4 +41,24 @@ func parentOf(pid int) int {
 	}
 	parent, _ := strconv.Atoi(string(fields[1]))
 	return parent
+}
+
+func running(name string) (found []Program) {
+	dirs, _ := os.ReadDir("/proc") // what cannot be listed cannot be seen
+	for _, dir := range dirs {
+		pid, err := strconv.Atoi(dir.Name())
+		if err != nil {
+			continue
+		}
+		if comm, _ := os.ReadFile("/proc/" + dir.Name() + "/comm"); string(comm) == name+"\n" {
+			args, _ := os.ReadFile("/proc/" + dir.Name() + "/cmdline") // it may have just exited
+			found = append(found, Program{pid, strings.Split(strings.TrimSuffix(string(args), "\x00"), "\x00")})
+		}
+	}
+	return found
+}
+
+func workingDir(pid int) string {
+	dir, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd") // another user's is hidden
+	return dir
 }

@@ -1,0 +1,81 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// cryptFolder is where git-crypt looks for its keys: in a checkout's own git folder,
+// and not in the one that worktrees share.
+const cryptFolder = "git-crypt"
+
+// UsesCrypt reports whether the checkout keeps files encrypted with git-crypt.
+func (r Repo) UsesCrypt() bool {
+	here, err := Find(r.Dir)
+	return err == nil && here.cryptKeys() != "" || r.usesFilter("git-crypt")
+}
+
+// cryptKeys returns git-crypt's folder, or "".
+func (c Checkout) cryptKeys() string {
+	for _, gitDir := range []string{c.GitDir, c.CommonDir} {
+		if _, err := os.Stat(filepath.Join(gitDir, cryptFolder)); err == nil {
+			return filepath.Join(gitDir, cryptFolder)
+		}
+	}
+	return ""
+}
+
+// lendCryptKeys lets a new worktree use this checkout's keys. It gets a link, so that
+// git-crypt lock leaves no copy behind.
+func (c Checkout) lendCryptKeys(to Checkout) error {
+	keys := c.cryptKeys()
+	if keys == "" {
+		return nil
+	}
+	link, err := filepath.Rel(filepath.Join(c.CommonDir, "worktrees", filepath.Base(to.GitDir)), keys)
+	if err != nil {
+		return err
+	}
+	return os.Symlink(link, filepath.Join(to.GitDir, cryptFolder))
+}
+
+// Unencrypted returns the files that this checkout's attributes give to git-crypt, and
+// that a commit after base and up to tip holds in the clear.
+func (r Repo) Unencrypted(ctx context.Context, base, tip string) (files []string, err error) {
+	changes, err := r.list(ctx, "log", "-z", "--format=", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature", "--diff-merges=first-parent", base+".."+tip, "--")
+	if err != nil || len(changes) == 0 {
+		return nil, err
+	}
+	versions := map[string][]Blob{}
+	for change := range slices.Chunk(changes, 2) {
+		fields := strings.Fields(change[0]) // both modes, both ids, and what happened
+		versions[change[1]] = append(versions[change[1]], Blob{fields[1], fields[3]})
+	}
+	names := strings.Join(slices.Sorted(maps.Keys(versions)), "\x00")
+	out, err := r.output(ctx, call{args: []string{"check-attr", "-z", "--stdin", "filter"}, stdin: strings.NewReader(names)})
+	if err != nil {
+		return nil, err
+	}
+	for answer := range slices.Chunk(strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"), 3) {
+		name, filter := answer[0], answer[2]
+		if !strings.HasPrefix(filter, "git-crypt") {
+			continue
+		}
+		for _, blob := range versions[name] {
+			content, err := r.ReadBlob(ctx, blob)
+			if err != nil {
+				return nil, err
+			}
+			if len(content) > 0 && !bytes.HasPrefix(content, []byte("\x00GITCRYPT\x00")) {
+				files = append(files, name)
+				break
+			}
+		}
+	}
+	return files, nil
+}
