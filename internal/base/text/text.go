@@ -29,3 +29,12 @@ func Paragraphs(paragraphs ...string) string {
 func Clip(text string) string {
 	return strings.ToValidUTF8(text[:min(len(text), 16<<10)], "")
 }
+
+// Fenced returns body as a block of code in markdown, which no line of it can end.
+func Fenced(language, body string) string {
+	fence := "````"
+	for strings.Contains(body, fence) {
+		fence += "`"
+	}
+	return fence + language + "\n" + strings.TrimSuffix(body, "\n") + "\n" + fence
+}

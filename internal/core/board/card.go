@@ -154,6 +154,8 @@ type Job struct {
 	Runtime string `json:"runtime,omitempty"`
 	Model   string `json:"model,omitempty"`
 	Command string `json:"command,omitempty"` // a shell command does it, not a model
+	// ChangesTests lets its work land although it fails with the target's tests.
+	ChangesTests bool `json:"changesTests,omitempty"`
 }
 
 // Progress counts the subtasks under a container, cancelled ones aside.

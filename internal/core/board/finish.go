@@ -31,6 +31,7 @@ const (
 	WaitCommandChanged      WaitReason = "command_changed"       // what passed is not its command
 	WaitClosesWithProposals WaitReason = "closes_with_proposals" // it would cancel proposals
 	WaitReview              WaitReason = "review"                // its run has every landing reviewed
+	WaitCheck               WaitReason = "check"                 // see AskOwner
 	WaitLanding             WaitReason = "landing"               // it only has to land
 )
 

@@ -35,6 +35,18 @@ func (s *Store) MarkLanding(ctx context.Context, id, sha string) error {
 	return err
 }
 
+// AskOwner has a done request wait for the owner, because a check at landing has left
+// it to them.
+func (s *Store) AskOwner(ctx context.Context, id string) error {
+	_, err := s.answer(ctx, Program(), id, func(t *tx, c *Card, r *Request) {
+		t.laneRequest(c, r)
+		t.notLanding(c)
+		r.Wait = WaitCheck
+		t.saveRequest(c, r)
+	})
+	return err
+}
+
 // ClearLanding withdraws the intent of a landing that did not happen. The
 // request stays pending.
 func (s *Store) ClearLanding(ctx context.Context, id string) error {

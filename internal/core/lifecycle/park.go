@@ -23,7 +23,9 @@ func (l *Lifecycle) Return(ctx context.Context, a agents.Agent, letter mail.Draf
 		if err := l.Queue.Withdraw(ctx, a.Branch); err != nil {
 			return err
 		}
-		letter.To = a.Name
+		// An agent that sees no other way out is the likelier to cheat.
+		letter.To, letter.Body = a.Name, text.Paragraphs(letter.Body, fmt.Sprintf(
+			"If the task cannot be done as it is written, or only by weakening a test, you may give it up: overstory task close %s --fail REASON", a.Task))
 		if err := l.Outbox.Post(ctx, letter); err != nil {
 			return err
 		}

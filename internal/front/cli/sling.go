@@ -28,6 +28,7 @@ func (a *program) slingCommand() *cli.Command {
 			text("into", "start from `BRANCH` and land there", "base-branch"),
 			text("takeover", "stop the agent `NAME`, and continue with its work, files, task, role and parent"),
 			onFlag(),
+			testsFlag(),
 			toggle("skip-task-check", "take a task id that no tracker knows"),
 			// Neither a scout nor a parent is ever demanded, so these change nothing.
 			&cli.BoolFlag{Name: "skip-scout", Hidden: true},
@@ -67,6 +68,13 @@ func (a *program) sling(ctx context.Context, c *cli.Command, p *app.App) error {
 	}
 	if err := need(c, "name"); err != nil {
 		return err
+	}
+	if c.IsSet("tests") {
+		change, err := changesTests(c, false)
+		if err != nil {
+			return err
+		}
+		req.Admit = p.Editor.SetChangesTests(p.Caller, change)
 	}
 	return a.starting(ctx, p, func(ctx context.Context) (agents.Agent, string, error) {
 		agent, err := p.Work.Assign(ctx, p.Caller, req, c.Bool("skip-task-check"))

@@ -33,7 +33,23 @@ func fieldFlags() []cli.Flag {
 		text("role", "the `ROLE` of its agent in a run"),
 		text("runtime", "its agent CLI in a run, by `NAME`"),
 		text("model", "its `MODEL` in a run"),
+		testsFlag(),
 	}
+}
+
+func testsFlag() cli.Flag {
+	return text("tests", "`change` lets the work land although it passes only by changing tests; the default is keep")
+}
+
+// changesTests reads testsFlag. before is what holds if it was left out.
+func changesTests(c *cli.Command, before bool) (bool, error) {
+	switch value := c.String("tests"); {
+	case !c.IsSet("tests"):
+		return before, nil
+	case value == "change", value == "keep":
+		return value == "change", nil
+	}
+	return false, usage(c, "--tests must be change or keep")
 }
 
 // given returns a flag's value, or nil if it was left out.
@@ -65,9 +81,13 @@ func patchOf(c *cli.Command, job board.Job) (board.Patch, error) {
 			return sql.NullString{String: c.String(name), Valid: c.String(name) != "default"}
 		}),
 	}
+	tests, err := changesTests(c, job.ChangesTests)
+	if err != nil {
+		return p, err
+	}
 	if wanted := (board.Job{
 		Role: or(word("role"), job.Role), Runtime: or(word("runtime"), job.Runtime),
-		Model: or(word("model"), job.Model), Command: or(word("run"), job.Command),
+		Model: or(word("model"), job.Model), Command: or(word("run"), job.Command), ChangesTests: tests,
 	}); wanted != job {
 		p.Job = &wanted
 	}
@@ -120,7 +140,7 @@ func (a *program) taskUpdate(ctx context.Context, c *cli.Command, p *app.App) er
 	switch {
 	case !known:
 		return usage(c, "--status must be open, in_progress, blocked, closed or cancelled")
-	case status == "" && patch == (board.Patch{}) && !slices.ContainsFunc([]string{"run", "role", "runtime", "model"}, c.IsSet):
+	case status == "" && patch == (board.Patch{}) && !slices.ContainsFunc([]string{"run", "role", "runtime", "model", "tests"}, c.IsSet):
 		return usage(c, "name a field to change")
 	}
 	said := "Updated"

@@ -55,6 +55,9 @@ func (p *Printer) Task(t tasks.Task) string {
 		{"Labels", strings.Join(t.Labels, ", ")}, {"Due", t.Due}, {"Win", t.WinCondition},
 		{"Role", t.Job.Role}, {"Runtime", t.Job.Runtime}, {"Model", t.Job.Model}, {"Run", t.Job.Command},
 	}
+	if t.Job.ChangesTests {
+		fields = append(fields, [2]string{"Tests", "change"})
+	}
 	if t.Effort != board.DefaultEffort {
 		fields = append(fields, [2]string{"Effort", t.Effort})
 	}

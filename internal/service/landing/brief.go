@@ -30,7 +30,7 @@ func commonBrief(c merge.Conflict) string {
 	for _, landed := range c.Landed {
 		brief = text.Paragraphs(brief, "### Landed meanwhile: "+text.Summary(landed.Title), text.Clip(landed.Description))
 	}
-	change := "````diff\n" + strings.TrimSuffix(c.Diff, "\n") + "\n````"
+	change := text.Fenced("diff", c.Diff)
 	if text.Clip(c.Diff) != c.Diff {
 		change = fmt.Sprintf("It is long. Read it with: `git diff %.12s %.12s`", c.Base, c.Head)
 	}

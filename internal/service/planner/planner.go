@@ -4,11 +4,9 @@ package planner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -68,11 +66,14 @@ func (s *Service) Write(ctx context.Context, who access.Caller, c Commission, pr
 		return "", err
 	}
 	req.Task = card.TaskID()
-	defer func() { err = errors.Join(err, s.dismiss(context.WithoutCancel(ctx), req)) }()
-	if _, err := s.Team.Start(ctx, who, req); err != nil {
-		return "", err
-	}
-	if err := s.await(ctx, req.Name, progress); err != nil {
+	err = s.Team.RunErrand(ctx, team.Errand{
+		Start: func() (agents.Agent, error) { return s.Team.Start(ctx, who, req) },
+		Over:  func(ctx context.Context, name string) (bool, error) { return s.isOver(ctx, name, progress) },
+		Ended: func(ctx context.Context) error {
+			return s.Board.CancelUnfinished(ctx, req.Task, "no plan was handed in")
+		},
+	})
+	if err != nil {
 		return "", err
 	}
 	draft, err := os.ReadFile(s.Layout.PlanDraft(req.Name))
@@ -85,58 +86,29 @@ func (s *Service) Write(ctx context.Context, who access.Caller, c Commission, pr
 	return path, nil
 }
 
-// await returns once a planner has handed in its plan, or never will.
-func (s *Service) await(ctx context.Context, name string, progress func(agents.Agent)) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	changes, ticks := s.Changes(ctx), time.Tick(time.Second)
-	for {
-		var a agents.Agent
-		var card board.Card
-		waits, err := s.Messaging.Waits(ctx, func(ctx context.Context) (err error) {
-			if a, _, err = fault.Found(s.Agents.Get(ctx, name)); err == nil && a.Name != "" {
-				card, err = s.Board.Card(ctx, a.Task)
-			}
-			return err
-		})
-		if err != nil {
-			return err
+// isOver reports whether a planner has handed in its plan, or never will.
+func (s *Service) isOver(ctx context.Context, name string, progress func(agents.Agent)) (bool, error) {
+	var a agents.Agent
+	var card board.Card
+	waits, err := s.Messaging.Waits(ctx, func(ctx context.Context) (err error) {
+		if a, _, err = fault.Found(s.Agents.Get(ctx, name)); err == nil && a.Name != "" {
+			card, err = s.Board.Card(ctx, a.Task)
 		}
-		if a.Name == "" || a.Cleared {
-			return fault.New(fault.Failed, "%s was removed before it had a plan", name)
-		}
-		progress(a)
-		if a.Done {
-			return nil
-		}
-		gaveUp := a.Phase == agents.Idle && a.Reminders > 0 && !waits.Waiting[name]
-		if card.HeldBy != name || !a.Running() || gaveUp {
-			return fault.New(fault.Failed, "%s handed in no plan: %s", name, cmp.Or(card.Parked, a.Detail, "it ended its turn twice without one")).
-				Hint("try again, perhaps with more said of the goal")
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-changes:
-		case <-ticks:
-		}
-	}
-}
-
-// dismiss leaves neither an agent nor an open card behind.
-func (s *Service) dismiss(ctx context.Context, req sling.Request) error {
-	a, known, _ := fault.Found(s.Agents.Get(ctx, req.Name)) // its start may have failed
-	present := known && !a.Cleared
-	if present {
-		var err error
-		if a, err = s.Team.End(ctx, a, agents.Finished, ""); err != nil {
-			return err
-		}
-	}
-	if err := s.Board.CancelUnfinished(ctx, req.Task, "no plan was handed in"); err != nil || !present {
 		return err
+	})
+	if err != nil {
+		return true, err
 	}
-	return s.Team.Discard(ctx, a)
+	if a.Name == "" || a.Cleared {
+		return true, fault.New(fault.Failed, "%s was removed before it had a plan", name)
+	}
+	progress(a)
+	gaveUp := a.Phase == agents.Idle && a.Reminders > 0 && !waits.Waiting[name]
+	if !a.Done && (card.HeldBy != name || !a.Running() || gaveUp) {
+		return true, fault.New(fault.Failed, "%s handed in no plan: %s", name, cmp.Or(card.Parked, a.Detail, "it ended its turn twice without one")).
+			Hint("try again, perhaps with more said of the goal")
+	}
+	return a.Done, nil
 }
 
 // Submit takes the calling planner's plan if it is fit to run, which finishes
