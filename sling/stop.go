@@ -126,7 +126,7 @@ func (s *Slinger) clear(ctx context.Context, a agents.Agent, force bool) (remove
 			return removed, err
 		}
 		removal := worktree.Removal{Name: a.Name, Branch: a.Branch, Target: a.Target, Landed: a.Landed, Force: force}
-		if removed, err = s.trees.Remove(ctx, removal); err != nil {
+		if removed, err = s.trees.RemoveWithScope(ctx, removal, a.Files); err != nil {
 			return removed, err
 		}
 	}

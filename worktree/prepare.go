@@ -16,12 +16,13 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/stray"
 )
 
 // Prepare makes the linked worktree at dir able to build: it fills in
-// submodules and LFS files, copies Options.Copy and runs Options.Setup. It is
-// for a tree that holds no work, since it discards edits in submodules and
-// replaces earlier copies.
+// submodules and LFS files, copies Options.Copy and any ignored files of
+// core.hooksPath, and runs Options.Setup. It is for a tree that holds no work,
+// since it discards edits in submodules and replaces earlier copies.
 func (m *Manager) Prepare(ctx context.Context, dir string) error {
 	tree, err := checkoutAt(dir)
 	if err != nil {
@@ -36,7 +37,27 @@ func (m *Manager) Prepare(ctx context.Context, dir string) error {
 	if err := m.copyInto(ctx, tree); err != nil {
 		return err
 	}
+	if err := m.copyHooks(ctx, tree); err != nil {
+		return fmt.Errorf("cannot copy the repository's hooks: %w", err)
+	}
 	return m.setUp(ctx, tree)
+}
+
+// copyHooks copies what git needs to run the repository's hooks, and does not track.
+func (m *Manager) copyHooks(ctx context.Context, tree checkout) error {
+	files, err := m.repo.IgnoredHooks(ctx)
+	if err != nil {
+		return err
+	}
+	var copied []string
+	for _, rel := range files {
+		made, err := m.copyMissing(tree, path.Clean(rel))
+		if err != nil {
+			return err
+		}
+		copied = append(copied, made...)
+	}
+	return tree.hide(ctx, copied)
 }
 
 func (m *Manager) setUp(ctx context.Context, tree checkout) error {
@@ -62,7 +83,10 @@ func (m *Manager) setUp(ctx context.Context, tree checkout) error {
 	if err != nil {
 		return err
 	}
-	return tree.hide(ctx, left)
+	if err := tree.hide(ctx, left); err != nil {
+		return err
+	}
+	return stray.NoteSetUp(ctx, tree.Dir)
 }
 
 func (m *Manager) copyInto(ctx context.Context, tree checkout) error {

@@ -38,7 +38,17 @@ type Removed struct {
 // Remove removes a worktree and its branch, or whichever of them is left. The
 // branch stays if it is the target or is checked out elsewhere. A folder that
 // git will not remove, such as a locked one, stays too, and is an error.
-func (m *Manager) Remove(ctx context.Context, r Removal) (_ Removed, err error) {
+//
+// Work that git status does not show is saved to a ref, with or without Force:
+// ignored files that are not dependencies or build output, edits that git was told
+// to overlook, and commits made on a detached HEAD or in a repository inside.
+func (m *Manager) Remove(ctx context.Context, r Removal) (Removed, error) {
+	return m.RemoveWithScope(ctx, r, nil)
+}
+
+// RemoveWithScope is Remove for the worktree of a task that names its files. Ignored
+// ones among those are saved even if they look like build output.
+func (m *Manager) RemoveWithScope(ctx context.Context, r Removal, files []string) (_ Removed, err error) {
 	ctx, step, err := m.begin(ctx, r.Name)
 	if err != nil {
 		return Removed{}, err
@@ -50,7 +60,7 @@ func (m *Manager) Remove(ctx context.Context, r Removal) (_ Removed, err error) 
 	}
 	ctx = context.WithoutCancel(ctx) // half a worktree is of use to nobody
 	removed := Removed{Head: left.branchTip}
-	if removed.Saved, err = m.saveOrRefuse(ctx, r, left); err != nil {
+	if removed.Saved, err = m.saveOrRefuse(ctx, r, left, files); err != nil {
 		return Removed{}, err
 	}
 	if left.registered {
@@ -119,7 +129,7 @@ func (m *Manager) findLeftovers(ctx context.Context, r Removal) (leftovers, erro
 }
 
 // saveOrRefuse refuses to drop work or, with Force, saves it and returns the ref.
-func (m *Manager) saveOrRefuse(ctx context.Context, r Removal, left leftovers) (string, error) {
+func (m *Manager) saveOrRefuse(ctx context.Context, r Removal, left leftovers, files []string) (string, error) {
 	target := cmp.Or(r.Target, "HEAD")
 	unlanded, err := m.anyOutside(ctx, left.tips, r.Landed, target)
 	if err != nil {
@@ -131,22 +141,45 @@ func (m *Manager) saveOrRefuse(ctx context.Context, r Removal, left leftovers) (
 			return "", err
 		}
 	}
-	switch hasWork := unlanded || len(uncommitted) > 0; {
+	switch {
 	case !r.Force && len(uncommitted) > 0:
 		return "", hasWorkFault(r.Name, "uncommitted changes to "+abridge(uncommitted))
 	case !r.Force && unlanded:
 		return "", hasWorkFault(r.Name, "commits that are not on "+target)
-	case left.tree == nil && unlanded:
-		return m.saveCommits(ctx, r.Name, left.tips)
-	case left.tree == nil:
-		return "", nil
-	case !hasWork:
+	}
+	tip, _ := m.resolve(ctx, target) // a target that has gone holds nothing
+	if left.tree == nil {
+		return m.saveWithoutFolder(ctx, r, left, unlanded, tip)
+	}
+	strays, err := left.tree.strays(ctx, left.branch, files, r.Landed, tip)
+	if err != nil {
+		return "", err
+	}
+	if !unlanded && len(uncommitted) == 0 && !strays.Any() {
 		// Landing takes a submodule's commit id along, but not the commit.
 		if has, err := left.tree.HasNestedCommits(ctx); !has {
 			return "", err
 		}
 	}
-	return left.tree.save(ctx, r.Name, left.tips)
+	return left.tree.save(ctx, r.Name, left.tips, strays)
+}
+
+// saveWithoutFolder saves the commits that git remembers of a worktree whose folder is gone.
+func (m *Manager) saveWithoutFolder(ctx context.Context, r Removal, left leftovers, unlanded bool, target string) (string, error) {
+	home, err := git.Find(m.project.Root)
+	if err != nil {
+		return "", err
+	}
+	var commits []string
+	if record := home.Records()[m.Path(r.Name)]; record != "" {
+		commits = slices.DeleteFunc(record.LeftBehind(ctx, left.branch), func(commit string) bool {
+			return m.repo.AnyHas(ctx, []string{left.branchTip, r.Landed, target}, commit)
+		})
+	}
+	if unlanded {
+		commits = append(commits, left.tips...)
+	}
+	return m.saveCommits(ctx, r.Name, commits)
 }
 
 // saveCommits gives each commit a ref, and returns the last.

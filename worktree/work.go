@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/stray"
 )
 
 // savedRefs holds, under each worktree's name, its saves, numbered from 1.
@@ -42,8 +43,10 @@ func (m *Manager) Inspect(ctx context.Context, name, target string) (Work, error
 }
 
 // Commit commits all that is uncommitted in the named worktree, running the
-// repository's hooks. It reports false if there was nothing, and refuses if the
-// worktree has left its branch.
+// repository's hooks. If they turn the message down, it is tried as a
+// Conventional Commit. A repository that was started in the worktree is committed
+// as files. It reports false if there was nothing, and refuses if the worktree has
+// left its branch.
 func (m *Manager) Commit(ctx context.Context, name, message string) (committed bool, err error) {
 	tree, err := m.checkout(name)
 	if err != nil {
@@ -56,7 +59,7 @@ func (m *Manager) Commit(ctx context.Context, name, message string) (committed b
 	if current, err := tree.CurrentBranch(ctx); err != nil {
 		return false, err
 	} else if current != own {
-		return false, fault.New(fault.Invalid, "the worktree of %s has left its branch", name).
+		return false, fault.New(fault.Invalid, "the worktree of %s has left its branch, and is %s", name, git.Standing(current, tree.Operation(ctx))).
 			Hint("finish any rebase there, then: git switch %s", own).About(name)
 	}
 	return tree.CommitAll(ctx, message)
@@ -74,11 +77,18 @@ func (m *Manager) Save(ctx context.Context, name string) (ref string, err error)
 	if err != nil {
 		return "", err
 	}
-	return tree.save(ctx, name, tips)
+	return tree.save(ctx, name, tips, stray.Work{})
 }
 
-func (c checkout) save(ctx context.Context, name string, tips []string) (string, error) {
-	commit, err := c.Snapshot(ctx, "Save the work of "+name, tips...)
+// strays returns the work that git status does not show, unless one of holders has it.
+func (c checkout) strays(ctx context.Context, branch string, files []string, holders ...string) (stray.Work, error) {
+	return stray.Find(ctx, stray.Tree{Dir: c.Top, Branch: branch, Holders: holders, Generated: c.generated(), Scope: files})
+}
+
+func (c checkout) save(ctx context.Context, name string, tips []string, strays stray.Work) (string, error) {
+	extras := strays.Extras()
+	extras.Commits = append(slices.Clip(tips), extras.Commits...)
+	commit, err := c.SnapshotWith(ctx, "Save the work of "+name, extras)
 	if err != nil {
 		return "", fmt.Errorf("cannot save the work of %s: %w", name, err)
 	}
@@ -105,19 +115,27 @@ func (m *Manager) Reset(ctx context.Context, name, commit string) (savedRef stri
 	if err != nil {
 		return "", err
 	}
-	if work.Unlanded || len(work.Uncommitted) > 0 {
-		if savedRef, err = m.Save(ctx, name); err != nil {
-			return "", err
-		}
-	}
 	branch, err := tree.branch(ctx)
 	if err != nil {
-		return savedRef, err
+		return "", err
+	}
+	strays, err := tree.strays(ctx, branch, nil, commit)
+	if err != nil {
+		return "", err
+	}
+	if work.Unlanded || len(work.Uncommitted) > 0 || strays.Any() {
+		tips, err := tree.tips(ctx)
+		if err != nil {
+			return "", err
+		}
+		if savedRef, err = tree.save(ctx, name, tips, strays); err != nil {
+			return "", err
+		}
 	}
 	if err := m.repo.UnlockBranch(branch); err != nil {
 		return savedRef, err
 	}
-	if err := tree.ForceCheckout(ctx, branch, commit); err != nil {
+	if err := tree.ForceCheckout(ctx, branch, commit, strays.Hidden...); err != nil {
 		return savedRef, err
 	}
 	return savedRef, tree.FillSubmodules(ctx, m.project.Root)

@@ -73,6 +73,7 @@ var edges = map[string]string{
 	"sys/layout": "git proc safefile",
 	"sys/nomad":  "config",
 	"sys/sqlite": "safefile",
+	"sys/stray":  "git safefile",
 	"sys/tmux":   "layout proc safefile",
 
 	"base/scope": "fault",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/stray"
 )
 
 // pushed is what the hub is known to have.
@@ -22,7 +23,7 @@ func (w *Worker) Push(ctx context.Context) error {
 		if err := w.readState(pushedFile, &last); err != nil || last.Head == "" {
 			return err
 		}
-		work, err := w.tree().Work(ctx, w.post.Agent.Branch)
+		work, err := w.workState(ctx)
 		if err != nil {
 			return err
 		}
@@ -39,6 +40,14 @@ func (w *Worker) Push(ctx context.Context) error {
 		}
 		return w.writeState(pushedFile, pushed{next.Number, work.Head, fingerprint})
 	})
+}
+
+func (w *Worker) workState(ctx context.Context) (git.Work, error) {
+	a := w.post.Agent
+	return stray.Tree{
+		Dir: a.Worktree, Branch: a.Branch, Holders: []string{git.Branch(a.Target)},
+		Generated: w.trees().Generated(ctx, a.Worktree), Scope: a.Files,
+	}.State(ctx)
 }
 
 func (w *Worker) pushWork(ctx context.Context, known pushed, work git.Work) (err error) {

@@ -15,7 +15,6 @@ import (
 	nomadsite "github.com/overstory-go/overstory/internal/exec/site/nomad"
 	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/sys/config"
-	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
@@ -35,7 +34,7 @@ func (c *Call) Begin(ctx context.Context, worker wire.Arrival) (as wire.Assignme
 		if attempt.Allocation != worker.Allocation {
 			return fault.New(wire.CodeRevoked, "another worker has taken up this attempt of %s", c.agent.Name)
 		}
-		as.Work, err = git.Repo{Dir: c.agent.Worktree}.Work(ctx, c.agent.Branch)
+		as.Work, err = c.tree(ctx).State(ctx)
 		return err
 	}); err != nil {
 		return as, err

@@ -10,6 +10,7 @@ import (
 	nomadsite "github.com/overstory-go/overstory/internal/exec/site/nomad"
 	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/stray"
 	"github.com/overstory-go/overstory/mail"
 )
 
@@ -41,6 +42,12 @@ func (c *Call) Receive(ctx context.Context, d wire.Delivery) error {
 	})
 }
 
+// tree returns the agent's mirror.
+func (c *Call) tree(ctx context.Context) stray.Tree {
+	a := c.agent
+	return stray.Tree{Dir: a.Worktree, Branch: a.Branch, Generated: c.service.Trees.Generated(ctx, a.Worktree), Scope: a.Files}
+}
+
 // mirror makes the agent's worktree here hold work. If it cannot show all of that,
 // such as a repository inside it, the whole is saved to a ref of the attempt's.
 func (c *Call) mirror(ctx context.Context, work git.Work) error {
@@ -48,10 +55,10 @@ func (c *Call) mirror(ctx context.Context, work git.Work) error {
 	if _, err := c.service.Trees.WithSetup("").Restore(ctx, a.Name, a.Branch); err != nil {
 		return err
 	}
-	if err := tree.Become(ctx, a.Branch, work); err != nil {
+	if err := c.tree(ctx).Mirror(ctx, work); err != nil {
 		return err
 	}
-	shown, err := tree.Work(ctx, a.Branch)
+	shown, err := c.tree(ctx).State(ctx)
 	if err != nil {
 		return err
 	}

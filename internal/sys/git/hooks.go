@@ -54,15 +54,15 @@ func (r Repo) Hooks(ctx context.Context) (hooks Hooks, err error) {
 	return hooks, nil
 }
 
-// UntrackedHooks returns the files and folders of a core.hooksPath inside the
-// checkout that a new worktree would lack, such as husky's .husky/_.
-func (r Repo) UntrackedHooks(ctx context.Context) ([]string, error) {
+// IgnoredHooks returns the ignored files of a core.hooksPath that lies in the checkout,
+// such as those of husky's .husky/_. A new worktree lacks them.
+func (r Repo) IgnoredHooks(ctx context.Context) ([]string, error) {
 	hooks, err := r.Hooks(ctx)
 	folder := path.Clean(hooks.Path)
 	if err != nil || folder == "." || !filepath.IsLocal(folder) {
 		return nil, err
 	}
-	return r.list(ctx, "ls-files", "-z", "--others", "--", ":(literal)"+folder)
+	return r.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ":(literal)"+folder)
 }
 
 // runHook runs a hook, if there is one. Its exit status is the error's.

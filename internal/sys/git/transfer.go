@@ -24,10 +24,17 @@ type Work struct {
 }
 
 // Work returns the state of this worktree, which is on branch.
-func (r Repo) Work(ctx context.Context, branch string) (w Work, err error) {
-	if w.Head, err = r.Resolve(ctx, Branch(branch)); err == nil {
-		w.Files, err = r.Snapshot(ctx, "Work so far", w.Head)
+func (r Repo) Work(ctx context.Context, branch string) (Work, error) {
+	return r.WorkWith(ctx, branch, Extras{})
+}
+
+// WorkWith is Work, with extras in its Files.
+func (r Repo) WorkWith(ctx context.Context, branch string, extras Extras) (w Work, err error) {
+	if w.Head, err = r.Resolve(ctx, Branch(branch)); err != nil {
+		return w, err
 	}
+	extras.Commits = append([]string{w.Head}, extras.Commits...)
+	w.Files, err = r.SnapshotWith(ctx, "Work so far", extras)
 	return w, err
 }
 

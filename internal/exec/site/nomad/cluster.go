@@ -48,6 +48,9 @@ func (c Cluster) Check(ctx context.Context, name string) error {
 	if (git.Repo{Dir: c.Layout.Root}).UsesLFS() {
 		return fault.New(fault.Unavailable, "this repository uses Git LFS, whose files do not travel to a node or back").Hint("run it on this machine")
 	}
+	if (git.Repo{Dir: c.Layout.Root}).UsesCrypt() {
+		return fault.New(fault.Unavailable, "this repository uses git-crypt, whose key does not travel to a node").Hint("run it on this machine")
+	}
 	if _, err := c.advertised("0"); err != nil {
 		return err
 	}
