@@ -19,7 +19,8 @@ type attempt struct {
 	*Queue
 	scratch *scratch
 	entry   candidate
-	source  string     // the commit that conflicts with the tip
+	ours    string     // a commit with the files of the tip
+	source  string     // the commit that conflicts with it
 	merged  git.Merged // git's own attempt
 }
 
@@ -136,13 +137,13 @@ func (a *attempt) call(ctx context.Context, t tier) error {
 }
 
 func (a *attempt) startAfresh(ctx context.Context) (tree string, err error) {
-	if a.source, err = a.Queue.source(ctx, a.entry); err != nil {
+	if a.ours, a.source, err = a.sides(ctx, a.entry, a.entry.tip); err != nil {
 		return "", err
 	}
-	err = a.scratch.ready(ctx, a.entry.tip)
+	err = a.scratch.ready(ctx, a.ours)
 	a.scratch.at = ""
 	if err == nil {
-		a.merged, err = a.scratch.MergeTrees(ctx, a.entry.tip, a.source)
+		a.merged, err = a.scratch.MergeTrees(ctx, a.ours, a.source)
 	}
 	return a.entry.tip, err
 }
@@ -159,7 +160,7 @@ func (a *attempt) startMerge(ctx context.Context) (tree string, err error) {
 		// Of two binaries, two links, or a file and a folder that git had to
 		// name apart, a resolver could keep only one.
 		opaque := clash.Ours.ID != "" && clash.Theirs.ID != "" && (file.Ours == nil || file.Theirs == nil || file.Binary())
-		if opaque || strings.HasSuffix(clash.Path, "~"+a.entry.tip) || strings.HasSuffix(clash.Path, "~"+a.source) {
+		if opaque || strings.HasSuffix(clash.Path, "~"+a.ours) || strings.HasSuffix(clash.Path, "~"+a.source) {
 			return "", fmt.Errorf("no edit can keep both sides of %s", clash.Path)
 		}
 	}

@@ -60,7 +60,7 @@ func (b *batch) admit(ctx context.Context, entries []Entry) ([]candidate, error)
 			admitted = append(admitted, c)
 		case !fault.Refused(err): // git's or the disk's trouble, for which the entry stays as it is
 		case code == CodeNoCommits:
-			err = b.end(ctx, c.ends(Unchanged, ""))
+			err = b.endUnchanged(ctx, c)
 		case code == CodeBlocked:
 			err = b.end(ctx, c.ends(Blocked, err.Error()))
 		default:
@@ -71,6 +71,22 @@ func (b *batch) admit(ctx context.Context, entries []Entry) ([]candidate, error)
 		}
 	}
 	return admitted, nil
+}
+
+// endUnchanged ends an entry that has nothing to land, once the tip has passed its
+// accept command.
+func (b *batch) endUnchanged(ctx context.Context, c candidate) error {
+	if c.Accept == "" {
+		return b.end(ctx, c.ends(Unchanged, ""))
+	}
+	verdict, err := b.scratch.run(ctx, b.tip, []string{c.Accept}, Progress{Target: b.target, Entries: []Entry{c.Entry}})
+	if err != nil {
+		return err
+	}
+	if !verdict.Passed {
+		return b.end(ctx, c.fails(GateFailed, fmt.Sprintf("it changes nothing, and on %s %s", b.target, verdict.problem()), verdict))
+	}
+	return b.end(ctx, c.ends(Unchanged, ""))
 }
 
 // gate gates the top of a stack.

@@ -100,6 +100,12 @@ func (b *batch) withWarnings(ctx context.Context, c candidate) Entry {
 	if len(c.omitted) > 0 {
 		c.warn("changes to %s were left out", abridge(c.omitted))
 	}
+	if len(c.own.borrowed) > 0 {
+		c.warn("what %s took in from %s is not its own work, and was left out", c.Branch, abridge(c.own.borrowed))
+	}
+	if c.unfitHistory && b.opts.Strategy != StrategySquash {
+		c.warn("it landed without its commits, since one of them has a file that may not land")
+	}
 	if head, err := b.Queue.tip(ctx, c.Branch); err == nil && head != c.Head {
 		c.warn("%s has moved since it was queued: only %.8s landed", c.Branch, c.Head)
 	}

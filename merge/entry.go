@@ -39,6 +39,9 @@ type Entry struct {
 	// empty, it is taken from the branch.
 	Head   string `json:"head"`
 	Target string `json:"target"`
+	// Start is the commit of the target that the work began on. With it, only what was
+	// done since lands, and not what the target has dropped or another branch has.
+	Start string `json:"start,omitempty"`
 
 	Task        string `json:"taskId"`
 	Agent       string `json:"agentName"`
@@ -54,6 +57,7 @@ type Entry struct {
 	Files     []string `json:"filesModified"`
 	Scope     []string `json:"scope,omitzero"`      // files, folders and globs that it may change; nil is anything
 	Forbidden []string `json:"forbidden,omitempty"` // that it may not change
+	Denied    []string `json:"denied,omitempty"`    // the same, even if they are among Options.SharedFiles
 	Omit      []string `json:"omit,omitempty"`      // whose changes are left out
 
 	Gate   []string `json:"gate,omitempty"`   // shell commands that the new tip must pass
@@ -61,8 +65,10 @@ type Entry struct {
 
 	// The queue sets the rest.
 	Status     Status    `json:"status"`
+	Base       string    `json:"base,omitempty"` // the commit that its own change is made on
 	Tier       Tier      `json:"resolvedTier,omitempty"`
-	Commit     string    `json:"commit,omitempty"` // its commit on the target
+	Commit     string    `json:"commit,omitempty"`  // its commit on the target
+	Dropped    bool      `json:"dropped,omitempty"` // it landed, and Trace has found its work gone since
 	Conflicts  []string  `json:"conflictFiles,omitempty"`
 	Problem    string    `json:"problem,omitempty"`   // why it failed, or what it waits for
 	Log        string    `json:"log,omitempty"`       // the file with the gate's output
@@ -80,6 +86,8 @@ type work struct {
 	Resolved string   // a resolver's commit, which is merged in place of Head
 	Rounds   int      // how often it went to a resolver
 	Warnings []string // for its result
+	Change   string   `json:",omitempty"` // the commit that it landed as, once Commit has more or less than that
+	LastOn   string   `json:",omitempty"` // the last tip that had its work, once it is Dropped
 }
 
 // Outcome is what became of an entry.

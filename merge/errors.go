@@ -7,6 +7,8 @@ import "github.com/overstory-go/overstory/internal/base/fault"
 var (
 	ErrNoCommits   = fault.Sentinel(CodeNoCommits)     // the branch has nothing to land
 	ErrOutOfScope  = fault.Sentinel(CodeOutOfScope)    // it changes files that it may not
+	ErrUndoes      = fault.Sentinel(CodeUndoes)        // it takes back what reached the target after it started
+	ErrUnfit       = fault.Sentinel(CodeUnfit)         // it has conflict markers, a huge file, or what only this machine has
 	ErrConflict    = fault.Sentinel(CodeConflict)      // two changes could not be combined
 	ErrGateFailed  = fault.Sentinel(CodeGateFailed)    // the result did not pass the gate
 	ErrBlocked     = fault.Sentinel(CodeBlocked)       // something in a person's checkout is in the way

@@ -18,11 +18,11 @@ func (q *Queue) Predict(ctx context.Context, e Entry) (Prediction, error) {
 	if err != nil {
 		return Prediction{}, err
 	}
-	source, err := q.source(ctx, c)
+	ours, theirs, err := q.sides(ctx, c, c.tip)
 	if err != nil {
 		return Prediction{}, err
 	}
-	merged, err := q.repo.MergeTrees(ctx, c.tip, source)
+	merged, err := q.repo.MergeTrees(ctx, ours, theirs)
 	if err != nil || len(merged.Clashes) == 0 {
 		return Prediction{Tier: TierClean, Conflicts: []string{}, Reason: "git merges it cleanly"}, err
 	}

@@ -26,6 +26,8 @@ import (
 const (
 	CodeNoCommits  = "no_commits"   // the branch has nothing to land
 	CodeOutOfScope = "out_of_scope" // it changes files that it may not
+	CodeUndoes     = "undoes"       // it takes back what reached the target after it started
+	CodeUnfit      = "unfit"        // it has conflict markers, a huge file, or what only this machine has
 	CodeConflict   = "conflict"     // two changes could not be combined
 	CodeGateFailed = "gate_failed"  // the result did not pass the gate
 	CodeBlocked    = "blocked"      // something in a person's checkout is in the way
@@ -140,6 +142,13 @@ func Open(ctx context.Context, dir string, opts Options) (*Queue, error) {
 	db, err := sqlite.Open(ctx, project.BoardDB(), sqlite.Schema{Owner: "merge", Steps: []string{schema}})
 	if err != nil {
 		return nil, err
+	}
+	tips, err := sqlite.Open(ctx, project.BoardDB(), tipsSchema)
+	if err == nil {
+		err = tips.Close() // db is the same file
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
 	return &Queue{opts: opts, layout: project, repo: git.Repo{Dir: project.Root}, db: db}, nil
 }

@@ -111,13 +111,13 @@ func (b *batch) claim(ctx context.Context, c candidate) (*scratch, string, error
 
 // describe returns the conflict of c as a resolver is told it.
 func (q *Queue) describe(ctx context.Context, c candidate, s *scratch) (Conflict, error) {
-	conflict := Conflict{Entry: c.Entry, Dir: s.Dir, Files: c.Conflicts, Base: c.base, Tip: c.tip, Mark: s.Mark}
+	conflict := Conflict{Entry: c.Entry, Dir: s.Dir, Files: c.Conflicts, Base: c.Base, Tip: c.tip, Mark: s.Mark}
 	var err error
-	if conflict.Diff, err = q.repo.Patch(ctx, c.base, c.Head); err != nil {
+	if conflict.Diff, err = q.repo.Patch(ctx, c.Base, c.Head); err != nil {
 		return conflict, err
 	}
 	const most = 10
-	messages, err := q.repo.Messages(ctx, c.base, c.tip, most, c.Conflicts...)
+	messages, err := q.repo.Messages(ctx, c.Base, c.tip, most, c.Conflicts...)
 	if err != nil {
 		return conflict, err
 	}

@@ -50,7 +50,12 @@ func (q *Queue) newestFirst(ctx context.Context, target string, commits []Commit
 			return nil, cmp.Or[error](err, fault.New(fault.NotFound, "commit %.8s is not on %s", c.SHA, target).About(c.Task))
 		}
 	}
-	sorted = slices.SortedFunc(slices.Values(commits), func(a, b Commit) int {
+	sorted = slices.Clone(commits)
+	slices.Reverse(sorted) // for those that were squashed into one, which come in the order of their tasks
+	slices.SortStableFunc(sorted, func(a, b Commit) int {
+		if a.SHA == b.SHA {
+			return 0
+		}
 		newer, containsErr := q.repo.Contains(ctx, a.SHA, b.SHA)
 		err = cmp.Or(err, containsErr)
 		if newer {
@@ -61,26 +66,44 @@ func (q *Queue) newestFirst(ctx context.Context, target string, commits []Commit
 	return sorted, err
 }
 
-// revert commits the reverse of c on top. It merges a child of c that has the
-// files of c's parent, which makes c the base of the merge.
+// changeOf returns the commit that differs from its parent by c's landing alone. It is not
+// c's own once a person has flattened or squashed that.
+func (q *Queue) changeOf(ctx context.Context, c Commit) (string, error) {
+	landings, err := q.results(ctx, `status = 'merged' AND result ->> '$.entry.commit' = ? AND result ->> '$.entry.taskId' = ?`, c.SHA, c.Task)
+	if err != nil || len(landings) == 0 {
+		return c.SHA, err
+	}
+	change, exists, err := fault.Found(q.repo.Resolve(ctx, landings[len(landings)-1].change()))
+	if err == nil && !exists {
+		return "", fault.New(fault.NotFound, "the landing of %s was rewritten, and git no longer has it as it was", c.Task).
+			Hint("take it back by hand; its work ends in %.12s", c.SHA).About(c.Task)
+	}
+	return change, err
+}
+
+// revert commits the reverse of c on top.
 func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, omit []string) (string, error) {
-	parent, err := q.repo.Resolve(ctx, c.SHA+"^")
+	change, err := q.changeOf(ctx, c)
 	if err != nil {
 		return "", err
 	}
-	changed, err := q.repo.Changed(ctx, parent, c.SHA)
+	parent, err := q.repo.Resolve(ctx, change+"^")
 	if err != nil {
 		return "", err
 	}
-	tree, err := q.restore(ctx, parent, c.SHA, scope.Scope(omit).Inside(changed))
+	changed, err := q.repo.Changed(ctx, parent, change)
 	if err != nil {
 		return "", err
 	}
-	reverse, err := q.repo.DraftCommit(ctx, tree, "Reverse "+c.SHA, c.SHA)
+	tree, err := q.restore(ctx, parent, change, scope.Scope(omit).Inside(changed))
 	if err != nil {
 		return "", err
 	}
-	merged, err := s.merge(ctx, top, reverse)
+	ours, reverse, err := q.sidesOver(ctx, change, top, tree)
+	if err != nil {
+		return "", err
+	}
+	merged, err := s.merge(ctx, ours, reverse)
 	if err != nil {
 		return "", err
 	}

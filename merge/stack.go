@@ -80,7 +80,7 @@ func (b *batch) add(ctx context.Context, c *candidate, onto string) (failureHand
 		return nil, err
 	}
 	if c.Accept != "" {
-		verdict, err := b.scratch.gate(ctx, commit, []string{c.Accept}, Progress{Target: b.target, Entries: []Entry{c.Entry}})
+		verdict, err := b.scratch.run(ctx, commit, []string{c.Accept}, Progress{Target: b.target, Entries: []Entry{c.Entry}})
 		if err != nil || !verdict.Passed {
 			return func() error { return b.blame(ctx, *c, verdict) }, err
 		}
@@ -95,11 +95,11 @@ func (b *batch) add(ctx context.Context, c *candidate, onto string) (failureHand
 // combine merges c into onto by tiers 1 and 2. It returns the tree, or the
 // result that c has if no later tier helps.
 func (b *batch) combine(ctx context.Context, c *candidate, onto string) (string, *Result, error) {
-	source, err := b.source(ctx, *c)
+	ours, theirs, err := b.sides(ctx, *c, onto)
 	if err != nil {
 		return "", nil, err
 	}
-	merged, err := b.scratch.merge(ctx, onto, source)
+	merged, err := b.scratch.merge(ctx, ours, theirs)
 	if err != nil || len(merged.Clashes) == 0 {
 		c.Tier = cmp.Or(c.Tier, TierClean)
 		return merged.Tree, nil, err
@@ -122,14 +122,14 @@ func (b *batch) combine(ctx context.Context, c *candidate, onto string) (string,
 // messages, which the branch's own last subject has already satisfied.
 func (b *batch) commit(ctx context.Context, c candidate, onto, tree string) (string, error) {
 	second := c.Head
-	if b.opts.Strategy == StrategySquash {
+	if b.opts.Strategy == StrategySquash || c.own.apart || c.unfitHistory {
 		second = ""
 	}
 	commit, err := b.scratch.commit(ctx, onto, second, tree, c.message(c.subject()))
 	if !errors.Is(err, git.ErrRejected) {
 		return commit, err
 	}
-	own, _ := b.repo.Messages(ctx, c.base, c.Head, 1) // without it, the rejection stands
+	own, _ := b.repo.Messages(ctx, c.Base, c.Head, 1) // without it, the rejection stands
 	if len(own) == 0 {
 		return "", err
 	}

@@ -71,7 +71,7 @@ func (q *Queue) Enqueue(ctx context.Context, e Entry) (Entry, error) {
 	}
 	e.Status, e.EnqueuedAt, e.SettledAt, e.work = StatusPending, q.now(), time.Time{}, work{}
 	e.Tier, e.Commit, e.Conflicts, e.Problem, e.Log, e.RedTarget = "", "", nil, "", "", false
-	e.Files = append([]string{}, e.Files...)
+	e.Files, e.Dropped = append([]string{}, e.Files...), false
 	err := q.db.Write(ctx, func(ctx context.Context) error {
 		open, err := q.List(ctx, Filter{Open: true, Branch: e.Branch})
 		if err != nil {
@@ -143,6 +143,11 @@ func (q *Queue) settle(ctx context.Context, r Result) error {
 	return q.db.Write(ctx, func(ctx context.Context) error {
 		if err := q.replace(ctx, r.work.Revision, r); err != nil {
 			return err
+		}
+		if r.Outcome == Landed {
+			if err := q.rememberTip(ctx, r.Target, r.Commit); err != nil {
+				return err
+			}
 		}
 		return q.opts.Ledger.Settled(ctx, r)
 	})

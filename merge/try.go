@@ -12,14 +12,17 @@ import (
 func (q *Queue) Try(ctx context.Context, e Entry) (result GateResult, err error) {
 	err = q.withLandingLock(ctx, func(s *scratch) error {
 		c, err := q.verifyAgainstTip(ctx, e)
+		if fault.CodeOf(err) == CodeNoCommits && e.Accept != "" {
+			result, err = s.run(ctx, c.tip, []string{e.Accept}, Progress{Target: e.Target, Entries: []Entry{e}})
+			return err
+		} else if err != nil {
+			return err
+		}
+		ours, theirs, err := q.sides(ctx, c, c.tip)
 		if err != nil {
 			return err
 		}
-		source, err := q.source(ctx, c)
-		if err != nil {
-			return err
-		}
-		merged, err := s.merge(ctx, c.tip, source)
+		merged, err := s.merge(ctx, ours, theirs)
 		if err != nil {
 			return err
 		}

@@ -8,12 +8,13 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // Verify checks that an entry has something to land and changes only what it
-// may. It fills in Files, and Head if that is empty.
+// may. It fills in Files and Base, and Head if that is empty.
 func (q *Queue) Verify(ctx context.Context, e Entry) (Entry, error) {
 	c, err := q.verifyAgainstTip(ctx, e)
 	return c.Entry, err
@@ -23,8 +24,10 @@ func (q *Queue) Verify(ctx context.Context, e Entry) (Entry, error) {
 type candidate struct {
 	Entry
 	tip     string
-	base    string   // where it parted from the target
+	own     ownWork
 	omitted []string // the files whose changes are left out
+	// unfitHistory says that one of its commits has what may not land, though its head has not.
+	unfitHistory bool
 }
 
 func (e Entry) checkNames() error {
@@ -48,29 +51,36 @@ func (q *Queue) verifyAgainstTip(ctx context.Context, e Entry) (candidate, error
 	return q.verifyAgainst(ctx, e, tip)
 }
 
-// verifyAgainst verifies e. A refusal is a fault; any other error is git's.
-func (q *Queue) verifyAgainst(ctx context.Context, e Entry, tip string) (c candidate, err error) {
+// locate finds e's head, and its own work in relation to tip.
+func (q *Queue) locate(ctx context.Context, e Entry, tip string) (c candidate, err error) {
 	c = candidate{Entry: e, tip: tip}
-	c.RedTarget = false // that was said of an earlier try
 	if c.Head == "" {
 		if c.Head, err = q.tip(ctx, e.Branch); err != nil {
 			return c, err
 		}
 	}
-	c.base, err = q.repo.MergeBase(ctx, tip, c.Head)
-	if proc.ExitCode(err) == 1 {
-		return c, fault.New(fault.Invalid, "%s and %s have no history in common", e.Branch, e.Target).About(e.Branch)
-	} else if err != nil {
+	fork, err := q.repo.MergeBase(ctx, tip, c.Head)
+	if err != nil && proc.ExitCode(err) != 1 { // there is none once the target's very first commit is amended
 		_, missing := q.repo.Resolve(ctx, c.Head)
 		return c, cmp.Or(missing, err)
 	}
-	squashed, err := q.landedBefore(ctx, c)
+	c.own, err = q.findOwnWork(ctx, c, fork)
+	if err == nil && c.own.base == "" {
+		err = fault.New(fault.Invalid, "%s and %s have no history in common", e.Branch, e.Target).About(e.Branch)
+	}
+	c.Base = c.own.base
+	return c, err
+}
+
+// verifyAgainst verifies e. A refusal is a fault; any other error is git's.
+func (q *Queue) verifyAgainst(ctx context.Context, e Entry, tip string) (candidate, error) {
+	e.RedTarget = false // that was said of an earlier try
+	c, err := q.locate(ctx, e, tip)
 	if err != nil {
 		return c, err
 	}
-	if c.base == c.Head || squashed {
-		return c, fault.New(CodeNoCommits, "%s has no commits that %s lacks", e.Branch, e.Target).
-			Hint("commit the work first").About(e.Branch)
+	if len(c.own.commits) == 0 {
+		return c, c.nothingToLand("%s has no commits that %s lacks", e.Branch, e.Target)
 	}
 	// A resolution on a tip that was since taken back would bring that tip back.
 	if c.work.Resolved != "" {
@@ -78,60 +88,58 @@ func (q *Queue) verifyAgainst(ctx context.Context, e Entry, tip string) (c candi
 			c.work.Resolved, c.Tier, c.Conflicts = "", "", nil
 		}
 	}
-	changed, err := q.repo.Changed(ctx, c.base, c.Head)
+	edits, err := q.repo.Edits(ctx, c.Base, c.Head)
 	if err != nil {
 		return c, err
 	}
-	c.Files, c.omitted = scope.Scope(e.Omit).Outside(changed), scope.Scope(e.Omit).Inside(changed)
+	c.omitted = scope.Scope(e.Omit).Inside(pathsOf(edits))
+	edits = slices.DeleteFunc(edits, func(edit git.Edit) bool { return scope.Scope(e.Omit).Covers(edit.Path) })
+	c.Files = slices.Sorted(slices.Values(pathsOf(edits)))
 	if len(c.Files) == 0 {
-		return c, fault.New(CodeNoCommits, "the commits of %s change nothing that can land", e.Branch).
-			Hint("commit the work first").About(e.Branch)
+		return c, c.nothingToLand("the commits of %s change nothing that can land", e.Branch)
 	}
-	if strays := q.filesOutOfScope(e, c.Files); len(strays) > 0 {
-		return c, fault.New(CodeOutOfScope, "%s changes files that are not its own: %s", e.Branch, abridge(strays)).
-			Hint("add them to its files or, on that branch, put them back and commit: git restore --source=%.12s --staged --worktree -- %s", c.base, proc.Quote(strays...)).About(strays...)
-	}
-	return c, nil
-}
-
-// landedBefore reports whether c's very commit has landed, and is still on the
-// target. Of a squash git cannot tell, and would land it again over whatever has
-// been done to it since.
-func (q *Queue) landedBefore(ctx context.Context, c candidate) (bool, error) {
-	earlier, err := q.results(ctx, `branch = ? AND status = 'merged'`, c.Branch)
-	for _, r := range earlier {
-		if r.Head == c.Head && r.Commit != "" {
-			if there, err := q.repo.Contains(ctx, c.tip, r.Commit); there || err != nil {
-				return there, err
-			}
+	for _, check := range []func(context.Context, candidate, []git.Edit) error{q.checkUndoing, q.checkScope, q.checkContent} {
+		if err := check(ctx, c, edits); err != nil {
+			return c, err
 		}
 	}
-	return false, err
+	fit, err := q.historyIsFit(ctx, c)
+	c.unfitHistory = !fit
+	return c, err
+}
+
+func (c candidate) nothingToLand(format string, args ...any) error {
+	if len(c.own.borrowed) > 0 {
+		return fault.New(CodeOutOfScope, "all that %s has to land is the work of %s", c.Branch, abridge(c.own.borrowed)).
+			Hint("that lands only for a task that names it; to be rid of it: git reset --hard %s", proc.Quote(c.Target)).About(c.Branch)
+	}
+	return fault.New(CodeNoCommits, format, args...).Hint("commit the work first").About(c.Branch)
+}
+
+// checkScope refuses changes to files that are not c's own.
+func (q *Queue) checkScope(_ context.Context, c candidate, _ []git.Edit) error {
+	const putBack = "on that branch, put them back and commit: git restore --source=%.12s --staged --worktree -- %s"
+	if denied := scope.Scope(c.Denied).Inside(c.Files); len(denied) > 0 {
+		return fault.New(CodeOutOfScope, "%s changes files that no agent's work may: %s", c.Branch, abridge(denied)).
+			Hint(putBack, c.Base, proc.Quote(denied...)).About(denied...)
+	}
+	if strays := q.filesOutOfScope(c.Entry, c.Files); len(strays) > 0 {
+		return fault.New(CodeOutOfScope, "%s changes files that are not its own: %s", c.Branch, abridge(strays)).
+			Hint("add them to its files or, "+putBack, c.Base, proc.Quote(strays...)).About(strays...)
+	}
+	return nil
 }
 
 // filesOutOfScope returns the files that e may not change.
 func (q *Queue) filesOutOfScope(e Entry, files []string) []string {
 	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 		// Some file systems would put .OverStory in the project's folder too.
-		if top, _, _ := strings.Cut(file, "/"); strings.EqualFold(top, layout.Folder) {
+		if top, _, _ := strings.Cut(file, "/"); strings.EqualFold(top, layout.Folder) || scope.Scope(e.Denied).Covers(file) {
 			return false
 		}
 		return scope.Scope(q.opts.SharedFiles).Covers(file) ||
 			!scope.Scope(e.Forbidden).Covers(file) && (e.Scope == nil || scope.Scope(e.Scope).Covers(file))
 	})
-}
-
-// source returns the commit to merge for c: what a resolver made of it, or its
-// head with the omitted files put back.
-func (q *Queue) source(ctx context.Context, c candidate) (string, error) {
-	if c.work.Resolved != "" || len(c.omitted) == 0 {
-		return cmp.Or(c.work.Resolved, c.Head), nil
-	}
-	tree, err := q.restore(ctx, c.Head, c.base, c.omitted)
-	if err != nil {
-		return "", err
-	}
-	return q.repo.DraftCommit(ctx, tree, "Leave out "+abridge(c.omitted), c.Head)
 }
 
 // restore returns tree with files as they are in from.

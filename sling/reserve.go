@@ -137,7 +137,11 @@ func (s *Slinger) takeTask(ctx context.Context, sp *spawn) error {
 	if err != nil {
 		return err
 	}
-	base, lane := board.Baseline{Head: sp.from}, board.Lane{Branch: sp.Branch}
+	start, err := s.startOf(ctx, sp)
+	if err != nil {
+		return err
+	}
+	base, lane := board.Baseline{Head: start}, board.Lane{Branch: sp.Branch}
 	switch {
 	case sp.request.Run != "":
 		_, err = s.board.StartRun(ctx, board.Program(), sp.Task, sp.Name, base, lane)
@@ -146,6 +150,9 @@ func (s *Slinger) takeTask(ctx context.Context, sp *spawn) error {
 		return s.board.StartPlanning(ctx, board.Program(), sp.Task, sp.Name)
 	case card.Lane == nil && card.HeldBy == cmp.Or(sp.request.Caller, board.HeldByOwner): // claimed, to be handed out
 		if _, err = s.board.Handover(ctx, board.Program(), sp.Task, sp.Name, lane); err != nil {
+			return err
+		}
+		if err := s.board.StartOver(ctx, sp.Branch, start); err != nil {
 			return err
 		}
 		return s.groups.Join(ctx, cmp.Or(sp.Parent, mail.Owner), sp.Task)
@@ -162,6 +169,18 @@ func (s *Slinger) takeTask(ctx context.Context, sp *spawn) error {
 		return err
 	}
 	return s.groups.Join(ctx, cmp.Or(sp.Parent, mail.Owner), sp.Task)
+}
+
+// startOf returns the commit that an agent's work begins on, or began on if it goes on with
+// work that is there.
+func (s *Slinger) startOf(ctx context.Context, sp *spawn) (string, error) {
+	if old := sp.previous; old != nil && old.Branch != "" && !old.Cleared {
+		return s.board.StartOf(ctx, old.Branch)
+	}
+	if sp.from == "" {
+		return s.board.StartOf(ctx, sp.Branch)
+	}
+	return sp.from, nil
 }
 
 func (s *Slinger) takeFiles(ctx context.Context, sp *spawn) error {

@@ -76,7 +76,10 @@ func (s *Slinger) readyTree(ctx context.Context, a agents.Agent) (saved string, 
 		if err != nil {
 			return "", err
 		}
-		return s.trees.Reset(ctx, a.Name, tip)
+		if saved, err = s.trees.Reset(ctx, a.Name, tip); err != nil {
+			return saved, err
+		}
+		return saved, s.board.StartOver(ctx, a.Branch, tip)
 	}
 	if a.PID == 0 { // hooks that it inherited would fire beside ours
 		if err := s.trees.Discard(ctx, a.Worktree, inheritedHooks); err != nil {

@@ -27,6 +27,25 @@ type Rule struct {
 
 func (r Rule) appliesTo(role string) bool { return len(r.Roles) == 0 || slices.Contains(r.Roles, role) }
 
+// DeniedPaths returns the paths in the repository that the rules forbid the role to change.
+func (p Policy) DeniedPaths() (paths scope.Scope) {
+	for _, rule := range p.Rules {
+		if rule.Command != "" || !rule.appliesTo(p.Role) {
+			continue
+		}
+		pattern := path.Clean(rule.Path)
+		if rest, inHome := strings.CutPrefix(pattern, "~/"); inHome {
+			pattern = path.Join(p.Home, rest)
+		}
+		if !filepath.IsAbs(pattern) {
+			paths = append(paths, pattern)
+		} else if rel, inside := under(p.Root, safefile.Resolve(pattern)); inside {
+			paths = append(paths, rel)
+		}
+	}
+	return paths
+}
+
 func (r Rule) matches(name string, args []string) bool {
 	words := strings.Fields(r.Command)
 	if len(words) == 0 || !wordMatches(path.Base(words[0]), name) {

@@ -19,10 +19,12 @@ func (l *Lifecycle) Recover(ctx context.Context) error {
 	r := recovery{l}
 	var failures []error
 	for _, step := range []func(context.Context) error{
+		r.furnish,
 		l.Reap,
 		l.Queue.Recover,
 		r.recoverReverts,
 		r.recoverHolds,
+		l.TraceLandings,
 		r.expireProposals,
 		l.Outbox.Flush,
 	} {
@@ -33,6 +35,9 @@ func (l *Lifecycle) Recover(ctx context.Context) error {
 
 // recovery is the steps of Recover.
 type recovery struct{ *Lifecycle }
+
+// furnish brings back what git clean has taken, lest what we write there next shows in git status.
+func (r recovery) furnish(context.Context) error { return r.Layout.Furnish() }
 
 func (r recovery) expireProposals(ctx context.Context) error {
 	if expired, err := r.Board.Sweep(ctx); err != nil || expired == 0 {

@@ -16,7 +16,7 @@ import (
 // Submission is an agent's claim that its task is finished, once it is verified.
 type Submission struct {
 	Agent   string
-	Entry   merge.Entry // with no Head if there is nothing to land
+	Entry   merge.Entry // with no Files if there is nothing to land, and no Head if nothing to check either
 	Request board.RequestInput
 	// Notice, if it has a subject, goes to the agent's superior.
 	Notice mail.Draft
@@ -81,7 +81,7 @@ func (l *Lifecycle) fileDoneRequest(ctx context.Context, a agents.Agent, card bo
 	if err != nil {
 		return err
 	}
-	judged, unchanged := a.Run != "" && !run.IsPlan(), s.Entry.Head == ""
+	judged, unchanged := a.Run != "" && !run.IsPlan(), len(s.Entry.Files) == 0
 	if unchanged && judged && !a.ReadOnly && a.Command == "" {
 		s.Request.Flags = append(s.Request.Flags, board.FlagNoChangeInTree)
 	}
@@ -89,17 +89,23 @@ func (l *Lifecycle) fileDoneRequest(ctx context.Context, a agents.Agent, card bo
 	if err != nil {
 		return err
 	}
-	if unchanged {
-		err = l.Queue.Withdraw(ctx, a.Branch)
-	} else {
+	queued := s.Entry.Head != ""
+	if queued {
 		s.Entry.Request = r.ID
 		_, err = l.Queue.Enqueue(ctx, s.Entry)
+	} else {
+		err = l.Queue.Withdraw(ctx, a.Branch)
 	}
 	if err != nil {
 		return err
 	}
-	if unchanged && (r.Wait == board.WaitLanding || r.Wait == board.WaitReview || !judged) {
+	switch nothingToJudge := unchanged && (r.Wait == board.WaitLanding || r.Wait == board.WaitReview || !judged); {
+	case nothingToJudge && !queued:
 		return l.AcceptUnchanged(ctx, a, r.ID, "")
+	case nothingToJudge && r.Wait != board.WaitLanding: // only its accept command is left
+		if _, err := l.Board.Accept(ctx, board.Program(), r.ID, ""); err != nil {
+			return err
+		}
 	}
 	return l.Log(ctx, a, event.Event{Kind: event.Done, Text: text.Summary(r.Comment)})
 }

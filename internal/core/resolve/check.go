@@ -159,14 +159,7 @@ func except(a, b wordSet) wordSet {
 // markers than the sides account for. A heading's underline looks like one.
 func (f File) hasConflictMarkers(result []byte) bool {
 	return slices.ContainsFunc([]string{"<<<<<<<", "|||||||", "=======", ">>>>>>>"}, func(marker string) bool {
-		count := func(data []byte) (n int) {
-			for line := range strings.Lines(string(data)) {
-				if word, _, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " "); word == marker {
-					n++
-				}
-			}
-			return n
-		}
+		count := func(data []byte) int { return countMarker(data, marker) }
 		ours, theirs := count(f.Ours), count(f.Theirs)
 		return count(result) > max(ours, theirs, ours+theirs-count(f.Base))
 	})

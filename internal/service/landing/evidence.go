@@ -7,17 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/merge"
 )
-
-// CodeLandStale refuses work that would bring back landings that were taken off
-// its target.
-const CodeLandStale fault.Code = "land_stale"
 
 // Evidence is what git says of the work behind a done request.
 type Evidence struct {
@@ -56,30 +51,10 @@ func GatherEvidence(ctx context.Context, repo git.Repo, base, head string) (Evid
 
 // evidenceFor returns the evidence of a verified entry, which may have nothing to land.
 func (s *Service) evidenceFor(ctx context.Context, e merge.Entry) (Evidence, error) {
-	if e.Head == "" {
+	if len(e.Files) == 0 {
 		return Evidence{}, nil
 	}
-	base, err := s.Repo.MergeBase(ctx, git.Branch(e.Target), e.Head)
-	if err != nil {
-		return Evidence{}, err
-	}
-	return GatherEvidence(ctx, s.Repo, base, e.Head)
-}
-
-// checkNoStaleLanding refuses work that holds a landing which its target lacks:
-// the target was set back to be rid of that.
-func (s *Service) checkNoStaleLanding(ctx context.Context, e merge.Entry, work Evidence) error {
-	if len(work.Commits) < 2 {
-		return nil
-	}
-	known, err := s.Board.LaneCommits(ctx)
-	for _, c := range work.Commits {
-		if known.Landed[c.SHA] || known.Reverted[c.SHA] > 0 {
-			return fault.New(CodeLandStale, "%s has %.7s (%s), which is no longer on %s", e.Branch, c.SHA, c.Subject, e.Target).
-				Hint("keep only your own commits: git rebase --onto %s %.12s", e.Target, c.SHA).About(c.SHA)
-		}
-	}
-	return err
+	return GatherEvidence(ctx, s.Repo, e.Base, e.Head)
 }
 
 // DoneRequest returns the request to finish on this evidence.

@@ -61,14 +61,14 @@ func (s *Service) Verify(ctx context.Context, a agents.Agent, c Claim) (lifecycl
 			return submission, err
 		}
 	}
+	if holds && submission.Entry.Head == "" && card.Lane != nil {
+		if submission.Entry, err = s.EntryForNoChange(ctx, a, card); err != nil {
+			return submission, err
+		}
+	}
 	work, err := s.evidenceFor(ctx, submission.Entry)
 	if err != nil {
 		return submission, err
-	}
-	if a.Run != "" {
-		if err := s.checkNoStaleLanding(ctx, submission.Entry, work); err != nil {
-			return submission, err
-		}
 	}
 	reason := cmp.Or(c.Reason, card.Title)
 	submission.Request = work.DoneRequest(reason)
@@ -107,6 +107,19 @@ func (s *Service) verifyBranch(ctx context.Context, a agents.Agent, card board.C
 		return entry, fault.New(fault.Invalid, "%s changes %s", a.Branch, text.Summary(strings.Join(entry.Files, ", "))).
 			Hint("close the task without --no-change")
 	}
+	return entry, err
+}
+
+// EntryForNoChange returns the entry of a task that has nothing to land, by which the
+// queue holds the target to its accept command. It has no Head if there is no such command.
+func (s *Service) EntryForNoChange(ctx context.Context, a agents.Agent, card board.Card) (merge.Entry, error) {
+	entry, err := s.EntryFor(ctx, a, card)
+	if err != nil || entry.Accept == "" || a.ReadOnly && card.AcceptCmd == nil { // the project's is for work on files
+		return merge.Entry{}, err
+	}
+	entry.Auto = true // nothing lands, so nobody need ask for it
+	entry.Head, err = s.Repo.Resolve(ctx, git.Branch(a.Target))
+	entry.Start = entry.Head
 	return entry, err
 }
 

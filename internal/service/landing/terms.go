@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -12,11 +13,16 @@ import (
 // EntryFor returns the terms on which an agent's branch lands. They come from the
 // project and the run, and never from the branch.
 func (s *Service) EntryFor(ctx context.Context, a agents.Agent, card board.Card) (merge.Entry, error) {
+	start, err := s.Board.StartOf(ctx, a.Branch)
+	if err != nil {
+		return merge.Entry{}, err
+	}
+	generated := append(s.Trees.Generated(ctx, a.Worktree), s.GeneratedOnNode(a.Name)...)
 	e := merge.Entry{
-		Branch: a.Branch, Target: a.Target, Task: a.Task, Agent: a.Name,
+		Branch: a.Branch, Target: a.Target, Start: start, Task: a.Task, Agent: a.Name,
 		Title: card.Title, Description: card.Desc, Request: card.Request, Scripted: a.Command != "",
 		Auto: s.Config.Merge.Auto, Omit: s.Omitted(),
-		Forbidden: append(s.Trees.Generated(ctx, a.Worktree), s.GeneratedOnNode(a.Name)...),
+		Forbidden: generated, Denied: append(s.Guard.DeniedPaths(a), scope.Scope(s.Config.Worktrees.Copy).Inside(generated)...),
 	}
 	if len(a.Files) > 0 {
 		e.Scope = a.Files

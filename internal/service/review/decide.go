@@ -141,7 +141,14 @@ func (s *Service) acceptWork(ctx context.Context, actor board.Actor, d Decision,
 	}
 	work := landing.EvidenceOf(r)
 	if work.Head == "" {
-		return merge.Entry{}, s.Lifecycle.AcceptUnchanged(ctx, a, r.ID, comment)
+		e, err := s.Landing.EntryForNoChange(ctx, a, d.Task.Card)
+		if err != nil {
+			return e, err
+		}
+		if e.Head == "" {
+			return e, s.Lifecycle.AcceptUnchanged(ctx, a, r.ID, comment)
+		}
+		return s.Queue.Enqueue(ctx, e)
 	}
 	e, err := s.Landing.EntryFor(ctx, a, d.Task.Card) // on the terms that hold now
 	if err != nil {

@@ -67,13 +67,15 @@ func (s Snapshot) Doing(a agents.Agent) string {
 }
 
 // Snapshot returns the project as it is now, with inbox's unread mail counted.
-// An agent whose pane has gone is first recorded as dead. Beyond that, it starts
-// no process in a repository that go-git can read.
+// An agent whose pane has gone is first recorded as dead, and landings are followed
+// if their target has moved. Beyond that, it starts no process in a repository that go-git
+// can read.
 func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
 	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []runs.Report{}, misconfigured: v.Misconfigured}
 	if err := v.Lifecycle.Reap(ctx); err != nil {
 		return s, err
 	}
+	v.Events.AddFailure(ctx, "the look at the targets", v.Lifecycle.TraceLandings(ctx)) // a project that cannot be written can still be looked at
 	unread, err := v.Mail.Unread(ctx)
 	if err != nil {
 		return s, err

@@ -50,7 +50,7 @@ func (c *Checkpoints) Save(ctx context.Context, who access.Caller, name, progres
 	}
 	point := c.last(a)
 	point.ProgressSummary, point.PendingWork = cmp.Or(progress, point.ProgressSummary), cmp.Or(pending, point.PendingWork)
-	listFiles(ctx, a, point)
+	c.listFiles(ctx, a, point)
 	return point, c.write(ctx, a, point)
 }
 
@@ -65,7 +65,7 @@ func (c *Checkpoints) Clear(who access.Caller, name string) error {
 // Refresh brings all that the program knows in an agent's checkpoint up to date.
 func (c *Checkpoints) Refresh(ctx context.Context, a agents.Agent) error {
 	point := c.last(a)
-	listFiles(ctx, a, point)
+	c.listFiles(ctx, a, point)
 	return c.write(ctx, a, point)
 }
 
@@ -87,8 +87,9 @@ func (c *Checkpoints) Recap(name string) string {
 	return point.String()
 }
 
-func listFiles(ctx context.Context, a agents.Agent, point *agents.Checkpoint) {
-	if files, err := touched(ctx, a); err == nil { // else its worktree is gone, and the last list stands
+func (c *Checkpoints) listFiles(ctx context.Context, a agents.Agent, point *agents.Checkpoint) {
+	start, _ := c.Board.StartOf(ctx, a.Branch)            // the list can do without
+	if files, err := touched(ctx, a, start); err == nil { // else its worktree is gone, and the last list stands
 		point.FilesModified = files
 	}
 }

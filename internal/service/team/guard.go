@@ -33,16 +33,25 @@ func (g *Guard) Policy(ctx context.Context, a agents.Agent, role agents.Role) (g
 		Role: a.Role, Writes: guard.Writes(role.Writes),
 		Worktree: a.Worktree, Root: g.Layout.Root, State: g.Layout.State, Home: g.Home,
 		Branch: a.Branch, Target: a.Target,
-		Files: a.Files, Shared: g.Config.Merge.SharedFiles, Owners: map[string]scope.Scope{},
-	}
-	for _, rule := range g.Config.Guards.Deny {
-		policy.Rules = append(policy.Rules, guard.Rule(rule))
+		Files: a.Files, Shared: g.Config.Merge.SharedFiles, Owners: map[string]scope.Scope{}, Rules: g.rules(),
 	}
 	others, err := g.OthersFiles(ctx, a)
 	for name, files := range others {
 		policy.Owners[name] = files
 	}
 	return policy, err
+}
+
+func (g *Guard) rules() (rules []guard.Rule) {
+	for _, rule := range g.Config.Guards.Deny {
+		rules = append(rules, guard.Rule(rule))
+	}
+	return rules
+}
+
+// DeniedPaths returns the paths in the repository that the project forbids an agent to change.
+func (g *Guard) DeniedPaths(a agents.Agent) []string {
+	return guard.Policy{Role: a.Role, Root: g.Layout.Root, Home: g.Home, Rules: g.rules()}.DeniedPaths()
 }
 
 // OthersFiles returns the files that keep an agent with none of its own out. A

@@ -1,6 +1,7 @@
 package team
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,8 +11,9 @@ import (
 	"github.com/overstory-go/overstory/merge"
 )
 
-// touched returns the files that an agent has changed, committed or not.
-func touched(ctx context.Context, a agents.Agent) ([]string, error) {
+// touched returns the files that an agent has changed, committed or not. start is
+// the commit that it began on, if that is known.
+func touched(ctx context.Context, a agents.Agent, start string) ([]string, error) {
 	if a.ReadOnly {
 		return nil, nil
 	}
@@ -20,7 +22,7 @@ func touched(ctx context.Context, a agents.Agent) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	base, err := tree.MergeBase(ctx, git.Branch(a.Target), head)
+	base, err := tree.MergeBase(ctx, head, git.Branch(a.Target), cmp.Or(start, git.Branch(a.Target)))
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +36,7 @@ func touched(ctx context.Context, a agents.Agent) ([]string, error) {
 
 // HasWorked reports whether an agent has changed anything. In doubt, it has.
 func HasWorked(ctx context.Context, a agents.Agent) bool {
-	files, err := touched(ctx, a)
+	files, err := touched(ctx, a, "")
 	return err != nil || len(files) > 0
 }
 
@@ -61,7 +63,15 @@ func (s *Service) Diff(ctx context.Context, name string, stat bool) (string, err
 	if err != nil {
 		return "", err
 	}
-	base, err := s.Repo.MergeBase(ctx, git.Branch(a.Target), work)
+	card, _, err := fault.Found(s.Board.Card(ctx, a.Task)) // a coordinator has none
+	if err != nil {
+		return "", err
+	}
+	start, err := s.Board.StartOf(ctx, a.Branch)
+	if err != nil {
+		return "", err
+	}
+	base, err := s.Queue.Base(ctx, merge.Entry{Branch: a.Branch, Head: work, Target: a.Target, Start: start, Task: a.Task, Title: card.Title, Description: card.Desc})
 	if err != nil {
 		return "", err
 	}

@@ -27,9 +27,9 @@ func (r Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
 	return there, err
 }
 
-// MergeBase returns the commit where the histories of a and b part.
-func (r Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
-	return r.run(ctx, "merge-base", a, b)
+// MergeBase returns the commit where the history of a parts from that of all others.
+func (r Repo) MergeBase(ctx context.Context, a string, others ...string) (string, error) {
+	return r.run(ctx, append([]string{"merge-base", a}, others...)...)
 }
 
 // Changed returns, sorted, the paths whose content, mode or kind differs
