@@ -58,6 +58,7 @@ SEED  ?= 1
 WALKS ?= 20
 chaos: tmux
 	go test ./internal/service -run TestNoKillBreaksAPromise -count 1 -v -timeout 2h -walks $(WALKS) -walk-seed $(SEED)
+	go test ./internal/service -run TestAnOwnerWhoKeepsUsingGit -count 1 -timeout 2h -owner-runs 50 -owner-seed $(SEED)
 	CHAOS_KILLS=$(KILLS) CHAOS_SEED=$(SEED) go test ./internal/e2e -run TestChaos -count 1 -v -timeout 2h
 
 lint:
