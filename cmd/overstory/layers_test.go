@@ -22,14 +22,14 @@ var rows = []string{
 	"cluster/*",
 	"app",
 	"service/*",
-	"core/lifecycle compat/legacy",
+	"core/lifecycle core/planfile compat/legacy",
 	"sling",
 	"core/wiring",
 	"merge group",
 	"exec/site exec/site/* exec/gate exec/wire",
 	"core/agentstate core/access core/outbox",
 	"agents mail worktree",
-	"core/board core/event core/guard core/plan core/provider core/resolve core/spend toolkit/* compat/tracker exec/pane exec/runtime",
+	"core/board core/event core/guard core/plan core/planedit core/provider core/resolve core/spend toolkit/* compat/tracker exec/pane exec/runtime",
 	"sys/*",
 	"base/* templates",
 }
@@ -39,7 +39,7 @@ var rows = []string{
 var edges = map[string]string{
 	"front/cli": "hook mcp tui web",
 
-	"service/loop":       "status delegation runs messaging issues landing team relocate budget",
+	"service/loop":       "status delegation liveplan runs messaging issues landing team relocate budget",
 	"service/doctor":     "status remote runs team relocate",
 	"service/status":     "runs messaging team budget",
 	"service/remote":     "session messaging team budget",
@@ -47,6 +47,7 @@ var edges = map[string]string{
 	"service/moveover":   "issues landing",
 	"service/delegation": "messaging tasks landing team",
 	"service/planner":    "messaging tasks landing team",
+	"service/liveplan":   "runs",
 	"service/runs":       "review tasks landing team relocate budget",
 	"service/messaging":  "tasks issues landing team",
 	"service/groups":     "issues",
@@ -60,6 +61,8 @@ var edges = map[string]string{
 	"exec/site/local": "exec/site",
 	"exec/site/nomad": "exec/site exec/wire",
 
+	"core/lifecycle":  "planfile",
+	"core/planedit":   "board plan",
 	"core/guard":      "exec/runtime",
 	"core/spend":      "exec/runtime",
 	"toolkit/boulder": "core/plan omo",

@@ -21,6 +21,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/groups"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/liveplan"
 	"github.com/overstory-go/overstory/internal/service/loop"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/moveover"
@@ -81,6 +82,7 @@ type App struct {
 	Groups      *groups.Service
 	Issues      *issues.Service
 	Landing     *landing.Service
+	LivePlans   *liveplan.Service
 	Loop        *loop.Service
 	Messaging   *messaging.Service
 	MoveOver    *moveover.Service
@@ -198,6 +200,7 @@ func (a *App) Reopen(ctx context.Context) (*App, error) {
 
 // Close closes the project.
 func (a *App) Close() error {
+	a.Runs.Leave()
 	if a.borrowed {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/outbox"
+	"github.com/overstory-go/overstory/internal/core/planfile"
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/core/wiring"
 	"github.com/overstory-go/overstory/internal/exec/pane"
@@ -118,7 +119,7 @@ func (c *core) openStores(ctx context.Context) error {
 	path := c.layout.BoardDB()
 	var openers []sqlite.Opener
 	for _, schema := range []sqlite.Schema{
-		outbox.Schema, outbox.WarningSchema, delegation.Schema, landing.TrialSchema, issues.Schema, legacy.HistorySchema,
+		outbox.Schema, outbox.WarningSchema, planfile.Schema, delegation.Schema, landing.TrialSchema, issues.Schema, legacy.HistorySchema,
 	} {
 		openers = append(openers, sqlite.Into(&c.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, schema) }))
 	}
@@ -170,7 +171,7 @@ func (c *core) build() {
 		Layout: c.layout, Repo: c.repo, Now: c.now,
 		DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Groups: c.groups, Events: c.events,
 		Outbox: c.outbox, Queue: c.queue, Slinger: c.slinger,
-		Plans:          lifecycle.Plans{Layout: c.layout, Board: c.board, Works: c.works()},
+		Plans:          planfile.Plans{Layout: c.layout, DB: c.db, Board: c.board, Works: c.works()},
 		ConfiguredGate: c.configuredGate, EnsureLoop: c.ensureLoop,
 		Meter: func(ctx context.Context, a agents.Agent) error { return c.services.Budget.Meter(ctx, a) },
 	}

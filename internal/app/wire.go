@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/groups"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/liveplan"
 	"github.com/overstory-go/overstory/internal/service/loop"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/moveover"
@@ -107,6 +108,10 @@ func (c *core) wireRuns(a *App) {
 		Slinger: c.slinger, Lifecycle: c.lifecycle, Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Landing: a.Landing, Review: a.Review,
 		HaltLoop: c.haltLoop, CloseSites: c.closeSites,
 	}
+	a.LivePlans = &liveplan.Service{
+		Layout: c.layout, Now: c.now, DB: c.db, Board: c.board, Events: c.events, Plans: c.lifecycle.Plans, Runs: a.Runs,
+		CheckAgents: a.Survey().CheckAgents,
+	}
 	a.Planner = &planner.Service{
 		Layout: c.layout, Agents: c.agents, Board: c.board, Slinger: c.slinger,
 		Team: a.Team, Landing: a.Landing, Editor: a.Editor, Messaging: a.Messaging, Changes: c.changes,
@@ -154,7 +159,7 @@ func (c *core) wireOversight(a *App) {
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Slinger: c.slinger, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Landing: a.Landing, Issues: a.Issues, Messaging: a.Messaging,
-		Runs: a.Runs, Delegation: a.Delegation, Status: a.Status,
+		Runs: a.Runs, LivePlans: a.LivePlans, Delegation: a.Delegation, Status: a.Status,
 		Upkeep: &team.Upkeep{
 			Config: c.config, Now: c.now, Sites: c.sites,
 			DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Outbox: c.outbox, Trees: c.trees,

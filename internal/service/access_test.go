@@ -121,7 +121,9 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"Runs.Complete": failure(r.Runs.Complete(ctx, nobody)),
 		"Runs.Preview":  failure(r.Runs.Preview(ctx, nobody, crew, board.RunSettings{})),
 		"Runs.Register": failure(r.Runs.Register(ctx, nobody, runs.Order{}, quiet)),
-		"Runs.StopAll":  failure(r.Runs.StopAll(ctx, nobody)),
+
+		"LivePlans.Accept": failure(r.LivePlans.Accept(ctx, nobody, "plan.md", "")),
+		"Runs.StopAll":     failure(r.Runs.StopAll(ctx, nobody)),
 
 		"Sessions.Hook": r.Sessions.Hook(ctx, nobody, start, runtime.Reply{}, respond),
 

@@ -38,6 +38,7 @@ type Run struct {
 	RunSettings
 	ApprovedAt    time.Time `json:"approvedAt"`
 	StartFailures int       `json:"startFailures,omitempty"` // in a row
+	Edits         PlanEdits `json:"edits,omitzero"`
 }
 
 // ApproveItem is a card as the owner was shown it.
@@ -111,7 +112,8 @@ func (t *tx) runnable(shown []*Card, settings RunSettings) {
 
 func (t *tx) approve(epic *Card, settings RunSettings) {
 	settings.Parallel = cmp.Or(max(settings.Parallel, 0), t.opts.MaxLanes)
-	epic.Run = &Run{settings, t.now, cmp.Or(epic.Run, &Run{}).StartFailures}
+	before := cmp.Or(epic.Run, &Run{})
+	epic.Run = &Run{settings, t.now, before.StartFailures, before.Edits}
 	epic.Paused, epic.Parked = "", ""
 	t.confirm(epic)
 }

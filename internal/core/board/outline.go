@@ -27,18 +27,23 @@ func (c Card) IsPlan() bool { return c.Run != nil && c.Run.Plan != "" }
 // Going reports whether an approved epic may still start work.
 func (c Card) Going() bool { return c.Paused == "" && !c.Status.Finished() }
 
-// generation, in a card's Row, comes before what tells it from an earlier card of
-// the same row.
+// generation, in a card's Row, comes before what tells it from another card with the
+// same key.
 const generation = "\t"
 
 // PlanKey returns the key of the card's task in its plan.
-func (c Card) PlanKey() string {
-	key, _, _ := strings.Cut(c.Row, generation)
+func (c Card) PlanKey() string { return keyOfRow(c.Row) }
+
+func keyOfRow(row string) string {
+	key, _, _ := strings.Cut(row, generation)
 	return key
 }
 
-// NextRow returns the Row for a new card that does this card's row again.
-func (c Card) NextRow() string { return c.PlanKey() + generation + c.ID.String() }
+// SpareRow returns the Row for a card whose key has gone to another.
+func SpareRow(key string, card ID) string { return keyOfRow(key) + generation + card.String() }
+
+// Ticked reports whether the card is done only because its row says so.
+func (c Card) Ticked() bool { return c.ticked }
 
 // RunOf returns the approved epic that a card is under, or the zero card.
 func (s *Store) RunOf(ctx context.Context, card Card) (Card, error) {

@@ -11,6 +11,7 @@ import (
 
 // PlanRow is a task of a plan.
 type PlanRow struct {
+	ID            ID     // its card; zero gives it a new one
 	Key           string // what the row is known by; unique in its plan
 	Title, Desc   string
 	Paths         []string
@@ -18,30 +19,50 @@ type PlanRow struct {
 	Accept        string
 	Job           Job
 	Done, Blocked bool
+	// Keep leaves the card as it is, but for its key, its place and its links.
+	Keep bool `json:"-"`
 }
 
-// SyncPlan makes the epic of the plan run.Plan match rows, and approves it
-// with run. The file is the owner's word, so no rule on titles, sizes or
-// approval refuses it. Work that has started or landed outlives any edit.
-func (s *Store) SyncPlan(ctx context.Context, title string, run RunSettings, rows []PlanRow) (Card, error) {
-	return write(ctx, s, Owner(""), toCommand, func(t *tx) Card {
+// ApprovePlan approves the epic of the plan run.Plan with run, and makes one if there
+// is none. The file is the owner's word, so no rule on titles, sizes or approval
+// refuses it.
+func (s *Store) ApprovePlan(ctx context.Context, run RunSettings) (Card, error) {
+	return write(ctx, s, Owner(""), toCommand, func(t *tx) Card { return *t.planEpic(run) })
+}
+
+// MovePlan records that an epic's plan is now at path.
+func (s *Store) MovePlan(ctx context.Context, ref, path string) error {
+	_, err := s.change(ctx, Owner(""), toCommand, ref, func(t *tx, epic *Card) {
+		if t.need(epic.IsPlan(), fault.Invalid, "%s is not a plan", epic.ID); epic.IsPlan() {
+			epic.Run.Plan = t.filled("plan's path", path)
+			t.save(epic)
+		}
+	})
+	return err
+}
+
+// SyncRows makes a plan's epic match rows, and returns the card of each. Work that has
+// started or landed outlives any edit.
+func (s *Store) SyncRows(ctx context.Context, ref, title string, rows []PlanRow) ([]ID, error) {
+	return write(ctx, s, Owner(""), toCommand, func(t *tx) (ids []ID) {
 		t.checkRows(rows)
 		t.mayReblock = true // followLinks spares the held cards
-		epic := t.planEpic(title, run)
-		children := t.children(epic)
-		byRow := map[string]*Card{}
-		for _, c := range children {
-			byRow[cmp.Or(c.Row, c.formerRow)] = c
+		epic := t.writable(ref)
+		if title = oneLine(title); epic.Title != title {
+			epic.Title = title
+			t.save(epic)
 		}
+		children := t.children(epic)
 
-		listed := map[*Card]bool{}
+		byRow, listed := map[string]*Card{}, map[*Card]bool{}
 		for rank, row := range rows {
-			if byRow[row.Key] == nil {
-				byRow[row.Key] = t.draft(NewCard{})
-				byRow[row.Key].ParentID = epic.ID
+			c := t.card(row.ID)
+			if c == nil {
+				c, row.Keep = t.draft(NewCard{}), false
+				c.ParentID = epic.ID
 			}
-			t.followRow(byRow[row.Key], row, rank)
-			listed[byRow[row.Key]] = true
+			t.followRow(c, row, rank)
+			byRow[row.Key], listed[c], ids = c, true, append(ids, c.ID)
 		}
 		for i, c := range only(children, func(c *Card) bool { return !listed[c] }) {
 			t.leaveOut(c, len(rows)+i)
@@ -49,9 +70,28 @@ func (s *Store) SyncPlan(ctx context.Context, title string, run RunSettings, row
 		for _, row := range rows {
 			t.followLinks(byRow[row.Key], each(row.After, func(key string) *Card { return orBlank(byRow[key]) }))
 		}
-		t.settle()
-		return *epic
+		return ids
 	})
+}
+
+// RowsOfCards returns a plan's rows as its cards have them, and those that were taken
+// out of it.
+func (s *Store) RowsOfCards(ctx context.Context, ref string) (listed, removed []PlanRow, err error) {
+	listed, err = view(ctx, s, func(t *tx) (listed []PlanRow) {
+		for _, c := range t.children(t.resolve(ref)) {
+			row := PlanRow{
+				ID: c.ID, Key: keyOfRow(cmp.Or(c.Row, c.formerRow)), Title: c.Title, Desc: c.Desc, Paths: c.Paths, Job: c.Job,
+				After: each(t.among(c.BlockedBy), (*Card).PlanKey), Accept: *cmp.Or(c.AcceptCmd, new("")), Done: c.ticked, Blocked: c.Blocked,
+			}
+			if c.Row != "" {
+				listed = append(listed, row)
+			} else if c.formerRow != "" {
+				removed = append(removed, row)
+			}
+		}
+		return listed
+	})
+	return listed, removed, err
 }
 
 // checkRows refuses rows that repeat a key, name an unknown one or form a cycle.
@@ -82,12 +122,12 @@ func (t *tx) checkRows(rows []PlanRow) {
 	}
 }
 
-func (t *tx) planEpic(title string, run RunSettings) *Card {
+func (t *tx) planEpic(run RunSettings) *Card {
 	t.filled("plan's path", run.Plan)
 	epic := first(only(t.runs(), func(c *Card) bool { return c.Run.Plan == run.Plan }))
 	switch {
 	case epic == nil:
-		epic = t.draft(NewCard{Kind: KindEpic})
+		epic = t.draft(NewCard{Kind: KindEpic, Title: oneLine(run.Plan)})
 		epic.Rank = t.nextRank(0)
 	case isCancelled(epic):
 		t.restore(epic)
@@ -97,21 +137,30 @@ func (t *tx) planEpic(title string, run RunSettings) *Card {
 			run.Gate = epic.Run.Gate
 		}
 	}
-	epic.Title = cmp.Or(oneLine(title), oneLine(run.Plan))
 	t.approve(epic, run)
 	return epic
 }
 
 func (t *tx) followRow(c *Card, row PlanRow, rank int) {
-	if isCancelled(c) && (c.formerRow != "" || row.Done) {
+	if isCancelled(c) && (c.formerRow != "" || row.Done && !row.Keep) {
 		t.restoreRow(c)
 	}
-	if c.ticked && !row.Done {
+	if c.ticked && !row.Done && !row.Keep {
 		t.setStatus(c, StatusPlanned, "")
 	}
 
 	old := *c
 	c.Row, c.formerRow, c.Rank = row.Key, "", rank
+	if !row.Keep {
+		t.copyRow(c, row)
+	}
+	if !reflect.DeepEqual(old, *c) {
+		t.save(c)
+	}
+}
+
+// copyRow gives c what its row says. Why it was parked holds no longer.
+func (t *tx) copyRow(c *Card, row PlanRow) {
 	c.AcceptCmd = nil
 	if row.Accept != "" {
 		c.AcceptCmd = &row.Accept
@@ -120,12 +169,12 @@ func (t *tx) followRow(c *Card, row PlanRow, rank int) {
 		c.Title, c.Desc, c.Job = cmp.Or(oneLine(row.Title), oneLine(row.Key)), row.Desc, row.Job
 		c.Paths, c.Blocked = append([]string{}, row.Paths...), row.Blocked
 	}
+	if c.Parked != "" {
+		t.pause(c, false)
+	}
 	if row.Done && !c.container() && c.Status.waiting() {
 		t.withdraw(c, func(*Request) bool { return true })
-		c.Status, c.Paused, c.Parked, c.ticked = StatusDone, "", "", true
-	}
-	if !reflect.DeepEqual(old, *c) {
-		t.save(c)
+		c.Status, c.Paused, c.ticked = StatusDone, "", true
 	}
 }
 

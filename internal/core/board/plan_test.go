@@ -1,6 +1,7 @@
 package board
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,12 +12,19 @@ func row(key string, after ...string) PlanRow { return PlanRow{Key: key, Title: 
 
 func ticked(r PlanRow) PlanRow { r.Done = true; return r }
 
-// sync syncs a plan, and returns its epic and its cards' refs by row.
+// sync syncs a plan, whose rows go by their keys, and returns its epic and its cards'
+// refs by row.
 func (f *fixture) sync(rows ...PlanRow) (string, map[string]string) {
-	epic := must(f.SyncPlan(f.ctx, "Plan", RunSettings{Plan: "plan.md"}, rows)).ID.String()
+	epic := must(f.ApprovePlan(f.ctx, RunSettings{Plan: "plan.md"})).ID.String()
+	listed, removed, err := f.RowsOfCards(f.ctx, epic)
+	for _, known := range must(append(listed, removed...), err) {
+		if i := slices.IndexFunc(rows, func(r PlanRow) bool { return r.Key == known.Key }); i >= 0 {
+			rows[i].ID = known.ID
+		}
+	}
 	byRow := map[string]string{}
-	for _, c := range must(f.Children(f.ctx, epic)) {
-		byRow[c.Row] = c.ID.String()
+	for i, id := range must(f.SyncRows(f.ctx, epic, "Plan", rows)) {
+		byRow[rows[i].Key] = id.String()
 	}
 	return epic, byRow
 }
@@ -96,15 +104,16 @@ func TestOnlyABrokenPlanIsRefused(t *testing.T) {
 	f := newFixture(t)
 	f.add(owner, KindEpic, "", "Plan")
 	long := strings.Repeat("é", 70<<10)
-	f.sync(PlanRow{Key: "1", Title: "same"}, PlanRow{Key: "2", Title: "same"}, PlanRow{Key: "3", Title: long, Desc: long, Paths: make([]string, 200)})
+	epic, _ := f.sync(PlanRow{Key: "1", Title: "same"}, PlanRow{Key: "2", Title: "same"}, PlanRow{Key: "3", Title: long, Desc: long, Paths: make([]string, 200)})
 	for _, rows := range [][]PlanRow{{row("a"), row("a")}, {row("a", "z")}, {row("a", "b"), row("b", "a")}, {row("")}} {
-		f.refused(fault.Invalid, errOf(f.SyncPlan(f.ctx, "Plan", RunSettings{Plan: "plan.md"}, rows)))
+		f.refused(fault.Invalid, errOf(f.SyncRows(f.ctx, epic, "Plan", rows)))
 	}
 }
 
 func TestARunKeepsItsGateWhileWorkIsUnderWay(t *testing.T) {
 	f := newFixture(t)
-	must(f.SyncPlan(f.ctx, "Plan", RunSettings{Plan: "plan.md", Target: "main", Gate: []string{"make"}}, []PlanRow{row("a")}))
+	must(f.ApprovePlan(f.ctx, RunSettings{Plan: "plan.md", Target: "main", Gate: []string{"make"}}))
+	must(f.SyncRows(f.ctx, "t-1", "Plan", []PlanRow{row("a")}))
 	f.start("t-2")
 	epic, _ := f.sync(row("a"))
 	equal(t, f.get(epic).Run.RunSettings, RunSettings{Plan: "plan.md", Target: "main", Gate: []string{"make"}, Parallel: MaxLanes})

@@ -75,6 +75,7 @@ func (t *tx) canStart(c *Card) (epic *Card) {
 	t.none(t.openBlockers(c), CodeNotReady, "%s waits for", c.ID)
 	t.none(only(t.ancestors(c), func(above *Card) bool { return !t.matches(above, freeSQL) }), CodeNotReady, "%s is held back by", c.ID)
 	t.need(t.matches(c, readySQL), CodeNotReady, "%s is not ready", c.ID).Hint("see: overstory task show %s", c.ID).About(c.ID.String())
+	t.need(!epic.Run.Edits.Holds(c.ID), CodeNotReady, "%s waits for an edit of its plan", c.ID)
 	byEpic, total := slots(t.lanes())
 	t.need(total < t.opts.MaxLanes && byEpic[epic.ID] < epic.Run.Parallel, CodeNotReady, "no slot is free for %s", c.ID).About(epic.ID.String())
 	return epic

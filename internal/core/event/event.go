@@ -54,6 +54,7 @@ const (
 	Failure Kind = "error"         // it could not do something
 	Halt    Kind = "halt"          // every loop and run is to end
 	Reset   Kind = "metrics_reset" // metrics count from here
+	Edited  Kind = "edited"        // a run has taken in an edit of its plan, or new settings
 	Budget  Kind = "budget"        // one is low, used up, or blind to something
 )
 

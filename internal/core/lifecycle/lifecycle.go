@@ -21,6 +21,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/outbox"
+	"github.com/overstory-go/overstory/internal/core/planfile"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
@@ -44,7 +45,7 @@ type Lifecycle struct {
 	Outbox  *outbox.Outbox
 	Queue   *merge.Queue
 	Slinger *sling.Slinger
-	Plans   Plans
+	Plans   planfile.Plans
 
 	// ConfiguredGate returns the project's gate as its files have it at this moment.
 	ConfiguredGate func() []string
@@ -108,11 +109,11 @@ func (l *Lifecycle) NeedLoop(ctx context.Context) {
 // transaction fails if such a tick cannot be removed.
 func (l *Lifecycle) markRows(ctx context.Context, cards ...board.Card) error {
 	reopened := slices.DeleteFunc(slices.Clone(cards), func(c board.Card) bool { return c.Status != board.StatusTodo })
-	if err := l.Plans.follow(ctx, reopened); err != nil {
+	if err := l.Plans.Untick(ctx, reopened); err != nil {
 		return fmt.Errorf("the plan cannot be unticked: %w", err)
 	}
 	l.DB.AfterCommit(ctx, nil, func(ctx context.Context) {
-		l.Events.AddFailure(ctx, "the plan's ticks", l.Plans.follow(ctx, cards))
+		l.Events.AddFailure(ctx, "the plan's ticks", l.Plans.Follow(ctx, cards))
 	})
 	return nil
 }

@@ -20,9 +20,11 @@ type Live struct {
 	Now     func() time.Time
 	Asks    func() []status.Need // what agents ask of a person now
 
-	drawn   string
-	blocked map[string]string // by task, what was last said to be in its way
-	asked   map[string]bool   // by key, the needs that were shown
+	drawn    string
+	planNeed string            // what was last said of the plan's file
+	settling bool              // that it has been edited
+	blocked  map[string]string // by task, what was last said to be in its way
+	asked    map[string]bool   // by key, the needs that were shown
 }
 
 // Show draws one look at a run.
@@ -46,6 +48,7 @@ func (l *Live) Show(r runs.Report, events []event.Event) {
 			lines.WriteString(l.question(n))
 		}
 	}
+	lines.WriteString(l.planNews(r))
 	for _, task := range r.Tasks {
 		lines.WriteString(l.waiting(task, obstacleOf(task)))
 	}

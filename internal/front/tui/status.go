@@ -80,6 +80,9 @@ func (p *Printer) needs(s status.Snapshot, all bool) string {
 	}
 	var text strings.Builder
 	for i, row := range strings.SplitAfter(p.table(indented(rows)), "\n")[:len(rows)] {
+		if n := shown[i]; n.Kind == status.NeedEdit { // nobody should agree to a command that is cut short
+			row = "  " + p.warn.Render(fmt.Sprintf("%-*s", width, n.Kind)) + "  " + planHeadline(n) + "\n" + indent(strings.Repeat(" ", width+4), Plain(n.Detail))
+		}
 		text.WriteString(row + strings.Repeat(" ", width+4) + p.active.Render(Plain(strings.ReplaceAll(shown[i].Command, "\n", " "))) + "\n")
 	}
 	return text.String() + p.andMore(more, "")

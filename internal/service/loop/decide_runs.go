@@ -93,7 +93,10 @@ func (f Facts) slotsTaken() map[string]int {
 func (d *decision) readyCards(epic board.Card) (cards []board.Card) {
 	report, _ := d.reportOf(epic)
 	for _, task := range report.Tasks {
-		if task.Stage == runs.Ready && d.memory.Underway[task.Card.WorkedBy] == nil {
+		lingers := func(a agents.Agent) bool {
+			return a.Name == task.Card.WorkedBy && a.Running() && !a.Persistent && !a.Done
+		}
+		if task.Stage == runs.Ready && d.memory.Underway[task.Card.WorkedBy] == nil && !slices.ContainsFunc(d.Agents, lingers) {
 			cards = append(cards, task.Card)
 		}
 	}

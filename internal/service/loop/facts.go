@@ -18,7 +18,7 @@ import (
 // Facts is what one pass decides on.
 type Facts struct {
 	Board  board.RunFacts
-	Runs   []runs.Report  // those that are going
+	Runs   []runs.Report  // those that are going, or may yet get more from their plans
 	Agents []agents.Agent // those that have a worktree
 	Queue  []merge.Entry  // the open entries
 	messaging.Waits
@@ -45,6 +45,13 @@ type Observation struct {
 
 func (s *Service) readFacts(ctx context.Context) (Facts, error) {
 	f, err := s.readStores(ctx)
+	if err != nil {
+		return f, err
+	}
+	edited, err := s.LivePlans.Follow(ctx, f.Runs) // first, so that what was just blocked does not start
+	if err == nil && edited {
+		f, err = s.readStores(ctx)
+	}
 	if err != nil {
 		return f, err
 	}
@@ -123,7 +130,7 @@ func (s *Service) readReleased(ctx context.Context, f Facts) (map[string]board.R
 
 func (s *Service) readRuns(ctx context.Context, epics []board.EpicFacts) (going []runs.Report, err error) {
 	for _, e := range epics {
-		if !e.Epic.Going() {
+		if !e.Epic.Going() && !e.Epic.Run.Edits.Watched {
 			continue
 		}
 		report, err := s.Runs.Report(ctx, e.Epic.ID.String())

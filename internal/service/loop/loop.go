@@ -20,6 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/liveplan"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/runs"
@@ -62,6 +63,7 @@ type Service struct {
 	Issues     *issues.Service
 	Messaging  *messaging.Service
 	Runs       *runs.Service
+	LivePlans  *liveplan.Service
 	Delegation *delegation.Service
 	Status     *status.View
 
@@ -156,6 +158,9 @@ func (s *Service) lead(ctx context.Context) error {
 func (s *Service) follow(ctx context.Context, epic string, look func(context.Context, runs.Report) error) error {
 	for range s.Status.Looks(ctx, tick) {
 		r, err := s.Runs.Report(ctx, epic)
+		if err == nil {
+			_, err = s.Runs.Attend(r.Epic.ID) // whoever did may have been killed
+		}
 		if err == nil {
 			err = look(ctx, r)
 		}

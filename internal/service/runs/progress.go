@@ -29,7 +29,7 @@ func (s *Service) Report(ctx context.Context, ref string) (r Report, err error) 
 		}
 		r = Report{
 			ID: epic.ID.String(), Title: epic.Title, Plan: epic.Run.Plan, Target: epic.Run.Target,
-			Paused: epic.Paused != "", Reason: epic.Parked, Epic: epic, Tasks: []TaskReport{},
+			Paused: epic.Paused != "", Reason: epic.Parked, Epic: epic, Tasks: []TaskReport{}, Edits: epic.Run.Edits,
 		}
 		if r.Spend, err = s.Spend.Total(ctx, spend.Filter{Run: r.ID}); err != nil {
 			return err
@@ -53,6 +53,9 @@ func (s *Service) fillReport(ctx context.Context, r *Report) error {
 		return err
 	}
 	for _, card := range cards {
+		if edit, _ := r.Edits.Of(card.ID); edit.Removed && !edit.Asks && r.Edits.Problem == "" {
+			continue // its card is cancelled once the file is still
+		}
 		var a agents.Agent
 		if i := slices.IndexFunc(members, func(a agents.Agent) bool { return a.Name == card.WorkedBy }); i >= 0 {
 			a = members[i]
@@ -99,6 +102,9 @@ func (s *Service) schedule(ctx context.Context, r *Report) error {
 			}
 		default:
 			states[key] = plan.Waiting
+			if r.Edits.Holds(t.Card.ID) && !r.Edits.Settling {
+				r.Tasks[i].Stage, r.Tasks[i].Detail, states[key] = Held, "by an edit of the plan", plan.Parked
+			}
 		}
 	}
 	verdicts := plan.NewSchedule(rows, r.Epic.Run.Optimistic || !r.Epic.IsPlan()).Judge(func(key string) plan.State { return states[key] })
@@ -111,6 +117,8 @@ func (s *Service) schedule(ctx context.Context, r *Report) error {
 			t.Stage, t.Detail = Held, "behind "+blocker
 		case verdict.HeldBy != "":
 			t.Stage, t.Detail = Held, "behind "+verdict.HeldBy
+		case r.Edits.Holds(t.Card.ID):
+			t.Detail = "for the plan to be still"
 		case !verdict.Ready:
 			t.Detail = text.Summary("for " + strings.Join(verdict.WaitsFor, ", "))
 		default:

@@ -3,14 +3,13 @@ package runs
 import (
 	"cmp"
 	"context"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/core/planedit"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -29,40 +28,30 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, prog
 	if err := s.Lifecycle.Recover(ctx); err != nil {
 		return epic, err
 	}
-	earlier, cards, err := s.LastRun(ctx, o.RunSettings.Plan)
+	if o.Plan, err = s.Lifecycle.Plans.Read(o.RunSettings); err != nil { // recovery may have unticked it
+		return epic, err
+	}
+	earlier, known, err := s.earlierRun(ctx, o)
 	if err != nil {
 		return epic, err
 	}
 	if err := s.prepareTarget(ctx, o, progress); err != nil {
 		return epic, err
 	}
-	s.warnOfTarget(ctx, earlier, cards, o.Target, progress)
-	rows, work, err := s.rowsOf(ctx, o, cards)
+	s.warnOfRerun(ctx, earlier, known, o, progress)
+	edits := known.Compare(o.Plan)
+	missing, err := s.missingFrom(ctx, o.Target, edits)
 	if err != nil {
 		return epic, err
 	}
-	if work {
+	if len(missing) > 0 || slices.ContainsFunc(edits, planedit.Edit.IsWork) {
 		if err := s.checkGreen(ctx, o, progress); err != nil {
 			return epic, err
 		}
 	}
 	err = s.DB.Write(ctx, func(ctx context.Context) error {
-		if err := s.releaseOutdated(ctx, cards, rows, o.Target, o.On); err != nil {
-			return err
-		}
-		title := cmp.Or(o.Plan.Title, filepath.Base(o.RunSettings.Plan))
-		if epic, err = s.Board.SyncPlan(ctx, title, o.RunSettings, rows); err != nil {
-			return err
-		}
-		if prose := text.Clip(o.Plan.Context); epic.Desc != prose {
-			if _, err := s.Board.Edit(ctx, board.Program(), epic.ID.String(), board.Patch{Desc: &prose}); err != nil {
-				return err
-			}
-		}
-		if err := s.Landing.RefreshChecks(ctx); err != nil {
-			return err
-		}
-		return s.Lifecycle.Retry(ctx, epic)
+		epic, err = s.register(ctx, o, missing)
+		return err
 	})
 	if err != nil {
 		return epic, err
@@ -70,62 +59,56 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, prog
 	return epic, s.Lifecycle.Plans.Tick(ctx, epic)
 }
 
-// LastRun returns the epic of a plan that has run before, and its cards.
-func (s *Service) LastRun(ctx context.Context, path string) (board.Card, []board.Card, error) {
-	runs, err := s.Board.Runs(ctx)
-	for _, epic := range runs {
-		if epic.Run.Plan == path {
-			cards, err := s.Board.Children(ctx, epic.ID.String())
-			return epic, cards, err
+// register is the transaction of Register. It looks at the earlier run again, which
+// may have moved on or begun while the gate ran.
+func (s *Service) register(ctx context.Context, o Order, missing []board.ID) (epic board.Card, err error) {
+	earlier, known, err := s.earlierRun(ctx, o)
+	if err != nil {
+		return epic, err
+	}
+	if earlier.Run != nil && earlier.Run.Plan != o.RunSettings.Plan {
+		if err := s.Board.MovePlan(ctx, earlier.ID.String(), o.RunSettings.Plan); err != nil {
+			return epic, err
 		}
 	}
-	return board.Card{}, nil, err
+	if err := s.releaseMoved(ctx, known, o); err != nil {
+		return epic, err
+	}
+	if epic, err = s.Board.ApprovePlan(ctx, o.RunSettings); err != nil {
+		return epic, err
+	}
+	edits := known.Compare(o.Plan)
+	for i, e := range edits {
+		edits[i].Again = e.Again || e.Was != nil && slices.Contains(missing, e.Was.ID)
+	}
+	if err := s.TakeEdits(ctx, epic, o.Plan, edits, planedit.OnRerun); err != nil {
+		return epic, err
+	}
+	if err := s.Lifecycle.Plans.Begin(ctx, epic); err != nil {
+		return epic, err
+	}
+	if err := s.Lifecycle.Retry(ctx, epic); err != nil {
+		return epic, err
+	}
+	return epic, s.join(ctx, earlier, epic)
 }
 
-// rowsOf returns a plan's tasks as rows for the board, and whether any of them
-// is still to be done.
-func (s *Service) rowsOf(ctx context.Context, o Order, cards []board.Card) (rows []board.PlanRow, work bool, err error) {
-	known := map[string]board.Card{}
-	for _, card := range cards {
-		known[card.PlanKey()] = card
-	}
-	rowKeys := map[string]string{}
-	for _, task := range o.Plan.Tasks {
-		card := known[task.Key]
-		rowKeys[task.Key] = cmp.Or(card.Row, task.Key)
-		landed := card.Status == board.StatusDone
-		if landed && task.Mark == plan.Open {
-			if landed, err = s.isDoneBy(ctx, task, card, o.Target); err != nil {
-				return nil, false, err
-			}
-			if !landed {
-				rowKeys[task.Key] = card.NextRow()
-			}
+// missingFrom returns the landed tasks whose rows are open, and whose commits the
+// target does not have.
+func (s *Service) missingFrom(ctx context.Context, target string, edits []planedit.Edit) (missing []board.ID, err error) {
+	for _, e := range edits {
+		if e.Was == nil || e.Now == nil || !e.Was.Card.Landed() || e.Now.Done || e.Now.Blocked {
+			continue
 		}
-		work = work || task.Mark == plan.Open && !landed
-	}
-	for _, task := range o.Plan.Tasks {
-		row := board.PlanRow{
-			Key: rowKeys[task.Key], Title: task.Title, Desc: task.Body, Paths: task.Files, Accept: task.Accept,
-			Job:  board.Job{Role: task.Role, Runtime: task.Runtime, Model: task.Model, Command: task.Run},
-			Done: task.Mark == plan.Done, Blocked: task.Mark == plan.Blocked,
+		there, err := s.Repo.Contains(ctx, git.Branch(target), e.Was.Card.Lane.LandedSHA)
+		if err != nil {
+			return nil, err
 		}
-		for _, key := range task.After {
-			row.After = append(row.After, rowKeys[key])
+		if !there {
+			missing = append(missing, e.Was.ID)
 		}
-		rows = append(rows, row)
 	}
-	return rows, work, nil
-}
-
-// isDoneBy reports whether an unticked row is the task that card has done. It
-// is not if the file has been reused for other tasks, or if the target does not
-// have that card's commit.
-func (s *Service) isDoneBy(ctx context.Context, task plan.Task, card board.Card, target string) (bool, error) {
-	if same := text.Summary(task.Title) == text.Summary(card.Title); !same || !card.Landed() {
-		return same, nil
-	}
-	return s.Repo.Contains(ctx, git.Branch(target), card.Lane.LandedSHA)
+	return missing, nil
 }
 
 // prepareTarget makes the branch that an order names with --into, or brings it up

@@ -47,6 +47,10 @@ type Report struct {
 	Spend     spend.Total  `json:"spend"`
 	// OverBudget are the budgets that keep its tasks from going on.
 	OverBudget []spend.Budget `json:"overBudget,omitempty"`
+	// Edits is how its plan's file differs from it.
+	Edits board.PlanEdits `json:"edits,omitzero"`
+	// Elsewhere says that it goes on under the command that began it. Only WindUp sets it.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 
 	Epic board.Card `json:"-"`
 }
@@ -89,16 +93,17 @@ func (r Report) Count(stages ...Stage) (n int) {
 }
 
 // Over reports whether the run has gone as far as it can without a person.
-func (r Report) Over() bool {
-	return r.Paused || r.Count(Waiting, Ready, Working, Review, Landing) == 0
-}
+func (r Report) Over() bool { return r.Paused || r.Idle() && !r.Edits.Watched }
+
+// Idle reports whether none of its tasks can move without a person.
+func (r Report) Idle() bool { return r.Count(Waiting, Ready, Working, Review, Landing) == 0 }
 
 // Complete reports whether every task that was to be done has landed.
 func (r Report) Complete() bool {
 	if r.Plan == "" { // on the board, a card is cancelled because it is not wanted
 		return r.Count(Landed, Cancelled) == len(r.Tasks)
 	}
-	return r.Count(Landed, Skipped) == len(r.Tasks)
+	return r.Count(Landed, Skipped) == len(r.Tasks) && len(r.Edits.Pending) == 0
 }
 
 // Stuck reports whether all that a run has under way waits for its target to

@@ -3,32 +3,80 @@ package runs
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/core/planedit"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
-// This file holds what becomes of an earlier run's work when its plan is run
-// again, perhaps edited, or on other terms.
+// This file holds what becomes of an earlier run's work when its plan is edited, or
+// is run again on other terms.
 
-// releaseOutdated takes a task back from its agent if that works for another
-// target, or was interrupted and is now to run elsewhere, or its row has been
-// changed, ticked or removed since. Only then can the card follow.
-func (s *Service) releaseOutdated(ctx context.Context, cards []board.Card, rows []board.PlanRow, target, on string) error {
-	for _, card := range cards {
-		a, held, err := fault.Found(s.Agents.Get(ctx, card.HeldBy))
+// LastRun returns the epic of a plan that has run before, perhaps under another name,
+// and its cards. It returns no cards if the file now holds another plan.
+func (s *Service) LastRun(ctx context.Context, path string) (board.Card, []board.Card, error) {
+	epic, known, err := s.Lifecycle.Plans.Find(ctx, path)
+	if err != nil || epic.Run == nil {
+		return board.Card{}, nil, err
+	}
+	settings := epic.Run.RunSettings
+	settings.Plan = path
+	if p, err := s.Lifecycle.Plans.Read(settings); err == nil && known.IsAnother(p) {
+		return epic, nil, nil
+	}
+	cards, err := s.Board.Children(ctx, epic.ID.String())
+	return epic, cards, err
+}
+
+// earlierRun returns the run that an order goes on with, if there is one. It refuses
+// an order that would take that from the process which attends it.
+func (s *Service) earlierRun(ctx context.Context, o Order) (board.Card, planedit.Known, error) {
+	epic, known, err := s.Lifecycle.Plans.Find(ctx, o.RunSettings.Plan)
+	if err == nil && s.attendedElsewhere(epic) {
+		err = refuseTakeover(epic, known, o)
+	}
+	return epic, known, err
+}
+
+// TakeEdits has the edits of a plan take effect that are due by then. A task whose row
+// has changed under its agent is first taken back, since only then can its card
+// follow. It must be called in a transaction.
+func (s *Service) TakeEdits(ctx context.Context, epic board.Card, p plan.Plan, edits []planedit.Edit, by planedit.Due) error {
+	for _, e := range edits {
+		if e.Due > by || !e.Outdates() {
+			continue
+		}
+		a, held, err := fault.Found(s.Agents.Get(ctx, e.Was.Card.HeldBy))
+		if held {
+			err = s.Lifecycle.Withdraw(ctx, a, "its task was edited after it had started")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.Lifecycle.Plans.Take(ctx, epic, p, planedit.Apply(edits, by)); err != nil {
+		return err
+	}
+	if err := s.Lifecycle.CloseGroups(ctx); err != nil {
+		return err
+	}
+	return s.Landing.RefreshChecks(ctx)
+}
+
+// releaseMoved takes a task back from its agent if that works for another target, or
+// was interrupted and is now to run elsewhere.
+func (s *Service) releaseMoved(ctx context.Context, known planedit.Known, o Order) error {
+	for _, task := range known.Tasks {
+		a, held, err := fault.Found(s.Agents.Get(ctx, task.Card.HeldBy))
 		switch {
 		case !held:
-		case a.Target != target:
-			err = s.Lifecycle.Withdraw(ctx, a, "it was for "+a.Target+", and the run now lands on "+target)
-		case !a.Running() && !a.Done && a.On != on && (a.Remote() || !a.ReadOnly): // a lead stays here in any run
-			err = s.Lifecycle.Withdraw(ctx, a, "the run now has its agents on "+cmp.Or(on, site.Here))
-		case !a.Running() && !a.Done && !slices.ContainsFunc(rows, func(row board.PlanRow) bool { return isUnchangedRowOf(row, card) }):
-			err = s.Lifecycle.Withdraw(ctx, a, "its task was edited while it was stopped")
+		case a.Target != o.Target:
+			err = s.Lifecycle.Withdraw(ctx, a, "it was for "+a.Target+", and the run now lands on "+o.Target)
+		case !a.Running() && !a.Done && a.On != o.On && (a.Remote() || !a.ReadOnly): // a lead stays here in any run
+			err = s.Lifecycle.Withdraw(ctx, a, "the run now has its agents on "+cmp.Or(o.On, site.Here))
 		}
 		if err != nil {
 			return err
@@ -37,23 +85,32 @@ func (s *Service) releaseOutdated(ctx context.Context, cards []board.Card, rows 
 	return nil
 }
 
-func isUnchangedRowOf(row board.PlanRow, card board.Card) bool {
-	return row.Key == card.Row && !row.Done && !row.Blocked && text.Summary(row.Title) == text.Summary(card.Title) &&
-		row.Desc == card.Desc && row.Job == card.Job && slices.Equal(row.Paths, card.Paths)
-}
-
-// warnOfTarget says what an unfinished run leaves behind when it is given
-// another target.
-func (s *Service) warnOfTarget(ctx context.Context, earlier board.Card, cards []board.Card, target string, warn func(string, ...any)) {
-	if earlier.Run == nil || earlier.Status.Finished() || earlier.Run.Target == target {
+// warnOfRerun says that a run goes on under a new name, and what an unfinished one
+// leaves behind when it is given another plan or another target.
+func (s *Service) warnOfRerun(ctx context.Context, earlier board.Card, known planedit.Known, o Order, warn func(string, ...any)) {
+	if earlier.Run == nil {
 		return
 	}
-	for _, card := range cards {
+	if earlier.Run.Plan != o.RunSettings.Plan {
+		warn("%s has run before as %s, and goes on from there", o.RunSettings.Plan, earlier.Run.Plan)
+	}
+	switch {
+	case earlier.Status.Finished():
+	case known.IsAnother(o.Plan):
+		warn("warning: %s now holds another plan, so what is left of %q is cancelled, and its work kept", o.RunSettings.Plan, earlier.Title)
+	case earlier.Run.Target != o.Target:
+		s.warnOfTarget(ctx, known, earlier.Run.Target, o.Target, warn)
+	}
+}
+
+func (s *Service) warnOfTarget(ctx context.Context, known planedit.Known, from, to string, warn func(string, ...any)) {
+	for _, task := range known.Tasks {
+		card := task.Card
 		if card.HeldBy != "" {
-			warn("warning: %q was begun for %s, and starts again for %s", card.Title, earlier.Run.Target, target)
-		} else if card.Landed() {
-			if there, err := s.Repo.Contains(ctx, git.Branch(target), card.Lane.LandedSHA); err == nil && !there {
-				warn("warning: %q landed on %s as %.7s, which %s does not have; if it is ticked, it is skipped", card.Title, earlier.Run.Target, card.Lane.LandedSHA, target)
+			warn("warning: %q was begun for %s, and starts again for %s", card.Title, from, to)
+		} else if card.Landed() && !task.Removed {
+			if there, err := s.Repo.Contains(ctx, git.Branch(to), card.Lane.LandedSHA); err == nil && !there {
+				warn("warning: %q landed on %s as %.7s, which %s does not have; if it is ticked, it is skipped", card.Title, from, card.Lane.LandedSHA, to)
 			}
 		}
 	}

@@ -57,6 +57,8 @@ type Service struct {
 	HaltLoop func(context.Context) error
 	// CloseSites ends the tmux server, and waits for the hub to go.
 	CloseSites func(context.Context)
+
+	attended attendance
 }
 
 // StartTask starts an agent on a ready task of a run. A model goes on from what an

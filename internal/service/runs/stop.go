@@ -9,25 +9,44 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 )
 
-// pause keeps an approved epic from starting or landing anything.
-func (s *Service) pause(ctx context.Context, epic board.Card) error {
-	if !epic.Going() {
-		return nil
-	}
-	_, err := s.Board.Edit(ctx, board.Program(), epic.ID.String(), board.Patch{Paused: new(true)})
-	return err
+// pause keeps an approved epic from starting or landing anything, and from following
+// its plan.
+func (s *Service) pause(ctx context.Context, ref string) error {
+	return s.DB.Write(ctx, func(ctx context.Context) error {
+		epic, err := s.Board.Card(ctx, ref)
+		if err != nil {
+			return err
+		}
+		edits := epic.Run.Edits
+		edits.Watched, edits.Settling, edits.Saving = false, false, false
+		if _, err := s.Board.SetPlanEdits(ctx, ref, edits); err != nil || !epic.Going() {
+			return err
+		}
+		_, err = s.Board.Edit(ctx, board.Program(), ref, board.Patch{Paused: new(true)})
+		return err
+	})
 }
 
 // WindUp ends what is left of a run that is over or was interrupted. Its agents are
 // stopped with their work kept, the worktrees of what has landed are removed, and
-// its plan is ticked.
+// its plan is ticked. A run that another process attends, and that is not over, is
+// left to that one.
 func (s *Service) WindUp(ctx context.Context, ref string) (Report, error) {
 	r, err := s.Report(ctx, ref)
 	if err != nil {
 		return r, err
 	}
+	attending, err := s.Attend(r.Epic.ID)
+	if err != nil {
+		return r, err
+	}
+	defer s.Leave()
+	if !attending && !r.Over() {
+		r.Elsewhere = true
+		return r, nil
+	}
 	if !r.Over() || len(r.OverBudget) > 0 {
-		if err := s.pause(ctx, r.Epic); err != nil {
+		if err := s.pause(ctx, r.ID); err != nil {
 			return r, err
 		}
 	}
@@ -66,7 +85,7 @@ func (s *Service) StopAll(ctx context.Context, who access.Caller) (stopped []age
 		return nil, err
 	}
 	for _, epic := range epics {
-		if err := s.pause(ctx, epic); err != nil {
+		if err := s.pause(ctx, epic.ID.String()); err != nil {
 			return nil, err
 		}
 	}

@@ -57,6 +57,7 @@ func (s Snapshot) needs() []Need {
 		permissionPrompts,
 		unplacedAgents,
 		pendingRequests,
+		editedPlans,
 		blockedLandings,
 		failedLandings,
 		strandedTasks,

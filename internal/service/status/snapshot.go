@@ -184,7 +184,7 @@ func (v *View) readSnapshot(ctx context.Context, s *Snapshot) (err error) {
 	epics, err := v.Board.Runs(ctx)
 	slices.SortStableFunc(epics, func(a, b board.Card) int { return a.Run.ApprovedAt.Compare(b.Run.ApprovedAt) })
 	for i, epic := range epics {
-		if i < len(epics)-1 && epic.Status.Finished() {
+		if i < len(epics)-1 && epic.Status.Finished() && !epic.Run.Edits.Watched {
 			continue
 		}
 		report, err := v.Runs.Report(ctx, epic.ID.String())
