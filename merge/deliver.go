@@ -85,7 +85,9 @@ func (b *batch) hold(ctx context.Context, stack []candidate, obstacle error) err
 		held = stack
 	}
 	for _, c := range held {
-		if err := b.end(ctx, c.unmerged().ends(Blocked, obstacle.Error())); err != nil {
+		result := c.unmerged().ends(Blocked, obstacle.Error())
+		result.NeedsRepair = errors.Is(obstacle, errMoveHook)
+		if err := b.end(ctx, result); err != nil {
 			return err
 		}
 	}

@@ -75,6 +75,9 @@ type Entry struct {
 	RedTarget  bool      `json:"redTarget,omitempty"` // what it waits for is a target that passes the gate
 	EnqueuedAt time.Time `json:"enqueuedAt"`
 	SettledAt  time.Time `json:"settledAt,omitzero"`
+	// NeedsRepair says that what it waits for is a person to mend the repository's hooks
+	// or signing. Until then, trying again would only make another commit.
+	NeedsRepair bool `json:"needsRepair,omitempty"`
 
 	work work
 }
@@ -130,7 +133,7 @@ type Result struct {
 
 // ends returns the result of e with an outcome and its reason.
 func (e Entry) ends(outcome Outcome, problem string) Result {
-	e.Status, e.Problem, e.RedTarget = outcome.status(), problem, false
+	e.Status, e.Problem, e.RedTarget, e.NeedsRepair = outcome.status(), problem, false, false
 	return Result{Entry: e, Outcome: outcome, Warnings: e.work.Warnings}
 }
 

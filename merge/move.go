@@ -16,6 +16,9 @@ import (
 // errMoved means that the target is no longer where the work on it began.
 var errMoved = errors.New("the target has moved")
 
+// errMoveHook is in the error of a move that would fail in the same way again.
+var errMoveHook = errors.New("the repository's reference-transaction hook did not let it")
+
 // checkoutState is how things stand where a target is checked out.
 type checkoutState struct {
 	target  string
@@ -124,8 +127,11 @@ func (q *Queue) move(ctx context.Context, target, from, to string, intend func()
 		return nil
 	}
 	if moving.Err() != nil {
-		return fault.New(CodeBlocked, "%s could not be moved in %s", target, q.opts.GateTimeout).
-			Hint("see whether the repository's reference-transaction hook hangs")
+		return fault.New(CodeBlocked, "%s could not be moved in %s: %w", target, q.opts.GateTimeout, errMoveHook).
+			Hint("see whether it hangs")
+	}
+	if git.Vetoed(err) {
+		return fault.New(CodeBlocked, "%s could not be moved: %w: %s", target, errMoveHook, oneLine(hookOutput(err)))
 	}
 	return cmp.Or[error](q.checkTip(ctx, target, from), fault.New(CodeBlocked, "%s could not be moved: %s", target, oneLine(err.Error())))
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/overstory-go/overstory/internal/exec/gate"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -69,13 +67,8 @@ func (b *batch) add(ctx context.Context, c *candidate, onto string) (failureHand
 	if tree != before {
 		commit, err = b.commit(ctx, *c, onto, tree)
 	}
-	if failure, ok := errors.AsType[*proc.Error](err); ok && ctx.Err() == nil {
-		if errors.Is(err, git.ErrRejected) {
-			output := GateResult{Output: proc.LastLines(failure.Stderr, gate.OutputLines)}
-			return ending(c.fails(GateFailed, "a commit hook of the repository turned the merge down", output)), nil
-		}
-		result := c.unmerged().ends(Blocked, "git could not commit the merge: "+oneLine(failure.Error()))
-		return ending(result), nil
+	if _, byGit := errors.AsType[*proc.Error](err); byGit && ctx.Err() == nil {
+		return func() error { return b.commitFailed(ctx, *c, err) }, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -116,25 +109,6 @@ func (b *batch) combine(ctx context.Context, c *candidate, onto string) (string,
 	}
 	c.Tier = cmp.Or(c.Tier, TierAuto)
 	return tree, nil, nil
-}
-
-// commit makes c's commit. If a hook turns it down, the cause may be a rule for
-// messages, which the branch's own last subject has already satisfied.
-func (b *batch) commit(ctx context.Context, c candidate, onto, tree string) (string, error) {
-	second := c.Head
-	if b.opts.Strategy == StrategySquash || c.own.apart || c.unfitHistory {
-		second = ""
-	}
-	commit, err := b.scratch.commit(ctx, onto, second, tree, c.message(c.subject()))
-	if !errors.Is(err, git.ErrRejected) {
-		return commit, err
-	}
-	own, _ := b.repo.Messages(ctx, c.Base, c.Head, 1) // without it, the rejection stands
-	if len(own) == 0 {
-		return "", err
-	}
-	subject, _, _ := strings.Cut(own[0], "\n")
-	return b.scratch.commit(ctx, onto, second, tree, c.message(subject))
 }
 
 func conflictProblem(e Entry, merged git.Merged) string {

@@ -70,7 +70,7 @@ func (q *Queue) Enqueue(ctx context.Context, e Entry) (Entry, error) {
 		return e, err
 	}
 	e.Status, e.EnqueuedAt, e.SettledAt, e.work = StatusPending, q.now(), time.Time{}, work{}
-	e.Tier, e.Commit, e.Conflicts, e.Problem, e.Log, e.RedTarget = "", "", nil, "", "", false
+	e.Tier, e.Commit, e.Conflicts, e.Problem, e.Log, e.RedTarget, e.NeedsRepair = "", "", nil, "", "", false, false
 	e.Files, e.Dropped = append([]string{}, e.Files...), false
 	err := q.db.Write(ctx, func(ctx context.Context) error {
 		open, err := q.List(ctx, Filter{Open: true, Branch: e.Branch})
@@ -157,8 +157,9 @@ func (q *Queue) settle(ctx context.Context, r Result) error {
 // wakes those who would then try the entry again.
 func (q *Queue) block(ctx context.Context, r Result) error {
 	changed, err := q.db.Exec(ctx, `UPDATE merge_queue
-		SET result = json_set(result, '$.entry.problem', ?1, '$.entry.log', ?2, '$.entry.redTarget', json(iif(?3, 'true', 'false')))
-		WHERE id = ?4 AND status = 'pending' AND json_extract(result, '$.entry.problem') IS NOT ?1`, r.Problem, r.Log, r.RedTarget, r.ID)
+		SET result = json_set(result, '$.entry.problem', ?1, '$.entry.log', ?2, '$.entry.redTarget', json(iif(?3, 'true', 'false')),
+			'$.entry.needsRepair', json(iif(?5, 'true', 'false')))
+		WHERE id = ?4 AND status = 'pending' AND json_extract(result, '$.entry.problem') IS NOT ?1`, r.Problem, r.Log, r.RedTarget, r.ID, r.NeedsRepair)
 	if changed > 0 {
 		q.progress(StageWaiting, r.Target, r.Entry)
 	}

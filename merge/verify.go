@@ -74,7 +74,7 @@ func (q *Queue) locate(ctx context.Context, e Entry, tip string) (c candidate, e
 
 // verifyAgainst verifies e. A refusal is a fault; any other error is git's.
 func (q *Queue) verifyAgainst(ctx context.Context, e Entry, tip string) (candidate, error) {
-	e.RedTarget = false // that was said of an earlier try
+	e.RedTarget, e.NeedsRepair = false, false // that was said of an earlier try
 	c, err := q.locate(ctx, e, tip)
 	if err != nil {
 		return c, err
@@ -98,7 +98,7 @@ func (q *Queue) verifyAgainst(ctx context.Context, e Entry, tip string) (candida
 	if len(c.Files) == 0 {
 		return c, c.nothingToLand("the commits of %s change nothing that can land", e.Branch)
 	}
-	for _, check := range []func(context.Context, candidate, []git.Edit) error{q.checkUndoing, q.checkScope, q.checkContent} {
+	for _, check := range []func(context.Context, candidate, []git.Edit) error{q.checkUndoing, q.checkScope, q.checkContent, q.checkGitlinks, q.checkEncrypted} {
 		if err := check(ctx, c, edits); err != nil {
 			return c, err
 		}

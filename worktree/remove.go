@@ -185,7 +185,7 @@ func (m *Manager) saveWithoutFolder(ctx context.Context, r Removal, left leftove
 // saveCommits gives each commit a ref, and returns the last.
 func (m *Manager) saveCommits(ctx context.Context, name string, commits []string) (ref string, err error) {
 	for _, commit := range commits {
-		if ref, err = m.repo.Keep(ctx, savedRefs+name, commit); err != nil {
+		if ref, err = m.repo.Keep(ctx, git.SavedRefs+name, commit); err != nil {
 			break
 		}
 	}

@@ -11,9 +11,6 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/stray"
 )
 
-// savedRefs holds, under each worktree's name, its saves, numbered from 1.
-const savedRefs = "refs/overstory/saved/"
-
 // Work is what a worktree holds that its target does not.
 type Work struct {
 	Uncommitted []string // edited, staged and untracked paths
@@ -92,7 +89,7 @@ func (c checkout) save(ctx context.Context, name string, tips []string, strays s
 	if err != nil {
 		return "", fmt.Errorf("cannot save the work of %s: %w", name, err)
 	}
-	return c.Keep(ctx, savedRefs+name, commit)
+	return c.Keep(ctx, git.SavedRefs+name, commit)
 }
 
 // Reset puts the named worktree and its branch at commit, with nothing

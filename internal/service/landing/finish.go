@@ -57,7 +57,7 @@ func (s *Service) Verify(ctx context.Context, a agents.Agent, c Claim) (lifecycl
 		return submission, fault.New(fault.Invalid, "%s has handed in no plan", a.Name).Hint("give it on standard input to: overstory plan submit")
 	}
 	if holds && !a.ReadOnly {
-		if submission.Entry, err = s.verifyBranch(ctx, a, card, c.NoChange); err != nil {
+		if submission.Entry, err = s.verifyWork(ctx, a, card, c.NoChange); err != nil {
 			return submission, err
 		}
 	}

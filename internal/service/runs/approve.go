@@ -60,7 +60,7 @@ func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, pr
 	if err := s.prepareTarget(ctx, a.Order, progress); err != nil {
 		return err
 	}
-	if err := s.checkGreen(ctx, a.Order, progress); err != nil {
+	if err := s.checkReady(ctx, a.Order, progress); err != nil {
 		return err
 	}
 	var items []board.ApproveItem

@@ -80,7 +80,7 @@ func (s *Service) commandExited(ctx context.Context, a agents.Agent, status int)
 		return failed(fmt.Sprintf("its command exited with status %d", status))
 	}
 	switch err := s.Landing.FinishCommand(ctx, a); {
-	case fault.Refused(err), errors.Is(err, git.ErrRejected):
+	case fault.Refused(err), errors.Is(err, git.ErrRejected), errors.Is(err, git.ErrUnsigned):
 		return failed(err.Error())
 	case err != nil:
 		return died(text.Summary("its command succeeded, but its work could not be handed in: " + err.Error()))

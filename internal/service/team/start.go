@@ -1,6 +1,7 @@
 package team
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,11 @@ func (s *Service) Start(ctx context.Context, who access.Caller, req sling.Reques
 	}
 	if err := s.Repo.CheckUsable(ctx); err != nil {
 		return agents.Agent{}, err
+	}
+	if role, err := s.Slinger.Role(cmp.Or(req.Role, agents.Builder)); err == nil && !role.ReadOnly() {
+		if err := s.Repo.CheckSigning(ctx); err != nil {
+			return agents.Agent{}, err
+		}
 	}
 	if err := s.Lifecycle.Reap(ctx); err != nil {
 		return agents.Agent{}, err

@@ -101,13 +101,28 @@ func makesCommit(why string) bool {
 	return !moves
 }
 
-// FilesOnlyIn returns the files that are changed by the commits which tip has and none of
-// holders has.
-func (r Repo) FilesOnlyIn(ctx context.Context, tip string, holders ...string) ([]string, error) {
-	args := []string{"log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--diff-merges=first-parent", "--ignore-missing", tip, "--not"}
-	files, err := r.list(ctx, append(append(args, slices.DeleteFunc(holders, func(holder string) bool { return holder == "" })...), "--")...)
+// SavedIn returns what a saved ref has and none of holders has: the files that were
+// uncommitted, and the newest commits. A ref that has gone has nothing.
+func (r Repo) SavedIn(ctx context.Context, ref string, holders ...string) (files []string, commits []Commit, err error) {
+	holders = slices.DeleteFunc(holders, func(holder string) bool { return holder == "" })
+	log := []string{"log", "-z", "--max-count=20", "--no-show-signature", "--format=%H %ae %s", "--ignore-missing", ref, "--not"}
+	entries, err := r.list(ctx, slices.Concat(log, holders, []string{"--"})...)
+	for _, entry := range entries {
+		sha, rest, _ := strings.Cut(entry, " ")
+		author, subject, _ := strings.Cut(rest, " ")
+		parent, orphan := r.Resolve(ctx, sha+"^")
+		if author != ownEmail || orphan != nil {
+			commits = append(commits, Commit{sha, subject})
+			continue
+		}
+		changed, err := r.Changed(ctx, parent, sha)
+		if err != nil {
+			return nil, nil, err
+		}
+		files = append(files, changed...)
+	}
 	slices.Sort(files)
-	return slices.Compact(files), err
+	return slices.Compact(files), commits, err
 }
 
 // Standing says where a checkout is, given its CurrentBranch and its Operation.

@@ -168,5 +168,5 @@ func hookless(args ...string) call {
 
 // CommitTree is Commit with one message.
 func (b Bench) CommitTree(ctx context.Context, tree, message, second string) (string, error) {
-	return b.Commit(ctx, Proposal{tree, second, []string{message}, "overstory/queue/landing"})
+	return b.Commit(ctx, Proposal{tree, second, Wordings(message), "overstory/queue/landing"})
 }

@@ -45,16 +45,14 @@ func (c Checkout) lendCryptKeys(to Checkout) error {
 }
 
 // Unencrypted returns the files that this checkout's attributes give to git-crypt, and
-// that a commit after base and up to tip holds in the clear.
-func (r Repo) Unencrypted(ctx context.Context, base, tip string) (files []string, err error) {
-	changes, err := r.list(ctx, "log", "-z", "--format=", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature", "--diff-merges=first-parent", base+".."+tip, "--")
-	if err != nil || len(changes) == 0 {
-		return nil, err
+// that one of edits writes in the clear.
+func (r Repo) Unencrypted(ctx context.Context, edits []Edit) (files []string, err error) {
+	if len(edits) == 0 {
+		return nil, nil
 	}
 	versions := map[string][]Blob{}
-	for change := range slices.Chunk(changes, 2) {
-		fields := strings.Fields(change[0]) // both modes, both ids, and what happened
-		versions[change[1]] = append(versions[change[1]], Blob{fields[1], fields[3]})
+	for _, edit := range edits {
+		versions[edit.Path] = append(versions[edit.Path], edit.New)
 	}
 	names := strings.Join(slices.Sorted(maps.Keys(versions)), "\x00")
 	out, err := r.output(ctx, call{args: []string{"check-attr", "-z", "--stdin", "filter"}, stdin: strings.NewReader(names)})

@@ -23,6 +23,15 @@ func (r Repo) mergeHeads() []string {
 	return strings.Fields(string(data))
 }
 
+// SavedRefs holds, under each worktree's name, its saves, numbered from 1.
+const SavedRefs = "refs/overstory/saved/"
+
+// Keeps reports whether Keep has given commit a ref under prefix.
+func (r Repo) Keeps(ctx context.Context, prefix, commit string) bool {
+	refs, err := r.run(ctx, "for-each-ref", "--points-at", commit, prefix+"/")
+	return err == nil && refs != ""
+}
+
 // Keep points a new ref at commit and returns it: prefix/1, or the first
 // number after that which is free. A commit that is kept there already keeps
 // its ref.
@@ -233,12 +242,15 @@ func (r Repo) runWithoutHooks(ctx context.Context, env []string, args ...string)
 	return strings.TrimSpace(string(out)), err
 }
 
+// ownEmail is in the commits that we make for our own use.
+const ownEmail = "overstory@localhost"
+
 func savingCall(env []string, args ...string) call {
 	c := hookless(args...)
 	c.config = append(c.config, "core.safecrlf=false", "core.splitIndex=false")
 	c.env = append([]string{
-		"GIT_AUTHOR_NAME=overstory", "GIT_AUTHOR_EMAIL=overstory@localhost",
-		"GIT_COMMITTER_NAME=overstory", "GIT_COMMITTER_EMAIL=overstory@localhost",
+		"GIT_AUTHOR_NAME=overstory", "GIT_AUTHOR_EMAIL=" + ownEmail,
+		"GIT_COMMITTER_NAME=overstory", "GIT_COMMITTER_EMAIL=" + ownEmail,
 	}, env...)
 	return c
 }
