@@ -1,12 +1,17 @@
 package service_test
 
 import (
+	"io"
+	"strings"
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/tasks"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/stray"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
 	"github.com/overstory-go/overstory/sling"
@@ -77,8 +82,80 @@ func TestACommandIsParkedIfItsWorkWouldNotLand(t *testing.T) {
 	}
 	epic := r.Register(plan, board.RunSettings{Optimistic: true})
 	r.Settle()
-	for i, task := range rig.Must(r.Runs.Report(r.Ctx, epic)).Tasks {
+	report := rig.Must(r.Runs.WindUp(r.Ctx, epic))
+	for i, task := range report.Tasks {
 		equal(t, string(task.Stage), "parked")
 		contains(t, task.Detail, cases[i].says)
 	}
+	equal(t, report.Tasks[len(cases)-1].OffBranch, "on the branch side")
+}
+
+func TestWhatALandedTaskLeftIsSavedAndNamed(t *testing.T) {
+	r := ignoringRig(t)
+	epic := r.Register(`
+- [ ] Build
+  files: a, dist/
+  run: touch a; mkdir node_modules; touch node_modules/x.js
+- [ ] Build more
+  files: b
+  run: touch b; `+buildOutput+`
+- [ ] Write an ignored file
+  files: web/
+  run: `+writeIgnored+`; touch web/index.js
+- [ ] Commit elsewhere
+  files: c
+  run: `+detachedWork+`; touch c
+- [ ] Generate
+  files: app/
+  run: git init -q app; cd app; touch page; git add page; git -c user.name=T -c user.email=t@example.com commit -qm Scaffold
+- [ ] Go on after closing
+  files: d
+`, board.RunSettings{Parallel: 4})
+	r.Settle()
+	last := r.Holder("t-7")
+	last.Finish("d", "")
+	last.Commit("d", "an afterthought")
+	r.Settle()
+
+	report := rig.Must(r.Runs.WindUp(r.Ctx, epic))
+	equal(t, report.Complete(), true)
+	equal(t, r.Git("diff", "--name-only", "main~6", "main"), "a\napp/page\nb\nc\nd\nweb/index.js")
+	var saved []string
+	for _, task := range report.Tasks {
+		for _, work := range task.Saved {
+			saved = append(saved, work.Files...)
+			for _, commit := range work.Commits {
+				r.Git("merge-base", "--is-ancestor", commit.SHA, work.Ref)
+				saved = append(saved, commit.Subject)
+			}
+		}
+	}
+	equal(t, strings.Join(saved, ", "), "web/lib/api.js, Work, Scaffold, Write d")
+	equal(t, strings.Count(r.Git("for-each-ref", "refs/overstory/saved"), "refs/"), 4)
+}
+
+func TestARemoteAgentsUnseenWorkReachesTheHub(t *testing.T) {
+	r := rig.New(t)
+	r.Write(".gitignore", "lib/\ndist/\n")
+	r.Commit("Ignore")
+	ann := r.Sling(sling.Request{Name: "ann"})
+	worker, branch := dial(t, startHub(t, r, ann)), ann.Record().Branch
+	node := r.At(t.TempDir())
+	node.Git("clone", "-q", "-b", branch, "-c", "user.name=Test", "-c", "user.email=test@example.com", r.Dir, ".")
+	push := func(script string) {
+		runIn(t, node, script)
+		work := rig.Must(stray.Tree{Dir: node.Dir, Branch: branch}.State(r.Ctx))
+		pack := rig.Must(wire.Attach(func(out io.Writer) error { return git.Repo{Dir: node.Dir}.Pack(r.Ctx, out, []string{work.Files}, nil) }))
+		defer pack.Close()
+		rig.Must(wire.Push.Call(r.Ctx, worker, wire.Delivery{Branch: branch, Work: work, Attachment: pack}))
+	}
+	ignored := func() string { return ann.Tree().Git("ls-files", "--others", "web", "dist") }
+
+	push(writeIgnored + "; touch web/lib/gone.js; mkdir dist; touch dist/out.js")
+	equal(t, ignored(), "web/lib/api.js\nweb/lib/gone.js")
+	equal(t, r.Git("for-each-ref", "refs/overstory/saved"), "")
+	push("rm web/lib/gone.js; " + detachedWork)
+	equal(t, ignored(), "web/lib/api.js")
+	contains(t, r.Git("log", "--format=%s", "--glob=refs/overstory/saved/nodes"), "\nWork\n")
+	says(t, failure(r.Landing.Verify(r.Ctx, ann.Record(), landing.Claim{NoChange: true})), "web/lib/api.js")
 }

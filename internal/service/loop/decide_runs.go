@@ -120,7 +120,8 @@ func (d *decision) providerOf(epic, card board.Card) string {
 }
 
 // landWork hands the queue what lands by itself. A new entry gets a landing of its
-// own, since an earlier one may be held up by a resolver.
+// own, since an earlier one may be held up by a resolver. One that needs a repair of
+// the repository only goes along with others.
 func (d *decision) landWork() {
 	var handedOver, fresh []int64
 	for _, action := range d.memory.Underway {
@@ -134,7 +135,7 @@ func (d *decision) landWork() {
 			continue
 		}
 		d.memory.Landable = append(d.memory.Landable, e.ID)
-		if !slices.Contains(handedOver, e.ID) && !d.now.Before(d.memory.LandRetry[e.ID]) {
+		if !e.NeedsRepair && !slices.Contains(handedOver, e.ID) && !d.now.Before(d.memory.LandRetry[e.ID]) {
 			fresh = append(fresh, e.ID)
 		}
 	}
@@ -151,7 +152,7 @@ func (f Facts) laneOfEntry(e merge.Entry) (board.LaneFacts, bool) {
 	return board.LaneFacts{}, false
 }
 
-// unstickRuns deals with the runs in which everything waits for a red target.
+// unstickRuns deals with the runs in which everything waits for a red target or a repair.
 func (d *decision) unstickRuns() {
 	for _, r := range d.Runs {
 		if r.Stuck(d.Queue) {

@@ -45,7 +45,7 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, prog
 		return epic, err
 	}
 	if len(missing) > 0 || slices.ContainsFunc(edits, planedit.Edit.IsWork) {
-		if err := s.checkGreen(ctx, o, progress); err != nil {
+		if err := s.checkReady(ctx, o, progress); err != nil {
 			return epic, err
 		}
 	}

@@ -69,6 +69,10 @@ type TaskReport struct {
 	Commit   string    `json:"commit,omitempty"`
 	Since    time.Time `json:"since"`
 
+	// Only WindUp sets these.
+	OffBranch string      `json:"offBranch,omitempty"` // where Worktree is, if not on Branch
+	Saved     []SavedWork `json:"saved,omitempty"`
+
 	Card board.Card `json:"-"`
 	// Outsider is an agent that is not of the run, and owns files that it waits for.
 	Outsider string `json:"-"`
@@ -107,11 +111,12 @@ func (r Report) Complete() bool {
 }
 
 // Stuck reports whether all that a run has under way waits for its target to
-// pass the gate, and nothing else of it can start that might see to that.
+// pass the gate or for the repository to be repaired, and nothing else of it can
+// start that might see to that.
 func (r Report) Stuck(queue []merge.Entry) bool {
 	waiting := 0
 	for _, e := range queue {
-		if e.RedTarget && r.lands(e) {
+		if (e.RedTarget || e.NeedsRepair) && r.lands(e) {
 			waiting++
 		}
 	}

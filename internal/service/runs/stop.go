@@ -66,6 +66,7 @@ func (s *Service) WindUp(ctx context.Context, ref string) (Report, error) {
 	}
 	failures = append(failures, s.Lifecycle.Plans.Tick(ctx, r.Epic))
 	if r, err = s.Report(ctx, ref); err == nil {
+		failures = append(failures, s.addWhereabouts(ctx, &r))
 		err = s.addSuggestions(ctx, &r)
 	}
 	return r, errors.Join(append(failures, err)...)
