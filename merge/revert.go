@@ -19,6 +19,8 @@ type Reversal struct {
 	Gate    []string
 	Commits []Commit // in any order
 	Omit    []string // files that stay as they are
+	// Amend, if set, returns the tree that the last commit is to have in place of tree.
+	Amend func(ctx context.Context, tree string) (string, error)
 
 	// Record, if set, is called just before the target moves to commit, and an
 	// error stops that. Undo is called if it then did not move. After a crash
@@ -37,7 +39,11 @@ func (q *Queue) Revert(ctx context.Context, r Reversal) (string, error) {
 		what: "the revert", target: r.Target, gate: r.Gate, record: r.Record, undo: r.Undo,
 		build: func(s *scratch, top string) (_ string, err error) {
 			for i := 0; i < len(commits) && err == nil; i++ {
-				top, err = q.revert(ctx, s, top, commits[i], r.Omit)
+				terms := r
+				if i < len(commits)-1 {
+					terms.Amend = nil
+				}
+				top, err = q.revert(ctx, s, top, commits[i], terms)
 			}
 			return top, err
 		},
@@ -82,7 +88,7 @@ func (q *Queue) changeOf(ctx context.Context, c Commit) (string, error) {
 }
 
 // revert commits the reverse of c on top.
-func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, omit []string) (string, error) {
+func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, r Reversal) (string, error) {
 	change, err := q.changeOf(ctx, c)
 	if err != nil {
 		return "", err
@@ -95,7 +101,7 @@ func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, om
 	if err != nil {
 		return "", err
 	}
-	tree, err := q.restore(ctx, parent, change, scope.Scope(omit).Inside(changed))
+	tree, err := q.restore(ctx, parent, change, scope.Scope(r.Omit).Inside(changed))
 	if err != nil {
 		return "", err
 	}
@@ -111,6 +117,11 @@ func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, om
 	if files := merged.Conflicts(); len(files) > 0 {
 		return "", fault.New(CodeConflict, "reverting %q conflicts with later changes to %s", name, abridge(files)).
 			Hint("revert those first, or do it by hand: git revert -m 1 %.12s", c.SHA).About(files...)
+	}
+	if r.Amend != nil {
+		if merged.Tree, err = r.Amend(ctx, merged.Tree); err != nil {
+			return "", err
+		}
 	}
 	if before, err := q.repo.TreeID(ctx, top); err != nil || before == merged.Tree {
 		return top, err

@@ -110,7 +110,6 @@ func (c *core) wireRuns(a *App) {
 	}
 	a.LivePlans = &liveplan.Service{
 		Layout: c.layout, Now: c.now, DB: c.db, Board: c.board, Events: c.events, Plans: c.lifecycle.Plans, Runs: a.Runs,
-		CheckAgents: a.Survey().CheckAgents,
 	}
 	a.Planner = &planner.Service{
 		Layout: c.layout, Agents: c.agents, Board: c.board, Slinger: c.slinger,

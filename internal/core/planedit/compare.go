@@ -97,11 +97,11 @@ func judgeWaiting(e Edit, moved bool) (Due, string) {
 	switch {
 	case now == nil:
 		return WhenStill, "it is removed"
-	case now.Blocked && !was.Blocked && !was.Card.Ticked():
+	case now.Blocked && !was.Blocked && !was.Done:
 		return AtOnce, "it is blocked"
-	case now.Done && !was.Card.Ticked():
+	case now.Done && !was.Done:
 		return WhenStill, "it is ticked"
-	case !now.Done && was.Card.Ticked():
+	case !now.Done && was.Done:
 		return judgeNew(was.Row, *now, "it is unticked")
 	case !now.open():
 		return Unchanged, "" // what it says counts once it is open again

@@ -65,10 +65,10 @@ func match(k Known, p plan.Plan) []Edit {
 	key := func(r Row) string { return r.Key }
 	title := func(r Row) string { return text.Summary(r.Title) }
 	another := k.IsAnother(p)
-	if !another {
-		m.pair(key, func(t Task, r Row) bool { return !t.Removed && t.hasHadTitle(r.Title) })
+	for _, fits := range []func(Row, Row) bool{sameWork, func(was, now Row) bool { return was.hasHadTitle(now.Title) }} {
+		m.pair(key, func(t Task, r Row) bool { return !t.Removed && !another && fits(t.Row, r) })
+		m.pair(key, func(t Task, r Row) bool { return t.Removed && fits(t.Row, r) })
 	}
-	m.pair(key, func(t Task, r Row) bool { return t.Removed && t.hasHadTitle(r.Title) })
 	if !another {
 		m.pair(title, func(t Task, r Row) bool { return !t.Removed && (!t.finished() || r.Done || sameWork(t.Row, r)) })
 		m.pair(key, func(t Task, _ Row) bool { return !t.Removed })

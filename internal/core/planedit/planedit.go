@@ -98,7 +98,7 @@ func (r Row) reworded(now Row) Row {
 }
 
 // finished reports whether the task is done, and not just because its box says so.
-func (t Task) finished() bool { return t.Card.Status == board.StatusDone && !t.Card.Ticked() }
+func (t Task) finished() bool { return t.Card.Status == board.StatusDone && !t.Done }
 
 // started reports whether there is work on the task that has not landed.
 func (t Task) started() bool { return t.Card.Status == board.StatusDoing || t.Card.Parked != "" }

@@ -30,6 +30,8 @@ type Plans struct {
 	DB     *sqlite.DB
 	Board  *board.Store
 	Works  boulder.Store
+	// CommitTicks is run.commitTicks.
+	CommitTicks bool
 }
 
 // record is a plan as its run has taken it in. An edit is a difference from this, and
@@ -38,6 +40,7 @@ type record struct {
 	Title, Context string
 	Rows           []planedit.Row
 	Origin         origin
+	Suggested      bool // the person was told of run.commitTicks when they ran it
 }
 
 // Read reads a run's plan, and refuses one that cannot run.
@@ -86,6 +89,7 @@ func (p Plans) Known(ctx context.Context, epic board.Card) (known planedit.Known
 		known = planedit.Known{Title: r.Title, Context: r.Context}
 		for _, row := range r.Rows {
 			if card, exists := cards[row.ID]; exists { // else it was removed, and has been purged
+				row.Done = card.Ticked() // the board's own commands may have reopened it
 				edit, _ := epic.Run.Edits.Of(row.ID)
 				known.Tasks = append(known.Tasks, planedit.Task{Row: row, Card: card, Asked: edit.Asks})
 			}

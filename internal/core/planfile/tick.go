@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/overstory-go/overstory/internal/core/board"
@@ -46,8 +47,23 @@ func (p Plans) Tick(ctx context.Context, epic board.Card) error {
 	if err != nil || away.Why != "" {
 		return err
 	}
+	onTarget, leftToGit, err := p.leftToGit(ctx, epic, known)
+	if err != nil {
+		return err
+	}
+	if leftToGit {
+		if slices.Contains(slices.Collect(maps.Values(known.Marks(onTarget))), false) {
+			return nil // a false tick is still there
+		}
+		return p.setFalseTicks(ctx, epic, known.Cleared(onTarget), false)
+	}
+	return p.write(ctx, epic, path)
+}
+
+// write brings the boxes of an epic's file up to date.
+func (p Plans) write(ctx context.Context, epic board.Card, path string) error {
 	var cleared []board.ID
-	err = safefile.Amend(ctx, path, plan.MaxSize, func(data []byte) ([]byte, error) {
+	err := safefile.Amend(ctx, path, plan.MaxSize, func(data []byte) ([]byte, error) {
 		known, err := p.Known(ctx, epic) // under the lock, so that no older word overwrites a newer
 		if err != nil {
 			return nil, err

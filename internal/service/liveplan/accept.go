@@ -35,9 +35,6 @@ func (s *Service) Accept(ctx context.Context, who access.Caller, path, token str
 	if look.Problem != "" {
 		return nil, fault.New(fault.Invalid, "%s cannot be followed: %s", epic.Run.Plan, look.Problem).Hint("see to that first: %s", look.Remedy)
 	}
-	if err := s.checkAgents(ctx, epic, look.Plan, planedit.Outcome{Edits: known.Compare(look.Plan), Due: planedit.OnWord}); err != nil {
-		return nil, err
-	}
 	shown := cmp.Or(token, epic.Run.Edits.Token)
 	err = s.DB.Write(ctx, func(ctx context.Context) error {
 		taken, err = s.accept(ctx, path, look.Plan, shown)

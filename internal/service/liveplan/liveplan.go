@@ -35,8 +35,6 @@ type Service struct {
 	Events *event.Log
 	Plans  planfile.Plans
 	Runs   *runs.Service
-	// CheckAgents refuses an order one of whose open tasks could not start.
-	CheckAgents func(context.Context, runs.Order) error
 
 	mu   sync.Mutex
 	seen map[board.ID]sighting
@@ -103,12 +101,6 @@ func (s *Service) follow(ctx context.Context, r runs.Report, data []byte, unread
 	}
 	look := s.look(ctx, r.Epic, known, data, unreadable)
 	outcome := known.Follow(look, r.Edits, r.Epic.Run.Optimistic, s.Now())
-	if outcome.Due == planedit.WhenStill {
-		if err := s.checkAgents(ctx, r.Epic, look.Plan, outcome); err != nil {
-			look.Problem, look.Remedy = err.Error(), dryRun(r.Epic)
-			outcome = known.Follow(look, r.Edits, r.Epic.Run.Optimistic, s.Now())
-		}
-	}
 	if outcome.Due == planedit.Unchanged && reflect.DeepEqual(watched(r, outcome.State), r.Edits) {
 		return false, nil
 	}
@@ -122,7 +114,10 @@ func (s *Service) follow(ctx context.Context, r runs.Report, data []byte, unread
 // look says what is at the path of an epic's plan.
 func (s *Service) look(ctx context.Context, epic board.Card, known planedit.Known, data []byte, unreadable error) planedit.Look {
 	look := planedit.Look{Plan: plan.ParseAs(data, plan.Form(epic.Run.Form)), GitIsWriting: s.Plans.GitIsWriting(epic)}
-	invalid := look.Plan.Validate()
+	edits, invalid := known.Compare(look.Plan), look.Plan.Validate()
+	if invalid == nil {
+		invalid = s.checkAgents(ctx, epic, look.Plan, edits)
+	}
 	switch {
 	case errors.Is(unreadable, fs.ErrNotExist):
 		look.Problem, look.Remedy = "it is gone", "git status"
@@ -133,8 +128,9 @@ func (s *Service) look(ctx context.Context, epic board.Card, known planedit.Know
 	case known.IsAnother(look.Plan):
 		look.Problem, look.Remedy, look.Away = "it holds another plan", "git status", true
 	}
-	edited := slices.ContainsFunc(known.Compare(look.Plan), func(e planedit.Edit) bool { return e.Due != planedit.Unchanged })
-	if look.Problem == "" && !edited && known.Context == look.Plan.Context && len(known.Marks(look.Plan)) == 0 {
+	edited := slices.ContainsFunc(edits, func(e planedit.Edit) bool { return e.Due != planedit.Unchanged })
+	lacksTicks := !s.Plans.CommitTicks && len(known.Marks(look.Plan)) > 0
+	if look.Problem == "" && !edited && !lacksTicks && known.Context == look.Plan.Context {
 		return look
 	}
 	away, err := s.Plans.Away(ctx, epic)
@@ -151,16 +147,16 @@ func dryRun(epic board.Card) string {
 	return proc.Quote("overstory", "run", epic.Run.Plan, "--dry-run")
 }
 
-// checkAgents refuses the edits that are due if an agent could not start on one.
-func (s *Service) checkAgents(ctx context.Context, epic board.Card, p plan.Plan, o planedit.Outcome) error {
+// checkAgents refuses a plan if an agent could not start on one of its edited rows.
+func (s *Service) checkAgents(ctx context.Context, epic board.Card, p plan.Plan, edits []planedit.Edit) error {
 	edited := map[string]bool{}
-	for _, e := range o.Edits {
-		if e.IsWork() && e.Due != planedit.Unchanged && e.Due <= o.Due {
+	for _, e := range edits {
+		if e.IsWork() && e.Due != planedit.Unchanged {
 			edited[e.Now.Key] = true
 		}
 	}
 	p.Tasks = slices.DeleteFunc(slices.Clone(p.Tasks), func(t plan.Task) bool { return !edited[t.Key] })
-	return s.CheckAgents(ctx, runs.Order{Plan: p, RunSettings: epic.Run.RunSettings})
+	return runs.Order{Plan: p, RunSettings: epic.Run.RunSettings}.CheckAgents(ctx, s.Runs.Slinger.Check)
 }
 
 // watched returns state, with whether the run has to wait for another look. It need
@@ -201,8 +197,8 @@ func (s *Service) apply(ctx context.Context, r runs.Report, look planedit.Look) 
 	}
 	err = s.DB.Write(ctx, func(ctx context.Context) error { return s.take(ctx, r.Epic, known, look.Plan, o) })
 	if fault.Refused(err) {
-		look.Problem, look.Remedy = err.Error(), dryRun(r.Epic)
-		return watched(r, known.Follow(look, r.Edits, optimistic, now).State), nil
+		o.State.Problem, o.State.Remedy = err.Error(), dryRun(r.Epic)
+		return watched(r, o.State), nil
 	}
 	if err != nil {
 		return state, err

@@ -187,8 +187,18 @@ func (s *Service) Revert(ctx context.Context, who access.Caller, r Reversal, rea
 	r.terms.Undo = func(ctx context.Context, commit string) error {
 		return s.Lifecycle.UndoRevert(ctx, commit, r.Target+" could not move")
 	}
-	r.Commit, err = s.Queue.Revert(ctx, r.terms)
-	return r, err
+	var cards []board.Card
+	for _, task := range r.Tasks {
+		cards = append(cards, task.Card)
+	}
+	r.terms.Amend = func(ctx context.Context, tree string) (string, error) {
+		return s.Lifecycle.Plans.UntickRevert(ctx, cards, r.Target, tree)
+	}
+	if r.Commit, err = s.Queue.Revert(ctx, r.terms); err != nil {
+		return r, err
+	}
+	s.Lifecycle.Events.AddFailure(ctx, "the plan's ticks", s.Lifecycle.Plans.Follow(ctx, cards)) // now that the target has moved
+	return r, nil
 }
 
 // checkNothingBuiltOn refuses if a task has started on top of r's since the owner

@@ -64,6 +64,9 @@ func (s *Service) WindUp(ctx context.Context, ref string) (Report, error) {
 			failures = append(failures, s.Team.Discard(ctx, a))
 		}
 	}
+	if r.Over() && !r.Paused {
+		failures = append(failures, s.commitLastTicks(ctx, r.Epic))
+	}
 	failures = append(failures, s.Lifecycle.Plans.Tick(ctx, r.Epic))
 	if r, err = s.Report(ctx, ref); err == nil {
 		failures = append(failures, s.addWhereabouts(ctx, &r))

@@ -29,6 +29,17 @@ func (r Repo) Stashes(ctx context.Context) ([]string, error) {
 	return strings.Fields(out), err
 }
 
+// BlobAt returns what a tree or a commit holds at path. Unlike Blobs, it does not go
+// through all the rest.
+func (r Repo) BlobAt(ctx context.Context, tree, path string) (Blob, error) {
+	records, err := r.list(ctx, "ls-tree", "-z", tree, "--", ":(literal)"+path)
+	if len(records) == 0 {
+		return Blob{}, err
+	}
+	fields := strings.Fields(records[0])
+	return Blob{fields[0], fields[2]}, err
+}
+
 // FileAt returns the content of the file at path in a commit, as a checkout would
 // get it. It is nil if the commit has no such file.
 func (r Repo) FileAt(ctx context.Context, commit, path string) ([]byte, error) {

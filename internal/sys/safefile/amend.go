@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -129,9 +130,14 @@ func grow(file *os.File, old, amended []byte) (err error) {
 	return writeDifference(file, slices.Concat(old, appended, room), slices.Concat(amended, appended))
 }
 
-// shrink leaves blanks at the end, and then cuts those off unless something has been
-// appended to them.
+// shrink moves up what has been appended, and leaves blanks at the end. It cuts those
+// off unless more has come behind them.
 func shrink(file *os.File, old, amended []byte) error {
+	appended, err := io.ReadAll(io.NewSectionReader(file, int64(len(old)), math.MaxInt32))
+	if err != nil {
+		return err
+	}
+	old, amended = slices.Concat(old, appended), slices.Concat(amended, appended)
 	if err := writeDifference(file, old, slices.Concat(amended, blanks(len(old)-len(amended)))); err != nil {
 		return err
 	}
