@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/overstory-go/overstory/internal/exec/gate"
-	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
@@ -72,9 +72,12 @@ func (s *scratch) gate(ctx context.Context, commit string, commands []string, ab
 	return s.run(ctx, commit, commands, about)
 }
 
+// runKey names a run of commands on a commit's files. Earlier versions ran a gate among
+// what others had left, and named it by the files and the commands alone. So none of
+// their passes counts.
 func (q *Queue) runKey(ctx context.Context, commit string, commands []string) (string, error) {
 	tree, err := q.repo.TreeID(ctx, commit)
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q", tree, commands))), err
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %q", tree, commands, q.prepareKey()))), err
 }
 
 // run runs commands on a clean checkout of commit, and remembers the verdict.
@@ -109,6 +112,10 @@ func (s *scratch) run(ctx context.Context, commit string, commands []string, abo
 // shell runs commands in the worktree until one fails, and leaves none of their
 // processes behind. The log is named for commit.
 func (s *scratch) shell(ctx context.Context, commit string, commands []string) (GateResult, error) {
+	env, err := treeenv.For(s.q.layout, s.Dir, s.q.opts.Env)
+	if err != nil {
+		return GateResult{}, err
+	}
 	dir, err := s.q.ignoredFolder("logs", "gate")
 	if err != nil {
 		return GateResult{}, err
@@ -118,7 +125,7 @@ func (s *scratch) shell(ctx context.Context, commit string, commands []string) (
 		return GateResult{}, err
 	}
 	s.at = ""
-	v := gate.Runner{Dir: s.Dir, Env: git.Env(s.q.opts.Env).With(s.Mark), Timeout: s.q.opts.GateTimeout}.Run(ctx, commands, log)
+	v := gate.Runner{Dir: s.Dir, Env: env.With(s.Mark), Timeout: s.q.opts.GateTimeout}.Run(ctx, commands, log)
 	result := GateResult{Passed: v.Passed(), Command: v.Command, Output: v.Output, Log: log.Path(), how: v.How}
 	err = errors.Join(proc.EndMarked(context.WithoutCancel(ctx), s.Mark), log.Close(), ctx.Err())
 	if err == nil && v.NotRun { // the machine's trouble, and not the work's

@@ -89,7 +89,7 @@ func TestGateCannotChangeWhatLands(t *testing.T) {
 
 func TestScratchStaysWarmAndPrepared(t *testing.T) {
 	prepared := 0
-	p := newProject(t, merge.Options{SharedFiles: []string{"manifest"}, Prepare: func(ctx context.Context, dir string) error {
+	p := newProject(t, merge.Options{SharedFiles: []string{"manifest"}, Caches: []string{"cache"}, Prepare: func(ctx context.Context, dir string) error {
 		prepared++
 		return proc.Shell(dir, "echo secret > '.env [local]'; cp manifest installed; echo rewritten > README.md").Run(ctx)
 	}}, files{".gitignore": "cache\n", "manifest": "1"})

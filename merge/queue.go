@@ -54,9 +54,16 @@ type Options struct {
 	RedoTimeout    time.Duration // an hour by default
 
 	// Prepare makes a scratch worktree able to build. It is called for a new
-	// one, and again when one of SharedFiles or a submodule has changed. What it
-	// leaves untracked is neither committed nor cleaned away.
+	// one, and again when one of SharedFiles or a submodule has changed, or a gate
+	// has changed what it made. What it leaves untracked is not committed.
 	Prepare func(ctx context.Context, dir string) error
+	// PrepareKey, if not nil, returns a text that stands for what Prepare does.
+	// Prepare is called again when that changes and, unless it is "", when a
+	// tracked file that Prepare has read changes.
+	PrepareKey func() string
+	// Caches are globs of ignored files that are kept from one gate to the next.
+	// Otherwise a gate sees only the commit, and what Prepare has made.
+	Caches []string
 
 	Ledger   Ledger
 	Progress func(Progress) // may be called from several goroutines

@@ -1,16 +1,12 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -21,7 +17,7 @@ import (
 const landingScratch = "landing"
 
 // scratch is a worktree of the queue's own, and the lock on it. It is kept from
-// one use to the next, so that builds in it stay warm.
+// one use to the next, so that it need not be set up each time.
 type scratch struct {
 	git.Bench
 	q    *Queue
@@ -30,16 +26,8 @@ type scratch struct {
 
 	opened   bool
 	at       string // the commit that it is a clean checkout of, if any
-	prepared string // the commit that Options.Prepare last saw
+	prepared preparation
 }
-
-// preparation is what a scratch worktree remembers of Options.Prepare.
-type preparation struct {
-	Commit string
-	Left   []string
-}
-
-const preparationFile = "overstory-prepared"
 
 func (q *Queue) scratchLock(name string) string { return q.layout.Lock("scratch-" + name) }
 
@@ -86,7 +74,7 @@ func (s *scratch) open(ctx context.Context) error {
 	if gitDir, err := s.GitDir(); err == nil {
 		var p preparation
 		if data, err := os.ReadFile(filepath.Join(gitDir, preparationFile)); err == nil && json.Unmarshal(data, &p) == nil {
-			s.prepared, s.Keep = p.Commit, p.Left
+			s.prepared, s.Keep = p, p.Left
 		}
 	}
 	return proc.EndMarked(ctx, s.Mark)
@@ -101,7 +89,7 @@ func (s *scratch) checkout(ctx context.Context, commit string) error {
 	s.at = ""
 	err := s.Reset(ctx, commit)
 	if err != nil && ctx.Err() == nil {
-		s.prepared, s.Keep = "", nil
+		s.prepared, s.Keep = preparation{}, nil
 		err = s.Rebuild(ctx, s.q.repo, commit)
 		if err == nil {
 			err = s.Reset(ctx, commit)
@@ -111,60 +99,10 @@ func (s *scratch) checkout(ctx context.Context, commit string) error {
 		return err
 	}
 	s.at = commit
-	if s.prepared != "" {
+	if s.prepared.Commit != "" {
 		return nil
 	}
 	return s.q.layout.Adopt(s.Dir)
-}
-
-// errUnprepared wraps a failure of Options.Prepare.
-var errUnprepared = errors.New("the worktree could not be set up")
-
-// ready is checkout, for a worktree that must be able to build.
-func (s *scratch) ready(ctx context.Context, commit string) error {
-	if err := s.checkout(ctx, commit); err != nil || s.q.opts.Prepare == nil || !s.outdated(ctx, commit) {
-		return err
-	}
-	gitDir, err := s.GitDir()
-	if err != nil {
-		return err
-	}
-	// Forgotten first, so that a set-up that stops halfway is run again.
-	record := filepath.Join(gitDir, preparationFile)
-	s.at, s.prepared = "", ""
-	if err := os.RemoveAll(record); err != nil {
-		return err
-	}
-	limited, cancel := context.WithTimeout(ctx, s.q.opts.GateTimeout)
-	defer cancel()
-	if err := s.q.opts.Prepare(limited, s.Dir); err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", errUnprepared, err))
-	}
-	if s.Keep, err = s.Untracked(ctx); err != nil {
-		return err
-	}
-	data, err := json.Marshal(preparation{commit, s.Keep})
-	if err != nil {
-		return err
-	}
-	if err := safefile.Write(record, data, 0o644); err != nil {
-		return err
-	}
-	s.prepared = commit
-	return s.checkout(ctx, commit) // a set-up may rewrite tracked files
-}
-
-// outdated reports whether commit may need other dependencies than those that
-// the worktree was prepared with.
-func (s *scratch) outdated(ctx context.Context, commit string) bool {
-	if s.prepared == "" || s.prepared == commit {
-		return s.prepared == ""
-	}
-	changed, err := s.q.repo.Changed(ctx, s.prepared, commit)
-	return err != nil || slices.ContainsFunc(changed, func(file string) bool {
-		info, err := os.Lstat(filepath.Join(s.Dir, file))
-		return scope.Scope(s.q.opts.SharedFiles).Covers(file) || err == nil && info.IsDir() // a submodule
-	})
 }
 
 // merge merges source into onto. It is done here so that onto's own attributes
@@ -179,7 +117,7 @@ func (s *scratch) merge(ctx context.Context, onto, source string) (git.Merged, e
 // checkoutWithFirstSetUp is checkout, after a first set-up if there has been none.
 // If that fails, the change in hand may be what mends it, and the gate will tell.
 func (s *scratch) checkoutWithFirstSetUp(ctx context.Context, commit string) error {
-	if err := s.checkout(ctx, commit); err != nil || s.prepared != "" {
+	if err := s.checkout(ctx, commit); err != nil || s.prepared.Commit != "" {
 		return err
 	}
 	if err := s.ready(ctx, commit); !errors.Is(err, errUnprepared) {

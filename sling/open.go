@@ -84,6 +84,6 @@ func locate(dir string, opts Options) (parts wiring.Sling, err error) {
 	parts.Config, _ = config.Of(parts.Layout) // the last valid one will do
 	project := site.Project{Layout: parts.Layout, Config: parts.Config, Exe: opts.Exe, Env: git.Env(pane.Anonymous(opts.Env))}
 	parts.Sites = site.Sites{Local: local.New(project), Cluster: nomadsite.Cluster{Project: project}}
-	parts.Trees, err = wiring.OpenTrees(dir, parts.Config, project.Env)
+	parts.Trees, err = wiring.OpenTrees(parts.Layout, parts.Config, project.Env)
 	return parts, err
 }

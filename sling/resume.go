@@ -43,6 +43,11 @@ func (s *Slinger) Resume(ctx context.Context, name, news string) (r Resumed, err
 		if err := s.sites.For(a).End(ctx, a); err != nil {
 			return err
 		}
+		if a.Branch != "" {
+			if a, err = s.state.RecordWorktree(ctx, a, s.trees.Path(name)); err != nil {
+				return err
+			}
+		}
 		if r.Saved, err = s.readyTree(ctx, a); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/stray"
 )
@@ -40,7 +40,10 @@ func (m *Manager) Prepare(ctx context.Context, dir string) error {
 	if err := m.copyHooks(ctx, tree); err != nil {
 		return fmt.Errorf("cannot copy the repository's hooks: %w", err)
 	}
-	return m.setUp(ctx, tree)
+	if err := m.setUp(ctx, tree); err != nil {
+		return err
+	}
+	return treeenv.RedirectPackages(m.project, tree.Dir)
 }
 
 // copyHooks copies what git needs to run the repository's hooks, and does not track.
@@ -64,13 +67,17 @@ func (m *Manager) setUp(ctx context.Context, tree checkout) error {
 	if strings.TrimSpace(m.options.Setup) == "" {
 		return nil
 	}
-	env := m.options.Env
+	env := proc.Env(m.options.Env)
 	if env == nil {
 		env = os.Environ()
 	}
+	env, err := treeenv.For(m.project, tree.Dir, env)
+	if err != nil {
+		return err
+	}
 	output := proc.NewTail(16 << 10)
 	cmd := proc.Shell(tree.Dir, m.options.Setup)
-	cmd.Env = git.Env(env).With("OVERSTORY_PROJECT_ROOT="+m.project.Root, "OVERSTORY_WORKTREE_PATH="+tree.Dir)
+	cmd.Env = env.With("OVERSTORY_PROJECT_ROOT="+m.project.Root, "OVERSTORY_WORKTREE_PATH="+tree.Dir)
 	if err := cmd.Log(ctx, output); proc.ExitCode(err) > 0 {
 		return fault.New(fault.Failed, "the set-up command `%s` exited with %d: %s",
 			m.options.Setup, proc.ExitCode(err), proc.LastLines(output.String(), 30)).
@@ -110,7 +117,10 @@ func (m *Manager) copyInto(ctx context.Context, tree checkout) error {
 			copied = append(copied, made...)
 		}
 	}
-	return tree.hide(ctx, copied)
+	if err := tree.hide(ctx, copied); err != nil {
+		return err
+	}
+	return treeenv.RedirectLinks(m.project, tree.Dir, copied)
 }
 
 // matching returns the paths in the project that an entry of Options.Copy names.

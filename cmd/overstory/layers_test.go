@@ -29,7 +29,7 @@ var rows = []string{
 	"exec/site exec/site/* exec/gate exec/wire",
 	"core/agentstate core/access core/outbox",
 	"agents mail worktree",
-	"core/board core/event core/guard core/plan core/planedit core/provider core/resolve core/spend core/suite toolkit/* compat/tracker exec/pane exec/runtime",
+	"core/board core/event core/guard core/plan core/planedit core/provider core/resolve core/spend core/suite toolkit/* compat/tracker exec/fresh exec/pane exec/runtime exec/treeenv",
 	"sys/*",
 	"base/* templates",
 }

@@ -105,7 +105,7 @@ func openCore(ctx context.Context, opts Options) (*core, error) {
 	if c.ownSite != nil {
 		c.sites.Local = c.ownSite
 	}
-	if c.trees, err = wiring.OpenTrees(place.Checkout, c.config, c.env); err != nil {
+	if c.trees, err = wiring.OpenTrees(place, c.config, c.env); err != nil {
 		return nil, err
 	}
 	if err := c.openStores(ctx); err != nil {
@@ -150,7 +150,7 @@ func (c *core) queueOptions() merge.Options {
 		Env: c.env, Now: c.now, GateTimeout: m.GateTimeout, Strategy: m.Strategy, SharedFiles: m.SharedFiles,
 		AutoResolve: m.AutoResolveEnabled, Regenerate: m.Regenerate,
 		Resolver: c.resolver, ResolveTimeout: m.ResolveTimeout, RedoTimeout: m.ReimagineTimeout,
-		Prepare:  c.trees.Prepare,
+		Prepare: c.trees.Prepare, PrepareKey: func() string { return wiring.SetUpKey(c.layout, c.config) }, Caches: m.Caches,
 		Ledger:   lifecycle.Ledger{Lifecycle: c.lifecycle},
 		Progress: func(progress merge.Progress) { c.services.Landing.LogProgress(progress) },
 	}

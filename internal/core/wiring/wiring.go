@@ -36,7 +36,8 @@ type Sling struct {
 	Cleared func(ctx context.Context, a agents.Agent, saved string) error
 }
 
-// OpenTrees returns the manager of the worktrees of the project that dir lies in.
-func OpenTrees(dir string, c config.Config, env proc.Env) (*worktree.Manager, error) {
-	return worktree.Open(dir, worktree.Options{BaseDir: c.Worktrees.BaseDir, Copy: c.Worktrees.Copy, Setup: c.Worktrees.Setup, Env: env})
+// OpenTrees returns the manager of the worktrees of a project.
+func OpenTrees(project layout.Layout, c config.Config, env proc.Env) (*worktree.Manager, error) {
+	options := worktree.Options{BaseDir: c.Worktrees.BaseDir, Copy: c.Worktrees.Copy, Setup: setUpCommand(project, c), Env: env}
+	return worktree.Open(project.Checkout, options)
 }

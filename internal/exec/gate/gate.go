@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -20,7 +21,7 @@ const (
 // Runner runs commands in a folder.
 type Runner struct {
 	Dir     string
-	Env     proc.Env
+	Env     proc.Env      // from treeenv.For
 	Timeout time.Duration // for each command
 }
 
@@ -51,7 +52,7 @@ func (r Runner) Run(ctx context.Context, commands []string, log io.Writer) Verdi
 func (r Runner) runOne(ctx context.Context, command string, log io.Writer) Verdict {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	cmd, output := proc.Shell(r.Dir, command), proc.NewTail(outputBytes)
+	cmd, output := proc.Shell(r.Dir, treeenv.Command(command)), proc.NewTail(outputBytes)
 	cmd.Env = r.Env.With("PWD=" + r.Dir)
 	err := cmd.Log(ctx, io.MultiWriter(log, output))
 

@@ -98,6 +98,7 @@ type Mulch struct {
 type Merge struct {
 	Auto               bool              `key:"auto"`
 	SharedFiles        scope.Scope       `key:"sharedFiles"`
+	Caches             scope.Scope       `key:"caches"`
 	Strategy           string            `key:"strategy" default:"merge" oneof:"merge squash"`
 	AutoResolveEnabled bool              `key:"autoResolveEnabled" default:"true"`
 	AIResolveEnabled   bool              `key:"aiResolveEnabled" default:"true"`
@@ -228,12 +229,21 @@ const testFiles = `test tests testdata *.golden *_test.go
 	test{,s}.rs *_test{,s}.rs
 	spec *_{spec,test}.rb`
 
+// caches are what a gate may find of an earlier one's. Their tools check each entry
+// against its sources, and none stands for an output that is no longer made, as a
+// .tsbuildinfo or a whole target folder would.
+const caches = `node_modules/.vite node_modules/.cache/babel-loader .ruff_cache
+	target/{debug,release}/{.fingerprint,build,deps,incremental}`
+
 // Default returns the settings of a project that has set nothing.
 func Default() Config {
 	var c Config
 	setDefaults(reflect.ValueOf(&c).Elem())
 	for name := range strings.FieldsSeq(sharedFiles) {
 		c.Merge.SharedFiles = append(c.Merge.SharedFiles, "**/"+name)
+	}
+	for name := range strings.FieldsSeq(caches) {
+		c.Merge.Caches = append(c.Merge.Caches, "**/"+name)
 	}
 	for name := range strings.FieldsSeq(testFiles) {
 		c.Merge.TestFiles = append(c.Merge.TestFiles, "**/"+name)

@@ -16,6 +16,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/sys/tmux"
@@ -90,10 +91,16 @@ func (s Site) launchFile(name string) string { return filepath.Join(s.Layout.Pri
 // this program on its PATH, and the model's name as its CLI knows it.
 func (s Site) environment(a agents.Agent) (env proc.Env, model string, err error) {
 	bin, err := s.linkProgram()
-	env = s.Env.With(
+	if err != nil {
+		return nil, "", err
+	}
+	if env, err = treeenv.For(s.Layout, a.Worktree, s.Env); err != nil {
+		return nil, "", err
+	}
+	env = env.With(
 		pane.EnvAgent+"="+a.Name, pane.EnvRole+"="+a.Role, pane.EnvTask+"="+a.Task, pane.EnvSession+"="+a.Session,
 		pane.EnvWorktree+"="+a.Worktree, pane.EnvRoot+"="+s.Layout.Root, pane.Mark(s.Layout, a.Name),
-		"PATH="+bin+string(os.PathListSeparator)+s.Env.Get("PATH"), "PWD="+a.Worktree,
+		"PATH="+bin+string(os.PathListSeparator)+env.Get("PATH"), "PWD="+a.Worktree,
 	)
 	if a.Resolves() {
 		env = env.With(a.MergeMark)
@@ -101,15 +108,15 @@ func (s Site) environment(a agents.Agent) (env proc.Env, model string, err error
 	name, model, _ := strings.Cut(a.Model, "/")
 	provider := s.Config.Providers[name]
 	if provider.Type != "gateway" {
-		return env, a.Model, err
+		return env, a.Model, nil
 	}
 	return env.With(
 		"ANTHROPIC_BASE_URL="+provider.BaseURL, "ANTHROPIC_AUTH_TOKEN="+s.Env.Get(provider.AuthTokenEnv),
 		"ANTHROPIC_API_KEY=", "ANTHROPIC_DEFAULT_SONNET_MODEL="+model,
-	), model, err
+	), model, nil
 }
 
-// linkProgram returns a folder that holds this program and nothing else. Its
+// linkProgram returns a folder that holds this program and the agents' git. Its
 // own folder would not do on a PATH: that may shadow the person's other tools.
 func (s Site) linkProgram() (string, error) {
 	bin := filepath.Join(s.Layout.State, "bin")
@@ -129,7 +136,7 @@ func (s Site) linkProgram() (string, error) {
 			return "", err
 		}
 	}
-	return bin, nil
+	return bin, treeenv.InstallGit(bin)
 }
 
 // Alive reports whether the named agent's pane exists at this moment.
