@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/worktree"
 )
@@ -312,9 +311,7 @@ func TestTrackedHooksRunAndTheirSettingStays(t *testing.T) {
 }
 
 func TestLFSFilesAreFilledIn(t *testing.T) {
-	if !proc.Installed("git-lfs") {
-		t.Skip("git-lfs is not installed")
-	}
+	testkit.Need(t, "git-lfs")
 	p := newProject(t, worktree.Options{})
 	p.Git("lfs", "install", "--local", "--skip-smudge")
 	p.Git("lfs", "track", "*.bin")

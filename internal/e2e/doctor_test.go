@@ -36,14 +36,6 @@ func newPatient(t *testing.T) *world {
 // trees returns the project's folder of trees.
 func (w *world) trees() layout.Trees { return layout.At(w.Dir).Trees() }
 
-func (w *world) shell(script string) {
-	w.T.Helper()
-	cmd := proc.Shell(w.Dir, script)
-	cmd.Env = w.Env
-	_, err := cmd.Output(w.T.Context())
-	testkit.Must(w.T, err)
-}
-
 // tamper changes the project's records behind its back.
 func (w *world) tamper(statement string) {
 	w.T.Helper()

@@ -47,8 +47,9 @@ func TestAModelIsToldWhereItLeftItsWork(t *testing.T) {
 		{"git update-index --skip-worktree first; echo edit > first", "told to overlook", "git update-index --no-skip-worktree first; git commit -qam Edit"},
 		{"git switch -qc side; " + commitWork, "commits on the branch side", "git switch -q -; git merge -q side"},
 		{"git -c sequence.editor='echo break >>' rebase -qi HEAD~1", "in the middle of a rebase", "git rebase --continue"},
-		{"git switch -qd; git commit -q --amend -m Other --only --allow-empty; touch x; git add x; git commit -qm X; git switch -q -", "on a detached HEAD (now saved as refs/overstory/saved/ann/1)", "true"},
-		{"echo later > first; git stash -q", "in the stash (now saved as refs/overstory/saved/ann/2)", "true"},
+		{"git switch -qd; touch x; git add x; git commit -qm X; git switch -q -", "on a detached HEAD (now saved as refs/overstory/saved/ann/1)", "git cherry-pick refs/overstory/saved/ann/1"},
+		{"git switch -qd; touch y; git add y; git commit -qm Y; git switch -q -", "saved/ann/2", "git merge -q refs/overstory/saved/ann/2"},
+		{"echo later > first; git stash -q", "in the stash (now saved as refs/overstory/saved/ann/3)", "true"},
 	} {
 		runIn(t, ann.Tree(), c.leave)
 		err := ann.Close(tasks.Closing{})
@@ -64,7 +65,7 @@ func TestAModelIsToldWhereItLeftItsWork(t *testing.T) {
 
 	testkit.Must(t, ann.Close(tasks.Closing{}))
 	mergeAll(r)
-	equal(t, r.Git("diff", "--name-only", "main^", "main"), "app/page\nfirst\nweb/lib/api.js\nwork")
+	equal(t, r.Git("diff", "--name-only", "main^", "main"), "app/page\nfirst\nweb/lib/api.js\nwork\nx\ny")
 }
 
 func TestACommandIsParkedIfItsWorkWouldNotLand(t *testing.T) {

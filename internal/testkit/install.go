@@ -62,6 +62,20 @@ func Nomad(t testing.TB) string {
 	return Conda(t, "nomad=1.11.3")
 }
 
+// Need skips the test, or fails it in CI, unless the system has these programs.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		switch {
+		case proc.Installed(program):
+		case os.Getenv("CI") == "true":
+			t.Fatalf("%s is not installed", program)
+		default:
+			t.Skipf("%s is not installed", program)
+		}
+	}
+}
+
 // TrackerEnv keeps the trackers from reporting anything, and from leaving a daemon.
 var TrackerEnv = []string{"DO_NOT_TRACK=1", "BEADS_NO_DAEMON=1"}
 

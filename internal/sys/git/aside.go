@@ -49,11 +49,15 @@ func (r Repo) AnyHas(ctx context.Context, holders []string, commit string) bool 
 	})
 }
 
+// stashedOn returns the entries that were made on a branch: in the stash that all
+// worktrees share, and in the one that an agent's git keeps for its own.
 func (r Repo) stashedOn(ctx context.Context, branch string) (stashed []Aside, err error) {
-	entries, err := r.list(ctx, "log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "--ignore-missing", "refs/stash", "--")
+	own := "refs/overstory/stash/" + strings.TrimPrefix(branch, "overstory/")
+	entries, err := r.list(ctx, "log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%H %gD %gs", "--ignore-missing", "refs/stash", own, "--")
 	for _, entry := range entries {
-		commit, message, _ := strings.Cut(entry, " ")
-		if strings.HasPrefix(message, "WIP on "+branch+":") || strings.HasPrefix(message, "On "+branch+":") {
+		commit, rest, _ := strings.Cut(entry, " ")
+		place, message, _ := strings.Cut(rest, " ")
+		if strings.HasPrefix(place, own+"@") || strings.HasPrefix(message, "WIP on "+branch+":") || strings.HasPrefix(message, "On "+branch+":") {
 			stashed = append(stashed, Aside{commit, "in the stash"})
 		}
 	}

@@ -57,6 +57,9 @@ func (b Bench) Reset(ctx context.Context, commit string) error {
 	if err := b.dropBorrowedBranch(ctx); err != nil {
 		return err
 	}
+	if err := b.checkCryptKeys(); err != nil {
+		return err
+	}
 	clean := []string{"clean", "-ffdq"}
 	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `\ `)
 	for _, path := range b.Keep {

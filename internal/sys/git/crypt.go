@@ -3,6 +3,7 @@ package git
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -20,14 +21,28 @@ func (r Repo) UsesCrypt() bool {
 	return err == nil && here.cryptKeys() != "" || r.usesFilter("git-crypt")
 }
 
-// cryptKeys returns git-crypt's folder, or "".
+// cryptKeys returns git-crypt's folder, or "" if that holds no key.
 func (c Checkout) cryptKeys() string {
 	for _, gitDir := range []string{c.GitDir, c.CommonDir} {
-		if _, err := os.Stat(filepath.Join(gitDir, cryptFolder)); err == nil {
+		if keys, _ := os.ReadDir(filepath.Join(gitDir, cryptFolder, "keys")); len(keys) > 0 {
 			return filepath.Join(gitDir, cryptFolder)
 		}
 	}
 	return ""
+}
+
+// checkCryptKeys fails if git-crypt has been locked or unlocked since this linked worktree
+// was made, so that its files are in the other form.
+func (r Repo) checkCryptKeys() error {
+	c, err := Find(r.Dir)
+	if err != nil {
+		return err
+	}
+	_, unlent := os.Lstat(filepath.Join(c.GitDir, cryptFolder))
+	if wasUnlocked, isUnlocked := unlent == nil, c.cryptKeys() != ""; wasUnlocked != isUnlocked {
+		return fmt.Errorf("git-crypt has been locked or unlocked since %s was made", c.Top)
+	}
+	return nil
 }
 
 // lendCryptKeys lets a new worktree use this checkout's keys. It gets a link, so that

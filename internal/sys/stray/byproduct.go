@@ -31,7 +31,7 @@ var (
 	cacheMarks = []string{"CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"}
 	toolFiles  = strings.Fields(`*.o *.obj *.a *.lib *.so *.dylib *.dll *.exe *.class *.jar *.pyc *.pyo *.beam *.wasm *.test *.d *.map
 		*.tsbuildinfo *.log *.out *.prof *.cov *.lcov *.gcda *.gcno *.swp *.pid *~ .coverage .coverage.* coverage.* lcov.info
-		junit.xml .eslintcache .DS_Store Thumbs.db .pnp.* package-lock.json yarn.lock pnpm-lock.yaml Cargo.lock Gemfile.lock uv.lock`)
+		junit.xml settings.local.json .eslintcache .DS_Store Thumbs.db .pnp.* package-lock.json yarn.lock pnpm-lock.yaml Cargo.lock Gemfile.lock uv.lock`)
 	// programMarks begin an ELF or a Mach-O file.
 	programMarks = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}
 
