@@ -8,7 +8,8 @@ import (
 )
 
 // batch is one attempt to land entries on one tip. Each attempt settles,
-// blocks or hands over at least one entry, unless the tip moves under it.
+// blocks or hands over at least one entry, or finds those that must land alone,
+// unless the tip moves under it.
 type batch struct {
 	*landing
 	scratch  *scratch
@@ -22,6 +23,10 @@ func (b *batch) land(ctx context.Context, entries []Entry) error {
 	if err != nil {
 		return err
 	}
+	if candidates, err = b.screen(ctx, candidates); err != nil {
+		return err
+	}
+	candidates = b.nextGroup(candidates)
 	if !b.worthTrying(candidates) {
 		return b.blockOnRedTip(ctx, candidates)
 	}

@@ -11,8 +11,11 @@ import (
 )
 
 // deliver moves the target to the top of a stack that has passed the gate:
-// announce, move, confirm. It reports whether the stack landed.
+// check, announce, move, confirm. It reports whether the stack landed.
 func (b *batch) deliver(ctx context.Context, stack []candidate) (bool, error) {
+	if passed, err := b.check(ctx, stack); !passed {
+		return false, err
+	}
 	entries := make([]Entry, len(stack))
 	for i, c := range stack {
 		entries[i] = b.withWarnings(ctx, c)

@@ -14,7 +14,7 @@ type Status string
 // An entry is open while it is pending or merging.
 const (
 	StatusPending  Status = "pending"
-	StatusMerging  Status = "merging" // with a resolver, or about to be on the target
+	StatusMerging  Status = "merging" // with a resolver, in review, or about to be on the target
 	StatusMerged   Status = "merged"
 	StatusConflict Status = "conflict"
 	StatusFailed   Status = "failed"
@@ -85,7 +85,7 @@ type Entry struct {
 // work is what the queue knows of an entry and keeps to itself.
 type work struct {
 	Revision int      // counts the times it was queued, so that work on an earlier one is discarded
-	Scratch  string   // the worktree in which a resolver has it
+	Scratch  string   // the worktree in which a resolver or a review has it
 	Resolved string   // a resolver's commit, which is merged in place of Head
 	Rounds   int      // how often it went to a resolver
 	Warnings []string // for its result

@@ -16,12 +16,12 @@ import (
 // gate are merged one on another and gated together. pick may be asked about an
 // entry more than once.
 //
-// While a resolver is at work, the other entries keep landing, in this call and
+// While a resolver or a review is at work, the other entries keep landing, in this call and
 // in others. If ctx ends, whatever has not landed stays pending.
 func (q *Queue) Land(ctx context.Context, pick func(Entry) bool) ([]Result, error) {
 	l := &landing{
 		Queue: q, pick: pick,
-		picked: map[int64]bool{}, blocked: map[int64]blockage{}, verdicts: map[string]GateResult{},
+		picked: map[int64]bool{}, blocked: map[int64]blockage{}, verdicts: map[string]GateResult{}, alone: map[int64]bool{},
 		resolving: map[int64]resolving{}, resolved: make(chan resolved),
 	}
 	err := l.run(ctx)
@@ -36,6 +36,7 @@ type landing struct {
 	picked   map[int64]bool
 	blocked  map[int64]blockage
 	verdicts map[string]GateResult // of the gates that this call ran on tips
+	alone    map[int64]bool        // the entries that failed with the target's tests in a batch
 
 	resolving map[int64]resolving
 	resolved  chan resolved
@@ -92,6 +93,25 @@ func (l *landing) run(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// handOver has job take an entry further in s, in the background and away from the
+// landing lock. job must save the entry or settle it.
+func (l *landing) handOver(ctx context.Context, e Entry, s *scratch, doing string, job func(context.Context) error) error {
+	e.Status, e.Problem, e.work.Scratch = StatusMerging, doing, s.name
+	if err := l.save(ctx, e); err != nil {
+		s.lock.Release()
+		return ignoreStale(err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	l.resolving[e.ID] = resolving{e.work.Revision, cancel}
+	go func(done chan<- resolved) {
+		err := job(ctx)
+		cancel()
+		s.lock.Release()
+		done <- resolved{e.ID, ignoreStale(err)}
+	}(l.resolved)
+	return nil
 }
 
 // await waits until a resolver is done or the queue may have changed.

@@ -65,6 +65,11 @@ type Options struct {
 	// Otherwise a gate sees only the commit, and what Prepare has made.
 	Caches []string
 
+	// Check, if not nil, is asked about each entry. One that touches TestFiles or what
+	// its gate runs is then gated with the target's versions of those too.
+	Check     Check
+	TestFiles []string // globs
+
 	Ledger   Ledger
 	Progress func(Progress) // may be called from several goroutines
 	Now      func() time.Time
@@ -98,6 +103,7 @@ const (
 	StageResolving Stage = "resolving" // tier 3
 	StageRedoing   Stage = "redoing"   // tier 4
 	StageGating    Stage = "gating"
+	StageReviewing Stage = "reviewing" // Check.Review
 	StageLanding   Stage = "landing"
 	StageWaiting   Stage = "waiting" // in place of any of them, for what Entry.Problem says
 )

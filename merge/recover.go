@@ -82,8 +82,8 @@ func (q *Queue) retract(ctx context.Context, announced []Entry) error {
 	})
 }
 
-// reclaim puts an entry back in the queue if the process whose resolver had it
-// is gone, and saves what that resolver had written.
+// reclaim puts an entry back in the queue if the process whose resolver or
+// review had it is gone, and saves what a resolver had written.
 func (q *Queue) reclaim(ctx context.Context, e Entry) error {
 	s, err := q.tryScratch(e.work.Scratch)
 	if s == nil {
@@ -97,6 +97,10 @@ func (q *Queue) reclaim(ctx context.Context, e Entry) error {
 	if err := s.open(ctx); err != nil {
 		return err
 	}
-	e.Status, e.Problem, e.work.Scratch = StatusPending, s.saveInterruptedWork(ctx, e), ""
+	e.Problem = ""
+	if !e.inReview() {
+		e.Problem = s.saveInterruptedWork(ctx, e)
+	}
+	e.Status, e.work.Scratch = StatusPending, ""
 	return ignoreStale(q.save(ctx, e))
 }

@@ -62,20 +62,10 @@ func (b *batch) escalate(ctx context.Context, c candidate, conflict Result) erro
 	if s == nil {
 		return b.end(ctx, c.unmerged().ends(Blocked, reason))
 	}
-	c.Status, c.Problem, c.work.Scratch = StatusMerging, "its conflict in "+abridge(c.Conflicts)+" is being resolved", s.name
-	if err := b.save(ctx, c.Entry); err != nil {
-		s.lock.Release()
-		return ignoreStale(err)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	b.resolving[c.ID] = resolving{c.work.Revision, cancel}
-	go func(q *Queue, done chan<- resolved) {
-		err := (&attempt{Queue: q, scratch: s, entry: c}).run(ctx, tiers, conflict)
-		cancel()
-		s.lock.Release()
-		done <- resolved{c.ID, ignoreStale(err)}
-	}(b.Queue, b.resolved)
-	return nil
+	resolution := &attempt{Queue: b.Queue, scratch: s, entry: c}
+	return b.handOver(ctx, c.Entry, s, "its conflict in "+abridge(c.Conflicts)+" is being resolved", func(ctx context.Context) error {
+		return resolution.run(ctx, tiers, conflict)
+	})
 }
 
 // claim takes a scratch worktree for resolving c, or says what c waits for.
@@ -88,7 +78,7 @@ func (b *batch) claim(ctx context.Context, c candidate) (*scratch, string, error
 	}
 	taken := map[string]bool{}
 	for _, e := range open {
-		if e.work.Scratch == "" {
+		if e.work.Scratch == "" || e.inReview() {
 			continue
 		}
 		taken[e.work.Scratch] = true

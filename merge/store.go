@@ -63,6 +63,11 @@ func (q *Queue) List(ctx context.Context, filter Filter) ([]Entry, error) {
 	return entries, err
 }
 
+// Results returns what has become of a branch's settled entries, oldest first.
+func (q *Queue) Results(ctx context.Context, branch string) ([]Result, error) {
+	return q.results(ctx, `branch = ? AND NOT `+isOpen, branch)
+}
+
 // Enqueue adds an entry, or replaces the open one of its branch, which keeps
 // its place. It touches only the database; Verify is the check to make first.
 func (q *Queue) Enqueue(ctx context.Context, e Entry) (Entry, error) {

@@ -28,6 +28,9 @@ type candidate struct {
 	omitted []string // the files whose changes are left out
 	// unfitHistory says that one of its commits has what may not land, though its head has not.
 	unfitHistory bool
+
+	testsKnown bool       // as in Verdict
+	weakened   *Weakening // as in Change
 }
 
 func (e Entry) checkNames() error {

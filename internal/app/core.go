@@ -23,6 +23,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/exec/site/local"
 	nomadsite "github.com/overstory-go/overstory/internal/exec/site/nomad"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
@@ -74,6 +75,7 @@ type core struct {
 	// are built on them. They use those of the first App, which setServices sets.
 	services *App
 	resolver *landing.Resolver
+	checks   *checks.Service
 }
 
 func openCore(ctx context.Context, opts Options) (*core, error) {
@@ -90,7 +92,7 @@ func openCore(ctx context.Context, opts Options) (*core, error) {
 	_, _ = place.ClaimTrees(ctx, opts.Env) // whoever makes a tree tries again, and says what is wrong
 	c := &core{
 		layout: place, repo: git.Repo{Dir: place.Root}, exe: opts.Exe, env: git.Env(pane.Anonymous(opts.Env)), now: opts.Now,
-		ownSite: opts.Site, startLoop: opts.StartLoop, lifecycle: new(lifecycle.Lifecycle), resolver: new(landing.Resolver),
+		ownSite: opts.Site, startLoop: opts.StartLoop, lifecycle: new(lifecycle.Lifecycle), resolver: new(landing.Resolver), checks: new(checks.Service),
 	}
 	if c.now == nil {
 		c.now = time.Now
@@ -119,7 +121,7 @@ func (c *core) openStores(ctx context.Context) error {
 	path := c.layout.BoardDB()
 	var openers []sqlite.Opener
 	for _, schema := range []sqlite.Schema{
-		outbox.Schema, outbox.WarningSchema, planfile.Schema, delegation.Schema, landing.TrialSchema, issues.Schema, legacy.HistorySchema,
+		outbox.Schema, outbox.WarningSchema, planfile.Schema, delegation.Schema, landing.TrialSchema, checks.Schema, issues.Schema, legacy.HistorySchema,
 	} {
 		openers = append(openers, sqlite.Into(&c.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, schema) }))
 	}
@@ -150,6 +152,7 @@ func (c *core) queueOptions() merge.Options {
 		Env: c.env, Now: c.now, GateTimeout: m.GateTimeout, Strategy: m.Strategy, SharedFiles: m.SharedFiles,
 		AutoResolve: m.AutoResolveEnabled, Regenerate: m.Regenerate,
 		Resolver: c.resolver, ResolveTimeout: m.ResolveTimeout, RedoTimeout: m.ReimagineTimeout,
+		Check: c.checks, TestFiles: m.TestFiles,
 		Prepare: c.trees.Prepare, PrepareKey: func() string { return wiring.SetUpKey(c.layout, c.config) }, Caches: m.Caches,
 		Ledger:   lifecycle.Ledger{Lifecycle: c.lifecycle},
 		Progress: func(progress merge.Progress) { c.services.Landing.LogProgress(progress) },
@@ -180,9 +183,11 @@ func (c *core) build() {
 // setServices gives the core the services that it calls back into.
 func (c *core) setServices(services *App) {
 	c.services = services
+	*c.checks = checks.Service{
+		Config: c.config, Repo: c.repo, DB: c.db, Board: c.board, Queue: c.queue, Lifecycle: c.lifecycle, Team: services.Team,
+	}
 	*c.resolver = landing.Resolver{
-		Layout: c.layout, Config: c.config, Agents: c.agents, Board: c.board, Slinger: c.slinger,
-		Lifecycle: c.lifecycle, Team: services.Team, Changes: c.changes, EnsureLoop: c.ensureLoop,
+		Config: c.config, Board: c.board, Slinger: c.slinger, Lifecycle: c.lifecycle, Team: services.Team, Checks: c.checks,
 	}
 }
 

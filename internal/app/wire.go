@@ -68,7 +68,7 @@ func (c *core) wireTasks(a *App, note func(string, ...any)) {
 	a.Landing = &landing.Service{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Trees: c.trees,
-		Slinger: c.slinger, Lifecycle: c.lifecycle, Guard: a.Team.Guard,
+		Slinger: c.slinger, Lifecycle: c.lifecycle, Guard: a.Team.Guard, Checks: c.checks,
 		Omitted:         func() []string { return issues.DataFiles(c.tracker()) },
 		GeneratedOnNode: c.cluster.Generated, Changes: c.changes,
 	}
@@ -81,9 +81,9 @@ func (c *core) wireTasks(a *App, note func(string, ...any)) {
 	a.Work = &tasks.Work{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Env: c.env,
 		DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Slinger: c.slinger, Lifecycle: c.lifecycle,
-		Team: a.Team, Landing: a.Landing, Issues: a.Issues,
+		Team: a.Team, Checks: c.checks, Landing: a.Landing, Issues: a.Issues,
 	}
-	a.Review = &review.Service{Agents: c.agents, Board: c.board, Outbox: c.outbox, Queue: c.queue, Lifecycle: c.lifecycle, Landing: a.Landing}
+	a.Review = &review.Service{Agents: c.agents, Board: c.board, Outbox: c.outbox, Queue: c.queue, Lifecycle: c.lifecycle, Checks: c.checks, Landing: a.Landing}
 	a.Reverts = &revert.Service{Config: c.config, Board: c.board, Queue: c.queue, Lifecycle: c.lifecycle}
 	a.Groups = &groups.Service{DB: c.db, Board: c.board, Groups: c.groups, Lifecycle: c.lifecycle, Issues: a.Issues, Note: note}
 }
@@ -105,7 +105,7 @@ func (c *core) wireRuns(a *App) {
 	a.Runs = &runs.Service{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, History: legacy.History{DB: c.db}, Queue: c.queue, Spend: c.spend,
-		Slinger: c.slinger, Lifecycle: c.lifecycle, Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Landing: a.Landing, Review: a.Review,
+		Slinger: c.slinger, Lifecycle: c.lifecycle, Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Checks: c.checks, Landing: a.Landing, Review: a.Review,
 		HaltLoop: c.haltLoop, CloseSites: c.closeSites,
 	}
 	a.LivePlans = &liveplan.Service{
@@ -113,7 +113,7 @@ func (c *core) wireRuns(a *App) {
 	}
 	a.Planner = &planner.Service{
 		Layout: c.layout, Agents: c.agents, Board: c.board, Slinger: c.slinger,
-		Team: a.Team, Landing: a.Landing, Editor: a.Editor, Messaging: a.Messaging, Changes: c.changes,
+		Team: a.Team, Landing: a.Landing, Editor: a.Editor, Messaging: a.Messaging,
 	}
 }
 
@@ -146,7 +146,7 @@ func (c *core) wireOversight(a *App) {
 		Layout: c.layout, Config: c.config, Repo: c.repo, Env: c.env, Now: c.now, Misconfigured: c.misconfigured,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Groups: c.groups, History: legacy.History{DB: c.db},
 		Mail: c.mail, Queue: c.queue, Spend: c.spend, Works: c.works(), Lifecycle: c.lifecycle,
-		Budget: a.Budget, Team: a.Team, Runs: a.Runs, Changes: c.changes,
+		Budget: a.Budget, Team: a.Team, Checks: c.checks, Runs: a.Runs, Changes: c.changes,
 	}
 	a.Doctor = &doctor.Project{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Tmux: c.local.Tmux, Cluster: c.cluster, Now: c.now,

@@ -98,7 +98,9 @@ func TestACopyOfAProjectKeepsOutOfTheOriginalsBaseFolder(t *testing.T) {
 func TestAGateSeesTheSetUpAndTheCopiesAsTheyAreNow(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, "worktrees.copy", ".env")
-	sees := func() string { return rig.Must(r.Queue.CheckTarget(r.Ctx, "main", []string{"cat .env made 2>&-; false"})).Output }
+	sees := func() string {
+		return rig.Must(r.Queue.CheckTarget(r.Ctx, "main", []string{"cat .env made 2>&-; false"})).Output
+	}
 	r.Write(".env", "old")
 	equal(t, sees(), "old")
 	r.Write(".env", "newer")

@@ -18,19 +18,20 @@ const (
 
 // RunSettings are what the owner approved an epic to run with.
 type RunSettings struct {
-	Runtime    string   `json:"runtime,omitempty"`
-	Model      string   `json:"model,omitempty"`
-	Mode       string   `json:"mode,omitempty"`
-	On         string   `json:"on,omitempty"` // where its agents run; "" is this machine
-	Parallel   int      `json:"parallel"`     // 0 takes Options.MaxLanes
-	Target     string   `json:"target,omitempty"`
-	Gate       []string `json:"gate,omitempty"`
-	Plan       string   `json:"plan,omitempty"` // the plan's path; "" for an ordinary epic
-	Form       string   `json:"form,omitempty"` // the plan.Form that the plan is read in
-	Optimistic bool     `json:"optimistic,omitempty"`
-	Review     bool     `json:"review,omitempty"` // each landing waits for the owner
-	AllowRed   bool     `json:"allowRed,omitempty"`
-	BudgetUSD  float64  `json:"budgetUsd,omitempty"`
+	Runtime     string   `json:"runtime,omitempty"`
+	Model       string   `json:"model,omitempty"`
+	Mode        string   `json:"mode,omitempty"`
+	On          string   `json:"on,omitempty"` // where its agents run; "" is this machine
+	Parallel    int      `json:"parallel"`     // 0 takes Options.MaxLanes
+	Target      string   `json:"target,omitempty"`
+	Gate        []string `json:"gate,omitempty"`
+	Plan        string   `json:"plan,omitempty"` // the plan's path; "" for an ordinary epic
+	Form        string   `json:"form,omitempty"` // the plan.Form that the plan is read in
+	Optimistic  bool     `json:"optimistic,omitempty"`
+	Review      bool     `json:"review,omitempty"`      // each landing waits for the owner
+	AgentReview bool     `json:"agentReview,omitempty"` // a reviewer reads each task before it lands
+	AllowRed    bool     `json:"allowRed,omitempty"`
+	BudgetUSD   float64  `json:"budgetUsd,omitempty"`
 }
 
 // Run is an epic's approval.

@@ -38,6 +38,7 @@ const (
 	Gating   Kind = "gating"   // the gate is running on it
 	Landed   Kind = "landed"   // it is on the target, or had nothing to land
 	Returned Kind = "returned" // it did not land, and went back to its agent
+	Warning  Kind = "warning"  // it landed, with something that its owner should know
 	Parked   Kind = "parked"
 	Saved    Kind = "saved" // work was put away under a ref
 )
@@ -46,6 +47,7 @@ const (
 const (
 	Resolving Kind = "resolving" // an agent is resolving its conflict
 	Redoing   Kind = "redoing"   // it is being done again on the target's tip
+	Reviewing Kind = "reviewing" // an agent is reading it
 	Blocked   Kind = "blocked"   // it waits, through no fault of its own
 )
 

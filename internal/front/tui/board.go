@@ -124,6 +124,9 @@ func (p *Printer) Approval(a runs.Approval) string {
 				about = append(about, fact[0]+fact[1])
 			}
 		}
+		if t.Job.ChangesTests {
+			about = append(about, "may change tests")
+		}
 		if !t.Confirmed() {
 			about = append(about, "proposed by "+strings.TrimPrefix(t.CreatedBy, board.AgentAuthor("")))
 		} else if t.Paused == board.PausedOwner && t.Run == nil {
@@ -136,6 +139,9 @@ func (p *Printer) Approval(a runs.Approval) string {
 		budget = fmt.Sprintf("$%.2f", a.BudgetUSD)
 	}
 	review := map[bool]string{true: "each landing waits for you"}[a.Review]
+	if a.AgentReview {
+		review = strings.TrimPrefix(review+"; a reviewer reads each task", "; ")
+	}
 	return sections(tree, p.fields(commands), p.fields([][2]string{
 		{"Lands on", a.Target}, {"Gate", strings.Join(a.Gate, " && ")}, {"Accept", a.Accept}, {"At once", fmt.Sprint(a.Parallel)},
 		{"Runtime", a.Runtime}, {"Model", a.Model}, {"Mode", a.Mode}, {"Budget", budget}, {"Review", review},
@@ -191,6 +197,9 @@ func (p *Printer) asked(r review.Request) string {
 		lines = append(lines, p.good.Render("The gate passes."))
 	default:
 		lines = append(lines, p.bad.Render("The gate does not pass.")+" "+line(gate.Command), indent("│ ", Plain(proc.LastLines(gate.Output, 12))))
+	}
+	if q := r.Question; q != nil {
+		lines = append(lines, p.warn.Render("It waits for you because "+line(q.Reason)+".")+strings.TrimSuffix("\n"+indent("│ ", Plain(proc.LastLines(q.Output, 12))), "\n"))
 	}
 	for _, why := range append([]string{string(r.Wait)}, r.Flags...) {
 		if caution := cautionOf(why); caution != "" {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -82,7 +83,7 @@ func (l *Live) question(n status.Need) string {
 func obstacleOf(task runs.TaskReport) string {
 	switch {
 	case task.Stage == runs.Review:
-		return "it waits for you: overstory board inbox"
+		return cmp.Or(task.Detail, "it waits for you: overstory board inbox")
 	case task.Stage == runs.Landing:
 		return task.Detail
 	case task.Outsider != "":

@@ -58,5 +58,5 @@ func (s *Service) forecast(ctx context.Context, e merge.Entry) (f Forecast, err 
 	if a, _ := s.Lifecycle.Author(ctx, e); a.Command != "" {
 		f.Prediction.NeedsAgent = false // it is only run again
 	}
-	return f, s.CheckAccepted(ctx, e.Request)
+	return f, s.Checks.CheckAccepted(ctx, e.Request)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -39,6 +40,7 @@ type Service struct {
 	Slinger   *sling.Slinger
 	Lifecycle *lifecycle.Lifecycle
 	Guard     *team.Guard
+	Checks    *checks.Service
 
 	// Omitted returns the files whose changes never land, besides the running plans.
 	Omitted func() []string
@@ -99,14 +101,4 @@ func (s *Service) Follow(ctx context.Context, target, base string, gate []string
 func (s *Service) hasBranch(ctx context.Context, branch string) bool {
 	_, err := s.Repo.Resolve(ctx, git.Branch(branch))
 	return err == nil
-}
-
-// CheckAccepted refuses a done request that the owner has yet to accept.
-func (s *Service) CheckAccepted(ctx context.Context, request string) error {
-	r, exists, err := fault.Found(s.Board.Request(ctx, request))
-	if !exists || r.Status != board.RequestPending || r.Kind != board.RequestDone || r.Wait == board.WaitLanding {
-		return err
-	}
-	return fault.New(merge.CodeBlocked, "it waits for the owner's review").
-		Hint("read it with: overstory diff %s, then run: overstory board accept %s", r.Agent, r.ID)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -17,6 +18,8 @@ import (
 type Request struct {
 	Branches []string // none means all that wait in the queue
 	Into     string   // "" leaves each its own target
+	// ChangesTests lets the branches land whatever they do to the tests.
+	ChangesTests bool
 	// Note, if not nil, is told of warnings, and of what takes long.
 	Note func(format string, args ...any)
 }
@@ -28,6 +31,9 @@ func (s *Service) Merge(ctx context.Context, who access.Caller, req Request) ([]
 		req.Note = func(string, ...any) {}
 	}
 	if err := mayMerge(who); err != nil {
+		return nil, err
+	}
+	if err := checks.MayAllowTests(who); err != nil && req.ChangesTests {
 		return nil, err
 	}
 	if err := s.Lifecycle.Recover(ctx); err != nil { // the queue itself stops at what concerns it
@@ -47,6 +53,9 @@ func (s *Service) Merge(ctx context.Context, who access.Caller, req Request) ([]
 	var queued []int64
 	for _, e := range entries {
 		entry, err := s.ensureQueued(ctx, who, e, cmp.Or(req.Into, e.Target))
+		if err == nil && req.ChangesTests {
+			err = s.Checks.AllowTests(ctx, who, entry)
+		}
 		switch {
 		case err == nil:
 			queued = append(queued, entry.ID)
@@ -93,7 +102,7 @@ func (s *Service) entriesFor(ctx context.Context, who access.Caller, req Request
 // ensureQueued sees that an entry is in the queue for a target. One that already
 // is stays untouched, since another merge may be at work on it.
 func (s *Service) ensureQueued(ctx context.Context, who access.Caller, e merge.Entry, target string) (merge.Entry, error) {
-	if err := s.CheckAccepted(ctx, e.Request); err != nil {
+	if err := s.Checks.CheckAccepted(ctx, e.Request); err != nil {
 		return e, err
 	}
 	if e.ID != 0 && e.Head != "" && e.Target == target {
@@ -107,7 +116,7 @@ func (s *Service) ensureQueued(ctx context.Context, who access.Caller, e merge.E
 	if e, err = s.Enqueue(ctx, who, verified); err != nil {
 		return e, err
 	}
-	return e, s.CheckAccepted(ctx, e.Request) // its request may be new
+	return e, s.Checks.CheckAccepted(ctx, e.Request) // its request may be new
 }
 
 // Verified is an entry that git has been asked about, and that Enqueue takes.
@@ -161,7 +170,8 @@ func (s *Service) ensureDoneRequest(ctx context.Context, who access.Caller, v Ve
 	if err := s.Slinger.Retake(ctx, a.Name); err != nil {
 		return "", err
 	}
-	submission := lifecycle.Submission{Agent: a.Name, Entry: v.Entry, Request: v.work.DoneRequest("queued by " + who.Address())}
+	request := v.work.DoneRequest("queued by " + who.Address())
+	submission := lifecycle.Submission{Agent: a.Name, Entry: v.Entry, Request: request}
 	if _, err := s.Lifecycle.Submit(ctx, submission); err != nil {
 		return "", err
 	}

@@ -33,14 +33,16 @@ func stageEvent(stage merge.Stage, e merge.Entry) event.Event {
 		return event.Event{Kind: event.Resolving, Text: conflict}
 	case merge.StageRedoing:
 		return event.Event{Kind: event.Redoing, Text: conflict}
+	case merge.StageReviewing:
+		return event.Event{Kind: event.Reviewing, Text: "a reviewer reads it before it lands"}
 	case merge.StageWaiting:
 		return event.Event{Kind: event.Blocked, Level: event.Warn, Text: e.Problem}
 	}
 	return event.Event{Kind: event.Gating, Level: event.Debug}
 }
 
-// reportResolvers tells note of each conflict that goes to tier 3 or 4, until stop
-// is called.
+// reportResolvers tells note of each conflict that goes to tier 3 or 4, and of each
+// review, until stop is called.
 func (s *Service) reportResolvers(ctx context.Context, note func(string, ...any)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	changes, done := s.Changes(ctx), make(chan struct{})
@@ -53,7 +55,7 @@ func (s *Service) reportResolvers(ctx context.Context, note func(string, ...any)
 				return
 			case <-changes:
 			}
-			news, _ := s.Events.List(ctx, event.Filter{After: seen, Kinds: []event.Kind{event.Resolving, event.Redoing}})
+			news, _ := s.Events.List(ctx, event.Filter{After: seen, Kinds: []event.Kind{event.Resolving, event.Redoing, event.Reviewing}})
 			for _, e := range news {
 				note("%s %s: %s", e.Kind, e.Task, e.Text)
 				seen = e.ID

@@ -7,9 +7,9 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
-	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
 )
@@ -17,16 +17,12 @@ import (
 // Resolver is tiers 3 and 4 of the queue: an agent in the queue's own worktree,
 // which has one turn. The queue judges what that leaves.
 type Resolver struct {
-	Layout    layout.Layout
 	Config    config.Config
-	Agents    *agents.Registry
 	Board     *board.Store
 	Slinger   *sling.Slinger
 	Lifecycle *lifecycle.Lifecycle
 	Team      *team.Service
-
-	Changes    func(context.Context) <-chan struct{}
-	EnsureLoop func() error
+	Checks    *checks.Service
 }
 
 // Offers gives a model only what a model wrote. A command is simply run again,
@@ -35,7 +31,7 @@ type Resolver struct {
 func (r *Resolver) Offers(ctx context.Context, e merge.Entry, tier merge.Tier) bool {
 	author, err := r.Lifecycle.Author(ctx, e)
 	switch {
-	case err != nil || author.Name == "" || r.isReviewed(ctx, author):
+	case err != nil || author.Name == "" || r.Checks.ReadByOwner(ctx, author):
 		return false
 	case r.Team.Admit(ctx, agents.Agent{Run: author.Run}) != nil:
 		return false
@@ -47,16 +43,6 @@ func (r *Resolver) Offers(ctx context.Context, e merge.Entry, tier merge.Tier) b
 		role, enabled = agents.Builder, r.Config.Merge.ReimagineEnabled
 	}
 	return enabled && r.Slinger.Check(ctx, r.Team.RequestLike(author, role)) == nil
-}
-
-// isReviewed reports whether the owner reads an agent's work before it lands. In
-// doubt, they do.
-func (r *Resolver) isReviewed(ctx context.Context, a agents.Agent) bool {
-	if a.Run == "" {
-		return false
-	}
-	epic, err := r.Board.Card(ctx, a.Run)
-	return err != nil || epic.Run != nil && epic.Run.Review
 }
 
 // Resolve has a merger resolve the conflict.

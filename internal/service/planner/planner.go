@@ -33,9 +33,6 @@ type Service struct {
 	Landing   *landing.Service
 	Editor    *tasks.Editor
 	Messaging *messaging.Service
-
-	// Changes returns a channel that receives when the project may have changed.
-	Changes func(context.Context) <-chan struct{}
 }
 
 // Commission is a plan that an agent is to write.

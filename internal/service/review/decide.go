@@ -34,7 +34,7 @@ func (s *Service) Accept(ctx context.Context, who access.Caller, ref, comment st
 		case d.Request == nil:
 			_, err = s.Board.Confirm(ctx, actor, ref)
 		case d.Request.Kind == board.RequestDone:
-			entry, err = s.acceptWork(ctx, actor, *d, comment)
+			entry, err = s.acceptWork(ctx, who, actor, *d, comment)
 		default:
 			err = s.grant(ctx, actor, *d, comment)
 		}
@@ -130,7 +130,10 @@ func (s *Service) reread(ctx context.Context, d Decision) (Decision, error) {
 }
 
 // acceptWork accepts a done request, and returns the entry that is left to land.
-func (s *Service) acceptWork(ctx context.Context, actor board.Actor, d Decision, comment string) (merge.Entry, error) {
+func (s *Service) acceptWork(ctx context.Context, who access.Caller, actor board.Actor, d Decision, comment string) (merge.Entry, error) {
+	if err := s.Checks.Accept(ctx, who, *d.Request); err != nil {
+		return merge.Entry{}, err
+	}
 	r, err := s.Board.Accept(ctx, actor, d.Request.ID, comment)
 	if err != nil || r.Status != board.RequestPending {
 		return merge.Entry{}, err

@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/outbox"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/merge"
@@ -22,6 +23,7 @@ type Service struct {
 	Outbox    *outbox.Outbox
 	Queue     *merge.Queue
 	Lifecycle *lifecycle.Lifecycle
+	Checks    *checks.Service
 	Landing   *landing.Service
 }
 
@@ -37,6 +39,8 @@ type Request struct {
 	Task tasks.Task        `json:"task"`
 	Work landing.Evidence  `json:"-"`
 	Gate *merge.GateResult `json:"gate,omitempty"` // nil if none has run on it as it would land now
+	// Question is why a check has left it to the owner, if one has.
+	Question *checks.Question `json:"question,omitempty"`
 }
 
 // Proposal is a card that nobody has confirmed, and that is under no other such.
@@ -75,6 +79,9 @@ func (s *Service) Inbox(ctx context.Context, trying func(tasks.Task)) (Inbox, er
 		if i := slices.IndexFunc(queue, func(e merge.Entry) bool { return e.Request == r.ID }); i >= 0 {
 			if queue[i].Auto && r.Wait == board.WaitLanding {
 				continue // it lands by itself
+			}
+			if request.Question, err = s.Checks.QuestionOn(ctx, queue[i]); err != nil {
+				return in, err
 			}
 			if request.Gate, err = s.verdict(ctx, queue[i], request.Task, trying); err != nil {
 				return in, err

@@ -62,7 +62,7 @@ func (s *Service) fillReport(ctx context.Context, r *Report) error {
 		}
 		task := TaskReportOf(card, a, queue)
 		task.Label, task.Agent, task.Branch, task.Worktree = plan.LabelOf(card.PlanKey()), card.WorkedBy, a.Branch, a.Worktree
-		if task.Stage == Landing && s.Landing.CheckAccepted(ctx, card.Request) != nil {
+		if task.Stage == Landing && s.Checks.CheckAccepted(ctx, card.Request) != nil {
 			task.Stage = Review
 		}
 		if card.Landed() {

@@ -70,6 +70,7 @@ type TaskReport struct {
 	Since    time.Time `json:"since"`
 
 	// Only WindUp sets these.
+	Marks
 	OffBranch string      `json:"offBranch,omitempty"` // where Worktree is, if not on Branch
 	Saved     []SavedWork `json:"saved,omitempty"`
 

@@ -19,6 +19,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/service/budget"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/review"
@@ -50,6 +51,7 @@ type Service struct {
 	Budget    *budget.Service
 	Relocate  *relocate.Service
 	Team      *team.Service
+	Checks    *checks.Service
 	Landing   *landing.Service
 	Review    *review.Service
 

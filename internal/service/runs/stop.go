@@ -72,6 +72,9 @@ func (s *Service) WindUp(ctx context.Context, ref string) (Report, error) {
 		failures = append(failures, s.addWhereabouts(ctx, &r))
 		err = s.addSuggestions(ctx, &r)
 	}
+	if err == nil {
+		err = s.addMarks(ctx, &r)
+	}
 	return r, errors.Join(append(failures, err)...)
 }
 

@@ -56,6 +56,7 @@ func (s Snapshot) needs() []Need {
 		unansweredMail,
 		permissionPrompts,
 		unplacedAgents,
+		checkedLandings,
 		pendingRequests,
 		editedPlans,
 		blockedLandings,

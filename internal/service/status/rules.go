@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/mail"
@@ -59,10 +60,32 @@ func permissionPrompts(s Snapshot) (needs []Need) {
 	return needs
 }
 
+// checkedLandings are those that a check has left to the owner.
+func checkedLandings(s Snapshot) (needs []Need) {
+	for _, e := range s.Queue {
+		q, asked := s.questions[e.ID]
+		if !asked {
+			continue
+		}
+		n := landingNeed(s, e, e.EnqueuedAt)
+		n.Text, n.Detail, n.Command = text.Summary(q.Reason), text.Paragraphs(q.Reason, q.Output), CommandLine(checks.AllowTestsCommand(e.Branch)...)
+		if e.Request != "" {
+			n.Kind, n.Request, n.Command = NeedRequest, e.Request, CommandLine("board", "accept", e.Request)
+		}
+		needs = append(needs, n)
+	}
+	return needs
+}
+
+func (s Snapshot) hasQuestion(e merge.Entry) bool {
+	_, asked := s.questions[e.ID]
+	return asked
+}
+
 func pendingRequests(s Snapshot) (needs []Need) {
 	for _, r := range s.requests {
-		waitsForMerge := slices.ContainsFunc(s.Queue, func(e merge.Entry) bool { return e.Request == r.ID && !e.Auto })
-		if r.Wait == board.WaitLanding || waitsForMerge {
+		shownByEntry := slices.ContainsFunc(s.Queue, func(e merge.Entry) bool { return e.Request == r.ID && (!e.Auto || s.hasQuestion(e)) })
+		if r.Wait == board.WaitLanding || shownByEntry {
 			continue
 		}
 		needs = append(needs, Need{
@@ -76,7 +99,7 @@ func pendingRequests(s Snapshot) (needs []Need) {
 
 func blockedLandings(s Snapshot) (needs []Need) {
 	for _, e := range s.Queue {
-		if e.Status == merge.StatusPending && e.Problem != "" {
+		if e.Status == merge.StatusPending && e.Problem != "" && !s.hasQuestion(e) {
 			needs = append(needs, landingNeed(s, e, e.EnqueuedAt))
 		}
 	}
@@ -189,7 +212,7 @@ func waitingMerges(s Snapshot) []Need {
 	n := Need{Kind: NeedMerge, Subject: "queue", Command: CommandLine("merge", "--all")}
 	var names []string
 	for _, e := range s.Queue {
-		if !e.Auto && e.Status == merge.StatusPending && e.Problem == "" && !s.lookedAfter(s.Agent(e.Agent)) {
+		if !e.Auto && e.Status == merge.StatusPending && e.Problem == "" && !s.hasQuestion(e) && !s.lookedAfter(s.Agent(e.Agent)) {
 			names, n.Since = append(names, cmp.Or(e.Agent, e.Branch)), cmp.Or(n.Since, e.EnqueuedAt)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/service/budget"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/tmux"
@@ -46,8 +47,9 @@ type Snapshot struct {
 	requests      []board.Request
 	held, parked  []board.Card
 	failed        []merge.Entry
-	heads         map[string]string // of the branches
-	byName        map[string]int    // places in Agents
+	questions     map[int64]checks.Question // by entry
+	heads         map[string]string         // of the branches
+	byName        map[string]int            // places in Agents
 }
 
 // Agent returns the named agent, or the zero Agent.
@@ -159,6 +161,14 @@ func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
 	}
 	if s.held, err = v.Board.Held(ctx); err != nil {
 		return err
+	}
+	s.questions = map[int64]checks.Question{}
+	for _, e := range s.Queue {
+		if q, err := v.Checks.QuestionOn(ctx, e); err != nil {
+			return err
+		} else if q != nil {
+			s.questions[e.ID] = *q
+		}
 	}
 	returned, err := v.Board.List(ctx, board.Filter{Status: board.StatusTodo, Kind: board.KindSubtask})
 	s.parked = slices.DeleteFunc(returned, func(c board.Card) bool { return c.Parked == "" })

@@ -17,6 +17,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/service/budget"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
@@ -52,6 +53,7 @@ type View struct {
 	Lifecycle *lifecycle.Lifecycle
 	Budget    *budget.Service
 	Team      *team.Service
+	Checks    *checks.Service
 	Runs      *runs.Service
 
 	// Changes returns a channel that receives when the project may have changed.

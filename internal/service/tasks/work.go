@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/team"
@@ -35,6 +36,7 @@ type Work struct {
 	Slinger   *sling.Slinger
 	Lifecycle *lifecycle.Lifecycle
 	Team      *team.Service
+	Checks    *checks.Service
 	Landing   *landing.Service
 	Issues    *issues.Service
 }
@@ -125,6 +127,8 @@ func (w *Work) close(ctx context.Context, who access.Caller, card board.Card, c 
 	switch {
 	case err != nil:
 		return err
+	case isAgents && checks.IsReviewer(a):
+		return w.Checks.GiveVerdict(ctx, a, !c.Fail, c.Reason)
 	case isAgents && c.Fail:
 		return w.DB.Write(ctx, func(ctx context.Context) error { return w.fail(ctx, a, ref, c.Reason) })
 	case isAgents:

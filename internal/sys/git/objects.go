@@ -28,20 +28,25 @@ func (r Repo) TreeID(ctx context.Context, commit string) (string, error) {
 	return r.run(ctx, "rev-parse", "--verify", commit+"^{tree}")
 }
 
+// Files returns all that a tree or commit holds, by path.
+func (r Repo) Files(ctx context.Context, tree string) (map[string]Blob, error) {
+	records, err := r.list(ctx, "ls-tree", "-r", "-z", "--full-tree", tree)
+	blobs := make(map[string]Blob, len(records))
+	for _, record := range records {
+		info, path, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(info)
+		blobs[path] = Blob{fields[0], fields[2]}
+	}
+	return blobs, err
+}
+
 // Blobs returns what a tree or commit holds at each of paths, the zero Blob
 // where it holds no file.
 func (r Repo) Blobs(ctx context.Context, tree string, paths []string) (map[string]Blob, error) {
-	records, err := r.list(ctx, "ls-tree", "-r", "-z", "--full-tree", tree)
+	all, err := r.Files(ctx, tree)
 	blobs := make(map[string]Blob, len(paths))
 	for _, path := range paths {
-		blobs[path] = Blob{}
-	}
-	for _, record := range records {
-		info, path, _ := strings.Cut(record, "\t")
-		if _, wanted := blobs[path]; wanted {
-			fields := strings.Fields(info)
-			blobs[path] = Blob{fields[0], fields[2]}
-		}
+		blobs[path] = all[path]
 	}
 	return blobs, err
 }
