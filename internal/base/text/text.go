@@ -25,11 +25,6 @@ func Paragraphs(paragraphs ...string) string {
 	return strings.Join(kept, "\n\n")
 }
 
-// Clip shortens text to what a card's comment can hold.
-func Clip(text string) string {
-	return strings.ToValidUTF8(text[:min(len(text), 16<<10)], "")
-}
-
 // Fenced returns body as a block of code in markdown, which no line of it can end.
 func Fenced(language, body string) string {
 	fence := "````"

@@ -4,35 +4,31 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
-// parser builds a Plan from its lines.
+// parser builds a Plan from its text.
 type parser struct {
 	Plan
-	// structured says that only the labelled rows of the two sections count.
-	// Otherwise the plan is a plain list, and every row does.
+	// structured says that only the labelled rows of a checklist's two sections
+	// count. Otherwise it is a plain list, and every row does.
 	structured bool
 	references []reference
+	cells      [][]cell // for each task, the places that show whether it is done
+	groups     []group
+	ownOrder   map[int]bool // the tasks of another tool's plan that have an after: line
 }
 
-// Parse reads a plan in any encoding that safefile.Decode knows. One in
-// another has no tasks, and Validate says why.
-func Parse(data []byte) Plan {
-	text, err := safefile.Decode(data)
-	if err != nil {
-		return Plan{unreadable: err}
-	}
-	return parse(scan(text))
-}
+// Parse reads a checklist, as ParseAs does.
+func Parse(data []byte) Plan { return ParseAs(data, Checklist) }
 
-func parse(lines []line, unclosed int) Plan {
-	p := parser{structured: isStructured(lines)}
+func (p *parser) readChecklist(source string) {
+	lines, unclosed := scan(source)
+	p.structured = isStructured(lines)
 	var prose []line
 	for rest := lines; len(rest) > 0; {
 		size := 1
@@ -44,12 +40,11 @@ func parse(lines []line, unclosed int) Plan {
 		}
 		rest = rest[size:]
 	}
-	p.addProse(prose)
 	p.assignKeys()
+	p.addProse(prose)
+	p.awaitEarlyTasks()
 	p.resolveReferences()
 	p.warnOfLostRows(lines, unclosed)
-	slices.SortStableFunc(p.Warnings, func(a, b Warning) int { return a.Line - b.Line })
-	return p.Plan
 }
 
 func isStructured(lines []line) bool {
@@ -90,7 +85,21 @@ func (p *parser) addTask(l line, body []line) {
 		task.Label, task.Title = cutLabel(grammar().listLabel, task.Text)
 	}
 	task.Body = dedent(p.readSettings(&task, body))
-	p.Tasks = append(p.Tasks, task)
+	p.add(task, boxCell(l, l.row.box))
+}
+
+func (p *parser) add(task Task, cells ...cell) {
+	p.Tasks, p.cells = append(p.Tasks, task), append(p.cells, cells)
+}
+
+// keepLongTitles repeats in a task's body a title that its card will shorten.
+func (p *parser) keepLongTitles() {
+	const longest = 500
+	for i, task := range p.Tasks {
+		if len(task.Title) > longest && !strings.HasPrefix(task.Body, task.Title) {
+			p.Tasks[i].Body = text.Paragraphs(task.Title, task.Body)
+		}
+	}
 }
 
 // addProse finds the title and the context in the lines outside the tasks.
@@ -111,6 +120,9 @@ func (p *parser) addProse(lines []line) {
 		kept = append(kept, l)
 	}
 	p.Context = dedent(kept)
+	if len(p.Context) > contextLimit {
+		p.Context = dedent(p.withPlaces(kept))
+	}
 }
 
 // assignKeys serves labelled tasks first, so that no text takes a label's key.

@@ -1,5 +1,5 @@
-// Package plan reads markdown checklists, ticks their boxes, and decides in
-// what order their tasks may run.
+// Package plan reads markdown checklists and the plans of other tools, ticks
+// their tasks, and decides in what order those may run.
 //
 // Any text is a plan: parsing never fails, and a line that looks like a task
 // but is not counted gets a warning. Only Validate refuses one. Ticking a box
@@ -19,8 +19,10 @@ import (
 // MaxSize is the size of the largest plan file, in bytes.
 const MaxSize = 4 << 20
 
-// Plan is a parsed checklist.
+// Plan is a parsed plan, of any form.
 type Plan struct {
+	Form     Form
+	Branch   string // the branch that its author meant the work for, if it names one
 	Title    string // the first top-level heading, if any
 	Context  string // the text outside the tasks
 	Tasks    []Task
@@ -43,6 +45,8 @@ type Task struct {
 	Line  int
 	Mark  State // Open, Done or Blocked
 	Final bool  // it is in the final wave
+	// LeftOut says why a task is Blocked, if not for a [~].
+	LeftOut string
 
 	Files scope.Scope // empty if the task names none
 	// After holds the keys of the tasks that must land first. In the final
@@ -74,7 +78,7 @@ const (
 
 // Warning is about a line that may not mean what its author thinks.
 type Warning struct {
-	Line int    `json:"line"`
+	Line int    `json:"line"` // 0 if it is about the whole plan
 	Text string `json:"text"`
 }
 
@@ -91,11 +95,7 @@ func Read(path string) (Plan, error) { return ReadAs(path, Checklist) }
 
 // ReadAs is Read for a plan of the given form.
 func ReadAs(path string, form Form) (Plan, error) {
-	data, err := safefile.ReadLimited(path, MaxSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Plan{}, fault.New(fault.NotFound, "the plan %s: %w", path, fs.ErrNotExist).
-			Hint("check the path, or have one written with: overstory plan new \"GOAL\"").About(path)
-	}
+	data, err := load(path)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -106,6 +106,31 @@ func ReadAs(path string, form Form) (Plan, error) {
 	p.path = path
 	return p, nil
 }
+
+// FormAt recognises the form of the plan at path.
+func FormAt(path string) (Form, error) {
+	data, err := load(path)
+	if err != nil {
+		return "", err
+	}
+	form, err := Recognise(data)
+	if err != nil {
+		return form, fmt.Errorf("%s: %w", path, err)
+	}
+	return form, nil
+}
+
+func load(path string) ([]byte, error) {
+	data, err := safefile.ReadLimited(path, MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.New(fault.NotFound, "the plan %s: %w", path, fs.ErrNotExist).
+			Hint("check the path, or have one written with: overstory plan new \"GOAL\"").About(path)
+	}
+	return data, err
+}
+
+// foreign reports whether the plan is in another tool's form.
+func (p Plan) foreign() bool { return p.Form != "" && p.Form != Checklist }
 
 // Counts returns the plan's progress.
 func (p Plan) Counts() Counts {

@@ -220,6 +220,9 @@ func dedent(lines []line) string {
 // LabelOf returns the label behind a task's key, or "" if the key was made from
 // its text.
 func LabelOf(key string) string {
+	if markup().serial.MatchString(key) {
+		return strings.ToUpper(key)
+	}
 	for _, pattern := range []*regexp.Regexp{grammar().todoLabel, grammar().finalLabel} {
 		if label, _ := cutLabel(pattern, key+" title"); label != "" && label == key {
 			return strings.ToUpper(label[:1]) + label[1:]

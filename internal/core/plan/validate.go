@@ -27,15 +27,10 @@ type reference struct {
 	line  int
 }
 
-// resolveReferences fills in After. A task without a label goes by its position.
-func (p *parser) resolveReferences() {
-	keyOf := map[string]string{}
+// awaitEarlyTasks has the final wave wait for every other task.
+func (p *parser) awaitEarlyTasks() {
 	var early []string
-	for i, task := range p.Tasks {
-		if position := strconv.Itoa(i + 1); task.Label == "" && keyOf[position] == "" {
-			keyOf[position] = task.Key
-		}
-		keyOf[task.Key] = task.Key
+	for _, task := range p.Tasks {
 		if !task.Final {
 			early = append(early, task.Key)
 		}
@@ -44,6 +39,18 @@ func (p *parser) resolveReferences() {
 		if task.Final {
 			p.Tasks[i].After = slices.Clip(early) // shared, until one of them appends
 		}
+	}
+}
+
+// resolveReferences adds to After what a checklist's after: lines name. A task
+// without a label goes by its position.
+func (p *parser) resolveReferences() {
+	keyOf := map[string]string{}
+	for i, task := range p.Tasks {
+		if position := strconv.Itoa(i + 1); task.Label == "" && keyOf[position] == "" {
+			keyOf[position] = task.Key
+		}
+		keyOf[task.Key] = task.Key
 	}
 	for _, ref := range p.references {
 		task, key := &p.Tasks[ref.task], keyOf[ref.label]
@@ -71,7 +78,11 @@ func (p Plan) Validate() error {
 		first := slices.MinFunc(p.problems, func(a, b problem) int { return a.line - b.line })
 		return p.at(first.line, *first.err)
 	}
-	if len(p.Tasks) == 0 && len(p.Warnings) > 0 {
+	if len(p.Tasks) == 0 && p.foreign() {
+		return fault.New(fault.Invalid, "%s has no tasks in the form %s", cmp.Or(p.path, "the plan"), p.Form).
+			Hint("if it has another form, name that with --format: %s", FormNames())
+	}
+	if len(p.Tasks) == 0 && len(p.Warnings) > 0 && p.Warnings[0].Line > 0 {
 		return p.at(p.Warnings[0].Line, *fault.New(fault.Invalid, "the plan has no tasks").Hint("%s", p.Warnings[0].Text))
 	}
 	if len(p.Tasks) == 0 {
@@ -83,8 +94,12 @@ func (p Plan) Validate() error {
 		for i, task := range cycle {
 			steps[i] = fmt.Sprintf("%s (line %d)", cmp.Or(task.Label, task.Key), task.Line)
 		}
+		hint := "remove one of these from its after:"
+		if p.foreign() {
+			hint = "take out one of these dependencies, or move the task that is needed above the one that needs it"
+		}
 		return p.at(cycle[0].Line, *fault.New(fault.Invalid, "tasks wait for each other in a cycle: %s", strings.Join(steps, " after ")).
-			Hint("remove one of these from its after:"))
+			Hint("%s", hint))
 	}
 	return nil
 }

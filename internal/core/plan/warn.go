@@ -3,11 +3,37 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 func (p *parser) warn(line int, format string, args ...any) {
 	p.Warnings = append(p.Warnings, Warning{line, fmt.Sprintf(format, args...)})
+}
+
+// DistinctWarnings returns each warning once, at its first line, with how often
+// and where else it applies.
+func (p Plan) DistinctWarnings() (distinct []Warning) {
+	const named = 8
+	others := map[string][]string{}
+	for _, warning := range p.Warnings {
+		if lines, seen := others[warning.Text]; seen {
+			others[warning.Text] = append(lines, strconv.Itoa(warning.Line))
+		} else {
+			others[warning.Text], distinct = nil, append(distinct, warning)
+		}
+	}
+	for i, warning := range distinct {
+		lines := others[warning.Text]
+		times := len(lines) + 1
+		if len(lines) > named {
+			lines = append(lines[:named], "…")
+		}
+		if times > 1 {
+			distinct[i].Text += fmt.Sprintf(" (%d times, also at %s)", times, strings.Join(lines, ", "))
+		}
+	}
+	return distinct
 }
 
 // warnOfLostRows points out each line that looks like a task or a setting and
