@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
@@ -60,8 +61,9 @@ func (c *Checkpoint) UnmarshalJSON(data []byte) error {
 
 // String returns the checkpoint as a list, short enough for a model's context.
 func (c Checkpoint) String() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "The checkpoint of %s, from %s:", c.AgentName, c.Timestamp)
+	var list strings.Builder
+	rest := "Read them with: overstory checkpoint show --json --agent " + c.AgentName
+	fmt.Fprintf(&list, "The checkpoint of %s, from %s:", c.AgentName, c.Timestamp)
 	for _, line := range [][2]string{
 		{"Task", c.TaskID},
 		{"Branch", c.CurrentBranch},
@@ -72,10 +74,10 @@ func (c Checkpoint) String() string {
 		{"Group", c.GroupID},
 	} {
 		if line[1] != "" {
-			fmt.Fprintf(&text, "\n- %s: %.1500s", line[0], line[1])
+			fmt.Fprintf(&list, "\n- %s: %s", line[0], text.ClipTo(line[1], 1500, rest))
 		}
 	}
-	return text.String()
+	return list.String()
 }
 
 func checkpointPath(dir, agent string) (string, error) {

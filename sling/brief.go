@@ -89,7 +89,7 @@ func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Ass
 	}
 	epic, err := s.board.Card(ctx, a.Run)
 	if err == nil && epic.Run != nil {
-		as.Context, as.Gate = epic.Desc, epic.Run.Gate
+		as.Context, as.Gate = s.contextOf(epic, card), epic.Run.Gate
 	}
 	return as, err
 }

@@ -72,7 +72,7 @@ func (t *tx) draft(in NewCard) *Card {
 		c.AcceptCmd = new(strings.TrimSpace(*in.AcceptCmd))
 	}
 	if c.Key != "" {
-		c.Title, c.Desc = oneLine(c.Title), clip(c.Desc, maxText) // the tracker has the whole of them
+		c.Title, c.Desc = oneLine(c.Title), clipIssue(c.Desc, c.Key)
 	}
 	return c
 }

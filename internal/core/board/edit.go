@@ -123,7 +123,7 @@ func (p Patch) appliedTo(c Card) *Card {
 	set(&c.Job, p.Job)
 	c.Title = strings.TrimSpace(c.Title)
 	if c.Key != "" {
-		c.Title, c.Desc = oneLine(c.Title), clip(c.Desc, maxText)
+		c.Title, c.Desc = oneLine(c.Title), clipIssue(c.Desc, c.Key)
 	}
 	if p.AcceptCmd != nil {
 		c.AcceptCmd = nil

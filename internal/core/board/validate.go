@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -72,6 +73,14 @@ func clip(text string, limit int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
+}
+
+// clipIssue shortens the description of a tracker's issue to what a card can hold.
+func clipIssue(description, key string) string {
+	if len(description) <= maxText {
+		return description
+	}
+	return text.ClipTo(description, maxText-2*maxLine, "The project's tracker has them, in the issue "+key+".")
 }
 
 func oneLine(text string) string { return clip(strings.Join(strings.Fields(text), " "), maxLine) }

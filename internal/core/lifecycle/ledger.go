@@ -140,6 +140,9 @@ func (ledger Ledger) turnedAway(ctx context.Context, a agents.Agent, r merge.Res
 	if attempt.Failures > maxReturns {
 		return l.Park(ctx, a, failure.Body)
 	}
+	if r.Log != "" {
+		failure.Body = text.Paragraphs(failure.Body, "That is the end of the gate's output. Its log is "+r.Log)
+	}
 	failure.Body = text.Paragraphs(failure.Body, fmt.Sprintf(
 		"Your work did not land. Fix it (merge %s into your branch first if that has moved), commit, and close %s again. Tries left: %d.",
 		r.Target, r.Task, maxReturns+1-attempt.Failures))

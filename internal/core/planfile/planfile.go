@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/core/planedit"
@@ -125,11 +124,10 @@ func (p Plans) Take(ctx context.Context, epic board.Card, current plan.Plan, row
 		if err := p.sync(ctx, epic, r, rows); err != nil {
 			return err
 		}
-		prose := text.Clip(current.Context)
-		if epic.Desc == prose {
+		if epic.Desc == current.Context {
 			return nil
 		}
-		_, err := p.Board.Edit(ctx, board.Program(), epic.ID.String(), board.Patch{Desc: &prose})
+		_, err := p.Board.Edit(ctx, board.Program(), epic.ID.String(), board.Patch{Desc: &current.Context})
 		return err
 	})
 }

@@ -38,7 +38,7 @@ func (p Plans) Tick(ctx context.Context, epic board.Card) error {
 	if known.IsAnother(current) {
 		return nil
 	}
-	defer p.recordWork(ctx, path)
+	defer p.recordWork(ctx, path, current.Form)
 	doubted := slices.ContainsFunc(known.Tasks, func(t planedit.Task) bool { return t.FalseTick })
 	if len(known.Marks(current)) == 0 && !doubted {
 		return nil
@@ -145,11 +145,12 @@ func (p Plans) setFalseTicks(ctx context.Context, epic board.Card, cards []board
 // recordWork makes a plan the current work in .omo/boulder.json, beside those of the
 // person's own sessions, or completes it once no task remains. The board is what
 // counts, so a run goes on if this fails.
-func (p Plans) recordWork(ctx context.Context, path string) {
+func (p Plans) recordWork(ctx context.Context, path string, form plan.Form) {
+	current, _ := plan.ReadAs(path, form) // one that cannot be read has no tasks
 	open := p.Works.Read().Open()
 	i := slices.IndexFunc(open, func(w boulder.Work) bool { return p.Works.PlanPath(w) == path })
 	switch {
-	case p.Works.Report(boulder.Work{Plan: path}).Progress.Remaining > 0:
+	case current.Counts().Remaining > 0:
 		_, _ = p.Works.Start(ctx, boulder.Start{Plan: path, Agent: mail.Program})
 	case i >= 0:
 		_, _ = p.Works.Complete(ctx, open[i].ID)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"strings"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -159,7 +160,11 @@ func (s *server) output(ctx context.Context, c call, in struct {
 	if in.Mode == "status" {
 		o.Output = ""
 	} else if in.Mode == "tail" || in.Mode != "full" && o.Status == "running" {
-		o.Output = proc.LastLines(o.Output, int(cmp.Or(in.Lines, 60)))
+		all := strings.TrimRight(o.Output, " \t\r\n")
+		o.Output = proc.LastLines(all, int(cmp.Or(in.Lines, 60)))
+		if in.Mode != "tail" && len(o.Output) < len(all) { // it did not ask for less
+			o.Output = `[Earlier lines are left out. Ask with mode "full" for them.]` + "\n" + o.Output
+		}
 	}
 	return o, err
 }

@@ -28,7 +28,8 @@ func commonBrief(c merge.Conflict) string {
 	brief := fmt.Sprintf("You have one turn, and nobody can answer questions in it. The files are taken as you leave them, committed or not. "+
 		"If it cannot be done, say why with: `overstory task close %s --fail REASON`", c.Task)
 	for _, landed := range c.Landed {
-		brief = text.Paragraphs(brief, "### Landed meanwhile: "+text.Summary(landed.Title), text.Clip(landed.Description))
+		description := text.ClipTo(landed.Description, text.ClipLimit, "Read them with: `overstory task show "+landed.Task+"`")
+		brief = text.Paragraphs(brief, "### Landed meanwhile: "+text.Summary(landed.Title), description)
 	}
 	change := text.Fenced("diff", c.Diff)
 	if text.Clip(c.Diff) != c.Diff {

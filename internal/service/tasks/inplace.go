@@ -80,7 +80,7 @@ func (w *Work) finishInPlace(ctx context.Context, who access.Caller, ref, reason
 		case verdict.NotRun:
 			in.Flags = append(in.Flags, board.FlagAcceptanceCouldNotRun)
 		case !verdict.Passed():
-			return fault.New(board.CodeAcceptanceFailed, "`%s` did not pass:\n%s", task.AcceptCmd, proc.LastLines(verdict.Output, 40))
+			return fault.New(board.CodeAcceptanceFailed, "`%s` did not pass:\n%s\n(That is the end of its output. Run it to see the rest.)", task.AcceptCmd, proc.LastLines(verdict.Output, 40))
 		}
 		in.PassedCmd = task.AcceptCmd
 	}

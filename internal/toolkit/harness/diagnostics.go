@@ -33,8 +33,12 @@ func diagnoseEdit(ctx context.Context, t *turn) error {
 		found = slices.DeleteFunc(found, func(f lsp.Finding) bool { return f.Kind != "error" })
 		if len(found) > 0 {
 			text := fmt.Sprintf("The language server finds errors in %s (%d):", file, len(found))
-			for _, f := range found[:min(len(found), 20)] {
+			const shown = 20
+			for _, f := range found[:min(len(found), shown)] {
 				text += "\n" + f.String()
+			}
+			if len(found) > shown {
+				text += fmt.Sprintf("\n… and %d more, which the tool lsp_diagnostics lists.", len(found)-shown)
 			}
 			t.addContext(text)
 		}
