@@ -80,10 +80,12 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"Editor.Reopen":    failure(r.Editor.Reopen(ctx, nobody, "t-1", "why")),
 		"Editor.Restore":   failure(r.Editor.Restore(ctx, nobody, free, "why")),
 		"Editor.Sync":      r.Editor.Sync(ctx, nobody),
-		"Editor.Unassign":  failure(r.Editor.Unassign(ctx, nobody)),
-		"Editor.Unlink":    r.Editor.Unlink(ctx, nobody, "t-1", free),
-		"Editor.Unpause":   r.Editor.Unpause(ctx, nobody, free),
-		"Editor.WriteSpec": failure(r.Editor.WriteSpec(nobody, free, "A spec")),
+
+		"Editor.SetChangesTests": r.Editor.SetChangesTests(nobody, true)(ctx, ann.Record()),
+		"Editor.Unassign":        failure(r.Editor.Unassign(ctx, nobody)),
+		"Editor.Unlink":          r.Editor.Unlink(ctx, nobody, "t-1", free),
+		"Editor.Unpause":         r.Editor.Unpause(ctx, nobody, free),
+		"Editor.WriteSpec":       failure(r.Editor.WriteSpec(nobody, free, "A spec")),
 
 		"Groups.Add":    failure(r.Groups.Add(ctx, nobody, "pair", []string{free}, false)),
 		"Groups.Create": failure(r.Groups.Create(ctx, nobody, "batch", []string{free}, false)),
