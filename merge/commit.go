@@ -27,13 +27,27 @@ func (e Entry) hookBranch() string { return e.Branch + "-landing" }
 
 // withHooks calls fn on a checkout of commit in which hooks find their tools.
 func (s *scratch) withHooks(ctx context.Context, commit string, fn func(context.Context) error) error {
-	if err := s.checkoutWithFirstSetUp(ctx, commit); err != nil {
+	hooks, err := s.q.repo.Hooks(ctx)
+	if err != nil {
+		return err
+	}
+	if len(hooks.Names) > 0 { // the last gate may have removed them, or their tools
+		err = s.readyIfPossible(ctx, commit)
+	} else {
+		err = s.checkoutWithFirstSetUp(ctx, commit)
+	}
+	if err != nil {
 		return err
 	}
 	s.at = "" // a hook may leave files behind
 	ctx, cancel := context.WithTimeout(ctx, s.q.opts.GateTimeout)
 	defer cancel()
 	return fn(ctx)
+}
+
+// commit commits tree on parent, for a change that is no entry's.
+func (s *scratch) commit(ctx context.Context, parent, second, tree, message string) (string, error) {
+	return s.propose(ctx, parent, git.Proposal{Tree: tree, Second: second, Messages: git.Wordings(message), Branch: queueBranch})
 }
 
 func (s *scratch) propose(ctx context.Context, parent string, p git.Proposal) (commit string, err error) {
@@ -151,6 +165,7 @@ func (s *scratch) missingHooks(ctx context.Context, commit string, wanted []stri
 	if err := s.withHooks(ctx, commit, look); err != nil || len(missing) == 0 {
 		return nil, err
 	}
+	s.prepared = preparation{} // they may have been installed since it was set up
 	err = s.withHooks(ctx, commit, look)
 	return missing, err
 }

@@ -115,24 +115,18 @@ func (s *scratch) merge(ctx context.Context, onto, source string) (git.Merged, e
 }
 
 // checkoutWithFirstSetUp is checkout, after a first set-up if there has been none.
-// If that fails, the change in hand may be what mends it, and the gate will tell.
 func (s *scratch) checkoutWithFirstSetUp(ctx context.Context, commit string) error {
 	if err := s.checkout(ctx, commit); err != nil || s.prepared.Commit != "" {
 		return err
 	}
+	return s.readyIfPossible(ctx, commit)
+}
+
+// readyIfPossible is ready, or only checkout if set-up fails: the change in hand may be
+// what mends that, and the gate will tell.
+func (s *scratch) readyIfPossible(ctx context.Context, commit string) error {
 	if err := s.ready(ctx, commit); !errors.Is(err, errUnprepared) {
 		return err
 	}
 	return s.checkout(ctx, commit)
-}
-
-// commit commits tree on parent, with the repository's hooks and signing.
-func (s *scratch) commit(ctx context.Context, parent, second, tree, message string) (string, error) {
-	if err := s.checkoutWithFirstSetUp(ctx, parent); err != nil {
-		return "", err
-	}
-	s.at = "" // a hook may leave files behind
-	ctx, cancel := context.WithTimeout(ctx, s.q.opts.GateTimeout)
-	defer cancel()
-	return s.CommitTree(ctx, tree, message, second)
 }

@@ -39,7 +39,7 @@ func TestHuskysHooksRunWithNoSetUp(t *testing.T) {
   files: c
   run: echo TODO > c; git add c; git commit -qnm 'feat: c'
 `)
-	ran := w.Refused("1 of 3", "run", "plan.md", "--gate", "true")
+	ran := w.Refused("1 of 3", "run", "plan.md", "--gate", "git clean -xfdq") // which removes .husky/_
 	equal(t, strings.Count(ran.Out, "finish it first"), 2)
 	equal(t, w.Git("diff", "--name-only", "main^", "main"), "a")
 	for _, commit := range []string{"main", "main^2"} {
@@ -57,7 +57,7 @@ func TestAPlanInAReftableRepository(t *testing.T) {
 - [ ] Two
   run: echo two >> list
 - [ ] Aside
-  run: git switch -qd; touch x; git add x; git commit -qm Detached; git switch -q -; touch y
+  run: git switch -qd; touch x; git add x; git commit -qnm Detached; git switch -q -; touch y
 - [ ] Stash
   run: echo stashed >> README.md; git stash -q; touch z
 `)
@@ -70,7 +70,7 @@ func TestAPlanInAReftableRepository(t *testing.T) {
 	equal(t, w.shell("sort list"), "one\ntop\ntwo")
 	equal(t, w.shell("git branch --format='%(refname:short)'"), "main")
 	equal(t, w.shell("git worktree list --porcelain | grep -c ^branch"), "1")
-	w.Run("revert", "t-4")
+	w.Run("revert", "t-4", "--yes")
 	w.Run("doctor")
 
 	// Git keeps a cherry-pick's state among the refs.

@@ -165,8 +165,3 @@ func (b Bench) dropBorrowedBranch(ctx context.Context) error {
 func hookless(args ...string) call {
 	return call{args: args, config: []string{"core.hooksPath=" + os.DevNull}}
 }
-
-// CommitTree is Commit with one message.
-func (b Bench) CommitTree(ctx context.Context, tree, message, second string) (string, error) {
-	return b.Commit(ctx, Proposal{tree, second, Wordings(message), "overstory/queue/landing"})
-}
