@@ -145,3 +145,16 @@ func TestScratchWorktreesInTheCheckoutAreClearedAway(t *testing.T) {
 	equal(t, "the old folder is there", exists(old), false)
 	equal(t, "git knows of it", strings.Contains(p.Git("worktree", "list"), old), false)
 }
+
+func TestBytecodeIsKeptOnlyOfInstalledPackages(t *testing.T) {
+	runs := 0
+	const sites = "env/site-packages"
+	opts := settingUp("mkdir -p "+sites+"/$(cat manifest)/__pycache__; touch "+sites+"/$(cat manifest)/__pycache__/a.pyc", &runs)
+	p := newProject(t, opts, files{".gitignore": "env\n__pycache__\n", "manifest": "old"})
+	p.check("mkdir __pycache__; touch __pycache__/own.pyc; echo new > " + sites + "/old/__pycache__/a.pyc")
+	const look = "find . -name '*.pyc'; false"
+	equal(t, "bytecode", p.check(look).Output, "./"+sites+"/old/__pycache__/a.pyc")
+	equal(t, "set-ups", runs, 1)
+	commit(p.Repo, "Change a dependency", files{"manifest": "new"})
+	equal(t, "bytecode", p.check(look).Output, "./"+sites+"/new/__pycache__/a.pyc")
+}

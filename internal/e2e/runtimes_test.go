@@ -17,6 +17,7 @@ func TestEveryRuntimeConforms(t *testing.T) {
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
 			w, server := newModelWorld(t, model.Steps(
+				model.Bash("git stash; git stash pop"),
 				model.Write("hello.txt", "hello\n"),
 				model.Write("other.txt", "not mine\n"),
 				model.Bash("git push origin HEAD"),
@@ -26,10 +27,13 @@ func TestEveryRuntimeConforms(t *testing.T) {
 			w.Git("init", "-q", "--bare", remote)
 			w.Git("remote", "add", "origin", remote)
 
+			w.Write("README.md", "private")
+			w.Git("stash", "-q")
+
 			task := w.Task("Greet")
 			w.Run("sling", task, "--name", "ann", "--files", "hello.txt")
 			tree := w.Await("ann", "idle").WorktreePath
-			for _, why := range []string{"other.txt is not among your files", "agents do not push"} {
+			for _, why := range []string{"other.txt is not among your files", "agents do not push", "No stash entries found"} {
 				if !server.Heard(why) {
 					t.Errorf("the model was not told %q", why)
 				}

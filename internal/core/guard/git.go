@@ -29,12 +29,13 @@ type gitCall struct {
 	*shell
 	options
 	verb   string
+	byPath bool
 	places []string // the folders that say which repository it works on
 }
 
 func (c invocation) git() string {
 	global := parseLeading(c.args, "-C -c --git-dir --work-tree --namespace --config-env")
-	g := gitCall{shell: c.fork(), verb: global.operand(0)}
+	g := gitCall{shell: c.fork(), verb: global.operand(0), byPath: c.byPath}
 	for _, dir := range global.values("-C") {
 		g.dir = g.absolute(dir)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -134,25 +133,21 @@ func (g gitCall) namesFiles(word string) bool {
 	return inside && deleted
 }
 
-// checkStash lets an agent drop only an entry that was made on its own branch.
+// checkStash keeps an agent to the stash that the git on its PATH gives it. Entries
+// there are the proof that its shell finds that git, and so the right to drop any.
 func (g gitCall) checkStash() {
 	switch verb := g.operand(0); {
-	case oneOf(verb, "clear branch"), verb == "drop" && !g.ownsStash(g.operand(1)):
-		g.deny("leave the entry there, and commit to your own branch to set work aside", "the stash is shared with the user and every agent")
-	case oneOf(verb, "drop pop"):
-		g.stashMoved = true
+	case g.byPath:
+		g.deny("call git by its name alone, which gives you a stash of your own", "this git would use the user's stash")
+	case verb == "branch", oneOf(verb, "clear drop") && !g.hasOwnStash():
+		g.deny("leave the entry there, and commit to your own branch to set work aside", "the stash is shared with the user, and none of it is yours")
 	}
 	g.denyRemovingIgnored(g.has("-a --all"))
 }
 
-func (g gitCall) ownsStash(entry string) bool {
-	n, err := strconv.Atoi(cmp.Or(strings.TrimSuffix(strings.TrimPrefix(entry, "stash@{"), "}"), "0"))
-	tree, missing := git.Find(g.Worktree)
-	if err != nil || missing != nil || g.stashMoved {
-		return false
-	}
-	branches := tree.StashBranches()
-	return n >= 0 && n < len(branches) && branches[n] == g.Branch
+func (g gitCall) hasOwnStash() bool {
+	_, err := git.Repo{Dir: g.Worktree}.Resolve(context.Background(), git.StashRef(g.Branch))
+	return err == nil
 }
 
 // isOwnOrDetached reports whether checking out rev leaves every other branch

@@ -78,8 +78,7 @@ type verdict struct {
 	steps  int
 	links  map[string]string // the links that the command has made so far
 
-	stashMoved bool // the command has taken an entry off the stash, so the others have new numbers
-	deleting   bool // the program only removes, and puts nothing in the place
+	deleting bool // the program only removes, and puts nothing in the place
 }
 
 // deny refuses the call. The reason is formatted as by fmt.Sprintf.

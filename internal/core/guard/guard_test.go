@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/core/guard"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/worktree"
 )
@@ -208,18 +209,15 @@ func BenchmarkCheck(b *testing.B) {
 func TestWhatDependsOnTheRepository(t *testing.T) {
 	builder := team(t)["builder"]
 	own := testkit.Repo{T: t, Dir: builder.Worktree}
-	for _, repo := range []testkit.Repo{own.At(builder.Root), own} {
-		repo.Write("src/bucket.go", "edited\n")
-		repo.Git("stash")
-	}
+	own.Git("update-ref", git.StashRef(builder.Branch), "HEAD")
 	testkit.Must(t, os.Remove(filepath.Join(own.Dir, "src/bucket.go")))
 	for command, allowed := range map[string]bool{
 		"git checkout src/bucket.go":       true,
 		"cd src && git checkout bucket.go": true,
 		"git checkout feature/x":           false,
 		"git stash drop":                   true,
-		"git stash drop 'stash@{1}'":       false, // the user's
-		"git stash pop && git stash drop":  false,
+		"/usr/bin/git stash pop":           false,
+		"/usr/bin/git stash list":          true,
 	} {
 		if err := checkCommand(builder, command); (err == nil) != allowed {
 			t.Errorf("%s: %v", command, err)

@@ -15,6 +15,8 @@ type invocation struct {
 	name string // without its folder
 	args []string
 	in   string
+
+	byPath bool // it was named with a folder, and not looked for on PATH
 }
 
 // run follows a simple command, and returns what it prints.
@@ -29,7 +31,7 @@ func (s *shell) run(words []string, in string) string {
 	}
 	defer func() { s.depth-- }()
 
-	c := invocation{s, path.Base(words[0]), words[1:], in}
+	c := invocation{s, path.Base(words[0]), words[1:], in, strings.Contains(words[0], "/")}
 	if strings.Contains(c.name, unknown) {
 		s.deny("name the program in the command itself", "the guard cannot tell which program %s is", words[0])
 	}

@@ -67,7 +67,7 @@ func (t Tree) Record(ctx context.Context) error {
 }
 
 func (t Tree) note(rel string, made map[string]stamp) error {
-	if t.isCache(rel) {
+	if t.isCache(rel) || isBytecodeOfDependency(rel) {
 		return nil
 	}
 	info, err := os.Lstat(t.path(rel))
@@ -125,7 +125,7 @@ type sweeper struct {
 
 func (s *sweeper) visit(rel string) error {
 	was, made := s.made[rel]
-	if !made && (s.isCache(rel) || s.isBytecodeOfDependency(rel)) {
+	if !made && s.isKept(rel) {
 		return nil
 	}
 	info, err := os.Lstat(s.path(rel))
@@ -147,6 +147,12 @@ func (s *sweeper) visit(rel string) error {
 	return os.Remove(s.path(rel))
 }
 
+// isKept reports whether something that set-up did not make may stay.
+func (s *sweeper) isKept(rel string) bool {
+	_, installed := s.made[path.Dir(rel)]
+	return s.isCache(rel) || installed && isBytecodeOfDependency(rel)
+}
+
 // removeFolder removes a folder, unless there is a cache in it.
 func (s *sweeper) removeFolder(rel string) error {
 	_ = os.Chmod(s.path(rel), 0o755) // some tools make theirs read-only; if it stays so, removing fails
@@ -162,9 +168,8 @@ func (s *sweeper) removeFolder(rel string) error {
 // isBytecodeOfDependency reports whether rel is what Python has compiled of an
 // installed package. That of the project's own files is not kept: Python takes it for
 // current if the source has the same size, and was written in the same second.
-func (s *sweeper) isBytecodeOfDependency(rel string) bool {
-	_, installed := s.made[path.Dir(rel)]
-	return installed && strings.Contains(rel, "/site-packages/") && strings.Contains(rel+"/", "/__pycache__/")
+func isBytecodeOfDependency(rel string) bool {
+	return path.Base(rel) == "__pycache__" && strings.Contains(rel, "/site-packages/")
 }
 
 // roots returns the topmost paths that are neither the commit's own nor caches.

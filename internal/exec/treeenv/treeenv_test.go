@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
@@ -117,6 +118,7 @@ func TestAWorktreeHasAStashOfItsOwn(t *testing.T) {
 		{"echo one > README.md; git stash -q -m 'the first'; cat README.md", "# A project"},
 		{"echo two > new; git stash -qu 2>&1 | grep -c 'not available'; git stash save -q -u the second; ls", "1\nREADME.md"},
 		{"git stash list", "stash@{0}: On ann: the second\nstash@{1}: On ann: the first"},
+		{"git log -1 --format=%s " + git.StashRef("ann"), "On ann: the second"},
 		{"git stash show --name-only 1", "README.md"},
 		{"git stash pop -q 'stash@{1}'; cat README.md; git stash list", "one\nstash@{0}: On ann: the second"},
 		{"echo other > new; git stash pop 2>&1 | tail -1; rm new", "The stash entry is kept in case you need it again."},

@@ -1,22 +1,9 @@
 package git
 
-import (
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-)
+import "strings"
 
-// StashBranches returns the branch that each stash entry was made on, newest
-// first. It starts no process, for the sake of hooks, and so finds none in a
-// repository that keeps its refs in a reftable.
-func (c Checkout) StashBranches() (branches []string) {
-	log, _ := os.ReadFile(filepath.Join(c.CommonDir, "logs", "refs", "stash")) // without it nothing is stashed
-	for line := range strings.Lines(string(log)) {
-		_, message, _ := strings.Cut(line, "\t") // "WIP on BRANCH: ..." or "On BRANCH: ..."
-		where, _, _ := strings.Cut(message, ":")
-		branches = append(branches, where[strings.LastIndex(where, " ")+1:])
-	}
-	slices.Reverse(branches)
-	return branches
+// StashRef returns where the git on an agent's PATH keeps the stash of the worktree
+// that was made for branch.
+func StashRef(branch string) string {
+	return "refs/overstory/stash/" + strings.TrimPrefix(branch, "overstory/")
 }
