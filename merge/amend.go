@@ -5,6 +5,23 @@ import (
 	"strconv"
 )
 
+// Amender is a Ledger that keeps records in the target's files, and so has a part in
+// each entry's commit.
+type Amender interface {
+	// Amend returns the tree that an entry's commit is to have in place of tree. That is
+	// what is gated. It is called outside any transaction, for each try, and not for an
+	// entry that changes nothing.
+	Amend(ctx context.Context, e Entry, tree string) (string, error)
+}
+
+// amended returns the tree of e's commit, with the Ledger's part in it.
+func (q *Queue) amended(ctx context.Context, e Entry, tree string) (string, error) {
+	if amender, ok := q.opts.Ledger.(Amender); ok {
+		return amender.Amend(ctx, e, tree)
+	}
+	return tree, nil
+}
+
 // Amendment is a change that the caller makes to a target, such as to a file in which it
 // keeps its records.
 type Amendment struct {

@@ -65,6 +65,9 @@ func (b *batch) add(ctx context.Context, c *candidate, onto string) (failureHand
 	}
 	commit := onto
 	if tree != before {
+		if tree, err = b.amended(ctx, c.Entry, tree); err != nil {
+			return nil, err
+		}
 		commit, err = b.commit(ctx, *c, onto, tree)
 	}
 	if _, byGit := errors.AsType[*proc.Error](err); byGit && ctx.Err() == nil {

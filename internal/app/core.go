@@ -174,7 +174,7 @@ func (c *core) build() {
 		Layout: c.layout, Repo: c.repo, Now: c.now,
 		DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Groups: c.groups, Events: c.events,
 		Outbox: c.outbox, Queue: c.queue, Slinger: c.slinger,
-		Plans:          planfile.Plans{Layout: c.layout, DB: c.db, Board: c.board, Works: c.works()},
+		Plans:          planfile.Plans{Layout: c.layout, DB: c.db, Board: c.board, Works: c.works(), CommitTicks: c.config.Run.CommitTicks},
 		ConfiguredGate: c.configuredGate, EnsureLoop: c.ensureLoop,
 		Meter: func(ctx context.Context, a agents.Agent) error { return c.services.Budget.Meter(ctx, a) },
 	}

@@ -293,6 +293,17 @@ func TestAnotherBranchsPlanIsNeitherTickedNorTakenForDone(t *testing.T) {
 	equal(t, strings.Count(r.Read("plan.md"), "[x]"), 2)
 }
 
+func TestAnotherBranchsTaskIsNotTakenForOneOfTheSameName(t *testing.T) {
+	r := beginRun(t, "- [ ] 1. Write\n  run: touch ours\n- [ ] 2. Fail\n  run: false\n")
+	r.Settle()
+	r.Git("switch", "-qc", "other")
+	r.Write("plan.md", "- [ ] 1. Write\n  run: touch theirs\n")
+	r.Commit("Another plan")
+	r.Register("", board.RunSettings{})
+	r.Settle()
+	equal(t, r.OnMain("theirs"), true) // an unfinished run keeps its target
+}
+
 func TestALandedTaskNeverLandsTwice(t *testing.T) {
 	r := beginRun(t, "- [ ] 1. One\n  run: echo 1 >> log\n- [ ] 2. Too\n  run: echo 2 >> log\n")
 	r.edit("Too", "Two")

@@ -47,7 +47,7 @@ func (k Known) Compare(p plan.Plan) []Edit {
 			e.Due, e.Why = judgeNew(Row{}, *e.Now, "it is new")
 		case e.Was.finished():
 			e.Due, e.Why = judgeFinished(*e)
-			e.Again = isOtherWork(*e)
+			e.Again = k.isOtherWork(*e)
 		case e.Was.Removed && e.Now == nil:
 		case e.Was.Removed:
 			e.Due, e.Why = judgeNew(e.Was.Row, *e.Now, "it is back")
@@ -147,12 +147,12 @@ func judgeFinished(e Edit) (Due, string) {
 // isOtherWork reports whether the row of a finished task asks for other work, and has
 // not just lost its tick. A stash or a reset can bring back older words along with
 // the empty box, so under a title of the task's it does only if the person has been
-// told, or nothing could land twice.
-func isOtherWork(e Edit) bool {
+// told, or has switched branches, or nothing could land twice.
+func (k Known) isOtherWork(e Edit) bool {
 	if e.Now == nil || !e.Now.open() || sameWork(e.Was.Row, *e.Now) {
 		return false
 	}
-	return !e.Was.hasHadTitle(e.Now.Title) || e.Was.Asked || !e.Was.Card.Landed()
+	return !e.Was.hasHadTitle(e.Now.Title) || e.Was.Asked || k.Switched || !e.Was.Card.Landed()
 }
 
 // movedTasks returns the waiting tasks that have another label, follow another one, or

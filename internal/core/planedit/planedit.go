@@ -37,6 +37,8 @@ type Task struct {
 type Known struct {
 	Title, Context string
 	Tasks          []Task
+	// Switched says that the file is the version of another branch than the run's.
+	Switched bool
 }
 
 // rowsOf returns a plan's tasks as rows that have no card yet.

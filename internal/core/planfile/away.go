@@ -23,7 +23,10 @@ type origin struct {
 
 // Away says why a plan's file is, for now, git's doing and not the person's. Nothing is
 // read into it then, and nothing written. The zero Away is that of a file at home.
-type Away struct{ Why, Remedy string }
+type Away struct {
+	Why, Remedy string
+	Switched    bool // to another branch
+}
 
 // file is a plan's file in its checkout.
 type file struct {
@@ -95,7 +98,7 @@ func (p Plans) Away(ctx context.Context, epic board.Card) (Away, error) {
 	if operation := f.repo.Operation(ctx); operation != "" {
 		tracked, err := f.repo.Tracks(ctx, f.name)
 		if err != nil || tracked {
-			return Away{"a " + operation + " is unfinished in its checkout", "git status"}, err
+			return Away{Why: "a " + operation + " is unfinished in its checkout", Remedy: "git status"}, err
 		}
 	}
 	switched, err := f.switchedFrom(ctx, r.Origin.Head)
@@ -104,11 +107,11 @@ func (p Plans) Away(ctx context.Context, epic board.Card) (Away, error) {
 		if branch, isBranch := strings.CutPrefix(r.Origin.Head, git.Branch("")); isBranch {
 			back = proc.Quote("git", "switch", branch)
 		}
-		return Away{"it is the version of another branch", back}, err
+		return Away{Why: "it is the version of another branch", Remedy: back, Switched: true}, err
 	}
 	stashed, harmless, err := f.stashed(ctx, r.Origin.Stashes)
 	if err != nil || stashed {
-		return Away{"it is stashed", "git stash pop"}, err
+		return Away{Why: "it is stashed", Remedy: "git stash pop"}, err
 	}
 	if len(harmless) == 0 {
 		return Away{}, nil

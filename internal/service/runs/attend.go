@@ -78,6 +78,8 @@ func refuseTakeover(epic board.Card, known planedit.Known, o Order) error {
 	switch {
 	case known.IsAnother(o.Plan):
 		how = fmt.Sprintf("as the plan %q, and the file now holds another", epic.Title)
+	case known.Switched:
+		how = "as another branch has it"
 	case run.Target != o.Target:
 		how = "and lands on " + run.Target + ", not on " + o.Target
 	case run.On != o.On:

@@ -56,6 +56,9 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, prog
 	if err != nil {
 		return epic, err
 	}
+	if err := s.suggestCommitTicks(ctx, epic, progress); err != nil {
+		return epic, err
+	}
 	return epic, s.Lifecycle.Plans.Tick(ctx, epic)
 }
 

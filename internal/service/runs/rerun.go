@@ -35,6 +35,11 @@ func (s *Service) LastRun(ctx context.Context, path string) (board.Card, []board
 // an order that would take that from the process which attends it.
 func (s *Service) earlierRun(ctx context.Context, o Order) (board.Card, planedit.Known, error) {
 	epic, known, err := s.Lifecycle.Plans.Find(ctx, o.RunSettings.Plan)
+	if err != nil || epic.Run == nil {
+		return epic, known, err
+	}
+	away, err := s.Lifecycle.Plans.Away(ctx, epic)
+	known.Switched = away.Switched
 	if err == nil && s.attendedElsewhere(epic) {
 		err = refuseTakeover(epic, known, o)
 	}

@@ -72,7 +72,8 @@ type Agents struct {
 
 // Run holds the defaults of overstory run.
 type Run struct {
-	Parallel int `key:"parallel" default:"4" min:"1"`
+	Parallel    int  `key:"parallel" default:"4" min:"1"`
+	CommitTicks bool `key:"commitTicks"`
 }
 
 // Worktrees says where worktrees go and what makes a new one able to build.

@@ -167,7 +167,7 @@ func TestGet(t *testing.T) {
 		"runtime.codex.args":         {"--search\n-q", `["--search","-q"]`},
 		"runtime.pi.path":            {"", `""`},
 		"worktrees.copy":             {"", "[]"},
-		"run":                        {"parallel: 4", `{"parallel":4}`},
+		"run":                        {"commitTicks: false\nparallel: 4", `{"commitTicks":false,"parallel":4}`},
 		"project.qualityGates":       {"- go test ./...\n- command: go vet ./...\n  name: Lint", `["go test ./...",{"command":"go vet ./...","name":"Lint"}]`},
 	} {
 		value, err := config.Get(path, key)
