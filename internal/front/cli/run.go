@@ -23,12 +23,13 @@ import (
 
 func (a *program) runCommand() *cli.Command {
 	return &cli.Command{
-		Name: "run", Usage: "do the tasks of a markdown checklist, and land them", ArgsUsage: "[PLAN]", Category: forPlans,
+		Name: "run", Usage: "do the tasks of a plan, and land them", ArgsUsage: "[PLAN]", Category: forPlans,
 		Description: "Ctrl-C stops it and keeps all work. The same command resumes, and tries again what failed.\nWithout a plan, it shows the run that is under way.",
 		Flags: []cli.Flag{
 			number("parallel", "work on up to `N` tasks at a time"),
 			texts("gate", "the `COMMAND` that must pass for anything to land"),
 			text("into", "land on `BRANCH` instead of the one that is checked out"),
+			text("format", "read the plan as `FORM`, whatever it looks like: "+plan.FormNames()),
 			onFlag(),
 			runtimeFlag(),
 			modelFlag(),
@@ -65,7 +66,7 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 	wanted := board.RunSettings{
 		Plan: c.Args().First(), Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"),
 		Runtime: c.String("runtime"), Model: c.String("model"), BudgetUSD: c.Float("budget"), On: c.String("on"),
-		Optimistic: c.Bool("optimistic"), AllowRed: c.Bool("allow-red"),
+		Optimistic: c.Bool("optimistic"), AllowRed: c.Bool("allow-red"), Form: c.String("format"),
 	}
 	if c.Bool("yolo") {
 		wanted.Mode = board.ModeYolo
@@ -149,13 +150,20 @@ func (a *program) showOrder(order runs.Order) error {
 			steps[i] = append(steps[i], task.Text)
 		}
 	}
-	value := map[string]any{"plan": order.RunSettings.Plan, "target": order.Target, "gate": order.Gate, "parallel": order.Parallel, "steps": steps}
+	value := map[string]any{"plan": order.RunSettings.Plan, "form": order.Form, "target": order.Target, "gate": order.Gate, "parallel": order.Parallel, "steps": steps}
+	if advice := order.Advice(); advice != "" {
+		value["advice"] = advice
+	}
 	return a.show(value, func(out *tui.Printer) string { return out.Order(order) })
 }
 
 func (a *program) warnOf(path string, p plan.Plan) {
-	for _, warning := range p.Warnings {
-		a.note("warning: %s, line %d: %s", path, warning.Line, warning.Text)
+	for _, warning := range p.DistinctWarnings() {
+		if warning.Line == 0 {
+			a.note("warning: %s: %s", path, warning.Text)
+		} else {
+			a.note("warning: %s, line %d: %s", path, warning.Line, warning.Text)
+		}
 	}
 }
 
@@ -174,6 +182,9 @@ func (a *program) planStatus(_ context.Context, c *cli.Command) error {
 	}
 	a.warnOf(c.Args().First(), p)
 	counts, next := p.Counts(), ""
+	if other := runs.OtherCount(c.Args().First(), counts); other != "" {
+		a.note("%s", other)
+	}
 	if counts.Next != nil {
 		next = "\nNext: " + *counts.Next
 	}

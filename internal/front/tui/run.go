@@ -33,13 +33,14 @@ func (p *Printer) Order(o runs.Order) string {
 		}
 	}
 	for _, task := range held {
-		rows = append(rows, row("blocked", task))
+		rows = append(rows, row(cmp.Or(task.LeftOut, "blocked"), task))
 	}
 	counts := o.Plan.Counts()
 	return sections(
-		fmt.Sprintf("%s: %d of %s to do, up to %d at a time, landing on %s\nGate: %s",
-			p.strong.Render(line(o.RunSettings.Plan)), counts.Remaining, Count(counts.Total, "task"), o.Parallel, line(o.Target), line(strings.Join(o.Gate, " && "))),
-		p.table(rows))
+		fmt.Sprintf("%s: %d of %s to do, up to %d at a time, landing on %s\nGate: %s\nForm: %s",
+			p.strong.Render(line(o.RunSettings.Plan)), counts.Remaining, Count(counts.Total, "task"), o.Parallel, line(o.Target), line(strings.Join(o.Gate, " && ")),
+			line(string(o.Plan.Form))),
+		p.table(rows), o.Advice())
 }
 
 // Happening returns the line for an event of a run, or "" if it is not worth one.

@@ -58,6 +58,7 @@ func (o *Order) continueFrom(earlier board.Card, cards []board.Card) {
 
 // asBefore fills in the settings that wanted leaves open from an earlier run's.
 func asBefore(wanted, was board.RunSettings) board.RunSettings {
+	was.Optimistic = was.Optimistic && !plan.Form(was.Form).Ordered() // that came with its form, which may change
 	wanted.Runtime, wanted.Model, wanted.Mode = cmp.Or(wanted.Runtime, was.Runtime), cmp.Or(wanted.Model, was.Model), cmp.Or(wanted.Mode, was.Mode)
 	wanted.On, wanted.Parallel, wanted.BudgetUSD = cmp.Or(wanted.On, was.On), cmp.Or(wanted.Parallel, was.Parallel), cmp.Or(wanted.BudgetUSD, was.BudgetUSD)
 	wanted.Optimistic, wanted.Review, wanted.AllowRed = wanted.Optimistic || was.Optimistic, wanted.Review || was.Review, wanted.AllowRed || was.AllowRed

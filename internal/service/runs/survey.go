@@ -32,7 +32,7 @@ type Survey struct {
 	LastRun func(ctx context.Context, plan string) (board.Card, []board.Card, error)
 }
 
-// ReadPlan reads the plan at path.
+// ReadPlan reads the plan at path as a checklist.
 func ReadPlan(path string) (plan.Plan, error) {
 	p, err := plan.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -45,10 +45,7 @@ func ReadPlan(path string) (plan.Plan, error) {
 // were left open. It changes nothing.
 func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, err error) {
 	o = Order{RunSettings: wanted, chosenInto: wanted.Target != ""}
-	if o.Plan, err = ReadPlan(wanted.Plan); err != nil {
-		return o, err
-	}
-	if err := o.Plan.Validate(); err != nil {
+	if _, err := ReadPlan(wanted.Plan); err != nil { // only a file that is there has a name
 		return o, err
 	}
 	if o.RunSettings.Plan, err = s.planName(wanted.Plan); err != nil {
@@ -61,6 +58,9 @@ func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, e
 	if err != nil {
 		return o, err
 	}
+	if err := o.read(wanted.Plan, earlier); err != nil {
+		return o, err
+	}
 	if err := s.fill(&o); err != nil {
 		return o, err
 	}
@@ -68,6 +68,7 @@ func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, e
 		o.Gate = earlier.Run.Gate
 	}
 	o.continueFrom(earlier, cards)
+	o.noteBranch()
 	if len(o.Gate) > 0 {
 		return o, nil
 	}
@@ -139,7 +140,7 @@ func (s Survey) Unfinished(ctx context.Context, wanted board.RunSettings) (board
 	state := store.Read()
 	current, _ := state.Current()
 	works := append([]boulder.Work{current}, state.Works()...)
-	i := slices.IndexFunc(works, func(w boulder.Work) bool { return w.Open() && store.Report(w).Progress.Remaining > 0 })
+	i := slices.IndexFunc(works, func(w boulder.Work) bool { return w.Open() && hasTasksLeft(store.PlanPath(w)) })
 	if i < 0 {
 		return wanted, fault.New(fault.NotFound, "no plan is unfinished").Hint("start one with: overstory run PLAN")
 	}
