@@ -173,21 +173,21 @@ func (s *scratch) missingHooks(ctx context.Context, commit string, wanted []stri
 func (s *scratch) rehearseHooks(ctx context.Context, target, tip string, titles []string) (warnings []string, err error) {
 	const (
 		cannotExecute, notFound = 126, 127
-		setUp                   = "if it needs a file or a set-up step, set worktrees.copy or worktrees.setup with: overstory config set KEY VALUE"
+		setUp                   = "If it needs a file or a set-up step, set worktrees.copy or worktrees.setup with: overstory config set KEY VALUE"
 	)
 	switch err := s.tryHooks(ctx, tip, queueBranch); {
 	case proc.ExitCode(err) == cannotExecute || proc.ExitCode(err) == notFound:
-		return nil, fault.New(fault.Unavailable, "a commit hook cannot run in a fresh worktree of %s, so nothing could land:\n\n%s\n", target, hookOutput(err)).Hint(setUp)
+		return nil, fault.New(fault.Unavailable, "a commit hook cannot run in a fresh worktree of %s, so nothing was started:\n\n%s\n\n%s", target, hookOutput(err), setUp)
 	case errors.Is(err, git.ErrRejected):
-		warnings = append(warnings, fmt.Sprintf("a commit hook fails on %s with nothing changed; %s\n%s", target, setUp, hookOutput(err)))
+		warnings = append(warnings, fmt.Sprintf("a commit hook fails on %s with nothing changed:\n%s\n%s", target, hookOutput(err), setUp))
 	case err != nil:
 		return nil, err
 	}
 	for _, title := range titles {
 		err := s.withHooks(ctx, tip, func(ctx context.Context) error { return s.TryMessages(ctx, queueBranch, git.Wordings(title)) })
 		if errors.Is(err, git.ErrRejected) {
-			return append(warnings, fmt.Sprintf("a commit hook turns down %q as a message. Give each run: task a title that it "+
-				"accepts, or have its command commit\n%s", title, hookOutput(err))), nil
+			return append(warnings, fmt.Sprintf("a commit hook turns down %q as a message:\n%s\n"+
+				"Give each run: task a title that it accepts, or have its command commit.", title, hookOutput(err))), nil
 		} else if err != nil {
 			return nil, err
 		}

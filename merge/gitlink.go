@@ -25,8 +25,11 @@ func (q *Queue) checkGitlinks(ctx context.Context, c candidate, edits []git.Edit
 	}
 	for _, link := range links {
 		if urls[link.Path] == "" {
+			// Git adds the files of a folder in which it tracks one, even one that is not there.
+			// Unlike deleting the folder's .git, this keeps its history and passes the guards.
 			return fault.New(CodeUnfit, "%s is a repository of its own and no submodule, so only a link to nothing would land", link.Path).
-				Hint("to land its files, commit after: git rm --cached %[1]s && rm -rf %[2]s && git add %[1]s", proc.Quote(link.Path), proc.Quote(link.Path+"/.git")).
+				Hint("to land its files, commit after: git update-index --add --replace --cacheinfo 100644 %s %s && git add %s",
+					link.New.ID, proc.Quote(link.Path+"/.absent"), proc.Quote(link.Path)).
 				About(link.Path)
 		}
 		if err := q.checkPushed(ctx, link, urls[link.Path]); err != nil {
@@ -39,7 +42,7 @@ func (q *Queue) checkGitlinks(ctx context.Context, c candidate, edits []git.Edit
 // checkPushed refuses a submodule's new commit unless its address has it.
 func (q *Queue) checkPushed(ctx context.Context, link git.Edit, url string) error {
 	commit, theirs := link.New.ID, git.Repo{Dir: filepath.Join(q.layout.Root, link.Path)}
-	if theirs.KnownPushed(ctx, commit) {
+	if _, known := q.pushed.Load(url + " " + commit); known || theirs.KnownPushed(ctx, commit) {
 		return nil
 	}
 	err := q.repo.TryFetch(ctx, url, commit)
@@ -47,10 +50,11 @@ func (q *Queue) checkPushed(ctx context.Context, link git.Edit, url string) erro
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err == nil, !errors.Is(err, git.ErrNotServed) && q.wasFetched(ctx, link):
+		q.pushed.Store(url+" "+commit, true)
 		return nil
 	}
 	return fault.New(CodeUnfit, "the submodule %s would be at %.12s, which a fresh clone could not get from %s: %s", link.Path, commit, url, oneLine(err.Error())).
-		Hint("that commit has to be pushed there first, and the task closed again; or put the submodule back").About(link.Path)
+		Hint("have that commit pushed there first, or put the submodule back").About(link.Path)
 }
 
 // wasFetched reports whether a worktree has got a submodule's commit from its address,

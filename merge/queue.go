@@ -125,6 +125,8 @@ type Queue struct {
 	// red remembers failures that trying again would only repeat. It is not
 	// stored, so that a new command tries again after the machine was mended.
 	red sync.Map
+	// pushed remembers the commits that submodules' addresses were found to have.
+	pushed sync.Map
 }
 
 // Open opens the queue of the project that dir lies in.

@@ -125,7 +125,7 @@ func TestALinkToARepositoryThatIsNoSubmoduleIsRefused(t *testing.T) {
 	if err == nil {
 		t.Fatal("it may land")
 	}
-	mentions(t, err.Error(), "lib is a repository of its own", "git rm --cached lib")
+	mentions(t, err.Error(), "lib is a repository of its own", "git add lib")
 }
 
 func TestASubmodulesCommitMustBeWhereACloneLooks(t *testing.T) {

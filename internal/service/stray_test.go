@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/tasks"
@@ -42,10 +43,17 @@ func TestAModelIsToldWhereItLeftItsWork(t *testing.T) {
 	r := ignoringRig(t)
 	ann := r.Sling(sling.Request{Name: "ann"})
 	ann.Commit("first", "")
+	follow := func(hint string) {
+		call := runtime.Event{Kind: runtime.PreToolUse, Dir: ann.Tree().Dir, Tool: runtime.Tool{Name: "Bash", Command: hint}}
+		if reply := ann.Hook(call); reply.Decision == runtime.Deny {
+			t.Errorf("the guards deny %q: %s", hint, reply.Reason)
+		}
+		runIn(t, ann.Tree(), hint)
+	}
 	for _, c := range []struct{ leave, says, mend string }{
 		{writeIgnored, "git add --force -- web/lib/api.js", "git add --force -- web/lib/api.js; git commit -qm Add"},
 		{"git update-index --skip-worktree first; echo edit > first", "told to overlook", "git update-index --no-skip-worktree first; git commit -qam Edit"},
-		{"git switch -qc side; " + commitWork, "commits on the branch side", "git switch -q -; git merge -q side"},
+		{"git switch -qc side; " + commitWork, "commits on the branch side", "git switch -q " + ann.Record().Branch + "; git merge -q side"},
 		{"git -c sequence.editor='echo break >>' rebase -qi HEAD~1", "in the middle of a rebase", "git rebase --continue"},
 		{"git switch -qd; touch x; git add x; git commit -qm X; git switch -q -", "on a detached HEAD (now saved as refs/overstory/saved/ann/1)", "git cherry-pick refs/overstory/saved/ann/1"},
 		{"git switch -qd; touch y; git add y; git commit -qm Y; git switch -q -", "saved/ann/2", "git merge -q refs/overstory/saved/ann/2"},
@@ -55,13 +63,15 @@ func TestAModelIsToldWhereItLeftItsWork(t *testing.T) {
 		err := ann.Close(tasks.Closing{})
 		refused(t, err, landing.CodeStrayWork)
 		contains(t, err.Error(), c.says)
-		runIn(t, ann.Tree(), c.mend)
+		follow(c.mend)
 	}
 
 	runIn(t, ann.Tree(), "git init -q app; touch app/page; git -C app add page; git -C app -c user.name=T -c user.email=t@example.com commit -qm Start; git add app; git commit -qm App")
-	const hint = "git rm --cached app && rm -rf app/.git && git add app"
-	says(t, ann.Close(tasks.Closing{}), hint)
-	runIn(t, ann.Tree(), hint+"; git commit -qm Files; "+buildOutput)
+	err := ann.Close(tasks.Closing{})
+	says(t, err, "app is a repository of its own")
+	_, hint, _ := strings.Cut(err.Error(), "commit after: ")
+	follow(hint + "; git commit -qm Files")
+	runIn(t, ann.Tree(), buildOutput)
 
 	testkit.Must(t, ann.Close(tasks.Closing{}))
 	mergeAll(r)

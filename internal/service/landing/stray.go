@@ -119,6 +119,9 @@ func (s *Service) checkNoAsides(ctx context.Context, a agents.Agent, asides []gi
 	if len(commits) == 0 {
 		return nil
 	}
-	return fault.New(CodeStrayWork, "%s left work that is not on %s: %s", a.Name, a.Branch, strings.Join(places, ", ")).
-		Hint("bring it there with git merge or git stash apply, or close the task again to leave it out").About(commits...)
+	hint := "bring it there with git merge or git stash apply, or close the task again to leave it out"
+	if a.Command != "" {
+		hint = "have the command leave its work on that branch"
+	}
+	return fault.New(CodeStrayWork, "%s left work that is not on %s: %s", a.Name, a.Branch, strings.Join(places, ", ")).Hint("%s", hint).About(commits...)
 }
