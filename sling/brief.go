@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/compat/tracker"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/sys/layout"
@@ -78,8 +79,13 @@ func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Ass
 		return as, err
 	}
 	as.Title, as.Description = card.Title, card.Brief()
-	if len(card.Checklist) > 0 {
+	if a.Resolves() && a.ReadOnly { // it judges the task, and its note says how
+		as.Description, as.Previous = text.Paragraphs(as.Description, a.Note), ""
+	} else if len(card.Checklist) > 0 {
 		as.Description += "\n\nTick each item when it is done: overstory task check " + a.Task + " NUMBER"
+	}
+	if card.Job.ChangesTests {
+		as.Description += "\n\nThis task may change existing tests, as far as it calls for that."
 	}
 	if card.AcceptCmd != nil {
 		as.Accept = *card.AcceptCmd

@@ -3,12 +3,14 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -98,6 +100,11 @@ func (ledger Ledger) landed(ctx context.Context, a agents.Agent, r merge.Result,
 	if err != nil {
 		return err
 	}
+	for _, warning := range r.Warnings {
+		if err := l.Log(ctx, a, event.Event{Kind: event.Warning, Level: event.Warn, Text: text.Summary(warning)}); err != nil {
+			return err
+		}
+	}
 	if a.Name == "" {
 		return l.taskDone(ctx, a, r.Branch+": "+how)
 	}
@@ -105,7 +112,7 @@ func (ledger Ledger) landed(ctx context.Context, a agents.Agent, r merge.Result,
 		return err
 	}
 	if err := l.TellSuperior(ctx, a, mail.Draft{
-		Type: mail.Merged, Subject: "Merged: " + r.Branch, Body: r.Task + " has landed: " + how + ".",
+		Type: mail.Merged, Subject: "Merged: " + r.Branch, Body: text.Paragraphs(r.Task+" has landed: "+how+".", strings.Join(r.Warnings, "\n")),
 		Payload: mail.Payload{Branch: r.Branch, TaskID: r.Task, Tier: string(r.Tier)}.JSON(),
 	}); err != nil {
 		return err

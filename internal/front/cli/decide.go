@@ -33,6 +33,7 @@ func (a *program) decidingCommands() []*cli.Command {
 			modelFlag(),
 			text("mode", "`MODE`: safe, or yolo to bypass the agent CLI's own permissions"),
 			toggle("review", "hold each landing until you accept it"),
+			agentReviewFlag(),
 			toggle("allow-red", "start although the target fails the gate"),
 			toggle("detach", "let it run in the background"),
 			toggle("dry-run", "show it, and do nothing"),
@@ -60,6 +61,7 @@ func (a *program) boardAccept(ctx context.Context, c *cli.Command, p *app.App) e
 	case d.Request == nil:
 		return a.result(d, "Confirmed %s: %s", d.Task.ID, d.Task.Title)
 	case d.Task.Landed() && d.Landing != nil:
+		a.warn(d.Landing.Warnings...)
 		return a.result(d, "Accepted %s, and landed it on %s as %.7s", d.Task.ID, d.Landing.Target, d.Task.Lane.LandedSHA)
 	case d.Landing != nil && d.Landing.Outcome != merge.Unchanged:
 		return errors.Join(a.result(d, "Accepted %s, but it has not landed: %s", d.Task.ID, strings.TrimSpace(d.Landing.Problem+"\n"+d.Landing.Output)), errShown)
@@ -95,7 +97,7 @@ func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) 
 	if err != nil {
 		return err
 	}
-	approval.Review = reviewed(c, approval.Review)
+	setReviews(c, &approval.RunSettings)
 	render := func(out *tui.Printer) string { return out.Approval(approval) }
 	if c.Bool("dry-run") {
 		return a.show(map[string]any{"tasks": approval.Tasks, "settings": approval.RunSettings}, render)

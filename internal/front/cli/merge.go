@@ -19,6 +19,7 @@ func (a *program) mergeCommand() *cli.Command {
 			texts("branch", "land the local `BRANCH`"),
 			toggle("all", "land all that wait in the queue"),
 			text("into", "land on `BRANCH` instead of their own targets"),
+			testsFlag(),
 			toggle("dry-run", "say how they would merge, and change nothing"),
 		},
 		Action: a.inProject(a.merge),
@@ -27,7 +28,13 @@ func (a *program) mergeCommand() *cli.Command {
 
 func (a *program) merge(ctx context.Context, c *cli.Command, p *app.App) error {
 	m := landing.Request{Branches: c.StringSlice("branch"), Into: c.String("into"), Note: a.note}
+	var err error
+	if m.ChangesTests, err = changesTests(c, false); err != nil {
+		return err
+	}
 	switch named := len(m.Branches) > 0; {
+	case m.ChangesTests && !named:
+		return usage(c, "--tests goes with --branch")
 	case named && c.Bool("all"), !named && !c.Bool("all") && !c.Bool("dry-run"):
 		return usage(c, "give --branch or --all")
 	case c.Bool("dry-run"):

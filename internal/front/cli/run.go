@@ -37,6 +37,7 @@ func (a *program) runCommand() *cli.Command {
 			yoloFlag(),
 			toggle("optimistic", "let tasks that name no files run side by side"),
 			toggle("review", "hold each landing until you accept it"),
+			agentReviewFlag(),
 			toggle("allow-red", "start although the target fails the gate"),
 			toggle("resume", "go on with the latest unfinished plan, as it was run before"),
 			toggle("dry-run", "show the order and the gate, and do nothing"),
@@ -82,7 +83,7 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	order.Review = reviewed(c, order.Review)
+	setReviews(c, &order.RunSettings)
 	if c.Bool("dry-run") {
 		if err := survey.CheckAgents(ctx, order); err != nil {
 			a.note("warning: it would not start: %v", err)
@@ -108,9 +109,14 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 	return a.follow(ctx, p, epic.ID.String(), seen)
 }
 
-// reviewed lets --review=false end a review that an earlier command began.
-func reviewed(c *cli.Command, before bool) bool {
-	return c.Bool("review") || before && !c.IsSet("review")
+func agentReviewFlag() cli.Flag {
+	return toggle("agent-review", "have a reviewer read each task before it lands")
+}
+
+// setReviews lets --review=false and --agent-review=false end what an earlier command began.
+func setReviews(c *cli.Command, run *board.RunSettings) {
+	run.Review = or(given(c, "review", c.Bool), run.Review)
+	run.AgentReview = or(given(c, "agent-review", c.Bool), run.AgentReview)
 }
 
 // follow sees a run through, showing its progress since the event seen, and then its summary.

@@ -38,7 +38,7 @@ func fieldFlags() []cli.Flag {
 }
 
 func testsFlag() cli.Flag {
-	return text("tests", "`change` lets the work land although it passes only by changing tests; the default is keep")
+	return text("tests", "with `change`, the work may land although it passes only by changing tests (default: keep)")
 }
 
 // changesTests reads testsFlag. before is what holds if it was left out.

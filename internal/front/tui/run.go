@@ -57,6 +57,7 @@ func (p *Printer) Happening(r runs.Report, e event.Event) string {
 		event.Redoing:   p.active.Render("redoing "),
 		event.Suspended: p.warn.Render("stopped "),
 		event.Budget:    p.warn.Render("warning "),
+		event.Warning:   p.warn.Render("warning "),
 		event.Failure:   p.bad.Render("error   "),
 	}[e.Kind]
 	if !ok {
@@ -101,12 +102,15 @@ func (p *Printer) Underway(r runs.Report, now time.Time) string {
 // work is, and what to type next. again is the command that was typed.
 func (p *Printer) Summary(r runs.Report, root, again string) string {
 	var landed [][]string
-	var trouble []string
+	var trouble, noted []string
 	for _, task := range r.Tasks {
 		switch task.Stage {
 		case runs.Landed:
 			if task.Agent != "" {
 				landed = append(landed, []string{"  " + p.good.Render("✓"), p.faint.Render(fmt.Sprintf("%.7s", cmp.Or(task.Commit, "no diff"))), line(task.Name())})
+			}
+			if marks := marksOf(task); marks != "" {
+				noted = append(noted, "  "+p.warn.Render("!")+"  "+line(task.Name())+"\n"+indent("     ", marks))
 			}
 		default:
 			trouble = append(trouble, p.unlanded(task, root))
@@ -128,7 +132,22 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 	case !r.Complete():
 		next = "What is left is cancelled, or waits for a task that is cancelled or marked [~].\nEdit the plan or run `overstory task restore ID --reason TEXT`, then: " + again
 	}
-	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), p.suggestions(r), spent(r), next)
+	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), strings.Join(noted, ""), p.suggestions(r), spent(r), next)
+}
+
+// marksOf says what to know of a task that is done, a line for each thing.
+func marksOf(task runs.TaskReport) string {
+	var lines []string
+	if task.NoChange {
+		lines = append(lines, "closed with no change")
+	}
+	if len(task.Untouched) > 0 {
+		lines = append(lines, "left untouched: "+line(strings.Join(task.Untouched, ", ")))
+	}
+	for _, warning := range task.Warnings {
+		lines = append(lines, line(warning))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (p *Printer) unlanded(task runs.TaskReport, root string) string {

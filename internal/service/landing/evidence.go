@@ -3,12 +3,12 @@ package landing
 import (
 	"context"
 	"encoding/json"
-	"path"
 	"slices"
-	"strings"
 
+	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/suite"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/merge"
@@ -58,22 +58,12 @@ func (s *Service) evidenceFor(ctx context.Context, e merge.Entry) (Evidence, err
 }
 
 // DoneRequest returns the request to finish on this evidence.
-func (e Evidence) DoneRequest(reason string) board.RequestInput {
+func (e Evidence) DoneRequest(reason string, testFiles scope.Scope) board.RequestInput {
 	in := board.RequestInput{Kind: board.RequestDone, Comment: text.Clip(reason)}
-	if slices.ContainsFunc(e.Files, isTestOrBuildFile) {
+	if slices.ContainsFunc(e.Files, suite.Suite{Tests: testFiles}.Includes) {
 		in.Flags = append(in.Flags, board.FlagTestsOrBuildChanged)
 	}
 	e.Files, e.Commits = e.Files[:min(len(e.Files), evidenceFiles)], e.Commits[:min(len(e.Commits), evidenceCommits)]
 	in.Evidence, _ = json.Marshal(e) // strings always marshal
 	return in
-}
-
-// isTestOrBuildFile reports whether a change to a file can make a gate pass that
-// should not.
-func isTestOrBuildFile(file string) bool {
-	folder, name := path.Split(file)
-	return strings.Contains(name, "_test.") || strings.Contains(name, ".test.") || strings.HasPrefix(folder, ".github/") ||
-		strings.HasSuffix(name, ".lock") || strings.Contains(name, "-lock.") ||
-		slices.Contains([]string{"Makefile", "go.mod", "go.sum", "go.work", "package.json"}, name) ||
-		slices.ContainsFunc(strings.Split(folder, "/"), func(part string) bool { return part == "test" || part == "tests" || part == "__tests__" })
 }

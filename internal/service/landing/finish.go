@@ -71,7 +71,7 @@ func (s *Service) Verify(ctx context.Context, a agents.Agent, c Claim) (lifecycl
 		return submission, err
 	}
 	reason := cmp.Or(c.Reason, card.Title)
-	submission.Request = work.DoneRequest(reason)
+	submission.Request = work.DoneRequest(reason, s.Config.Merge.TestFiles)
 	if !c.Quiet {
 		submission.Notice = mail.Draft{
 			From: a.Name, Type: mail.WorkerDone, Subject: text.Summary("Done: " + a.Task + " " + card.Title),

@@ -170,7 +170,7 @@ func (s *Service) ensureDoneRequest(ctx context.Context, who access.Caller, v Ve
 	if err := s.Slinger.Retake(ctx, a.Name); err != nil {
 		return "", err
 	}
-	request := v.work.DoneRequest("queued by " + who.Address())
+	request := v.work.DoneRequest("queued by "+who.Address(), s.Config.Merge.TestFiles)
 	submission := lifecycle.Submission{Agent: a.Name, Entry: v.Entry, Request: request}
 	if _, err := s.Lifecycle.Submit(ctx, submission); err != nil {
 		return "", err

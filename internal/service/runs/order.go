@@ -54,6 +54,7 @@ func (o *Order) continueFrom(earlier board.Card, cards []board.Card) {
 		o.Target = earlier.Run.Target
 	}
 	o.Review, o.BudgetUSD = o.Review || earlier.Run.Review, cmp.Or(o.BudgetUSD, earlier.Run.BudgetUSD)
+	o.AgentReview = o.AgentReview || earlier.Run.AgentReview
 }
 
 // asBefore fills in the settings that wanted leaves open from an earlier run's.
@@ -62,6 +63,7 @@ func asBefore(wanted, was board.RunSettings) board.RunSettings {
 	wanted.Runtime, wanted.Model, wanted.Mode = cmp.Or(wanted.Runtime, was.Runtime), cmp.Or(wanted.Model, was.Model), cmp.Or(wanted.Mode, was.Mode)
 	wanted.On, wanted.Parallel, wanted.BudgetUSD = cmp.Or(wanted.On, was.On), cmp.Or(wanted.Parallel, was.Parallel), cmp.Or(wanted.BudgetUSD, was.BudgetUSD)
 	wanted.Optimistic, wanted.Review, wanted.AllowRed = wanted.Optimistic || was.Optimistic, wanted.Review || was.Review, wanted.AllowRed || was.AllowRed
+	wanted.AgentReview = wanted.AgentReview || was.AgentReview
 	if len(wanted.Gate) == 0 {
 		wanted.Gate = was.Gate
 	}

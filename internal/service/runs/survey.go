@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -113,6 +115,12 @@ func (s Survey) planName(path string) (string, error) {
 // CheckAgents refuses if one of the order's open tasks could not start. It
 // changes nothing.
 func (s Survey) CheckAgents(ctx context.Context, o Order) error {
+	if o.AgentReview {
+		reviewer := sling.Request{Role: checks.Role, Runtime: cmp.Or(s.Config.Runtime.Capabilities[checks.Role], o.Runtime)}
+		if err := sling.Check(ctx, s.Layout.Root, sling.Options{Env: s.Env}, reviewer); err != nil {
+			return fmt.Errorf("--agent-review needs a reviewer: %w", err)
+		}
+	}
 	checked := map[board.Job]bool{}
 	for _, task := range o.Plan.Tasks {
 		job := board.Job{Role: task.Role, Runtime: cmp.Or(task.Runtime, o.Runtime)}

@@ -100,7 +100,7 @@ func (w *Work) requestInPlace(ctx context.Context, who access.Caller, checkout g
 	}
 	base := detail.Holds[len(detail.Holds)-1].Baseline.Head
 	if _, missing := w.Repo.Resolve(ctx, base); missing != nil {
-		in = landing.Evidence{}.DoneRequest(reason)
+		in = landing.Evidence{}.DoneRequest(reason, nil)
 		in.Flags = append(in.Flags, board.FlagBaselineMissing)
 		return in, nil
 	}
@@ -112,7 +112,7 @@ func (w *Work) requestInPlace(ctx context.Context, who access.Caller, checkout g
 	if err != nil {
 		return in, err
 	}
-	in = work.DoneRequest(reason)
+	in = work.DoneRequest(reason, w.Config.Merge.TestFiles)
 	if len(work.Files) == 0 {
 		in.Flags = append(in.Flags, board.FlagNoChangeInTree)
 		return in, nil
