@@ -263,6 +263,7 @@ func TestAgentReviewReadsEveryTask(t *testing.T) {
 	t.Parallel()
 	r := newTested(t, "agents.maxConcurrent", "1")
 	epic := r.Register("- [ ] Write a\n\n  It must rhyme.\n- [ ] Touch b\n  run: touch b\n", board.RunSettings{AgentReview: true})
+	r.Register("", board.RunSettings{}) // a flag that is forgotten lifts no safeguard
 	r.Settle()
 	author := r.Holder("t-2")
 	author.Finish("a", "orange")
