@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/service/runs"
@@ -115,4 +116,19 @@ func TestPlanStatusSaysWhereRunCountsDifferently(t *testing.T) {
 	}
 	contains(t, other("### Task 1: Halve\n- [x] Fail\n- [ ] Pass\n"), "as ralphex: 0 of 1 done")
 	equal(t, other("- [ ] T001 [P] a\n"), "")
+}
+
+func TestAnEditToAnotherToolsPlanTakesEffect(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	epic := r.Register("- [ ] 1. Store\n  - [ ] 1.1 Type\n  - [ ] 1.2 Save\n  - [ ] 1.3 Load\n", board.RunSettings{})
+	r.Settle()
+	r.Write("plan.md", strings.Replace(r.Read("plan.md"), "[ ] 1.2", "[~] 1.2", 1))
+	r.Holder("t-2").Finish("type", "")
+	r.Settle()
+	r.Wait(time.Minute)
+	r.Settle()
+	equal(t, r.Stages(epic), "landed skipped working")
+	equal(t, r.Read("plan.md"), "- [ ] 1. Store\n  - [x] 1.1 Type\n  - [~] 1.2 Save\n  - [ ] 1.3 Load\n")
+	equal(t, needs(r), "")
 }

@@ -92,9 +92,13 @@ func OtherCount(path string, checklist plan.Counts) string {
 	return fmt.Sprintf("This counts it as a checklist. overstory run reads it as %s: %d of %d done, %d remaining.", form, counts.Completed, counts.Total, counts.Remaining)
 }
 
-// hasTasksLeft reports whether the plan at path has, in the form that it seems to have.
+// hasTasksLeft reports whether the plan at path may have: as a checklist, in its own
+// form, or because only its run knows how it is to be read.
 func hasTasksLeft(path string) bool {
-	form, _ := plan.FormAt(path) // in doubt, the likelier one will do
-	p, _ := plan.ReadAs(path, form)
-	return p.Counts().Remaining > 0
+	remain := func(form plan.Form) bool {
+		p, _ := plan.ReadAs(path, form) // one that cannot be read has no tasks
+		return p.Counts().Remaining > 0
+	}
+	form, doubt := plan.FormAt(path)
+	return remain(plan.Checklist) || remain(form) || doubt != nil && form != plan.Checklist && form != ""
 }
