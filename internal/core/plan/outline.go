@@ -220,7 +220,8 @@ func (o outline) under(i int, stop func(entry) bool) []entry {
 		if isBlank(e.text) {
 			continue
 		}
-		if stop(e) || indent(e.text) <= margin && !(e.fenced && o.entries[j-1].fenced) {
+		inBlock := e.fenced && o.entries[j-1].fenced
+		if stop(e) || indent(e.text) <= margin && !inBlock {
 			break
 		}
 		end = j + 1

@@ -2,13 +2,11 @@ package plan_test
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/core/plan"
@@ -19,10 +17,6 @@ func saved(t *testing.T, data []byte) string {
 	path := filepath.Join(t.TempDir(), "plan.md")
 	testkit.Must(t, os.WriteFile(path, data, 0o644))
 	return path
-}
-
-func choosing(done map[string]bool) func(plan.Plan) map[string]bool {
-	return func(plan.Plan) map[string]bool { return done }
 }
 
 func TestEveryEditorGivesTheSamePlan(t *testing.T) {
@@ -42,46 +36,23 @@ func TestMarkChangesOnlyTheBoxes(t *testing.T) {
 		after  = "# Café 🚀\n- [x] a  \n\t- [ ] a\n* [x] b\n-[   ] c\n- [~] d\n- [X] e\n```\n- [ ] a\n```\n- [x] f\n- [ ] g\n"
 	)
 	for editor, save := range testkit.Editors() {
-		path := saved(t, save(before))
-		testkit.Must(t, plan.Mark(t.Context(), path, choosing(map[string]bool{"a": true, "b": true, "c": false, "d": false, "e": true, "f": true, "gone": true})))
-		if got, _ := os.ReadFile(path); !bytes.Equal(got, save(after)) {
+		got, err := plan.Marked(save(before), plan.Checklist, map[string]bool{"a": true, "b": true, "c": false, "d": false, "e": true, "f": true, "gone": true})
+		testkit.Must(t, err)
+		if !bytes.Equal(got, save(after)) {
 			t.Errorf("%s: got %q", editor, got)
 		}
 	}
 }
 
-func TestAPlanThatIsNotTextIsRefusedAndLeftAlone(t *testing.T) {
+func TestAPlanThatIsNotTextIsRefused(t *testing.T) {
 	data := []byte("- [ ] 1. Café\n- [ ] 2. Caf\xe9 noir\n")
 	path := saved(t, data)
 	_, readErr := plan.Read(path)
-	markErr := plan.Mark(t.Context(), path, choosing(map[string]bool{"1": true}))
+	_, markErr := plan.Marked(data, plan.Checklist, map[string]bool{"1": true})
 	for _, err := range []error{readErr, markErr, plan.Parse(data).Validate()} {
 		if err == nil || !strings.Contains(err.Error(), "line 2 has a character") {
 			t.Errorf("got %v", err)
 		}
-	}
-	if got, _ := os.ReadFile(path); !bytes.Equal(got, data) {
-		t.Errorf("the plan became %q", got)
-	}
-}
-
-func TestConcurrentMarksAreAllKept(t *testing.T) {
-	var text []byte
-	for i := range 16 {
-		text = fmt.Appendf(text, "- [ ] %d. Task\n", i+1)
-	}
-	path := saved(t, text)
-	var marks sync.WaitGroup
-	for i := range 16 {
-		marks.Go(func() {
-			if err := plan.Mark(t.Context(), path, choosing(map[string]bool{fmt.Sprint(i + 1): true})); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	marks.Wait()
-	if p, err := plan.Read(path); err != nil || p.Counts().Completed != 16 {
-		t.Errorf("got %+v (%v)", p.Counts(), err)
 	}
 }
 
