@@ -351,3 +351,42 @@ func TestALandingThatIsResetAwayLosesItsTickEvenInAStash(t *testing.T) {
 	equal(t, r.Read("log"), "1\n2\n")
 	equal(t, strings.Count(r.Read("plan.md"), "[x]"), 2)
 }
+
+func TestEveryFormIsLive(t *testing.T) {
+	for form, c := range map[string]struct{ text, end, more string }{
+		"spec-kit": {"## Phase 1\n- [ ] T001 [P] Index\n- [ ] T002 Parse\n", "Parse\n", "Parse\n- [ ] T003 Serve\n"},
+		"headings": {
+			"### Task 1: Index\n- [ ] **Step 1: Fail**\n- [ ] **Step 2: Pass**\n### Task 2: Parse\n- [ ] **Step 1: Read**\n",
+			"Read**\n", "Read**\n### Task 3: Serve\n- [ ] **Step 1: Listen**\n",
+		},
+		"kiro": {
+			"- [ ] 1. Store\n  - [ ] 1.1 Index\n    - _Requirements: 1.1_\n- [ ] 2. Parse\n  - _Requirements: 1.2_\n",
+			"1.2_\n", "1.2_\n- [ ] 3. Serve\n",
+		},
+		"ralph": {
+			`{"userStories": [{"id": "US-1", "title": "Index", "passes": false}, {"id": "US-2", "title": "Parse", "passes": false}]}`,
+			"]}", `, {"id": "US-3", "title": "Serve", "passes": false}]}`,
+		},
+		"task master": {
+			`{"tasks": [{"id": 1, "title": "Index", "status": "pending", "dependencies": [], "subtasks": [{"id": 1, "title": "Sort", "status": "pending"}]},` +
+				`{"id": 2, "title": "Parse", "status": "pending", "dependencies": [1]}]}`,
+			"[1]}]}", `[1]}, {"id": 3, "title": "Serve", "status": "pending", "dependencies": [2]}]}`,
+		},
+	} {
+		t.Run(form, func(t *testing.T) {
+			r := beginRun(t, c.text)
+			r.edit(c.end, c.more)
+			r.Wait(20 * time.Second)
+			r.Holder("t-2").Finish("a", "")
+			r.Wait(10 * time.Second) // its tick is no edit, and does not restart the wait
+			equal(t, r.stages(), "landed working waiting")
+			contains(t, r.Card("t-4").Title, "Serve")
+
+			rig.Must(r.Editor.Release(r.Ctx, r.Caller, "t-3", "not yet"))
+			rig.Must(r.Reverts.Revert(r.Ctx, r.Caller, rig.Must(r.Reverts.Plan(r.Ctx, r.Caller, "t-2")), "no"))
+			r.Step()
+			equal(t, r.Read("plan.md"), strings.Replace(c.text, c.end, c.more, 1))
+			equal(t, len(r.report().Edits.Pending), 0)
+		})
+	}
+}

@@ -13,6 +13,7 @@ overstory run show t-1
 overstory run complete
 overstory plan new 'Add rate limiting to the API'
 overstory plan status plan.md
+overstory plan accept plan.md
 overstory revert t-4 --reason 'It broke the nightly build'
 
 overstory status

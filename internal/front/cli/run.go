@@ -178,7 +178,21 @@ func (a *program) planCommand() *cli.Command {
 		a.planNewCommand(),
 		a.planSubmitCommand(),
 		{Name: "status", Usage: "count what is done and what is left", ArgsUsage: "PLAN", Action: a.planStatus},
+		{
+			Name: "accept", Usage: "give your word for the edits of a plan that is running", ArgsUsage: "PLAN [TOKEN]", Action: a.inProject(a.planAccept),
+			Description: "A new or changed command waits for this, as does any change to a task that has started.\nWith the TOKEN that status shows, it accepts only the edits that were shown.",
+		},
 	}}
+}
+
+func (a *program) planAccept(ctx context.Context, c *cli.Command, p *app.App) error {
+	taken, err := p.LivePlans.Accept(ctx, p.Caller, c.Args().First(), c.Args().Get(1))
+	if err != nil {
+		return err
+	}
+	return a.show(map[string]any{"accepted": append([]board.PendingEdit{}, taken...)}, func(*tui.Printer) string {
+		return "Accepted " + tui.Count(len(taken), "edit") + ".\n" + tui.Plain(status.DescribeEdits(taken))
+	})
 }
 
 func (a *program) planStatus(_ context.Context, c *cli.Command) error {

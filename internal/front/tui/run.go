@@ -58,6 +58,7 @@ func (p *Printer) Happening(r runs.Report, e event.Event) string {
 		event.Suspended: p.warn.Render("stopped "),
 		event.Budget:    p.warn.Render("warning "),
 		event.Warning:   p.warn.Render("warning "),
+		event.Edited:    p.active.Render("edited  "),
 		event.Failure:   p.bad.Render("error   "),
 	}[e.Kind]
 	if !ok {
@@ -74,7 +75,7 @@ func (p *Printer) Happening(r runs.Report, e event.Event) string {
 		detail = e.Agent
 	case event.Done:
 		detail = ""
-	case event.Failure, event.Budget:
+	case event.Failure, event.Budget, event.Edited:
 		what, detail = e.Text, ""
 	}
 	if detail != "" {
@@ -119,12 +120,16 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 	head := fmt.Sprintf("%d of %s landed on %s.", r.Count(runs.Landed), Count(len(r.Tasks), "task"), line(r.Target))
 	next := ""
 	switch {
+	case r.Elsewhere:
+		next = "The run goes on under the command that began it. Follow it again with: " + again
 	case r.Reason != "":
 		next = "The run was paused because " + Plain(r.Reason) + "\n\nWhen that is fixed, go on with: " + again
 	case len(r.OverBudget) > 0:
 		next = overBudget(r, again)
 	case r.Paused:
 		next = "The run was stopped, and all work is kept. Go on with: " + again
+	case len(r.Edits.Pending) > 0:
+		next = "Run the plan as it is now with: " + again
 	case r.Plan == "" && !r.Complete():
 		next = "See what holds the rest back with: overstory board " + r.ID + "\nThen go on with: " + again
 	case r.Count(runs.Parked, runs.Stopped) > 0:
@@ -132,7 +137,7 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 	case !r.Complete():
 		next = "What is left is cancelled, or waits for a task that is cancelled or marked [~].\nEdit the plan or run `overstory task restore ID --reason TEXT`, then: " + again
 	}
-	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), strings.Join(noted, ""), p.suggestions(r), spent(r), next)
+	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), strings.Join(noted, ""), planTrouble(r, again), p.suggestions(r), spent(r), next)
 }
 
 // marksOf says what to know of a task that is done, a line for each thing.

@@ -60,6 +60,10 @@ func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, e
 	if err != nil {
 		return o, err
 	}
+	if isAttended(s.Layout, earlier) { // it joins that run, and changes only what it names
+		o.RunSettings = asBefore(o.RunSettings, earlier.Run.RunSettings)
+		o.Target = cmp.Or(o.Target, earlier.Run.Target)
+	}
 	if err := o.read(wanted.Plan, earlier); err != nil {
 		return o, err
 	}
@@ -121,24 +125,9 @@ func (s Survey) CheckAgents(ctx context.Context, o Order) error {
 			return fmt.Errorf("--agent-review needs a reviewer: %w", err)
 		}
 	}
-	checked := map[board.Job]bool{}
-	for _, task := range o.Plan.Tasks {
-		job := board.Job{Role: task.Role, Runtime: cmp.Or(task.Runtime, o.Runtime)}
-		if task.Run != "" {
-			job.Runtime = runtime.Shell
-		}
-		if task.Mark != plan.Open || checked[job] {
-			continue
-		}
-		checked[job] = true
-		req := sling.Request{Role: job.Role, Runtime: job.Runtime, Command: task.Run, On: o.On, Run: o.RunSettings.Plan}
-		if err := sling.Check(ctx, s.Layout.Root, sling.Options{Env: s.Env}, req); fault.CodeOf(err) == fault.Invalid && task.Line > 0 {
-			return fault.New(fault.Invalid, "%s, line %d: %w", o.RunSettings.Plan, task.Line, err)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
+	return o.CheckAgents(ctx, func(ctx context.Context, req sling.Request) error {
+		return sling.Check(ctx, s.Layout.Root, sling.Options{Env: s.Env}, req)
+	})
 }
 
 // Unfinished fills in wanted with the plan of the current work, or else of the
