@@ -12,7 +12,7 @@ import (
 // BenchmarkWarmLanding lands changes in Zod, whose package has its sources and tests,
 // against running those tests in the checkout.
 func BenchmarkWarmLanding(b *testing.B) {
-	for _, c := range []struct{ name, tests string }{{"the suite of version 3", "src/v3"}, {"one test file", "src/v3/tests/string.test.ts"}} {
+	for _, c := range []struct{ name, tests string }{{"one test file", "src/v3/tests/string.test.ts"}, {"several test files", "src/v3/tests/p"}} {
 		b.Run(c.name, func(b *testing.B) {
 			useBuilt(b)
 			w := newNodeWorld(b)
@@ -27,7 +27,7 @@ func BenchmarkWarmLanding(b *testing.B) {
 			w.Run("config", "set", "worktrees.setup", install)
 			w.lands("cold", "touch notes")
 
-			const rounds = 7
+			const rounds = 5
 			for i := range rounds {
 				w.Git("switch", "-qc", fmt.Sprint("change-", i), "main")
 				w.Write(fmt.Sprintf("src/added%d.ts", i), "export {};\n")

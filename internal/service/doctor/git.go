@@ -147,6 +147,11 @@ func (d *doctor) recoverTree(ctx context.Context, a agents.Agent) (string, error
 	if err != nil {
 		return "", err
 	}
+	if a.Run == "" {
+		if err := d.Layout.LinkTree(tree.Path); err != nil {
+			return "", err
+		}
+	}
 	if a, err = d.Relocate.State.RecordWorktree(ctx, a, tree.Path); err != nil || !a.Running() {
 		return "checked its branch out again", err
 	}

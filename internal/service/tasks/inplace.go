@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/exec/gate"
+	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -143,5 +144,9 @@ func (w *Work) runAccept(ctx context.Context, dir, command string) (gate.Verdict
 		return gate.Verdict{}, fault.New(board.CodeAcceptanceBusy, "other accept commands kept running").Hint("close the task again later")
 	}
 	defer slot.Release()
-	return gate.Runner{Dir: dir, Env: w.Env, Timeout: w.Config.Merge.GateTimeout}.Run(ctx, []string{command}, io.Discard), nil
+	env, err := treeenv.For(w.Layout, dir, w.Env)
+	if err != nil {
+		return gate.Verdict{}, err
+	}
+	return gate.Runner{Dir: dir, Env: env, Timeout: w.Config.Merge.GateTimeout}.Run(ctx, []string{command}, io.Discard), nil
 }
