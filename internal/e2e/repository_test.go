@@ -65,7 +65,7 @@ func TestAPlanInAReftableRepository(t *testing.T) {
 		printf '#!/bin/sh\ngit symbolic-ref HEAD\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`)
 	w.Run("init", "--gate", "true")
 
-	contains(t, w.Run("run", "plan.md", "--optimistic"), "4 of 4")
+	contains(t, w.Run("run", "plan.md", "--optimistic"), "4 of 4", "Aside: refs/overstory/saved/", "(Detached)")
 	contains(t, w.shell("git log --format=%s --glob=refs/overstory/saved"), "Detached", "WIP on")
 	equal(t, w.shell("sort list"), "one\ntop\ntwo")
 	equal(t, w.shell("git branch --format='%(refname:short)'"), "main")

@@ -137,7 +137,7 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 	case !r.Complete():
 		next = "What is left is cancelled, or waits for a task that is cancelled or marked [~].\nEdit the plan or run `overstory task restore ID --reason TEXT`, then: " + again
 	}
-	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), strings.Join(noted, ""), planTrouble(r, again), p.suggestions(r), spent(r), next)
+	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), strings.Join(noted, ""), planTrouble(r, again), p.savedWork(r), p.suggestions(r), spent(r), next)
 }
 
 // marksOf says what to know of a task that is done, a line for each thing.
@@ -177,7 +177,8 @@ func (p *Printer) unlanded(task runs.TaskReport, root string) string {
 		if inside, _ := filepath.Rel(root, path); filepath.IsLocal(inside) {
 			path = inside
 		}
-		text += indent("     ", fmt.Sprintf("Its work is in %s, on the branch %s.\nSee it with: overstory diff %s", Plain(path), task.Branch, task.Agent))
+		where := cmp.Or(task.OffBranch, "on the branch "+task.Branch)
+		text += indent("     ", fmt.Sprintf("Its work is in %s, %s.\nSee it with: overstory diff %s", Plain(path), line(where), task.Agent))
 	}
 	return text
 }
