@@ -73,7 +73,7 @@ func (k Known) Follow(look Look, before board.PlanEdits, optimistic bool, now ti
 // stays so.
 func unfollowed(o Outcome, look Look, before board.PlanEdits, age time.Duration) board.PlanEdits {
 	state := o.State
-	state.Pending, state.Behind = before.Pending, before.Behind
+	state.Pending, state.Behind, state.Token = before.Pending, before.Behind, before.Token
 	state.Settling = age < Still && (!look.Away || len(state.Pending) > 0)
 	state.Saving = look.Problem == "" || !look.Away && before.Problem == "" && age < moment
 	if state.Saving {

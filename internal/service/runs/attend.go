@@ -74,7 +74,8 @@ func (s *Service) attendedElsewhere(epic board.Card) bool {
 
 // refuseTakeover refuses an order that would make another run of one under way.
 func refuseTakeover(epic board.Card, known planedit.Known, o Order) error {
-	run, how := epic.Run, ""
+	run := epic.Run
+	var how string
 	switch {
 	case known.IsAnother(o.Plan):
 		how = fmt.Sprintf("as the plan %q, and the file now holds another", epic.Title)

@@ -41,8 +41,6 @@ func PlanNeeds(r runs.Report) []Need {
 	}
 	if over {
 		n.Command = RunCommand(r.Epic.Run)
-	} else if n.Kind == NeedEdit && edits.Token == "" { // the file is being saved
-		n.Command = CommandLine("status")
 	}
 	return []Need{n}
 }
