@@ -93,6 +93,11 @@ func (m *Manager) setUp(ctx context.Context, tree checkout) error {
 	if err := tree.hide(ctx, left); err != nil {
 		return err
 	}
+	// A scratch worktree holds no work to tell from this. And git would read every file
+	// there, which the merge queue would take for something that set-up depends on.
+	if !exists(filepath.Join(tree.GitDir, branchFile)) {
+		return nil
+	}
 	return stray.NoteSetUp(ctx, tree.Dir)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
@@ -107,4 +108,16 @@ func TestAGateSeesTheSetUpAndTheCopiesAsTheyAreNow(t *testing.T) {
 	equal(t, sees(), "newer")
 	r.Configure("worktrees.setup", "echo ' and made' > made")
 	equal(t, sees(), "newer and made")
+}
+
+func TestAChangeThatSetUpDidNotReadLeavesTheScratchWorktreeWarm(t *testing.T) {
+	t.Parallel()
+	count := filepath.Join(t.TempDir(), "count")
+	r := rig.New(t, "worktrees.setup", "mkdir node_modules; touch node_modules/dep; printf x >> "+proc.Quote(count))
+	for _, file := range []string{"README.md", "notes.md", "README.md"} {
+		r.Write(file, r.Git("rev-parse", "HEAD"))
+		r.Commit("Write")
+		equal(t, rig.Must(r.Queue.CheckTarget(r.Ctx, "main", []string{"test -e node_modules/dep"})).Passed, true)
+	}
+	equal(t, r.At("/").Read(count), "x")
 }
