@@ -281,7 +281,7 @@ func TestAnotherBranchsPlanIsNeitherTickedNorTakenForDone(t *testing.T) {
 	equal(t, r.Read("plan.md"), other)
 
 	r.Register("", board.RunSettings{})
-	r.Settle()
+	r.finish()
 	r.Git("show", "other:one", "other:two")
 	r.Commit("Ticks")
 
