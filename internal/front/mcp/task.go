@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"sync"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"

@@ -20,7 +20,7 @@ type Schema struct {
 
 // format is the file's user_version. It lets an older release refuse a file
 // before any of its packages has touched it.
-const format = 1
+const format = 2
 
 // progress is how many steps each owner's schema has had in a file.
 type progress map[string]int
