@@ -59,13 +59,22 @@ type Agent struct {
 	Detail     string // the tool in use, or why its turn or its process ended
 	ExitCode   int
 	StartedAt  time.Time
-	LaunchedAt time.Time // when it was last started or resumed, plus any sleep of the machine since
+	LaunchedAt time.Time // when it was last started or resumed, plus the time since that was not its own
 	PhaseAt    time.Time // when Phase last changed
 	ActiveAt   time.Time // its last tool call or sent mail
 
-	Reminders int       // how often it was told to go on with an unfinished task
-	Nudges    int       // the rung of the watchdog's ladder that it is on
-	NudgedAt  time.Time // when it reached that rung
+	Ending     Ending    // why its last turn ended, until the next begins
+	LastWords  string    // the last message of its last completed turn
+	AnsweredAt time.Time // when it made the latest request that its model answered
+	Failures   int       // its turns that have failed since then
+
+	// Progress sets these two back to 0.
+	Reminders int    // how often it was told to go on with an unfinished task
+	Restarts  int    // how often it was brought back after its process had gone
+	WorkSeen  string // names what its worktree held at the last of those
+
+	Nudges   int       // the rung of the watchdog's ladder that it is on
+	NudgedAt time.Time // when it reached that rung
 }
 
 // Nomad is the On of an agent that runs on a Nomad cluster.

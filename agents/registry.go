@@ -25,14 +25,21 @@ CREATE TABLE agents (
 );
 CREATE INDEX agents_running ON agents (started_at) WHERE ` + running + `;
 CREATE INDEX agents_present ON agents (started_at) WHERE NOT cleared;
-CREATE INDEX agents_by_branch ON agents (branch);`}}
+CREATE INDEX agents_by_branch ON agents (branch);`, `
+ALTER TABLE agents ADD COLUMN ending TEXT NOT NULL DEFAULT '';
+ALTER TABLE agents ADD COLUMN last_words TEXT NOT NULL DEFAULT '';
+ALTER TABLE agents ADD COLUMN answered_at TEXT;
+ALTER TABLE agents ADD COLUMN failures INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE agents ADD COLUMN restarts INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE agents ADD COLUMN work_seen TEXT NOT NULL DEFAULT '';`}}
 
 const running = `phase NOT IN ('finished', 'stopped', 'exited', 'dead', 'suspended', 'inherited')`
 
 const columns = `name, session, role, persistent, read_only, parent, depth, run, task, spec, note, files, done,
 	worktree, branch, target, cleared, landed, merge_mark, runtime, model, command, yolo, guarded, site, node, tmux, pid, launches,
 	conversation, transcript, endpoint, phase, detail, exit_code,
-	started_at, launched_at, phase_at, active_at, reminders, nudges, nudged_at`
+	started_at, launched_at, phase_at, active_at, reminders, nudges, nudged_at,
+	ending, last_words, answered_at, failures, restarts, work_seen`
 
 func (a *Agent) columns() []any {
 	return []any{
@@ -40,6 +47,7 @@ func (a *Agent) columns() []any {
 		&a.Worktree, &a.Branch, &a.Target, &a.Cleared, &a.Landed, &a.MergeMark, &a.Runtime, &a.Model, &a.Command, &a.Yolo, &a.Guarded, &a.On, &a.Node, &a.Tmux, &a.PID, &a.Launches,
 		&a.Conversation, &a.Transcript, &a.Endpoint, &a.Phase, &a.Detail, &a.ExitCode,
 		sqlite.Time(&a.StartedAt), sqlite.Time(&a.LaunchedAt), sqlite.Time(&a.PhaseAt), sqlite.Time(&a.ActiveAt), &a.Reminders, &a.Nudges, sqlite.Time(&a.NudgedAt),
+		&a.Ending, &a.LastWords, sqlite.Time(&a.AnsweredAt), &a.Failures, &a.Restarts, &a.WorkSeen,
 	}
 }
 
@@ -91,7 +99,7 @@ func (r *Registry) Update(ctx context.Context, name string, change func(*Agent) 
 }
 
 func (r *Registry) put(ctx context.Context, a Agent) error {
-	a.Detail, a.Note = proc.Redact(a.Detail), proc.Redact(a.Note)
+	a.Detail, a.Note, a.LastWords = proc.Redact(a.Detail), proc.Redact(a.Note), proc.Redact(a.LastWords)
 	_, err := r.db.Exec(ctx, `REPLACE INTO agents (`+columns+`) VALUES (`+sqlite.Slots(columns)+`)`, a.columns()...)
 	return err
 }

@@ -28,7 +28,11 @@ type hookInput struct {
 	Error        any             `json:"error"`
 	Notification string          `json:"notification_type"`
 	Subagent     string          `json:"agent_id"`
-	Endpoint     string          `json:"endpoint"` // from our extension alone
+	Endpoint     string          `json:"endpoint"`  // from our extension alone
+	ResetAt      int64           `json:"resets_at"` // so is this, in Unix seconds
+	Background   []struct {
+		Status, Command, Description string
+	} `json:"background_tasks"`
 }
 
 // Decode reads what the named runtime, or Claude Code if name is "", gave a
@@ -57,6 +61,9 @@ func Decode(name string, kind Kind, stdin []byte, env proc.Env) (Event, error) {
 	}
 	if ev.Runtime == "claude" {
 		ev.Endpoint = env.Get("CLAUDE_CODE_MESSAGING_SOCKET")
+		if ev.Failure == FailureLimit {
+			ev.ResetAt = claudeReset(ev)
+		}
 	}
 	return ev, nil
 }
@@ -67,8 +74,14 @@ func (in hookInput) describe(ev *Event) {
 	ev.Subagent = in.Subagent != ""
 	ev.Source, ev.Prompt, ev.Injected = in.Source, in.Prompt, in.Source == "extension" || injected(in.Prompt)
 	ev.Continued, ev.LastMessage, ev.Notification = in.Continued, in.LastMessage, in.Notification
+	for _, task := range in.Background {
+		if task.Status == "running" {
+			ev.Background = append(ev.Background, cmp.Or(task.Command, task.Description, "a background task"))
+		}
+	}
 	if ev.Kind == StopFailure {
 		ev.Failure, _ = in.Error.(string)
+		ev.ResetAt = unixTime(in.ResetAt)
 		// Claude Code calls a refusal what it calls any request that the API turns down,
 		// but links to the usage policy.
 		if ev.Failure == "invalid_request" && strings.Contains(ev.LastMessage, "anthropic.com/legal/aup") {

@@ -1,6 +1,9 @@
 package runtime
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Kind is a moment in a session, named as `overstory hook` takes it.
 type Kind string
@@ -39,6 +42,9 @@ type Event struct {
 	LastMessage  string // Stop, StopFailure
 	Failure      string // StopFailure: rate_limit, server_error, refusal, ...
 	Notification string // Notification: permission_prompt, idle_prompt, ...
+
+	Background []string  // Stop: the commands that still run, and whose end starts a turn
+	ResetAt    time.Time // StopFailure: when the provider says that its limit ends
 }
 
 // Tool is a tool call. Name is Claude Code's for the same tool, where it has
