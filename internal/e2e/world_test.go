@@ -85,13 +85,25 @@ func newWorld(t testing.TB) *world {
 func newModelWorld(t testing.TB, script model.Script, gate string, clis ...string) (*world, *model.Server) {
 	t.Helper()
 	server := model.Start(t, script)
-	w := worldIn(t, agentcli.NewHome(t, server, clis...).Env)
+	return projectIn(t, agentcli.NewHome(t, server, clis...), gate, clis), server
+}
+
+// newSubscribedWorld is newModelWorld with the CLIs as people have them.
+func newSubscribedWorld(t testing.TB, script model.Script, gate string, clis ...string) (*world, *model.Server) {
+	t.Helper()
+	server := model.Start(t, script)
+	return projectIn(t, agentcli.NewSubscribedHome(t, server, clis...), gate, clis), server
+}
+
+func projectIn(t testing.TB, home agentcli.Home, gate string, clis []string) *world {
+	t.Helper()
+	w := worldIn(t, home.Env)
 	w.Run("init", "--gate", gate)
 	for _, name := range slices.Backward(clis) {
 		w.Run("config", "set", "runtime.default", name)
 		w.Run("init", "--trust")
 	}
-	return w, server
+	return w
 }
 
 func worldIn(t testing.TB, env proc.Env) *world {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/testkit/agentcli"
 	"github.com/overstory-go/overstory/internal/testkit/model"
 )
 
@@ -38,12 +39,12 @@ func TestCheckAndVersion(t *testing.T) {
 
 func TestToolCallsPassTheGuard(t *testing.T) {
 	eachCLI(t, func(t *testing.T, name string) {
-		a := newAgent(t, name, model.Steps(
+		a := newSubscriber(t, name, model.Steps(
 			model.Write("allowed.txt", "one\n"),
 			model.Write("denied.txt", "two\n"),
 			model.Bash("touch crashed.txt"),
 			model.Bash("git add allowed.txt && git commit -m Allowed"),
-			model.Bash("echo state > ../../agents/b1/note; exit 3"),
+			model.Bash(`echo state > "$(dirname "$OVERSTORY_EXE")/agents/b1/note"; exit 3`),
 			model.Say("All done."),
 		))
 		a.answer = func(ev runtime.Event) (reply runtime.Reply) {
@@ -73,6 +74,9 @@ func TestToolCallsPassTheGuard(t *testing.T) {
 		}
 		if system := a.model.Requests()[0].System; !strings.Contains(system, `The password is "quince" $HOME.`) {
 			t.Error("the instructions are not in the system prompt")
+		}
+		if asked := a.model.Requests()[0].Model; asked != agentcli.DefaultModels[name] {
+			t.Errorf("its default model is %s", asked)
 		}
 		if prompt := a.await(runtime.UserPromptSubmit, 1); !prompt.Injected || prompt.Dir != a.tree.Dir {
 			t.Errorf("the first prompt: %+v", prompt)

@@ -83,11 +83,23 @@ type agent struct {
 	events []runtime.Event
 }
 
+// newAgent returns an agent with an API key, and no retries.
 func newAgent(t *testing.T, name string, script model.Script) *agent {
+	t.Helper()
+	return agentIn(t, agentcli.NewHome, name, script)
+}
+
+// newSubscriber returns an agent whose CLI is as people have it.
+func newSubscriber(t *testing.T, name string, script model.Script) *agent {
+	t.Helper()
+	return agentIn(t, agentcli.NewSubscribedHome, name, script)
+}
+
+func agentIn(t *testing.T, newHome func(testing.TB, *model.Server, ...string) agentcli.Home, name string, script model.Script) *agent {
 	t.Helper()
 	a := &agent{t: t, model: model.Start(t, script), repo: testkit.NewRepo(t)}
 	a.answer = func(runtime.Event) runtime.Reply { return runtime.Reply{} }
-	a.home = agentcli.NewHome(t, a.model, name)
+	a.home = newHome(t, a.model, name)
 	var err error
 	a.rt, err = runtime.New(name, runtime.Settings{})
 	testkit.Must(t, err)

@@ -19,8 +19,8 @@ import (
 type pi struct{ program }
 
 func newPi(settings Settings) Runtime {
-	traits := Traits{Name: "pi", Tested: "0.73.1", Model: true, Hooks: true, Halts: true, Resumes: true}
-	return pi{program{traits, "pi", "@mariozechner/pi-coding-agent", settings}}
+	traits := Traits{Name: "pi", Tested: "1.11.0", Model: true, Hooks: true, Halts: true, Resumes: true}
+	return pi{program{traits, "pi", "@earendil-works/pi-coding-agent", settings}}
 }
 
 func newSenpi(settings Settings) Runtime {

@@ -20,16 +20,22 @@ type Home struct {
 	Env proc.Env // the whole environment: add nothing of your own process's
 }
 
-// The models that the CLIs ask for unless they are told another.
+// The models that the CLIs of NewHome ask for unless they are told another.
 const (
 	ClaudeModel = "claude-sonnet-4-5" // also OpenCode's
-	PiModel     = "claude-opus-4-7"
+	PiModel     = "claude-opus-5-5"
 	CodexModel  = "scripted-model"
 	GeminiModel = "gemini-2.5-flash"
 )
 
-// NewHome installs the named CLIs and points them at server.
+// NewHome installs the named CLIs and points them at server, with an API key.
+// Claude Code and Codex do not retry there, so a failure is quick to show.
 func NewHome(t testing.TB, server *model.Server, names ...string) Home {
+	t.Helper()
+	return newHome(t, setups(server.URL), names)
+}
+
+func newHome(t testing.TB, setups map[string]setup, names []string) Home {
 	t.Helper()
 	// Not t.TempDir: its path is too long for the sockets that the CLIs make, and
 	// Codex wants its home outside the temporary folder.
@@ -48,9 +54,17 @@ func NewHome(t testing.TB, server *model.Server, names ...string) Home {
 
 	for _, name := range names {
 		testkit.Must(t, os.Symlink(Install(t, name), filepath.Join(bin, name)))
-		s := setups(server.URL)[name]
+		s, ok := setups[name]
+		if !ok {
+			t.Fatalf("agentcli: this kind of home has no set-up for %s", name)
+		}
 		env = env.With(s.env...)
-		testkit.Must(t, safefile.Write(filepath.Join(dir, s.file), []byte(s.content), 0o600))
+		for file, content := range s.files {
+			testkit.Must(t, safefile.Write(filepath.Join(dir, file), []byte(content), 0o600))
+		}
+	}
+	if slices.Contains(names, "pi") {
+		testkit.Must(t, os.Symlink(node(t), filepath.Join(bin, "node")))
 	}
 	// The rest of PATH may hold the person's own copies, which must never run.
 	for _, name := range append(slices.Collect(maps.Keys(packages)), "senpi") {
@@ -62,11 +76,14 @@ func NewHome(t testing.TB, server *model.Server, names ...string) Home {
 	return Home{Dir: dir, Env: env}
 }
 
-// setup is what makes one CLI start offline, without a login.
+// setup is what makes one CLI start offline, with no dialog.
 type setup struct {
-	env           []string
-	file, content string
+	env   []string
+	files files
 }
+
+// files is contents, by their paths in the home.
+type files map[string]string
 
 func setups(url string) map[string]setup {
 	const key = "made-up-key"
@@ -77,23 +94,23 @@ func setups(url string) map[string]setup {
 				"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1",
 				"CLAUDE_CODE_MAX_RETRIES=0",
 			},
-			file: ".claude.json", content: `{"hasCompletedOnboarding": true}`,
+			files: files{".claude.json": `{"hasCompletedOnboarding": true}`},
 		},
 		"codex": {
-			env:  []string{"SCRIPTED_KEY=" + key},
-			file: ".codex/config.toml", content: fmt.Sprintf(codexConfig, CodexModel, url),
+			env:   []string{"SCRIPTED_KEY=" + key},
+			files: files{".codex/config.toml": fmt.Sprintf(codexConfig, CodexModel, url)},
 		},
 		"pi": {
-			env:  []string{"PI_OFFLINE=1", "PI_TELEMETRY=0"},
-			file: ".pi/agent/models.json", content: fmt.Sprintf(piModels, url, key, ClaudeModel),
+			env:   []string{"PI_OFFLINE=1", "PI_TELEMETRY=0"},
+			files: files{".pi/agent/models.json": fmt.Sprintf(piModels, url, key, ClaudeModel)},
 		},
 		"opencode": {
-			env:  []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "npm_config_offline=true"},
-			file: ".config/opencode/opencode.json", content: fmt.Sprintf(openCodeConfig, ClaudeModel, url, key),
+			env:   []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "npm_config_offline=true"},
+			files: files{".config/opencode/opencode.json": fmt.Sprintf(openCodeConfig, ClaudeModel, url, key)},
 		},
 		"gemini": {
-			env:  []string{"GEMINI_API_KEY=" + key, "GOOGLE_GEMINI_BASE_URL=" + url, "GEMINI_MODEL=" + GeminiModel},
-			file: ".gemini/settings.json", content: geminiSettings,
+			env:   []string{"GEMINI_API_KEY=" + key, "GOOGLE_GEMINI_BASE_URL=" + url, "GEMINI_MODEL=" + GeminiModel},
+			files: files{".gemini/settings.json": geminiSettings},
 		},
 	}
 }

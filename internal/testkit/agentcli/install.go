@@ -15,7 +15,7 @@ import (
 var packages = map[string]string{
 	"claude":   "@anthropic-ai/claude-code@2.1.358",
 	"codex":    "@openai/codex@0.177.3",
-	"pi":       "@mariozechner/pi-coding-agent@0.73.1",
+	"pi":       "@earendil-works/pi-coding-agent@1.11.0",
 	"opencode": "opencode-ai@1.19.5",
 	"gemini":   "@google/gemini-cli@0.72.0",
 }
@@ -29,7 +29,16 @@ func Install(t testing.TB, name string) string {
 	if !ok {
 		t.Fatalf("agentcli: no CLI is called %q", name)
 	}
+	if name == "pi" {
+		node(t)
+	}
 	return filepath.Join(testkit.NPM(t, pkg), name)
+}
+
+// node returns a Node that is new enough for Pi, which the system's may not be.
+func node(t testing.TB) string {
+	t.Helper()
+	return filepath.Join(testkit.NPM(t, "node@24.24.0"), "node")
 }
 
 func cache(t testing.TB) string {

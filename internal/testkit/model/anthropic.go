@@ -33,11 +33,21 @@ func (c content) String() string {
 	return strings.Join(texts, "\n")
 }
 
-type named struct{ Name string }
+// named is a tool, or one of OpenAI's namespaces of tools.
+type named struct {
+	Name  string
+	Tools []named
+}
 
+// names lists tools. One in a namespace other than the usual is NAMESPACE.NAME.
 func names(tools []named) (list []string) {
 	for _, tool := range tools {
-		list = append(list, tool.Name)
+		if tool.Tools == nil {
+			list = append(list, tool.Name)
+		}
+		for _, name := range names(tool.Tools) {
+			list = append(list, strings.TrimPrefix(tool.Name+"."+name, "functions."))
+		}
 	}
 	return list
 }

@@ -15,6 +15,7 @@ type Conversation struct {
 	System   string
 	Tools    []string
 	Messages []Message
+	Bytes    int // the size of the request, uncompressed
 }
 
 // Message is one piece of a conversation.

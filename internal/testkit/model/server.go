@@ -32,6 +32,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
+	errands  []Conversation
 }
 
 // Request is a conversation that reached the script.
@@ -50,6 +51,7 @@ type api struct {
 type answer struct {
 	id, model, text, tool string
 	input                 map[string]any
+	code                  string // instead of input, for a tool that takes free text
 	usage                 Usage
 	declined              bool
 }
@@ -61,6 +63,7 @@ func Start(t testing.TB, script Script) *Server {
 	mux.Handle("POST /v1/messages", s.handler(api{parseAnthropic, answerAnthropic}))
 	mux.Handle("POST /v1/responses", s.handler(api{parseOpenAI, answerOpenAI}))
 	mux.Handle("POST /v1beta/models/", s.handler(api{parseGemini, answerGemini}))
+	s.serveChatGPT(mux)
 	server := httptest.NewServer(mux)
 	s.URL = server.URL
 	t.Cleanup(func() {
@@ -78,6 +81,14 @@ func (s *Server) Requests(agents ...string) []Request {
 	return slices.DeleteFunc(slices.Clone(s.requests), func(r Request) bool {
 		return len(agents) > 0 && !slices.Contains(agents, r.Agent)
 	})
+}
+
+// Errands returns what the CLIs have asked for themselves, with no tool to call,
+// such as a name for the session. These never reach the script.
+func (s *Server) Errands() []Conversation {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.errands)
 }
 
 // Served returns the tokens reported to the named agents, or to everyone.
@@ -105,7 +116,7 @@ func (s *Server) Await(text string, agents ...string) {
 
 func (s *Server) handler(api api) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
+		body, err := readBody(r)
 		if err != nil {
 			return // the CLI was ended
 		}
@@ -116,7 +127,11 @@ func (s *Server) handler(api api) http.HandlerFunc {
 			return
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
-		if len(c.Tools) == 0 { // the CLI's own errand, such as naming the session
+		c.Bytes = len(body)
+		if len(c.Tools) == 0 {
+			s.mu.Lock()
+			s.errands = append(s.errands, c)
+			s.mu.Unlock()
 			api.answer(w, answer{id: "errand", model: c.Model, text: "Noted."})
 			return
 		}

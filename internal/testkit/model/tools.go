@@ -23,6 +23,10 @@ func translate(step Step, offered []string) (answer, error) {
 			a.input = object{}
 		}
 	default:
+		if slices.Contains(offered, "exec") {
+			a.tool, a.code = "exec", javaScript(step)
+			return a, nil
+		}
 		for _, c := range spellings(step) {
 			if slices.Contains(offered, c.tool) && (c.beside == "" || slices.Contains(offered, c.beside)) {
 				a.tool, a.input = c.tool, c.input
@@ -60,7 +64,7 @@ func spellings(step Step) []spelling {
 		},
 		write: {
 			{"Write", "", object{"file_path": path, "content": text}},
-			{"exec_command", "", object{"cmd": patch(path, text)}},
+			{"exec_command", "", object{"cmd": "apply_patch <<'PATCH'\n" + patch(path, text) + "\nPATCH"}},
 			{"write", "todowrite", object{"filePath": path, "content": text}},
 			{"write", "", object{"path": path, "content": text}},
 			{"write_file", "", object{"file_path": path, "content": text}},
@@ -68,8 +72,26 @@ func spellings(step Step) []spelling {
 	}[step.action]
 }
 
-// patch returns the command with which Codex writes a file.
+// javaScript is how Codex's newer models take a step: they have one tool, which
+// runs a script that calls the others.
+func javaScript(step Step) string {
+	command := step.text
+	switch step.action {
+	case write:
+		return fmt.Sprintf("text(await tools.apply_patch(%s))", encode(patch(step.name, step.text)))
+	case read:
+		command = fmt.Sprintf("cat %q", step.name)
+	}
+	return fmt.Sprintf(runCommand, encode(command))
+}
+
+const runCommand = `// @exec: {"yield_time_ms": 60000}
+const ran = await tools.exec_command({cmd: %s, yield_time_ms: 30000});
+text(ran.session_id ? "Process running with session ID " + ran.session_id : "Process exited with code " + ran.exit_code);
+text(ran.output);`
+
+// patch returns the patch with which Codex writes a file.
 func patch(path, content string) string {
 	lines := strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+")
-	return fmt.Sprintf("apply_patch <<'PATCH'\n*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\nPATCH", path, lines)
+	return fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch", path, lines)
 }

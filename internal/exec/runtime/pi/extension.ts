@@ -8,7 +8,7 @@ import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as pause } from "node:timers/promises";
-import type { AgentEndEvent, ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { AgentEndEvent, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 interface Settings {
   exe: string;
@@ -182,6 +182,9 @@ export default function (pi: ExtensionAPI) {
     }
     return reply?.decision === "block";
   }
+
+  // Pi would call the model for half an hour after a turn, to keep its cache warm.
+  pi.on("cache_warming_decision", (_, ctx) => (agent && ctx.isIdle() ? { action: "stop" } : undefined));
 
   pi.on("session_before_compact", async (_, ctx) => {
     await hook("pre-compact", ctx);
