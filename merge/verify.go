@@ -127,8 +127,12 @@ func (q *Queue) checkScope(_ context.Context, c candidate, _ []git.Edit) error {
 			Hint(putBack, c.Base, proc.Quote(denied...)).About(denied...)
 	}
 	if strays := q.filesOutOfScope(c.Entry, c.Files); len(strays) > 0 {
+		widen := "add them to its files"
+		if c.Agent != "" && !c.Scripted {
+			widen = "its agent asks for them with: overstory scope request " + proc.Quote(strays...) + " --why TEXT;"
+		}
 		return fault.New(CodeOutOfScope, "%s changes files that are not its own: %s", c.Branch, abridge(strays)).
-			Hint("add them to its files or, "+putBack, c.Base, proc.Quote(strays...)).About(strays...)
+			Hint("%s or, "+putBack, widen, c.Base, proc.Quote(strays...)).About(strays...)
 	}
 	return nil
 }

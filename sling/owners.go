@@ -46,6 +46,11 @@ func (s *Slinger) checkUnowned(ctx context.Context, name string, files scope.Sco
 	return err
 }
 
+// without leaves out the entries that an agent has had so far, some perhaps on loan.
+func without(files, had []string) []string {
+	return slices.DeleteFunc(slices.Clone(files), func(entry string) bool { return slices.Contains(had, entry) })
+}
+
 // Widen adds files to what an agent owns, if nobody else owns them.
 func (s *Slinger) Widen(ctx context.Context, name string, files []string) (a agents.Agent, err error) {
 	err = s.db.Write(ctx, func(ctx context.Context) error {
@@ -62,7 +67,7 @@ func (s *Slinger) Widen(ctx context.Context, name string, files []string) (a age
 		if err != nil {
 			return err
 		}
-		if err := s.checkUnowned(ctx, name, wider); err != nil {
+		if err := s.checkUnowned(ctx, name, without(wider, a.Files)); err != nil {
 			return err
 		}
 		a, err = s.state.Record(ctx, name, agentstate.Widened{Files: wider})

@@ -104,14 +104,29 @@ func (s *Slinger) takeSlot(ctx context.Context, sp *spawn) error {
 
 // checkSlot refuses when all slots are taken where an agent is to run, but for
 // that of the agent named.
+//
+// An agent that has asked for files keeps its slot from new tasks only. It may be waiting
+// for the very work that the next agent is to resume, take over or resolve.
 func (s *Slinger) checkSlot(ctx context.Context, next agents.Agent, except string) error {
 	running, err := s.agents.List(ctx, agents.Filter{Running: true})
-	running = slices.DeleteFunc(running, func(a agents.Agent) bool { return a.Name == except || !a.TakesSlot() || a.On != next.On })
-	if limit, key := s.config.Slots(next.Remote()); err == nil && len(running) >= limit {
+	if err != nil {
+		return err
+	}
+	var waits []board.Request
+	if except != "" || next.Resolves() {
+		if waits, err = s.board.ScopeRequests(ctx); err != nil {
+			return err
+		}
+	}
+	running = slices.DeleteFunc(running, func(a agents.Agent) bool {
+		yields := slices.ContainsFunc(waits, func(r board.Request) bool { return r.Agent == a.Name })
+		return a.Name == except || yields || !a.TakesSlot() || a.On != next.On
+	})
+	if limit, key := s.config.Slots(next.Remote()); len(running) >= limit {
 		return fault.New(fault.Limit, "%d agents are at work, which is all that %s allows", len(running), key).
 			Hint("wait for one to finish").ForNow()
 	}
-	return err
+	return nil
 }
 
 // countInRun refuses one agent more than a run may start.
@@ -186,6 +201,9 @@ func (s *Slinger) startOf(ctx context.Context, sp *spawn) (string, error) {
 func (s *Slinger) takeFiles(ctx context.Context, sp *spawn) error {
 	if sp.ReadOnly || sp.Branch == "" {
 		return nil
+	}
+	if s.handedOver(ctx, sp.previous) {
+		return s.checkUnowned(ctx, sp.Name, without(sp.Files, sp.previous.Files))
 	}
 	return s.checkUnowned(ctx, sp.Name, sp.Files)
 }

@@ -31,6 +31,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/revert"
 	"github.com/overstory-go/overstory/internal/service/review"
 	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/session"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/service/tasks"
@@ -91,6 +92,7 @@ type App struct {
 	Reverts     *revert.Service
 	Review      *review.Service
 	Runs        *runs.Service
+	Scopes      *scopes.Service
 	Sessions    *session.Service
 	Status      *status.View
 	Tasks       *tasks.Reader

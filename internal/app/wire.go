@@ -21,6 +21,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/revert"
 	"github.com/overstory-go/overstory/internal/service/review"
 	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/session"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/service/tasks"
@@ -83,7 +84,13 @@ func (c *core) wireTasks(a *App, note func(string, ...any)) {
 		DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Slinger: c.slinger, Lifecycle: c.lifecycle,
 		Team: a.Team, Checks: c.checks, Landing: a.Landing, Issues: a.Issues,
 	}
-	a.Review = &review.Service{Agents: c.agents, Board: c.board, Outbox: c.outbox, Queue: c.queue, Lifecycle: c.lifecycle, Checks: c.checks, Landing: a.Landing}
+	a.Scopes = &scopes.Service{
+		Config: c.config, Repo: c.repo,
+		DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Outbox: c.outbox, Slinger: c.slinger, Lifecycle: c.lifecycle, Guard: a.Team.Guard,
+	}
+	a.Review = &review.Service{
+		Agents: c.agents, Board: c.board, Outbox: c.outbox, Queue: c.queue, Lifecycle: c.lifecycle, Checks: c.checks, Landing: a.Landing, Scopes: a.Scopes,
+	}
 	a.Reverts = &revert.Service{Config: c.config, Board: c.board, Queue: c.queue, Lifecycle: c.lifecycle}
 	a.Groups = &groups.Service{DB: c.db, Board: c.board, Groups: c.groups, Lifecycle: c.lifecycle, Issues: a.Issues, Note: note}
 }
@@ -106,7 +113,7 @@ func (c *core) wireRuns(a *App) {
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, History: legacy.History{DB: c.db}, Queue: c.queue, Spend: c.spend,
 		Slinger: c.slinger, Lifecycle: c.lifecycle, Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Checks: c.checks, Landing: a.Landing, Review: a.Review,
-		HaltLoop: c.haltLoop, CloseSites: c.closeSites,
+		Scopes: a.Scopes, HaltLoop: c.haltLoop, CloseSites: c.closeSites,
 	}
 	a.LivePlans = &liveplan.Service{
 		Layout: c.layout, Now: c.now, DB: c.db, Board: c.board, Events: c.events, Plans: c.lifecycle.Plans, Runs: a.Runs,
@@ -146,7 +153,7 @@ func (c *core) wireOversight(a *App) {
 		Layout: c.layout, Config: c.config, Repo: c.repo, Env: c.env, Now: c.now, Misconfigured: c.misconfigured,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Groups: c.groups, History: legacy.History{DB: c.db},
 		Mail: c.mail, Queue: c.queue, Spend: c.spend, Works: c.works(), Lifecycle: c.lifecycle,
-		Budget: a.Budget, Team: a.Team, Checks: c.checks, Runs: a.Runs, Changes: c.changes,
+		Budget: a.Budget, Team: a.Team, Checks: c.checks, Runs: a.Runs, Scopes: a.Scopes, Changes: c.changes,
 	}
 	a.Doctor = &doctor.Project{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Tmux: c.local.Tmux, Cluster: c.cluster, Now: c.now,
@@ -158,7 +165,7 @@ func (c *core) wireOversight(a *App) {
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Slinger: c.slinger, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Landing: a.Landing, Issues: a.Issues, Messaging: a.Messaging,
-		Runs: a.Runs, LivePlans: a.LivePlans, Delegation: a.Delegation, Status: a.Status,
+		Runs: a.Runs, Scopes: a.Scopes, LivePlans: a.LivePlans, Delegation: a.Delegation, Status: a.Status,
 		Upkeep: &team.Upkeep{
 			Config: c.config, Now: c.now, Sites: c.sites,
 			DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Outbox: c.outbox, Trees: c.trees,

@@ -127,6 +127,10 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"LivePlans.Accept": failure(r.LivePlans.Accept(ctx, nobody, "plan.md", "")),
 		"Runs.StopAll":     failure(r.Runs.StopAll(ctx, nobody)),
 
+		"Scopes.Allow":   r.Scopes.Allow(ctx, nobody, board.Request{Agent: "ann"}, ""),
+		"Scopes.Refuse":  r.Scopes.Refuse(ctx, nobody, board.Request{Agent: "ann"}, "why"),
+		"Scopes.Request": failure(r.Scopes.Request(ctx, nobody, []string{"b"}, "why")),
+
 		"Sessions.Hook": r.Sessions.Hook(ctx, nobody, start, runtime.Reply{}, respond),
 
 		"Team.CheckStart": r.Team.CheckStart(ctx, nobody, req),

@@ -79,7 +79,7 @@ func (w *Worker) Hook(ctx context.Context, ev runtime.Event, reply runtime.Reply
 	if err == nil {
 		rules = fresh
 	}
-	call := forHub(ev, w.guardToolCall(ev, reply, rules))
+	call := forHub(ev, w.guardToolCall(ctx, ev, reply, rules))
 
 	answered := false
 	if err == nil {
@@ -127,12 +127,16 @@ func (w *Worker) saveSession(ev runtime.Event) error {
 }
 
 // guardToolCall allows or denies a tool call.
-func (w *Worker) guardToolCall(ev runtime.Event, reply runtime.Reply, rules wire.Rules) runtime.Reply {
+func (w *Worker) guardToolCall(ctx context.Context, ev runtime.Event, reply runtime.Reply, rules wire.Rules) runtime.Reply {
 	if ev.Kind != runtime.PreToolUse || reply.Decision == runtime.Deny {
 		return reply
 	}
 	policy := rules.Policy
 	policy.Worktree, policy.Root, policy.State, policy.Home = w.post.Agent.Worktree, w.clone.Root, w.clone.State, w.env.Get("HOME")
+	policy.HideLog = func(rel string) bool {
+		placed, _ := w.trees().Place(ctx, policy.Worktree, rel, nil) // the guard then denies it
+		return placed
+	}
 	if rules.Refusal != "" || policy.Role == "" {
 		reply.Decision, reply.Reason = runtime.Deny, cmp.Or(rules.Refusal, "overstory has no rules for this agent, so the call is denied")
 	} else if err := policy.Check(ev.Tool, ev.Dir); err != nil {

@@ -127,7 +127,7 @@ type Card struct {
 	HeldBy          string      `json:"heldBy,omitempty"`
 	WorkedBy        string      `json:"workedBy,omitempty"` // the latest attempt's agent
 	Lane            *Lane       `json:"lane,omitempty"`     // the latest attempt's, if it had one
-	Pending         RequestKind `json:"pending,omitempty"`  // the holder's done, blocked or split request
+	Pending         RequestKind `json:"pending,omitempty"`  // the holder's done, blocked, split or scope request
 	Request         string      `json:"request,omitempty"`  // and its id
 	PendingRequests int         `json:"pendingRequests"`
 

@@ -47,6 +47,7 @@ func (s *Store) Accept(ctx context.Context, a Actor, id, comment string) (Reques
 	return s.answer(ctx, a, id, func(t *tx, c *Card, r *Request) {
 		t.undecided(r)
 		t.notLanding(c)
+		t.need(!isScopeRequest(r), fault.Invalid, "%s asks for files, which only their being free grants", r.ID)
 		by := DecidedBy(a.author())
 		if r.Kind == RequestDone {
 			t.acceptDone(c, r, by, comment)

@@ -117,7 +117,7 @@ func (t *tx) startHold(c *Card, h Hold) {
 	t.startable(c, true)
 	t.need(h.Agent != "", fault.Invalid, "the agent has no name")
 	if h.Agent != HeldByOwner {
-		t.none(t.find(`WHERE held_by = ? AND held_by != '' AND pending = ''`, h.Agent), fault.Limit, "%s is still working on", h.Agent)
+		t.none(t.find(`WHERE held_by = ? AND held_by != '' AND pending IN ('', 'scope')`, h.Agent), fault.Limit, "%s is still working on", h.Agent)
 	}
 	h.CardID, h.Attempt, h.StartedAt, h.Lane = c.ID, t.attempt(c).Attempt+1, t.now, Lane{Branch: h.Lane.Branch}
 	if h.WaitedOn == nil && h.Lane.Branch != "" {

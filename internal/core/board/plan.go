@@ -167,7 +167,7 @@ func (t *tx) copyRow(c *Card, row PlanRow) {
 	}
 	if !c.started() || c.ticked {
 		c.Title, c.Desc, c.Job = cmp.Or(oneLine(row.Title), oneLine(row.Key)), row.Desc, row.Job
-		c.Paths, c.Blocked = append([]string{}, row.Paths...), row.Blocked
+		c.Paths, c.Blocked = t.withGrants(c, row.Paths), row.Blocked
 	}
 	if c.Parked != "" {
 		t.pause(c, false)

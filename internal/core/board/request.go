@@ -23,6 +23,7 @@ const (
 	RequestBlocked RequestKind = "blocked"
 	RequestSplit   RequestKind = "split"  // filed by Split
 	RequestChange  RequestKind = "change" // filed by Edit
+	RequestScope   RequestKind = "scope"  // filed by AskForFiles
 )
 
 // RequestStatus is where a request stands.
@@ -53,7 +54,7 @@ type Request struct {
 	Subagent        string          `json:"subagent,omitempty"`
 	Kind            RequestKind     `json:"kind"`
 	Comment         string          `json:"comment"`
-	Payload         json.RawMessage `json:"payload,omitempty"` // a Patch for a change, else a Payload
+	Payload         json.RawMessage `json:"payload,omitempty"` // a Patch for a change, FilesWanted for a scope, else a Payload
 	Evidence        json.RawMessage `json:"evidence,omitempty"`
 	Flags           []string        `json:"flags"`
 	Wait            WaitReason      `json:"wait,omitempty"`
@@ -132,7 +133,7 @@ func (t *tx) saveRequest(c *Card, r *Request) {
 
 	pending := t.pendingOn(c)
 	c.PendingRequests, c.Pending, c.Request = len(pending), "", ""
-	for _, kind := range []RequestKind{RequestSplit, RequestBlocked, RequestDone} { // the last wins
+	for _, kind := range []RequestKind{RequestScope, RequestSplit, RequestBlocked, RequestDone} { // the last wins
 		if i := slices.IndexFunc(pending, func(r Request) bool { return r.Kind == kind && isHeld(c) && r.Agent == c.HeldBy }); i >= 0 {
 			c.Pending, c.Request = kind, pending[i].ID
 		}
@@ -157,12 +158,17 @@ func (t *tx) withdraw(c *Card, match func(*Request) bool) (found bool) {
 
 // file files r as the actor's, and reports whether it replaced an earlier one.
 func (t *tx) file(c *Card, r *Request) bool {
+	replaced := t.withdraw(c, func(old *Request) bool { return old.Kind == r.Kind && old.Agent == t.actor.Agent })
+	t.fileBeside(c, r)
+	return replaced
+}
+
+// fileBeside files r as the actor's, beside its others.
+func (t *tx) fileBeside(c *Card, r *Request) {
 	t.notLanding(c)
 	r.CardID, r.Agent, r.Subagent, r.Flags = c.ID, t.actor.Agent, t.actor.Subagent, append([]string{}, r.Flags...)
 	r.BaseRevision, r.Status, r.CreatedAt = c.Revision, RequestPending, t.now
-	replaced := t.withdraw(c, func(old *Request) bool { return old.Kind == r.Kind && old.Agent == r.Agent })
 	t.saveRequest(c, r)
-	return replaced
 }
 
 func (t *tx) encode(payload any) json.RawMessage {
@@ -193,6 +199,7 @@ func (s *Store) FileRequestDetail(ctx context.Context, a Actor, ref string, in R
 		payload := t.checkRequest(c, in)
 		if in.Kind == RequestDone {
 			filed = t.waitFor(c, in)
+			t.withdraw(c, isScopeRequest)
 		}
 		r := &Request{
 			Kind: in.Kind, Comment: strings.TrimSpace(in.Comment), Payload: t.encode(payload),

@@ -110,7 +110,7 @@ type LaneFacts struct {
 	CardID  ID
 	Epic    ID // zero if it was launched by hand: it takes no slot
 	Agent   string
-	Pending RequestKind // the holder's done, blocked or split request, which frees its slot
+	Pending RequestKind // the holder's done, blocked, split or scope request, which frees its slot
 	Request string
 	Landing bool   // that request only waits to land
 	Intent  string // the commit that it is landing as

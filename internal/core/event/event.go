@@ -39,6 +39,7 @@ const (
 	Landed   Kind = "landed"   // it is on the target, or had nothing to land
 	Returned Kind = "returned" // it did not land, and went back to its agent
 	Warning  Kind = "warning"  // it landed, with something that its owner should know
+	Granted  Kind = "granted"  // it was given files that its agent asked for
 	Parked   Kind = "parked"
 	Saved    Kind = "saved" // work was put away under a ref
 )

@@ -2,7 +2,7 @@
 //
 // Shell commands are parsed and followed as a shell would run them, never
 // matched against patterns, so quoted text is data and no spelling of a command
-// is special. Nothing is run and nothing is changed: the file system is read
+// is special. Nothing is run and the guard changes nothing: the file system is read
 // only to resolve paths. Every denial says what to do instead, and a call that
 // the guard cannot follow is denied.
 //
@@ -47,6 +47,10 @@ type Policy struct {
 	Shared scope.Scope            // what any writer may change
 	Owners map[string]scope.Scope // the files of each other agent
 	Rules  []Rule                 // the project's own
+
+	// HideLog makes an empty file at rel in the worktree that git does not see, and reports
+	// whether it has. With it, an agent may write a new log beside files that are not its own.
+	HideLog func(rel string) bool `json:"-"`
 }
 
 // Check returns nil if the agent, standing in cwd, may call tool. Otherwise it
@@ -67,6 +71,11 @@ func (p Policy) Check(tool runtime.Tool, cwd string) (err error) {
 	}
 	s := newShell(&verdict{Policy: p}, cwd)
 	s.tool(tool)
+	for _, rel := range s.logs {
+		if s.denial == nil && !p.HideLog(rel) {
+			s.denyUnowned(rel)
+		}
+	}
 	return s.denial
 }
 
@@ -77,6 +86,7 @@ type verdict struct {
 	denial error
 	steps  int
 	links  map[string]string // the links that the command has made so far
+	logs   []string          // the new ones that it writes, for HideLog
 
 	deleting bool // the program only removes, and puts nothing in the place
 }

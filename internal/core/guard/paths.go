@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
@@ -101,8 +102,9 @@ func (s *shell) denyState(file string) {
 	s.deny("use the overstory command for it, which overstory --help lists", "%s is overstory's own state", file)
 }
 
+const scratch = "scratch files go in " + layout.Scratch + "/"
+
 func (s *shell) whereToWrite() string {
-	scratch := "scratch files go in " + os.TempDir()
 	switch s.Writes {
 	case WritesFiles:
 		return "work in " + s.Worktree + "; " + scratch
@@ -121,6 +123,7 @@ func (s *shell) checkInWorktree(rel string, how effect, folder bool) {
 	lower := strings.ToLower(rel)
 	switch {
 	case how == makeFolder && folder:
+	case strings.HasPrefix(rel, layout.Scratch+"/") && rel != layout.Scratch+"/.gitignore", rel == layout.Scratch && how != remove:
 	case scope.Scope{layout.Folder}.Covers(lower):
 		s.denyState(rel)
 	case s.Writes != WritesFiles:
@@ -165,16 +168,31 @@ func (s *shell) checkOwner(rel string, how effect, folder bool) {
 	for _, owner := range slices.Sorted(maps.Keys(s.Owners)) {
 		inside := slices.ContainsFunc(s.Owners[owner], func(entry string) bool { return strings.HasPrefix(entry, rel+"/") })
 		if (s.Owners[owner].Covers(rel) || how == remove && inside) && !s.isIgnored(rel, folder || how == remove) {
-			s.deny("tell it what you need with: overstory mail send --to "+owner+" --subject SUBJECT --body BODY", "%s belongs to %s", rel, owner)
+			s.deny(requestInstead(rel)+", and you get it when that work has landed", "%s belongs to %s", rel, owner)
 		}
 	}
 	if s.deleting && !exists(filepath.Join(s.Worktree, rel)) {
 		return // as in rm -rf build, before a build
 	}
-	if len(s.Files) > 0 && !s.isIgnored(rel, folder || how == remove) {
-		s.deny("your parent can add it, so "+askInstead+"; scratch files go in "+os.TempDir()+", and git restore or git clean -f undoes a stray change",
-			"%s is not among your files (%s)", rel, strings.Join(s.Files, ", "))
+	switch {
+	case len(s.Files) == 0 || s.isIgnored(rel, folder || how == remove):
+	case s.HideLog != nil && slices.Contains(logExtensions, filepath.Ext(rel)) && !exists(filepath.Join(s.Worktree, rel)):
+		s.logs = append(s.logs, rel)
+	default:
+		s.denyUnowned(rel)
 	}
+}
+
+// logExtensions are those of the files in which a command's output is kept for a look.
+var logExtensions = []string{".log", ".out", ".prof", ".tmp"}
+
+func (s *shell) denyUnowned(rel string) {
+	s.deny(requestInstead(rel)+"; "+scratch+", and git restore or git clean -f undoes a stray change",
+		"%s is not among your files (%s)", rel, strings.Join(s.Files, ", "))
+}
+
+func requestInstead(rel string) string {
+	return "if the task needs it, run: overstory scope request " + proc.Quote(rel) + " --why TEXT"
 }
 
 // isIgnored reports whether rel is build output or the like, which never lands.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
 )
 
@@ -212,7 +213,7 @@ func (e Edit) Outdates() bool {
 	case e.Now == nil || e.Now.Blocked:
 		return true
 	case e.Now.Done:
-		return e.Was.Card.Pending == "" // what is finished may as well land
+		return e.Was.Card.Pending == "" || e.Was.Card.Pending == board.RequestScope // what is finished may as well land
 	}
 	now := *e.Now
 	now.Accept = e.Was.Accept

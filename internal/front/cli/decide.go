@@ -60,6 +60,8 @@ func (a *program) boardAccept(ctx context.Context, c *cli.Command, p *app.App) e
 		return err
 	case d.Request == nil:
 		return a.result(d, "Confirmed %s: %s", d.Task.ID, d.Task.Title)
+	case d.Request.Kind == board.RequestScope:
+		return a.result(d, "Accepted. %s gets %s as soon as no other agent owns that.", d.Request.Agent, strings.Join(d.Request.Wanted().Files, ", "))
 	case d.Task.Landed() && d.Landing != nil:
 		a.warn(d.Landing.Warnings...)
 		return a.result(d, "Accepted %s, and landed it on %s as %.7s", d.Task.ID, d.Landing.Target, d.Task.Lane.LandedSHA)

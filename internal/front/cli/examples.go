@@ -56,6 +56,7 @@ overstory checkpoint clear parser
 overstory sling t-4 --name parser --files parser/
 overstory sling t-5 --name tidy --run 'gofmt -w .'
 overstory scope add parser docs/grammar.md
+overstory scope request config/load.go --why 'The rate has to come from the configuration'
 
 overstory task create 'Parse dates' --priority P1 --files parser/
 overstory task show t-4

@@ -43,7 +43,7 @@ func reachOf(c *cli.Command) reach {
 	switch {
 	case among("overstory,help,completion,hook,mcp,worker *,state *,boulder *,plan status"):
 		return onNode
-	case among("mail send,mail check,mail wait,mail list,mail read,task show,task list,task ready,task close,checkpoint *,prime," +
+	case among("mail send,mail check,mail wait,mail list,mail read,task show,task list,task ready,task close,checkpoint *,prime,scope request," +
 		"status,agents *,board,diff,inspect,logs,feed,errors,trace,group status,group list,merge"):
 		return repeatable
 	case among("mail reply,task *"):

@@ -120,16 +120,3 @@ func fromHere(path string) string {
 	}
 	return path
 }
-
-func (a *program) scopeCommand() *cli.Command {
-	return &cli.Command{Name: "scope", Usage: "change which files an agent owns", Category: forTeams, Commands: []*cli.Command{{
-		Name: "add", Usage: "give an agent more files, if nobody owns them", ArgsUsage: "NAME FILE...",
-		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
-			agent, err := p.Team.Widen(ctx, p.Caller, c.Args().First(), c.Args().Tail())
-			if err != nil {
-				return err
-			}
-			return a.result(agent, "%s owns %s", agent.Name, strings.Join(agent.Files, ", "))
-		}),
-	}}}
-}

@@ -182,11 +182,15 @@ func (p *Printer) asked(r review.Request) string {
 		board.RequestDone:    "has finished it: " + r.Comment,
 		board.RequestCancel:  "asks to cancel it: " + r.Comment,
 		board.RequestBlocked: strings.TrimSuffix("is blocked by "+payload.Blocker.String(), " by ") + ": " + r.Comment,
+		board.RequestScope:   "asks for " + strings.Join(r.Wanted().Files, ", ") + ": " + r.Comment,
 		board.RequestSplit:   "asks to split it into:",
 		board.RequestChange:  "asks to change it: " + string(r.Payload),
 	}[r.Kind], ": "))}
 	for _, part := range payload.Children {
 		lines = append(lines, "  - "+line(part.Title))
+	}
+	if because := r.Wanted().Because; because != "" {
+		lines = append(lines, p.warn.Render("It waits for you because "+line(because)+"."))
 	}
 	if r.Work.Stat != "" {
 		lines = append(lines, Plain(" "+strings.TrimSpace(r.Work.Stat)))

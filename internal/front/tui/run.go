@@ -49,6 +49,7 @@ func (p *Printer) Happening(r runs.Report, e event.Event) string {
 		event.Spawn:     p.active.Render("started "),
 		event.Done:      "finished",
 		event.Landed:    p.good.Render("landed  "),
+		event.Granted:   p.active.Render("granted "),
 		event.Returned:  p.warn.Render("returned"),
 		event.Parked:    p.bad.Render("parked  "),
 		event.Nudged:    p.warn.Render("nudged  "),
@@ -110,11 +111,11 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 			if task.Agent != "" {
 				landed = append(landed, []string{"  " + p.good.Render("✓"), p.faint.Render(fmt.Sprintf("%.7s", cmp.Or(task.Commit, "no diff"))), line(task.Name())})
 			}
-			if marks := marksOf(task); marks != "" {
-				noted = append(noted, "  "+p.warn.Render("!")+"  "+line(task.Name())+"\n"+indent("     ", marks))
-			}
 		default:
 			trouble = append(trouble, p.unlanded(task, root))
+		}
+		if marks := marksOf(task); marks != "" {
+			noted = append(noted, "  "+p.warn.Render("!")+"  "+line(task.Name())+"\n"+indent("     ", marks))
 		}
 	}
 	head := fmt.Sprintf("%d of %s landed on %s.", r.Count(runs.Landed), Count(len(r.Tasks), "task"), line(r.Target))
@@ -140,11 +141,14 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 	return sections(p.strong.Render(head)+"\n"+p.table(landed)+strings.Join(trouble, ""), strings.Join(noted, ""), planTrouble(r, again), p.savedWork(r), p.suggestions(r), spent(r), next)
 }
 
-// marksOf says what to know of a task that is done, a line for each thing.
+// marksOf says what to know of a task, a line for each thing.
 func marksOf(task runs.TaskReport) string {
 	var lines []string
 	if task.NoChange {
 		lines = append(lines, "closed with no change")
+	}
+	for _, grant := range task.Granted {
+		lines = append(lines, line("was granted "+strings.Join(grant.Files, ", ")+": "+grant.Why))
 	}
 	if len(task.Untouched) > 0 {
 		lines = append(lines, "left untouched: "+line(strings.Join(task.Untouched, ", ")))

@@ -20,6 +20,7 @@ func Decide(f Facts, m Memory, c config.Config, now time.Time) ([]Action, Memory
 	d.keepHub()
 	d.watchProviders()
 	d.countStarts()
+	d.grantFiles()
 	d.startTasks()
 	d.landWork()
 	d.unstickRuns()

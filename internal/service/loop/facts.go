@@ -22,6 +22,8 @@ type Facts struct {
 	Agents []agents.Agent // those that have a worktree
 	Queue  []merge.Entry  // the open entries
 	messaging.Waits
+	// FilesDue are the scope requests that can be granted.
+	FilesDue []board.Request
 	// Released says why each running agent that has lost its task lost it.
 	Released map[string]board.ReleaseReason
 	// Observed is what no store has of each agent.
@@ -100,6 +102,9 @@ func (s *Service) readStores(ctx context.Context) (f Facts, err error) {
 			return err
 		}
 		if f.Runs, err = s.readRuns(ctx, f.Board.Epics); err != nil {
+			return err
+		}
+		if f.FilesDue, err = s.Scopes.Due(ctx); err != nil {
 			return err
 		}
 		crews, err = s.Delegation.CrewMembers(ctx)

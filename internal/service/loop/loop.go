@@ -24,6 +24,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
@@ -63,6 +64,7 @@ type Service struct {
 	Issues     *issues.Service
 	Messaging  *messaging.Service
 	Runs       *runs.Service
+	Scopes     *scopes.Service
 	LivePlans  *liveplan.Service
 	Delegation *delegation.Service
 	Status     *status.View

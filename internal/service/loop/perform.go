@@ -49,6 +49,8 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 		err = s.Team.Discard(ctx, a.Agent)
 	case SetRung:
 		err = s.Messaging.SetRung(ctx, a.Agent, a.Rung)
+	case GrantFiles:
+		err = s.Scopes.Settle(ctx, a.Request)
 	case MoveToTip:
 		err = s.Upkeep.MoveTo(ctx, a.Agent, a.Tip)
 	case Wake:

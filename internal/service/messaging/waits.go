@@ -12,8 +12,8 @@ import (
 type Waits struct {
 	// Unread is each agent's unread mail.
 	Unread map[string]mail.Inbox
-	// Blocked has the agents that wait for others: with an open question, escalation
-	// or group, or a worker whose task has yet to land.
+	// Blocked has the agents that wait for others: with an open question, escalation,
+	// scope request or group, or a worker whose task has yet to land.
 	Blocked map[string]bool
 	// Waiting has the agents with a reason to be idle: those that are blocked, or
 	// have mail on its way to them.
@@ -76,6 +76,13 @@ func (s *Service) readWaits(ctx context.Context, w Waits) error {
 	}
 	for _, a := range workers {
 		w.Blocked[a.Parent] = true
+	}
+	asked, err := s.Board.ScopeRequests(ctx)
+	if err != nil {
+		return err
+	}
+	for _, r := range asked {
+		w.Blocked[r.Agent] = true
 	}
 	recipients, err := s.Outbox.Recipients(ctx)
 	for _, name := range recipients {

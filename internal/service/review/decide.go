@@ -33,6 +33,8 @@ func (s *Service) Accept(ctx context.Context, who access.Caller, ref, comment st
 		switch {
 		case d.Request == nil:
 			_, err = s.Board.Confirm(ctx, actor, ref)
+		case d.Request.Kind == board.RequestScope:
+			err = s.Scopes.Allow(ctx, who, *d.Request, comment)
 		case d.Request.Kind == board.RequestDone:
 			entry, err = s.acceptWork(ctx, who, actor, *d, comment)
 		default:
@@ -61,6 +63,9 @@ func (s *Service) Reject(ctx context.Context, who access.Caller, ref, reason str
 		if d.Request == nil {
 			_, err := s.Board.Dismiss(ctx, actor, ref)
 			return err
+		}
+		if d.Request.Kind == board.RequestScope {
+			return s.Scopes.Refuse(ctx, who, *d.Request, reason)
 		}
 		if _, err := s.Board.Reject(ctx, actor, d.Request.ID, reason, true); err != nil {
 			return err
@@ -103,7 +108,7 @@ func (s *Service) findPendingRequest(ctx context.Context, ref string) (Decision,
 		return Decision{}, err
 	}
 	d := Decision{Task: tasks.Of(detail.Card)}
-	pending := slices.DeleteFunc(detail.Requests, func(r board.Request) bool { return r.Status != board.RequestPending })
+	pending := slices.DeleteFunc(detail.Requests, func(r board.Request) bool { return r.Status != board.RequestPending || r.Wait == board.WaitFiles })
 	switch {
 	case len(pending) > 1:
 		return d, fault.New(fault.Invalid, "%s has %d requests", ref, len(pending)).Hint("name one by its id, from: overstory board inbox")

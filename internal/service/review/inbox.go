@@ -12,6 +12,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/outbox"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -25,6 +26,7 @@ type Service struct {
 	Lifecycle *lifecycle.Lifecycle
 	Checks    *checks.Service
 	Landing   *landing.Service
+	Scopes    *scopes.Service
 }
 
 // Inbox is what waits for the owner.
@@ -75,6 +77,9 @@ func (s *Service) Inbox(ctx context.Context, trying func(tasks.Task)) (Inbox, er
 		return in, err
 	}
 	for _, r := range whole.Requests {
+		if r.Wait == board.WaitFiles {
+			continue // the loop grants it
+		}
 		request := Request{Request: r, Task: tasks.Of(cards[r.CardID]), Work: landing.EvidenceOf(r)}
 		if i := slices.IndexFunc(queue, func(e merge.Entry) bool { return e.Request == r.ID }); i >= 0 {
 			if queue[i].Auto && r.Wait == board.WaitLanding {

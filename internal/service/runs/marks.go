@@ -27,7 +27,7 @@ func (s *Service) addMarks(ctx context.Context, r *Report) (err error) {
 			return err
 		}
 	}
-	return nil
+	return s.addGrants(ctx, r)
 }
 
 func (s *Service) marksOf(ctx context.Context, card board.Card) (m Marks, err error) {

@@ -73,7 +73,10 @@ func (s *Service) fillReport(ctx context.Context, r *Report) error {
 	if err := s.schedule(ctx, r); err != nil {
 		return err
 	}
-	return s.holdAtBudget(ctx, r, members)
+	if err := s.holdAtBudget(ctx, r, members); err != nil {
+		return err
+	}
+	return s.showScopeRequests(ctx, r)
 }
 
 // schedule works out which of the waiting tasks are ready, and which are held back.
@@ -84,8 +87,12 @@ func (s *Service) schedule(ctx context.Context, r *Report) error {
 	}
 	rows, states := make([]plan.Task, len(r.Tasks)), map[string]plan.State{}
 	for i, t := range r.Tasks {
+		files, err := s.claimOf(ctx, t.Card)
+		if err != nil {
+			return err
+		}
 		key := t.Card.ID.String()
-		rows[i] = plan.Task{Key: key, Files: t.Card.Paths, After: t.After, Role: t.Card.Job.Role}
+		rows[i] = plan.Task{Key: key, Files: files, After: t.After, Role: t.Card.Job.Role}
 		switch t.Stage {
 		case Working, Review, Landing:
 			states[key] = plan.Running

@@ -71,6 +71,7 @@ type TaskReport struct {
 
 	// Only WindUp sets these.
 	Marks
+	Granted   []Grant     `json:"granted,omitempty"`
 	OffBranch string      `json:"offBranch,omitempty"` // where Worktree is, if not on Branch
 	Saved     []SavedWork `json:"saved,omitempty"`
 
@@ -153,10 +154,10 @@ func StageOf(card board.Card, a agents.Agent) (Stage, string) {
 		return Cancelled, ""
 	case card.Pending == board.RequestDone:
 		return Landing, ""
+	case card.HeldBy != "" && (a.Phase == agents.Stopped || a.Phase == agents.Suspended) && (card.Pending == "" || card.Pending == board.RequestScope):
+		return Stopped, ""
 	case card.Pending != "", card.HeldBy == "" && card.PendingRequests > 0:
 		return Review, ""
-	case card.HeldBy != "" && (a.Phase == agents.Stopped || a.Phase == agents.Suspended):
-		return Stopped, ""
 	case card.HeldBy != "":
 		return Working, a.Detail
 	case card.Parked != "":

@@ -23,6 +23,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/review"
+	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -54,6 +55,7 @@ type Service struct {
 	Checks    *checks.Service
 	Landing   *landing.Service
 	Review    *review.Service
+	Scopes    *scopes.Service
 
 	// HaltLoop returns once the loop has ended.
 	HaltLoop func(context.Context) error

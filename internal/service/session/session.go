@@ -149,5 +149,11 @@ func (s *Service) checkToolCall(ctx context.Context, who access.Caller, a agents
 	if err := s.Delegation.CheckTool(ctx, a, tool); err != nil {
 		return err
 	}
+	if a.Branch != "" { // a borrowed worktree is not ours to furnish
+		policy.HideLog = func(rel string) bool {
+			placed, _ := s.Team.Trees.Place(ctx, a.Worktree, rel, nil) // the guard then denies it
+			return placed
+		}
+	}
 	return policy.Check(tool, dir)
 }

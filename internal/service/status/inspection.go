@@ -159,6 +159,8 @@ func (d *Diagnosis) whyNotLanded(a agents.Agent, run runs.Report) {
 		d.Why = "it was cancelled"
 	case d.Stage == runs.Skipped:
 		d.Why = "it is marked as blocked"
+	case d.Stage == runs.Review && d.Card.Pending == board.RequestScope:
+		d.Why = a.Name + " waits for files that it has asked for"
 	case d.Stage == runs.Review:
 		d.Why = fmt.Sprintf("its %s request waits for a decision", d.Card.Pending)
 	case d.Stage == runs.Parked:

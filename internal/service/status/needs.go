@@ -58,6 +58,7 @@ func (s Snapshot) needs() []Need {
 		unplacedAgents,
 		checkedLandings,
 		pendingRequests,
+		wantedFiles,
 		editedPlans,
 		blockedLandings,
 		failedLandings,

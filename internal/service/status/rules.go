@@ -85,7 +85,7 @@ func (s Snapshot) hasQuestion(e merge.Entry) bool {
 func pendingRequests(s Snapshot) (needs []Need) {
 	for _, r := range s.requests {
 		shownByEntry := slices.ContainsFunc(s.Queue, func(e merge.Entry) bool { return e.Request == r.ID && (!e.Auto || s.hasQuestion(e)) })
-		if r.Wait == board.WaitLanding || shownByEntry {
+		if r.Wait == board.WaitLanding || r.Kind == board.RequestScope || shownByEntry {
 			continue
 		}
 		needs = append(needs, Need{

@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/tmux"
 	"github.com/overstory-go/overstory/internal/toolkit/boulder"
@@ -45,6 +46,8 @@ type Snapshot struct {
 	inboxes       map[string]mail.Inbox
 	unanswered    []mail.Message
 	requests      []board.Request
+	scopeRequests []board.Request
+	owners        scopes.Owners // if there are any of those
 	held, parked  []board.Card
 	failed        []merge.Entry
 	questions     map[int64]checks.Question // by entry
@@ -62,6 +65,9 @@ func (s Snapshot) Agent(name string) agents.Agent {
 
 // Doing says what an agent is doing now or, between tools, what its task is.
 func (s Snapshot) Doing(a agents.Agent) string {
+	if i := slices.IndexFunc(s.scopeRequests, func(r board.Request) bool { return r.Agent == a.Name }); i >= 0 && a.Phase == agents.Idle {
+		return s.owners.Describe(s.scopeRequests[i])
+	}
 	if i := slices.IndexFunc(s.held, func(c board.Card) bool { return c.HeldBy == a.Name }); i >= 0 && a.Detail == "" {
 		return s.held[i].Title
 	}
@@ -154,6 +160,9 @@ func (s *Snapshot) indexAgents() {
 // readLooseEnds reads what may be waiting for a person.
 func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
 	if s.requests, err = v.Board.Inbox(ctx); err != nil {
+		return err
+	}
+	if s.scopeRequests, s.owners, err = v.Scopes.Pending(ctx); err != nil {
 		return err
 	}
 	if s.failed, err = v.Queue.List(ctx, merge.Filter{Failed: true}); err != nil {

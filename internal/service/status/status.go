@@ -19,6 +19,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -55,6 +56,7 @@ type View struct {
 	Team      *team.Service
 	Checks    *checks.Service
 	Runs      *runs.Service
+	Scopes    *scopes.Service
 
 	// Changes returns a channel that receives when the project may have changed.
 	Changes func(context.Context) <-chan struct{}

@@ -2,6 +2,7 @@ package team
 
 import (
 	"context"
+	"slices"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -33,13 +34,21 @@ func (g *Guard) Policy(ctx context.Context, a agents.Agent, role agents.Role) (g
 		Role: a.Role, Writes: guard.Writes(role.Writes),
 		Worktree: a.Worktree, Root: g.Layout.Root, State: g.Layout.State, Home: g.Home,
 		Branch: a.Branch, Target: a.Target,
-		Files: a.Files, Shared: g.Config.Merge.SharedFiles, Owners: map[string]scope.Scope{}, Rules: g.rules(),
+		Files: a.Files, Shared: g.Shared(), Owners: map[string]scope.Scope{}, Rules: g.rules(),
 	}
 	others, err := g.OthersFiles(ctx, a)
 	for name, files := range others {
 		policy.Owners[name] = files
 	}
 	return policy, err
+}
+
+// IgnoreFiles are any task's to change, since each may make something that git should ignore.
+const IgnoreFiles = "**/.gitignore"
+
+// Shared returns the files that an agent may change whatever it owns.
+func (g *Guard) Shared() scope.Scope {
+	return append(slices.Clip(g.Config.Merge.SharedFiles), IgnoreFiles)
 }
 
 func (g *Guard) rules() (rules []guard.Rule) {

@@ -68,6 +68,7 @@ type Agents struct {
 	BaseDir           string        `key:"baseDir" default:".overstory/agent-defs"`
 	TimeLimit         time.Duration `key:"timeLimit"`
 	Yolo              bool          `key:"yolo"`
+	ScopeRequests     string        `key:"scopeRequests" default:"auto" oneof:"auto ask"`
 }
 
 // Run holds the defaults of overstory run.

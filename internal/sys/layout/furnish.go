@@ -12,6 +12,15 @@ import (
 // for what a team shares.
 const ignored = "*\n!/config.yaml\n!/agent-defs/\n!/agent-defs/**\n"
 
+// Scratch is the folder, in an agent's worktree, where it may write what it likes. Git
+// does not see it, and it goes with the worktree.
+const Scratch = Folder + "/scratch"
+
+// MakeScratch makes the scratch folder of the worktree at dir.
+func MakeScratch(dir string) error {
+	return safefile.Write(filepath.Join(dir, Scratch, ".gitignore"), []byte("*\n"), 0o644)
+}
+
 // Furnish makes what is missing of the project's folder, as after git clean.
 func (l Layout) Furnish() error {
 	var errs []error

@@ -17,6 +17,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
+	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/sys/tmux"
@@ -67,6 +68,11 @@ func (s Site) Start(ctx context.Context, l site.Launch) error {
 	if l.Instructions != "" {
 		spec.Instructions = filepath.Join(spec.StateDir, "instructions.md")
 		if err := safefile.Write(spec.Instructions, []byte(l.Instructions), 0o600); err != nil {
+			return err
+		}
+	}
+	if rt.Traits().Model {
+		if err := layout.MakeScratch(a.Worktree); err != nil {
 			return err
 		}
 	}

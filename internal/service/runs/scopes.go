@@ -1,0 +1,73 @@
+package runs
+
+import (
+	"context"
+	"slices"
+
+	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/core/board"
+)
+
+// Grant is files that a task was given beyond those that it began with.
+type Grant struct {
+	Files []string `json:"files"`
+	Why   string   `json:"why"`
+}
+
+// showScopeRequests says what the tasks of a scheduled run wait for that have asked for
+// files. A decision comes before a wait for another task.
+func (s *Service) showScopeRequests(ctx context.Context, r *Report) error {
+	if r.Count(Review) == 0 {
+		return nil
+	}
+	pending, owners, err := s.Scopes.Pending(ctx)
+	for i := range r.Tasks {
+		t := &r.Tasks[i]
+		if t.Stage != Review || t.Card.Pending != board.RequestScope {
+			continue
+		}
+		for _, asked := range slices.DeleteFunc(slices.Clone(pending), func(asked board.Request) bool { return asked.CardID != t.Card.ID }) {
+			t.Stage, t.Detail = Waiting, text.Summary(owners.Describe(asked))
+			if asked.Wait != board.WaitFiles {
+				t.Stage, t.Detail = Review, t.Detail+"; grant it with: overstory board accept "+asked.ID
+				break
+			}
+		}
+	}
+	return err
+}
+
+// claimOf returns the files that keep other tasks from starting beside a card. Those
+// that it waits for are among them, or each would go to a new task as it came free.
+func (s *Service) claimOf(ctx context.Context, card board.Card) ([]string, error) {
+	if card.Pending != board.RequestScope || len(card.Paths) == 0 {
+		return card.Paths, nil
+	}
+	pending, err := s.Board.ScopeRequests(ctx)
+	files := card.Paths
+	for _, asked := range pending {
+		if asked.CardID == card.ID && asked.Wait == board.WaitFiles {
+			files = slices.Concat(files, asked.Wanted().Files)
+		}
+	}
+	return files, err
+}
+
+// addGrants lists what each task of a run was granted.
+func (s *Service) addGrants(ctx context.Context, r *Report) error {
+	for i, task := range r.Tasks {
+		if task.Card.WorkedBy == "" {
+			continue
+		}
+		history, err := s.Board.Detail(ctx, task.ID)
+		if err != nil {
+			return err
+		}
+		for _, asked := range history.Requests {
+			if asked.Kind == board.RequestScope && asked.Status == board.RequestAccepted {
+				r.Tasks[i].Granted = append(r.Tasks[i].Granted, Grant{asked.Wanted().Files, asked.Comment})
+			}
+		}
+	}
+	return nil
+}
