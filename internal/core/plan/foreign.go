@@ -77,38 +77,45 @@ func ownSetting(l line) (name, value string) {
 	return name, value
 }
 
+// looksOurs reports whether a line is one of our settings in lower case, with or
+// without a bullet, and its value is no sentence.
+func looksOurs(l line) bool {
+	name, value := cutSetting(l.text)
+	if !strings.HasPrefix(withoutBullet(l.text), name+":") {
+		return false
+	}
+	switch name {
+	case "after":
+		return !slices.ContainsFunc(labelsIn(value), func(word string) bool { return !markup().label.MatchString(word) })
+	case "files":
+		return !slices.ContainsFunc(fileEntries(value), func(list string) bool { return strings.Contains(strings.ReplaceAll(list, ", ", ","), " ") })
+	case "role", "runtime", "model":
+		return len(strings.Fields(value)) == 1
+	}
+	return name == "run" || name == "accept"
+}
+
 // readOwnSetting applies a line that can only be one of our settings. A command
 // never is.
 func (p *parser) readOwnSetting(task *Task, l line) bool {
 	name, value := cutSetting(l.text)
-	if name == "tests" {
+	own, _ := ownSetting(l)
+	switch {
+	case name == "tests":
 		return p.readTests(task, value, l.number)
-	}
-	name, value = ownSetting(l)
-	switch name {
-	case "run", "accept":
+	case !looksOurs(l):
+		return false
+	case name == "run" || name == "accept":
 		p.warn(l.number, "%q is text for the agent: only a checklist has commands that are run", name+":")
 		return false
-	case "after":
-		if slices.ContainsFunc(labelsIn(value), func(word string) bool { return !markup().label.MatchString(word) }) {
-			return false
-		}
+	case own == "":
+		p.warn(l.number, "%q is text for the agent: to make it a setting, write it on one line, after a bullet", name+":")
+		return false
+	case name == "after":
 		if p.ownOrder == nil {
 			p.ownOrder = map[int]bool{}
 		}
 		p.ownOrder[len(p.Tasks)] = true
-	case "files":
-		for _, list := range fileEntries(value) {
-			if strings.Contains(strings.ReplaceAll(list, ", ", ","), " ") {
-				return false
-			}
-		}
-	case "role", "runtime", "model":
-		if len(strings.Fields(value)) != 1 {
-			return false
-		}
-	default:
-		return false
 	}
 	if err := p.set(task, name, value, l.number); err != nil {
 		p.refuse(l.number, err)

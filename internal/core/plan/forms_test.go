@@ -292,3 +292,25 @@ func TestALongContextIsCutAroundTheTask(t *testing.T) {
 		t.Error("a short context was changed")
 	}
 }
+
+func TestASettingIsNeverLostToAFormInSilence(t *testing.T) {
+	for _, text := range []string{
+		"- [ ] 1.1 A\n  after: 2\n- [ ] 1.2 B\n",
+		"- [ ] 1.1 A\n  role: reviewer\n- [ ] 1.2 B\n",
+		"- [ ] 1.1 A\n  files: a\n- [ ] 1.2 B\n",
+		"- [ ] 1.1 A\n  - files:\n    - a\n- [ ] 1.2 B\n",
+		"- [ ] T001 A\n  runtime: codex\n- [ ] T002 B\n",
+	} {
+		if form, err := plan.Recognise([]byte(text)); form != plan.Checklist || err != nil {
+			t.Errorf("%q is read as %s: %v", text, form, err)
+		}
+	}
+	_, err := plan.Recognise([]byte("## Task 1: Look\n- [ ] a\n  - role: scout\n- [ ] b\n## Task 2: Do\n- [ ] c\n"))
+	if err == nil || !strings.Contains(err.Error(), "line 3") {
+		t.Errorf("got %v, want a question about line 3", err)
+	}
+	warnings := plan.ParseAs([]byte("- [ ] T001 [P] A\n  role: scout\n"), plan.SpecKit).Warnings
+	if len(warnings) != 1 || !strings.Contains(warnings[0].Text, "after a bullet") {
+		t.Errorf("got the warnings %v", warnings)
+	}
+}

@@ -166,7 +166,7 @@ func (p *parser) addGroup(it *item, tasks []int) {
 		}
 	}
 	remains := slices.ContainsFunc(tasks, func(i int) bool { return p.Tasks[i].Mark != Done && p.Tasks[i].LeftOut == "" })
-	if p.stateOf(*it.entry) == Open && !remains {
+	if p.stateOf(*it.entry) == Open && !remains && slices.ContainsFunc(tasks, func(i int) bool { return p.Tasks[i].Mark == Done }) {
 		p.warn(it.number, "this row is open, but it is only a group, and all of its tasks are done")
 	}
 	steps, _ := p.steps(it.body)

@@ -36,11 +36,15 @@ func Recognise(data []byte) (Form, error) {
 		for _, below := range o.under(i, func(entry) bool { return false }) {
 			name, _ := cutSetting(below.text)
 			command := name == "run" || name == "accept"
-			ours := strings.HasPrefix(withoutBullet(below.text), name+":")
+			ours := looksOurs(below.line)
+			own, _ := ownSetting(below.line)
 			switch {
 			case below.fenced:
-			case ours && (command || name == "files" && form.Ordered()):
+			case ours && (command || own == "" || name == "files" && form.Ordered()):
 				return Checklist, nil
+			case ours && form == Ralphex && doubt == nil:
+				doubt = atLine(below.number, fault.New(fault.Invalid, "in a checklist this is a setting of its row, and in a plan of %s one of all under the heading", form).
+					Hint("say which it is with --format %s or --format %s", Checklist, form))
 			case command && doubt == nil:
 				doubt = atLine(below.number, fault.New(fault.Invalid, "in a checklist this is a command to run, and in a plan of %s it is text for an agent", form).
 					Hint("say which it is with --format %s or --format %s", Checklist, form))
