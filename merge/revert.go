@@ -19,8 +19,9 @@ type Reversal struct {
 	Gate    []string
 	Commits []Commit // in any order
 	Omit    []string // files that stay as they are
-	// Amend, if set, returns the tree that the last commit is to have in place of tree.
-	Amend func(ctx context.Context, tree string) (string, error)
+	// Amend, if set, returns the tree that each commit is to have in place of tree.
+	// left are the landings that it does not take back yet.
+	Amend func(ctx context.Context, tree string, left []Commit) (string, error)
 
 	// Record, if set, is called just before the target moves to commit, and an
 	// error stops that. Undo is called if it then did not move. After a crash
@@ -39,11 +40,7 @@ func (q *Queue) Revert(ctx context.Context, r Reversal) (string, error) {
 		what: "the revert", target: r.Target, gate: r.Gate, record: r.Record, undo: r.Undo,
 		build: func(s *scratch, top string) (_ string, err error) {
 			for i := 0; i < len(commits) && err == nil; i++ {
-				terms := r
-				if i < len(commits)-1 {
-					terms.Amend = nil
-				}
-				top, err = q.revert(ctx, s, top, commits[i], terms)
+				top, err = q.revert(ctx, s, top, commits[i], commits[i+1:], r)
 			}
 			return top, err
 		},
@@ -88,7 +85,7 @@ func (q *Queue) changeOf(ctx context.Context, c Commit) (string, error) {
 }
 
 // revert commits the reverse of c on top.
-func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, r Reversal) (string, error) {
+func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, left []Commit, r Reversal) (string, error) {
 	change, err := q.changeOf(ctx, c)
 	if err != nil {
 		return "", err
@@ -119,7 +116,7 @@ func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, r 
 			Hint("revert those first, or do it by hand: git revert -m 1 %.12s", c.SHA).About(files...)
 	}
 	if r.Amend != nil {
-		if merged.Tree, err = r.Amend(ctx, merged.Tree); err != nil {
+		if merged.Tree, err = r.Amend(ctx, merged.Tree, left); err != nil {
 			return "", err
 		}
 	}

@@ -191,8 +191,11 @@ func (s *Service) Revert(ctx context.Context, who access.Caller, r Reversal, rea
 	for _, task := range r.Tasks {
 		cards = append(cards, task.Card)
 	}
-	r.terms.Amend = func(ctx context.Context, tree string) (string, error) {
-		return s.Lifecycle.Plans.UntickRevert(ctx, cards, r.Target, tree)
+	r.terms.Amend = func(ctx context.Context, tree string, left []merge.Commit) (string, error) {
+		gone := slices.DeleteFunc(slices.Clone(cards), func(card board.Card) bool {
+			return slices.ContainsFunc(left, func(c merge.Commit) bool { return c.Task == card.TaskID() })
+		})
+		return s.Lifecycle.Plans.UntickRevert(ctx, gone, r.Target, tree)
 	}
 	if r.Commit, err = s.Queue.Revert(ctx, r.terms); err != nil {
 		return r, err
