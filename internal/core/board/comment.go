@@ -50,7 +50,7 @@ func (s *Store) AddComment(ctx context.Context, a Actor, ref, body string) (Comm
 // reports whether it did.
 func (s *Store) Note(ctx context.Context, ref, body string) (bool, error) {
 	return write(ctx, s, Program(), toPlan, func(t *tx) bool {
-		c, body := t.writable(ref), clip(t.filled("comment", proc.Redact(body)), maxText)
+		c, body := t.writable(ref), t.filled("comment", proc.Redact(body))
 		fresh := t.count(`SELECT count(*) FROM card_comments WHERE card = ? AND author = ? AND body = ?`, c.ID, AuthorProgram, body) == 0
 		if fresh {
 			t.note(c, body)
@@ -61,7 +61,7 @@ func (s *Store) Note(ctx context.Context, ref, body string) (bool, error) {
 
 // signed returns a comment by the actor.
 func (t *tx) signed(body string) Comment {
-	if t.actor.Role != RoleProgram { // its own, such as a gate's output, are cut instead
+	if t.actor.Role != RoleProgram { // its own, such as a gate's output, may be of any length
 		t.text("comment", body)
 	}
 	return Comment{Author: t.actor.author(), Subagent: t.actor.Subagent, Body: body}
@@ -73,7 +73,7 @@ func (t *tx) note(c *Card, body string) {
 
 // comment adds m to c, unless it says nothing.
 func (t *tx) comment(c *Card, m Comment) Comment {
-	m.Body = clip(strings.TrimSpace(proc.Redact(m.Body)), maxText)
+	m.Body = strings.TrimSpace(proc.Redact(m.Body))
 	if m.Body == "" {
 		return m
 	}

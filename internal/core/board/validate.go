@@ -83,6 +83,11 @@ func clipIssue(description, key string) string {
 	return text.ClipTo(description, maxText-2*maxLine, "The project's tracker has them, in the issue "+key+".")
 }
 
+// Excerpt returns the start of a long text that the comments of a task have whole.
+func Excerpt(comment, task string) string {
+	return text.ClipTo(comment, text.ClipLimit, "Read them with: overstory task show "+task)
+}
+
 func oneLine(text string) string { return clip(strings.Join(strings.Fields(text), " "), maxLine) }
 
 // titleKey is what siblings may not share. It is "" for a card that is exempt:

@@ -127,7 +127,7 @@ const maxReturns = 2
 // the work has been back often enough, or its agent is no longer known.
 func (ledger Ledger) turnedAway(ctx context.Context, a agents.Agent, r merge.Result) error {
 	l, hasAgent := ledger.Lifecycle, a.Name != ""
-	if _, err := l.Board.LandFailed(ctx, r.Request, text.Clip(r.Problem), hasAgent); err != nil {
+	if _, err := l.Board.LandFailed(ctx, r.Request, r.Problem, hasAgent); err != nil {
 		return err
 	}
 	if !hasAgent {

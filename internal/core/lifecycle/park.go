@@ -69,11 +69,11 @@ func (l *Lifecycle) Withdraw(ctx context.Context, a agents.Agent, why string) er
 			return err
 		}
 		if len(held) > 0 {
-			if _, err := l.Board.Park(ctx, board.Program(), a.Task, text.Clip(why)); err != nil {
+			if _, err := l.Board.Park(ctx, board.Program(), a.Task, why); err != nil {
 				return err
 			}
 		}
-		if _, err := l.State.Record(ctx, a.Name, agentstate.Parked{Why: why}); err != nil {
+		if _, err := l.State.Record(ctx, a.Name, agentstate.Parked{Why: board.Excerpt(why, a.Task)}); err != nil {
 			return err
 		}
 		return l.Queue.Withdraw(ctx, a.Branch)

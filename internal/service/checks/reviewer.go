@@ -102,11 +102,17 @@ func (s *Service) requestFor(ctx context.Context, c merge.Change) (sling.Request
 	return req, err
 }
 
+// maxReason is the size of the longest verdict, all of which goes to the work's author.
+const maxReason = 64 << 10
+
 // GiveVerdict records a reviewer's verdict, which ends its part.
 func (s *Service) GiveVerdict(ctx context.Context, reviewer agents.Agent, passed bool, reason string) error {
 	if strings.TrimSpace(reason) == "" {
 		return fault.New(fault.Invalid, "a verdict needs its reason").
 			Hint("pass the work with --reason TEXT, or send it back with --fail TEXT")
+	}
+	if len(reason) > maxReason {
+		return fault.New(fault.Limit, "the reason is longer than %d KiB", maxReason>>10).Hint("give the verdict again, with a shorter one")
 	}
 	return s.DB.Write(ctx, func(ctx context.Context) error {
 		r, found, err := s.find(ctx, `record ->> 'reviewer' = ?`, reviewer.Name)
@@ -120,7 +126,7 @@ func (s *Service) GiveVerdict(ctx context.Context, reviewer agents.Agent, passed
 		if !found || !wasRunning {
 			return fault.New(fault.Invalid, "no verdict is awaited from %s", reviewer.Name).Hint("end your turn")
 		}
-		r.answer(answer{Passed: passed, By: reviewer.Name, Reason: proc.Redact(text.Clip(reason))})
+		r.answer(answer{Passed: passed, By: reviewer.Name, Reason: proc.Redact(reason)})
 		return s.save(ctx, r)
 	})
 }

@@ -73,7 +73,8 @@ func (c *Checkpoints) Refresh(ctx context.Context, a agents.Agent) error {
 // leaves the list of files as it is: git would hold up the end of every turn.
 func (c *Checkpoints) NoteProgress(ctx context.Context, a agents.Agent, progress string) error {
 	point := c.last(a)
-	point.ProgressSummary = cmp.Or(text.Clip(progress), point.ProgressSummary)
+	const limit = 128 << 10 // beyond what a model says at once, and well within what a checkpoint holds
+	point.ProgressSummary = cmp.Or(text.ClipTo(progress, limit, "Its transcript has them: "+a.Transcript), point.ProgressSummary)
 	return c.write(ctx, a, point)
 }
 
