@@ -12,6 +12,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // Spec is a worktree to make.
@@ -118,11 +119,19 @@ func (m *Manager) claimBranch(ctx context.Context, spec Spec) (string, error) {
 	if _, err := m.repo.Resolve(ctx, from); err != nil {
 		return "", err
 	}
+	if err := m.repo.CheckRoomFor(ctx, spec.Branch); err != nil {
+		return "", err
+	}
 	return "", fault.New(fault.Invalid, "cannot make the branch %q: %w", spec.Branch, err)
 }
 
 // checkOutAndPrepare turns a claimed folder into a prepared worktree, or removes it.
 func (m *Manager) checkOutAndPrepare(ctx context.Context, name, branch string) error {
+	if limit := m.options.SetupTimeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = proc.WithAwakeTimeout(ctx, limit)
+		defer cancel()
+	}
 	dir := m.Path(name)
 	err := m.repo.AddWorktree(ctx, dir, branch)
 	if err != nil {
@@ -132,6 +141,10 @@ func (m *Manager) checkOutAndPrepare(ctx context.Context, name, branch string) e
 	}
 	if err == nil {
 		return nil
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && m.options.SetupTimeout > 0 {
+		err = fault.New(fault.Failed, "the worktree was not ready in %s: %w", m.options.SetupTimeout, err).
+			Hint("fix what hangs, or allow more time with: overstory config set merge.gateTimeout DURATION")
 	}
 	return errors.Join(err, m.forceRemove(context.WithoutCancel(ctx), dir))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/testkit"
@@ -152,6 +153,20 @@ func TestAFailureLeavesNothing(t *testing.T) {
 	t.Run("set-up", func(t *testing.T) {
 		p := newProject(t, worktree.Options{Setup: "touch half; git commit -qm x --allow-empty; echo no compiler >&2; exit 3"})
 		wantError(t, p.tryCreate("b"), "exited with 3: no compiler")
+		p.wantNoTrace()
+	})
+	t.Run("a set-up that hangs", func(t *testing.T) {
+		p := newProject(t, worktree.Options{Setup: "sleep 600", SetupTimeout: time.Second})
+		wantError(t, p.tryCreate("b"), "was not ready in 1s")
+		p.wantNoTrace()
+	})
+	t.Run("a branch in the way", func(t *testing.T) {
+		p := newProject(t, worktree.Options{})
+		p.Git("branch", "work")
+		wantError(t, p.tryCreate("b"), "git branch -m work")
+		_, err := p.trees.Remove(t.Context(), worktree.Removal{Name: "b", Branch: "work/b", Target: "main", Force: true})
+		testkit.Must(t, err)
+		p.Git("branch", "-d", "work")
 		p.wantNoTrace()
 	})
 	t.Run("filter", func(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/stray"
@@ -78,11 +79,14 @@ func (m *Manager) setUp(ctx context.Context, tree checkout) error {
 	output := proc.NewTail(16 << 10)
 	cmd := proc.Shell(tree.Dir, m.options.Setup)
 	cmd.Env = env.With("OVERSTORY_PROJECT_ROOT="+m.project.Root, "OVERSTORY_WORKTREE_PATH="+tree.Dir)
-	if err := cmd.Log(ctx, output); proc.ExitCode(err) > 0 {
+	switch err := cmd.Log(ctx, output); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New(text.Paragraphs(fmt.Sprintf("the set-up command `%s` did not finish", m.options.Setup), proc.LastLines(output.String(), 30)))
+	case proc.ExitCode(err) > 0:
 		return fault.New(fault.Failed, "the set-up command `%s` exited with %d: %s",
 			m.options.Setup, proc.ExitCode(err), proc.LastLines(output.String(), 30)).
 			Hint("fix it, or change it with: overstory config set worktrees.setup COMMAND")
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("run the set-up command: %w", err)
 	}
 	// What it left lying about is no more the agent's work than a copied file.

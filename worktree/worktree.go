@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -32,6 +33,9 @@ type Options struct {
 	Copy []string
 	// Setup is a shell command to run in each new worktree.
 	Setup string
+	// SetupTimeout is how long Create and Restore may take to check a worktree out and
+	// prepare it. Zero is no limit.
+	SetupTimeout time.Duration
 	// Env is the whole environment of Setup. Nil means this process's.
 	Env []string
 }

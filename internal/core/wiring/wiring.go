@@ -38,6 +38,9 @@ type Sling struct {
 
 // OpenTrees returns the manager of the worktrees of a project.
 func OpenTrees(project layout.Layout, c config.Config, env proc.Env) (*worktree.Manager, error) {
-	options := worktree.Options{BaseDir: c.Worktrees.BaseDir, Copy: c.Worktrees.Copy, Setup: setUpCommand(project, c), Env: env}
+	options := worktree.Options{
+		BaseDir: c.Worktrees.BaseDir, Copy: c.Worktrees.Copy, Env: env,
+		Setup: setUpCommand(project, c), SetupTimeout: c.Merge.GateTimeout,
+	}
 	return worktree.Open(project.Checkout, options)
 }

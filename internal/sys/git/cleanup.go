@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -63,7 +64,11 @@ func (r Repo) UnlockBranch(branch string) error {
 	if err != nil || branch == "" || hasReftable(home.CommonDir) {
 		return err
 	}
-	return os.RemoveAll(filepath.Join(home.CommonDir, filepath.FromSlash(Branch(branch))+".lock"))
+	err = os.RemoveAll(filepath.Join(home.CommonDir, filepath.FromSlash(Branch(branch))+".lock"))
+	if errors.Is(err, syscall.ENOTDIR) { // another branch is where its folder would be
+		return nil
+	}
+	return err
 }
 
 // lifetime is the time in which a git of ours may have written.

@@ -60,7 +60,8 @@ func readPointer(file, prefix string) (string, bool) {
 }
 
 // CheckUsable refuses a repository that agents could not work in: git is
-// missing, nothing is committed, or git does not know who commits.
+// missing, nothing is committed, git does not know who commits, or a branch has the
+// name under which theirs go.
 func (r Repo) CheckUsable(ctx context.Context) error {
 	if !proc.Installed("git") {
 		return fault.New(fault.Unavailable, "git is not installed").Hint("install it and try again")
@@ -78,5 +79,5 @@ func (r Repo) CheckUsable(ctx context.Context) error {
 				Hint("set one with: git config user.name NAME && git config user.email EMAIL")
 		}
 	}
-	return nil
+	return r.CheckRoomFor(ctx, "overstory/AGENT/TASK")
 }

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"path"
 	"strings"
 
 	gogit "github.com/go-git/go-git/v5"
@@ -29,6 +30,19 @@ func (r Repo) Resolve(ctx context.Context, rev string) (string, error) {
 		return "", fault.New(fault.NotFound, "there is no branch or commit %q", name).About(name)
 	}
 	return sha, err
+}
+
+// CheckRoomFor refuses if branch could not be made, because another is named like one
+// of the folders in its name.
+func (r Repo) CheckRoomFor(ctx context.Context, branch string) error {
+	heads, err := r.Heads(ctx)
+	for folder := path.Dir(branch); folder != "." && folder != "/"; folder = path.Dir(folder) {
+		if heads[folder] != "" {
+			return fault.New(fault.Unavailable, "git cannot make the branch %s while there is one named %s", branch, folder).
+				Hint("rename that one with: git branch -m %[1]s %[1]s-work", proc.Quote(folder)).About(folder)
+		}
+	}
+	return err
 }
 
 // CurrentBranch returns the branch that is checked out, or "" on a detached
