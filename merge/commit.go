@@ -40,7 +40,7 @@ func (s *scratch) withHooks(ctx context.Context, commit string, fn func(context.
 		return err
 	}
 	s.at = "" // a hook may leave files behind
-	ctx, cancel := context.WithTimeout(ctx, s.q.opts.GateTimeout)
+	ctx, cancel := proc.WithAwakeTimeout(ctx, s.q.opts.GateTimeout)
 	defer cancel()
 	return fn(ctx)
 }

@@ -113,7 +113,7 @@ func (q *Queue) move(ctx context.Context, target, from, to string, intend func()
 	}
 
 	ctx = context.WithoutCancel(ctx)
-	moving, done := context.WithTimeout(ctx, q.opts.GateTimeout) // for the repository's hooks
+	moving, done := proc.WithAwakeTimeout(ctx, q.opts.GateTimeout) // for the repository's hooks
 	defer done()
 	if len(w.holders) == 0 {
 		err = q.repo.SwapBranch(moving, target, from, to, q.layout.MergeMark(to))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/exec/fresh"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
@@ -95,7 +96,7 @@ func (s *scratch) setUp(ctx context.Context, commit string) error {
 }
 
 func (s *scratch) callPrepare(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, s.q.opts.GateTimeout)
+	limited, cancel := proc.WithAwakeTimeout(ctx, s.q.opts.GateTimeout)
 	defer cancel()
 	if err := s.q.opts.Prepare(limited, s.Dir); err != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", errUnprepared, err))

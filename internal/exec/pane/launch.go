@@ -87,5 +87,8 @@ func Enter(ctx context.Context, path string) (l Launch, alive *safefile.Lock, er
 	l.Env = l.Env.With(proc.Env(os.Environ()).Only("TERM", "TERM_PROGRAM*", "TMUX", "TMUX_PANE")...)
 	l.Env.Adopt()
 	alive, err = safefile.Acquire(ctx, l.Lock)
+	if err == nil {
+		alive.Sign()
+	}
 	return l, alive, err
 }

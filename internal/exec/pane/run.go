@@ -46,7 +46,7 @@ func (l Launch) Run(ctx context.Context) (int, error) {
 	}
 
 	err = cmd.Run(live)
-	ended := proc.EndMarked(ctx, EnvMark+"="+l.Env.Get(EnvMark))
+	ended := proc.EndMarked(ctx, EnvMark+"="+l.Env.Get(EnvMark), os.Getpid())
 	keepOutput()
 	switch status := proc.ExitCode(err); {
 	case live.Err() != nil, status == 128+int(syscall.SIGHUP):

@@ -205,7 +205,7 @@ func (d *doctor) usable() bool {
 	if d.Project == nil {
 		return false
 	}
-	_, moved := d.Relocate.FormerPlace()
+	_, moved := d.Layout.FormerPlace()
 	return !moved
 }
 

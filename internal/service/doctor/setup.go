@@ -121,7 +121,7 @@ func (d *doctor) structure(ctx context.Context) error {
 		f.Message = "agents, worktrees and the queue cannot be checked: " + f.Message
 		return nil
 	}
-	if former, moved := d.Relocate.FormerPlace(); moved {
+	if former, moved := d.Layout.FormerPlace(); moved {
 		d.note(Fail, "this repository was moved or copied from %s, and its worktrees still point there", former.Root).
 			mend("pointed them here, and stopped any agent that ran in them; resume starts one again", func(ctx context.Context) error {
 				if err := d.HaltLoop(ctx); err != nil {

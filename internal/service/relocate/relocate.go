@@ -7,7 +7,6 @@ package relocate
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -38,27 +37,16 @@ type Service struct {
 	Lifecycle *lifecycle.Lifecycle
 }
 
-func (s *Service) placeFile() string { return filepath.Join(s.Layout.State, "place.json") }
-
-func (s *Service) notePlace() error {
-	data, _ := json.Marshal(s.Layout) // strings always marshal
-	return safefile.Write(s.placeFile(), data, 0o600)
-}
-
-// FormerPlace returns where the project was, if that is not where it is.
-func (s *Service) FormerPlace() (former layout.Layout, moved bool) {
-	if data, err := os.ReadFile(s.placeFile()); err != nil || json.Unmarshal(data, &former) != nil {
-		_ = s.notePlace() // a project that cannot be written can still be looked at
-		return former, false
-	}
-	return former, former.Root != s.Layout.Root && !safefile.Same(former.Root, s.Layout.Root)
-}
-
-// CheckStillThere fails once the project's folder has been moved or removed. To go
-// on would make a part of it anew in the old place.
+// CheckStillThere fails once the project's folder has been moved or removed, or its
+// board deleted. To go on would make a part of it anew in the old place, or work on a
+// board that no other process sees.
 func (s *Service) CheckStillThere() error {
-	if safefile.Exists(s.Layout.BoardDB()) {
+	switch {
+	case s.DB.InPlace():
 		return nil
+	case safefile.Exists(filepath.Dir(s.Layout.State)):
+		return fault.New(fault.Unavailable, "%s has been deleted, and with it the record of tasks and agents; branches and worktrees are kept", s.Layout.BoardDB()).
+			Hint("end the agents that still run, and see what they have left, with: overstory doctor --fix")
 	}
 	return fault.New(fault.Unavailable, "%s has been moved or removed", s.Layout.Root).
 		Hint("if it was moved, go there and run: overstory doctor --fix")
@@ -66,7 +54,7 @@ func (s *Service) CheckStillThere() error {
 
 // CheckPlace follows a move that touches no agent, and refuses after any other.
 func (s *Service) CheckPlace(ctx context.Context) error {
-	former, moved := s.FormerPlace()
+	former, moved := s.Layout.FormerPlace()
 	if !moved {
 		return nil
 	}
@@ -84,7 +72,7 @@ func (s *Service) CheckPlace(ctx context.Context) error {
 // EndFormer stops the agents that were started before a move. A copy has none:
 // a pane's lock moves with its file, but is not copied with it.
 func (s *Service) EndFormer(ctx context.Context) error {
-	former, moved := s.FormerPlace()
+	former, moved := s.Layout.FormerPlace()
 	if !moved {
 		return nil
 	}
@@ -148,7 +136,7 @@ func (s *Service) Relocate(ctx context.Context, former layout.Layout) error {
 	}); err != nil {
 		return err
 	}
-	return s.notePlace()
+	return s.Layout.NotePlace()
 }
 
 // treesAround returns the folder of trees that holds the worktree at dir, if one does.

@@ -36,6 +36,13 @@ func Of(project layout.Layout) (Config, error) {
 	return c, nil
 }
 
+// HasLastValid reports whether the settings that Of returns beside an error are ones
+// that the project has had, and not just the defaults.
+func HasLastValid(project layout.Layout) bool {
+	_, err := Load(keptPath(project))
+	return err == nil && safefile.Exists(keptPath(project))
+}
+
 // Source returns the file that a project's settings are read from.
 func Source(project layout.Layout) string {
 	if _, err := os.Stat(project.Config()); errors.Is(err, fs.ErrNotExist) {

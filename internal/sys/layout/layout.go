@@ -2,8 +2,6 @@
 package layout
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,12 +91,6 @@ func (l Layout) Adopt(dir string) error {
 // Initialised reports whether overstory has been set up here, in this clone or
 // in the one that committed its configuration.
 func (l Layout) Initialised() bool { return exists(l.State) || exists(l.Config()) }
-
-// ID tells this project from the others on the machine.
-func (l Layout) ID() string {
-	sum := sha256.Sum256([]byte(l.State))
-	return hex.EncodeToString(sum[:6])
-}
 
 // Path returns a path under Folder.
 func (l Layout) Path(parts ...string) string {

@@ -12,17 +12,24 @@ import (
 
 // entry is one row of the process table.
 type entry struct {
-	pid, parent int
-	marked      bool
-	exempt      bool // it has the mark's name with no value
+	pid int
+	state
+	marked bool
+	exempt bool // it has the mark's name with no value
+}
+
+// state is what the system tells anyone of a live process.
+type state struct {
+	parent, session int
+	suspended       bool
 }
 
 // newEntry returns the row of a process whose environment is in env, with a NUL
 // after each variable.
-func newEntry(pid, parent int, env []byte, mark string) entry {
+func newEntry(pid int, s state, env []byte, mark string) entry {
 	name, _, _ := strings.Cut(mark, "=")
 	all := "\x00" + string(env)
-	return entry{pid, parent, strings.Contains(all, "\x00"+mark+"\x00"), strings.Contains(all, "\x00"+name+"=\x00")}
+	return entry{pid, s, strings.Contains(all, "\x00"+mark+"\x00"), strings.Contains(all, "\x00"+name+"=\x00")}
 }
 
 type markKey struct{}
@@ -39,35 +46,46 @@ func WithMark(ctx context.Context, mark string) context.Context {
 //
 // A mark finds what a process id cannot: children that left their group or
 // lost their parent. And unlike an id it is never reused.
-func Marked(mark string) ([]int, error) {
+//
+// But macOS hides the environment of Apple's own programs, the shells among them.
+// So whatever is in a session that one of those processes leads counts too, as does
+// what is in a session that one of hosts leads. The hosts themselves do not.
+func Marked(mark string, hosts ...int) ([]int, error) {
 	rows, err := table(mark)
 	if err != nil {
 		return nil, fmt.Errorf("list processes: %w", err)
 	}
 	var found []int
-	children := map[int][]int{}
+	seen, under := map[int]bool{}, map[int][]int{}
 	for _, row := range rows {
-		if row.marked {
-			found = append(found, row.pid)
-		} else if !row.exempt {
-			children[row.parent] = append(children[row.parent], row.pid)
+		switch {
+		case row.exempt:
+		case row.marked, row.session > 0 && row.session != row.pid && slices.Contains(hosts, row.session):
+			found, seen[row.pid] = append(found, row.pid), true
+		default:
+			under[row.parent] = append(under[row.parent], row.pid)
+			under[row.session] = append(under[row.session], row.pid)
 		}
 	}
 	for i := 0; i < len(found); i++ {
-		found = append(found, children[found[i]]...)
+		for _, pid := range under[found[i]] {
+			if !seen[pid] {
+				found, seen[pid] = append(found, pid), true
+			}
+		}
 	}
 	return slices.DeleteFunc(found, func(pid int) bool { return pid == os.Getpid() }), nil
 }
 
 // EndMarked ends the processes that Marked finds and returns when they are
 // gone. They get SIGTERM, and SIGKILL if they outstay a short grace.
-func EndMarked(ctx context.Context, mark string) error {
+func EndMarked(ctx context.Context, mark string, hosts ...int) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*grace)
 	defer cancel()
 	deadline := time.Now().Add(grace)
 	var told []int
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		found, err := Marked(mark)
+		found, err := Marked(mark, hosts...)
 		if err != nil {
 			return err
 		}
@@ -103,4 +121,13 @@ func Ancestors() []int {
 		pids = append(pids, pid)
 	}
 	return pids
+}
+
+// parentOf returns the parent of a live process, or -1 if it has exited.
+func parentOf(pid int) int {
+	s, alive := stateOf(pid)
+	if !alive {
+		return -1
+	}
+	return s.parent
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -105,5 +106,29 @@ func TestEnvSetsAndRemovesWholeNames(t *testing.T) {
 	env := Env{"A=1", "AB=2", "B_X=3", "B_Y=4"}.With("A=5").Without("B_*")
 	if !slices.Equal(env, Env{"AB=2", "A=5"}) || env.Get("A") != "5" || env.Only("NONE") == nil {
 		t.Errorf("got %q", env)
+	}
+}
+
+// On macOS a shell's environment cannot be read. An emptied one stands in for that.
+func TestAnOrphanThatShowsNoMarkIsFoundByItsSession(t *testing.T) {
+	const orphan = "(env -i /bin/sh -c 'echo up; exec sleep 600' &); "
+	marked, mark := startMarked(t.Context(), t, orphan+"exec sleep 600")
+	host, _ := startMarked(t.Context(), t, orphan+"exec sleep 600")
+	defer func() { _, _ = marked.Wait(), host.signal(syscall.SIGKILL) }()
+	count := func(mark string, hosts ...int) int {
+		found, err := Marked(mark, hosts...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return len(found)
+	}
+	if !Until(t.Context(), time.Minute, func() bool { return count(mark) == 2 && count(mark, host.PID()) == 3 }) {
+		t.Errorf("found %d by the mark, and %d with the host", count(mark), count(mark, host.PID()))
+	}
+	if err := EndMarked(t.Context(), mark, host.PID()); err != nil {
+		t.Fatal(err)
+	}
+	if left := count(mark, marked.PID(), host.PID()); left > 0 || parentOf(host.PID()) < 0 {
+		t.Errorf("%d are left, or the host was ended", left)
 	}
 }

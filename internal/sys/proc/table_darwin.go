@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const zombie = 5 // SZOMB in <sys/proc.h>
+// SSTOP and SZOMB in <sys/proc.h>.
+const stopped, zombie = 4, 5
 
 // table lists our user's live processes and says which have mark in their
 // environment.
@@ -26,18 +27,22 @@ func table(mark string) ([]entry, error) {
 		}
 		pid := int(info.Proc.P_pid)
 		argsAndEnv, _ := unix.SysctlRaw("kern.procargs2", pid) // it may have just exited
-		rows = append(rows, newEntry(pid, int(info.Eproc.Ppid), argsAndEnv, mark))
+		rows = append(rows, newEntry(pid, stateFrom(&info), argsAndEnv, mark))
 	}
 	return rows, nil
 }
 
-// parentOf returns the parent of a live process, or -1 if it has exited.
-func parentOf(pid int) int {
+func stateOf(pid int) (s state, alive bool) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil || info.Proc.P_stat == zombie {
-		return -1
+		return s, false
 	}
-	return int(info.Eproc.Ppid)
+	return stateFrom(info), true
+}
+
+func stateFrom(info *unix.KinfoProc) state {
+	session, _ := unix.Getsid(int(info.Proc.P_pid)) // it may have just exited
+	return state{int(info.Eproc.Ppid), session, info.Proc.P_stat == stopped}
 }
 
 func running(name string) (found []Program) {

@@ -20,27 +20,28 @@ func table(mark string) ([]entry, error) {
 		if err != nil {
 			continue
 		}
-		if parent := parentOf(pid); parent >= 0 {
+		if s, alive := stateOf(pid); alive {
 			env, _ := os.ReadFile("/proc/" + dir.Name() + "/environ") // another user's is not ours
-			rows = append(rows, newEntry(pid, parent, env, mark))
+			rows = append(rows, newEntry(pid, s, env, mark))
 		}
 	}
 	return rows, nil
 }
 
-// parentOf returns the parent of a live process, or -1 if it has exited.
-func parentOf(pid int) int {
+func stateOf(pid int) (s state, alive bool) {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	if err != nil {
-		return -1
+		return s, false
 	}
-	// The line is "pid (name) state parent ...", and the name may hold anything.
+	// The line is "pid (name) state parent group session ...", and the name may hold anything.
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) < 2 || fields[0][0] == 'Z' {
-		return -1
+	if len(fields) < 4 || fields[0][0] == 'Z' {
+		return s, false
 	}
-	parent, _ := strconv.Atoi(string(fields[1]))
-	return parent
+	s.parent, _ = strconv.Atoi(string(fields[1]))
+	s.session, _ = strconv.Atoi(string(fields[3]))
+	s.suspended = fields[0][0] == 'T'
+	return s, true
 }
 
 func running(name string) (found []Program) {

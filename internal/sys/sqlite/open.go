@@ -37,6 +37,7 @@ type DB struct {
 // file is what the handles on one path share.
 type file struct {
 	path    string
+	opened  os.FileInfo
 	pool    *sql.DB
 	writer  chan struct{} // our own writers queue here, not in SQLite's sleeping busy handler
 	handles int
@@ -88,11 +89,18 @@ func share(path string) (_ *file, err error) {
 		}
 		pool.SetMaxOpenConns(connections)
 		pool.SetMaxIdleConns(connections)
-		f = &file{path: path, pool: pool, writer: make(chan struct{}, 1)}
+		opened, _ := os.Stat(path) // a file that has just gone is the same as no other
+		f = &file{path: path, opened: opened, pool: pool, writer: make(chan struct{}, 1)}
 		files.byPath[path] = f
 	}
 	f.handles++
 	return f, nil
+}
+
+// InPlace reports whether the database's path still leads to the file that was opened.
+func (db *DB) InPlace() bool {
+	now, err := os.Stat(db.path)
+	return err == nil && os.SameFile(db.opened, now)
 }
 
 // create makes the file at path if it is missing, and returns its real path.
