@@ -28,6 +28,7 @@ type Agent struct {
 	Note  string   // what it should know beyond that, such as why an earlier attempt failed
 	Files []string // what it owns while it holds its task
 	Done  bool     // it has finished its task, which may not have landed yet
+	Goals []Goal   // of a coordinator: those that are open, and any reached since the last was given
 
 	Worktree string
 	Branch   string // "" in a scratch worktree that is not its own
@@ -207,7 +208,8 @@ func (a Agent) MarshalJSON() ([]byte, error) {
 	}
 	files := append([]string{}, a.Files...)
 	return json.Marshal(map[string]any{
-		"id": a.Session, "agentName": a.Name, "capability": a.Role,
+		"goals": append([]Goal{}, a.Goals...),
+		"id":    a.Session, "agentName": a.Name, "capability": a.Role,
 		"parentAgent": orNull(a.Parent), "depth": a.Depth, "runId": orNull(a.Run),
 		"taskId": a.Task, "beadId": a.Task, "files": files, "fileScope": files,
 		"worktreePath": a.Worktree, "branchName": a.Branch, "target": a.Target,

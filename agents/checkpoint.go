@@ -30,6 +30,7 @@ type Checkpoint struct {
 	MulchDomains    []string `json:"mulchDomains"`
 	ActiveWorkers   []string `json:"activeWorkerIds"`
 	GroupID         string   `json:"taskGroupId"`
+	Goal            string   `json:"goal"` // of a coordinator, while it is open
 }
 
 // checkpointJSON is Checkpoint with the task id under its older name too.
@@ -66,6 +67,7 @@ func (c Checkpoint) String() string {
 	fmt.Fprintf(&list, "The checkpoint of %s, from %s:", c.AgentName, c.Timestamp)
 	for _, line := range [][2]string{
 		{"Task", c.TaskID},
+		{"Goal", c.Goal},
 		{"Branch", c.CurrentBranch},
 		{"Progress", c.ProgressSummary},
 		{"Still to do", c.PendingWork},

@@ -63,7 +63,7 @@ func (s *Slinger) writeOverlay(ctx context.Context, a agents.Agent) (overlay str
 
 func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Assignment, error) {
 	as := templates.Assignment{
-		Agent: a.Name, Role: a.Role, Parent: a.Parent, Depth: a.Depth,
+		Agent: a.Name, Role: a.Role, Parent: a.Parent, Depth: a.Depth, Goals: a.OpenGoals(),
 		TaskID: a.Task, SpecPath: a.Spec, Previous: a.Note,
 		Worktree: a.Worktree, Branch: a.Branch, Target: a.Target,
 		ReadOnly: a.ReadOnly, Files: a.Files, Shared: s.config.Merge.SharedFiles, Gate: s.config.Gate(),

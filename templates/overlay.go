@@ -12,6 +12,8 @@ type Assignment struct {
 	Parent string
 	Depth  int
 
+	Goals []string // a coordinator's, oldest first
+
 	TaskID      string
 	Title       string
 	Description string
@@ -36,6 +38,7 @@ func Overlay(a Assignment) string {
 	var out strings.Builder
 	out.WriteString("# Your assignment\n\n" + a.facts())
 	for _, section := range []struct{ heading, text string }{
+		{"Goal", strings.Join(a.Goals, "\n\n## Next goal\n\n")},
 		{"Task", a.Description},
 		{"The plan that it is part of", a.Context},
 		{"An earlier attempt", a.Previous},
