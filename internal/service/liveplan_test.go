@@ -390,3 +390,42 @@ func TestEveryFormIsLive(t *testing.T) {
 		})
 	}
 }
+
+func TestALandedRowThatIsOpenedAndChangedRunsAgain(t *testing.T) {
+	t.Parallel()
+	r := liveRun{rig.New(t)}
+	r.Write("plan.md", "- [ ] 1. Write\n  run: echo committed >> log\n")
+	r.Commit("Plan")
+	runAs := func(word string) {
+		r.Write("plan.md", "- [ ] 1. Write\n  run: echo "+word+" >> log\n")
+		r.Register("", board.RunSettings{})
+		r.finish()
+	}
+	runAs("first")
+	runAs("second")
+	equal(t, r.Read("log"), "first\nsecond\n")
+
+	// Git brings back the words that it has, and those ask for nothing new.
+	r.Git("stash")
+	contains(t, rig.Must(register(r.Rig, board.RunSettings{})), `"1. Write" is open, but has landed`, "task reopen t-3")
+	r.finish()
+	equal(t, r.Read("log"), "first\nsecond\n")
+
+	rig.Must(r.Editor.Reopen(r.Ctx, r.Caller, "t-3", ""))
+	r.Register("", board.RunSettings{})
+	r.finish()
+	equal(t, r.Read("log"), "first\nsecond\ncommitted\n")
+}
+
+func TestAPlanIsFollowedOnceItsStashIsApplied(t *testing.T) {
+	r := beginRun(t, thinkThenLog)
+	r.edit("# Work\n", "# Work\nA note.\n")
+	r.Git("stash")
+	r.Git("stash", "apply")
+	r.edit("[ ] 2.", "[~] 2.")
+	r.Holder("t-2").Finish("a", "")
+	r.Settle()
+	equal(t, r.stages(), "landed skipped")
+	contains(t, r.Read("plan.md"), "[x] 1.")
+	equal(t, needs(r.Rig), "")
+}

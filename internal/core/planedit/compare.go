@@ -147,13 +147,13 @@ func judgeFinished(e Edit) (Due, string) {
 
 // isOtherWork reports whether the row of a finished task asks for other work, and has
 // not just lost its tick. A stash or a reset can bring back older words along with
-// the empty box, so under a title of the task's it does only if the person has been
+// the empty box. Under a title of the task's, those do only if the person has been
 // told, or has switched branches, or nothing could land twice.
 func (k Known) isOtherWork(e Edit) bool {
 	if e.Now == nil || !e.Now.open() || sameWork(e.Was.Row, *e.Now) {
 		return false
 	}
-	return !e.Was.hasHadTitle(e.Now.Title) || e.Was.Asked || k.Switched || !e.Was.Card.Landed()
+	return !e.Was.Older || !e.Was.hasHadTitle(e.Now.Title) || e.Was.Asked || k.Switched || !e.Was.Card.Landed()
 }
 
 // movedTasks returns the waiting tasks that have another label, follow another one, or

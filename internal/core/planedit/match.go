@@ -159,3 +159,12 @@ func (k Known) Cleared(p plan.Plan) (cards []board.ID) {
 	}
 	return cards
 }
+
+// LostItsTick reports whether the row is open, though its task is done and is not to
+// be done again.
+func (e Edit) LostItsTick() bool { return e.Now != nil && e.Now.open() && !e.IsWork() }
+
+// IsIn reports whether another version of the plan has the row too.
+func (e Edit) IsIn(p plan.Plan) bool {
+	return slices.ContainsFunc(rowsOf(p), func(r Row) bool { return sameWork(r, *e.Now) })
+}

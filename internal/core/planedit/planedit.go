@@ -31,6 +31,8 @@ type Task struct {
 	Card board.Card
 	// Asked says that the person has been shown an edit of it that waits for them.
 	Asked bool
+	// Older says that its row is again as git had it when the task began.
+	Older bool
 }
 
 // Known is a plan as its run has it.

@@ -169,18 +169,20 @@ func TestWhichBoxesAreTicked(t *testing.T) {
 func TestWhatARerunDoesAgain(t *testing.T) {
 	for _, c := range []struct {
 		name, stages, now string
-		asked, again      bool
+		older, asked      bool
+		again             bool
 	}{
-		{"a lost tick", "lw", "[ ] 1. A>new|[ ] 2. B", false, false},
-		{"older words", "lw", "[ ] 1. A>old|[ ] 2. B", false, false},
-		{"an older title", "lw", "[ ] 1. First|[ ] 2. B", false, false},
-		{"another title", "lw", "[ ] 1. X|[ ] 2. B", false, true},
-		{"words that the person was asked about", "lw", "[ ] 1. A>newer|[ ] 2. B", true, true},
-		{"other words for what changed nothing", "nw", "[ ] 1. A>newer|[ ] 2. B", false, true},
+		{"a lost tick", "lw", "[ ] 1. A>new|[ ] 2. B", false, false, false},
+		{"newer words", "lw", "[ ] 1. A>newer|[ ] 2. B", false, false, true},
+		{"older words", "lw", "[ ] 1. A>old|[ ] 2. B", true, false, false},
+		{"an older title", "lw", "[ ] 1. First|[ ] 2. B", true, false, false},
+		{"another title", "lw", "[ ] 1. X|[ ] 2. B", true, false, true},
+		{"words that the person was asked about", "lw", "[ ] 1. A>old|[ ] 2. B", true, true, true},
+		{"other words for what changed nothing", "nw", "[ ] 1. A>old|[ ] 2. B", true, false, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			k := run("[ ] 1. A>new|[ ] 2. B", c.stages)
-			k.Tasks[0].Former, k.Tasks[0].Asked = []string{"First"}, c.asked
+			k.Tasks[0].Former, k.Tasks[0].Older, k.Tasks[0].Asked = []string{"First"}, c.older, c.asked
 			rows := Apply(k.Compare(parse(c.now)), OnRerun)
 			equal(t, rows[0].ID == 0, c.again)
 			equal(t, k.after(rows).Marks(parse(c.now))["1"], !c.again)

@@ -2,6 +2,7 @@ package planfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/core/planedit"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -149,13 +151,62 @@ func (f file) stashed(ctx context.Context, known []string) (stashed bool, harmle
 			return false, nil, err
 		}
 		if holds {
-			kept, err := f.repo.FileAt(ctx, entry, f.name)
-			current, _ := safefile.ReadLimited(f.path, plan.MaxSize) // one that cannot be read is not the same
-			if err != nil || !bytes.Equal(kept, current) {
+			applied, err := f.hasChangesOf(ctx, entry)
+			if err != nil || !applied {
 				return true, nil, err
 			}
 		}
 		harmless = append(harmless, entry)
 	}
 	return false, harmless, nil
+}
+
+// hasChangesOf reports whether a stash entry has been applied to the file, which may
+// have been merged or edited since: it has a line that only the entry brought.
+func (f file) hasChangesOf(ctx context.Context, entry string) (bool, error) {
+	kept, err := f.repo.FileAt(ctx, entry, f.name)
+	if err != nil {
+		return false, err
+	}
+	before, err := f.repo.FileAt(ctx, entry+"^", f.name)
+	if err != nil {
+		return false, err
+	}
+	current, _ := safefile.ReadLimited(f.path, plan.MaxSize) // one that cannot be read has none
+	stashed, base := lineCounts(kept), lineCounts(before)
+	for line, n := range lineCounts(current) {
+		if min(n, stashed[line]) > base[line] && line != "" {
+			return true, nil
+		}
+	}
+	return bytes.Equal(kept, current), nil
+}
+
+func lineCounts(data []byte) map[string]int {
+	counts := map[string]int{}
+	for line := range bytes.Lines(data) {
+		counts[string(bytes.TrimSpace(line))]++
+	}
+	return counts
+}
+
+// WithOlder returns known, told which of its landed tasks have their rows in current as
+// git had them when they began. A stash or a reset brings those back.
+func (p Plans) WithOlder(ctx context.Context, epic board.Card, known planedit.Known, current plan.Plan) (planedit.Known, error) {
+	known.Tasks = slices.Clone(known.Tasks)
+	for _, e := range known.Compare(current) {
+		if !e.Again || !e.Was.Card.Landed() || !filepath.IsLocal(epic.Run.Plan) {
+			continue
+		}
+		start, err := p.Board.StartOf(ctx, e.Was.Card.Lane.Branch)
+		if err != nil {
+			return known, err
+		}
+		data, err := p.repo().FileAt(ctx, cmp.Or(start, e.Was.Card.Lane.LandedSHA), epic.Run.Plan)
+		if err != nil {
+			return known, err
+		}
+		e.Was.Older = e.IsIn(plan.ParseAs(data, current.Form))
+	}
+	return known, nil
 }

@@ -44,6 +44,7 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, prog
 	if err != nil {
 		return epic, err
 	}
+	noteLostTicks(edits, missing, progress)
 	if len(missing) > 0 || slices.ContainsFunc(edits, planedit.Edit.IsWork) {
 		if err := s.checkReady(ctx, o, progress); err != nil {
 			return epic, err

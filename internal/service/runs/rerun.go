@@ -3,6 +3,8 @@ package runs
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
@@ -36,6 +38,9 @@ func (s *Service) LastRun(ctx context.Context, path string) (board.Card, []board
 func (s *Service) earlierRun(ctx context.Context, o Order) (board.Card, planedit.Known, error) {
 	epic, known, err := s.Lifecycle.Plans.Find(ctx, o.RunSettings.Plan)
 	if err != nil || epic.Run == nil {
+		return epic, known, err
+	}
+	if known, err = s.Lifecycle.Plans.WithOlder(ctx, epic, known, o.Plan); err != nil {
 		return epic, known, err
 	}
 	away, err := s.Lifecycle.Plans.Away(ctx, epic)
@@ -119,4 +124,22 @@ func (s *Service) warnOfTarget(ctx context.Context, known planedit.Known, from, 
 			}
 		}
 	}
+}
+
+// noteLostTicks says which open rows will not run, since the target has their work.
+func noteLostTicks(edits []planedit.Edit, missing []board.ID, note func(string, ...any)) {
+	var lost []planedit.Edit
+	for _, e := range edits {
+		if e.LostItsTick() && !slices.Contains(missing, e.Was.ID) {
+			lost = append(lost, e)
+		}
+	}
+	if len(lost) == 0 {
+		return
+	}
+	which := fmt.Sprintf("%q is open, but has landed", lost[0].Name())
+	if len(lost) > 1 {
+		which = fmt.Sprintf("%d open rows have landed, the first of them %q", len(lost), lost[0].Name())
+	}
+	note("%s. What has landed does not run again, unless you reopen it: overstory task reopen %s", which, lost[0].Was.ID)
 }
