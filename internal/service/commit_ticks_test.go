@@ -92,3 +92,18 @@ func TestCommitTicksIsSuggestedOnceForATrackedPlan(t *testing.T) {
 	equal(t, suggested(), true)
 	equal(t, suggested(), false)
 }
+
+func TestEachCommitOfARevertUnticksItsOwnRow(t *testing.T) {
+	r := beginRun(t, "- [ ] 1. A\n  run: touch a\n- [ ] 2. B\n  run: touch b\n", "run.commitTicks", "true")
+	r.finish()
+	rig.Must(r.Reverts.Revert(r.Ctx, r.Caller, rig.Must(r.Reverts.Plan(r.Ctx, r.Caller, "t-2")), "no"))
+	equal(t, r.boxes("main^")+r.boxes("main"), "x "+"  ")
+
+	// So to bring one back with git does not tick the other.
+	r.Git("revert", "--no-edit", "HEAD")
+	r.Register("", board.RunSettings{})
+	r.Settle()
+	report := rig.Must(r.Runs.WindUp(r.Ctx, "t-1"))
+	equal(t, r.OnMain("b"), true)
+	equal(t, report.Tasks[0].NoChange, false)
+}

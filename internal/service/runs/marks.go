@@ -20,7 +20,7 @@ type Marks struct {
 // addMarks marks the tasks that the run's agents have done.
 func (s *Service) addMarks(ctx context.Context, r *Report) (err error) {
 	for i, task := range r.Tasks {
-		if task.Stage != Landed || task.Card.Lane == nil {
+		if task.Stage != Landed || task.Card.Lane == nil || task.Card.Ticked() {
 			continue
 		}
 		if r.Tasks[i].Marks, err = s.marksOf(ctx, task.Card); err != nil {
