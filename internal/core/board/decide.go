@@ -37,7 +37,7 @@ func (t *tx) undecided(r *Request) {
 func (t *tx) decide(c *Card, r *Request, status RequestStatus, by DecidedBy, comment string) {
 	t.undecided(r)
 	r.Status, r.Wait, r.DecidedAt, r.DecidedBy = status, WaitNone, &t.now, by
-	r.DecisionComment = clip(cmp.Or(comment, r.DecisionComment), maxText)
+	r.DecisionComment = cmp.Or(comment, r.DecisionComment)
 	t.saveRequest(c, r)
 }
 

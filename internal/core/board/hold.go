@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -165,7 +166,7 @@ func (t *tx) release(c *Card, reason ReleaseReason, why string) {
 	if h.Epic != 0 && pausedBy != "" {
 		c.Paused = cmp.Or(c.Paused, pausedBy)
 		if pausedBy == PausedByProgram {
-			c.Parked = clip(cmp.Or(why, "its agent ended without finishing"), maxText)
+			c.Parked = Excerpt(cmp.Or(why, "its agent ended without finishing"), c.TaskID())
 		}
 	}
 	c.Status, c.Pending, c.Request = status, "", ""
@@ -199,9 +200,9 @@ func (s *Store) Park(ctx context.Context, a Actor, ref, reason string) (Card, er
 		if t.epic(c) != nil {
 			c.Paused = cmp.Or(c.Paused, PausedByProgram)
 		}
-		c.Parked = clip(t.filled("reason", reason), maxText)
+		c.Parked = Excerpt(t.filled("reason", reason), c.TaskID())
 		t.save(c)
-		t.comment(c, t.signed(clip("parked: "+c.Parked, maxText)))
+		t.comment(c, t.signed("parked: "+strings.TrimSpace(reason)))
 	})
 }
 

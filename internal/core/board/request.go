@@ -233,7 +233,9 @@ func (t *tx) checkRequest(c *Card, in RequestInput) Payload {
 			payload.Blocker = blocker.ID
 		}
 	}
-	t.text("comment", t.filled("comment", in.Comment))
+	if comment := t.filled("comment", in.Comment); in.Kind != RequestDone { // no work is turned away for a long summary
+		t.text("comment", comment)
+	}
 	t.need(len(in.Evidence) == 0 || len(in.Evidence) <= maxEvidence && json.Valid(in.Evidence), fault.Invalid, "evidence must be JSON of at most 1 MiB")
 	return payload
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/overstory-go/overstory/internal/base/scope"
-	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/suite"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -59,7 +58,7 @@ func (s *Service) evidenceFor(ctx context.Context, e merge.Entry) (Evidence, err
 
 // DoneRequest returns the request to finish on this evidence.
 func (e Evidence) DoneRequest(reason string, testFiles scope.Scope) board.RequestInput {
-	in := board.RequestInput{Kind: board.RequestDone, Comment: text.Clip(reason)}
+	in := board.RequestInput{Kind: board.RequestDone, Comment: reason}
 	if slices.ContainsFunc(e.Files, suite.Suite{Tests: testFiles}.Includes) {
 		in.Flags = append(in.Flags, board.FlagTestsOrBuildChanged)
 	}
