@@ -130,6 +130,29 @@ func TestARelayedCommandHasTheRightsOfItsAgent(t *testing.T) {
 	}
 }
 
+func TestAnAgentOnANodeWaitsForAFile(t *testing.T) {
+	c := newCluster(t)
+	bob := c.Sling(sling.Request{Name: "bob", Files: []string{"b"}})
+	ann := c.startAnn()
+	var said strings.Builder
+	testkit.Must(t, ann.run(&said, "scope", "request", "b", "--why", "It calls that"))
+	bob.Finish("b", "by bob")
+	rig.Must(c.Landing.Merge(c.Ctx, c.Caller, landing.Request{}))
+	for _, due := range rig.Must(c.Scopes.Due(c.Ctx)) {
+		testkit.Must(t, c.Scopes.Settle(c.Ctx, due))
+	}
+	testkit.Must(t, ann.run(&said, "hook", "user-prompt-submit"))
+	for _, want := range []string{"when the work of bob has landed", "You may now change b", "git merge main"} {
+		if !strings.Contains(said.String(), want) {
+			t.Errorf("ann was not told %q, but:\n%s", want, &said)
+		}
+	}
+	ann.onNode.Git("merge", "main")
+	if got := ann.onNode.Read("b"); got != "by bob" {
+		t.Errorf("the node has %q", got)
+	}
+}
+
 func TestMailIsReadOnlyOnceTheWorkerConfirmsIt(t *testing.T) {
 	c := newCluster(t)
 	ann := c.startAnn()

@@ -70,6 +70,7 @@ func (s *Store) GrantFiles(ctx context.Context, id string, paths []string) (Requ
 	return s.answerScope(ctx, Program(), id, func(t *tx, c *Card, r *Request) {
 		c.Paths = append([]string{}, paths...)
 		t.decide(c, r, RequestAccepted, cmp.Or(r.DecidedBy, DecidedByProgram), "")
+		t.note(c, "granted "+strings.Join(r.Wanted().Files, ", ")+": "+r.Comment)
 	})
 }
 

@@ -26,18 +26,23 @@ func (m *dashboard) actions() []action {
 	it, p := m.selected(), m.Project
 	agent := m.overview.Agent(it.agent)
 	runs := agent.Name != "" && agent.Running()
+	grant := func(ctx context.Context) outcome {
+		d, err := p.Review.Accept(ctx, p.Caller, it.request, "")
+		if err == nil && d.Landing != nil {
+			return landed(*d.Landing)
+		}
+		return outcome{"Accepted.", err}
+	}
+	accept := m.confirm("Accept "+it.request, grant)
+	if m.overview.AsksForFiles(it.request) { // nothing lands by it, so one key is enough
+		accept = func() tea.Cmd { return m.background(func(ctx context.Context) tea.Msg { return grant(ctx) }) }
+	}
 	return []action{
 		{"r", "reply", "answer the message", it.message != "", m.ask("Reply", func(ctx context.Context, text string) outcome {
 			sent, err := p.Messaging.Reply(ctx, p.Caller, it.message, "", text)
 			return outcome{cmp.Or(sent.Warning, "Sent."), err}
 		})},
-		{"a", "accept", "grant the request, which lands finished work", it.request != "", m.confirm("Accept "+it.request, func(ctx context.Context) outcome {
-			d, err := p.Review.Accept(ctx, p.Caller, it.request, "")
-			if err == nil && d.Landing != nil {
-				return landed(*d.Landing)
-			}
-			return outcome{"Accepted.", err}
-		})},
+		{"a", "accept", "grant the request, which lands finished work", it.request != "", accept},
 		{"x", "reject", "turn the request down, with a reason", it.request != "", m.ask("Reason to reject", func(ctx context.Context, text string) outcome {
 			_, err := p.Review.Reject(ctx, p.Caller, it.request, text)
 			return outcome{"Rejected.", err}

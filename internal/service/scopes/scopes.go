@@ -58,7 +58,8 @@ func (o Owners) Describe(r board.Request) string {
 	wanted := r.Wanted()
 	switch owners := o.InTheWayOf(r); {
 	case r.Wait == board.WaitOwner:
-		return fmt.Sprintf("it asks for %s (%s): %s", list(wanted.Files), wanted.Because, r.Comment)
+		because := strings.TrimPrefix(wanted.Because, list(wanted.Files)+" is ")
+		return fmt.Sprintf("it asks for %s (%s): %s", list(wanted.Files), because, r.Comment)
 	case r.Wait != board.WaitFiles:
 		return fmt.Sprintf("it asks for %s: %s", list(wanted.Files), r.Comment)
 	case len(owners) == 0:

@@ -33,3 +33,8 @@ func wantedFiles(s Snapshot) (needs []Need) {
 func (s Snapshot) willRead(name string) bool {
 	return s.isRunning(name) && (s.Agent(name).Phase != agents.Idle || s.inboxes[name].Count > 0)
 }
+
+// AsksForFiles reports whether a pending request is a scope request.
+func (s Snapshot) AsksForFiles(request string) bool {
+	return slices.ContainsFunc(s.scopeRequests, func(r board.Request) bool { return r.ID == request })
+}
