@@ -158,3 +158,19 @@ func TestBytecodeIsKeptOnlyOfInstalledPackages(t *testing.T) {
 	commit(p.Repo, "Change a dependency", files{"manifest": "new"})
 	equal(t, "bytecode", p.check(look).Output, "./"+sites+"/new/__pycache__/a.pyc")
 }
+
+func TestAGateHasAStashOfItsOwn(t *testing.T) {
+	p := newProject(t, merge.Options{}, nil)
+	p.Write("README.md", "private")
+	p.Git("stash", "-q")
+	theirs := p.Git("stash", "list", "--format=%H")
+	mentions(t, p.check("git stash; git stash pop; false").Output, "No stash entries found")
+	equal(t, "the stash", p.Git("stash", "list", "--format=%H"), theirs)
+}
+
+func TestAGateThatNamesTheCheckoutJudgesTheCommit(t *testing.T) {
+	p := newProject(t, merge.Options{}, files{"state": "good"})
+	p.gate = []string{"cd " + proc.Quote(p.Dir) + " && grep -q good state"}
+	p.enqueue(p.branch("harmless", files{"notes": ""}), p.branch("broken", files{"state": "bad"}))
+	p.land(merge.Landed, merge.GateFailed)
+}

@@ -20,19 +20,17 @@ const pythonVariable = "OVERSTORY_PYTHON"
 
 // forPython has every Python load sitecustomize.py as it starts. Only an interpreter
 // itself can tell what is installed in it, and a command may start any.
-func (r redirect) forPython(project layout.Layout, env proc.Env) (proc.Env, error) {
+func forPython(project layout.Layout, env proc.Env) (proc.Env, error) {
 	dir := filepath.Join(project.State, "python")
 	if err := install(filepath.Join(dir, "sitecustomize.py"), siteCustomize, 0o644); err != nil {
 		return nil, err
 	}
-	return prepend(env, "PYTHONPATH", dir).With(
-		pythonVariable+"="+dir, "OVERSTORY_REDIRECT_TO="+r.to, "OVERSTORY_REDIRECT_FROM="+strings.Join(r.from, listSeparator),
-	), nil
+	return prepend(env, "PYTHONPATH", dir).With(pythonVariable + "=" + dir), nil
 }
 
-// Command returns a shell command that keeps what For has put on PYTHONPATH, wherever
+// keepPythonPath returns a shell command that keeps what For has put on PYTHONPATH, wherever
 // the command sets that anew.
-func Command(command string) string {
+func keepPythonPath(command string) string {
 	if !strings.Contains(command, "PYTHONPATH=") {
 		return command
 	}

@@ -25,6 +25,12 @@ const (
 	toolVariables = "PATH VIRTUAL_ENV UV_PROJECT_ENVIRONMENT LD_LIBRARY_PATH DYLD_LIBRARY_PATH"
 )
 
+// The variables that tell Command and sitecustomize.py of the redirect.
+const (
+	toVariable   = "OVERSTORY_REDIRECT_TO"
+	fromVariable = "OVERSTORY_REDIRECT_FROM"
+)
+
 // For returns env for a program that runs in the project's worktree at dir.
 func For(project layout.Layout, dir string, env proc.Env) (proc.Env, error) {
 	r := newRedirect(project, dir)
@@ -40,12 +46,19 @@ func For(project layout.Layout, dir string, env proc.Env) (proc.Env, error) {
 	if work := env.Get("GOWORK"); filepath.IsAbs(work) && (!isUnder(r.to, work) || !safefile.Exists(work)) {
 		env = env.Without("GOWORK")
 	}
+	if r.to != project.Root {
+		env = withOwnCargoOutput(env)
+	}
 	// Git would walk up from a worktree that has been deleted, or from a folder that it
 	// links to, and find the person's repository.
 	for _, ceiling := range []string{filepath.Dir(r.to), project.Path()} {
 		env = prepend(env, "GIT_CEILING_DIRECTORIES", ceiling)
 	}
-	return r.forPython(project, env)
+	env, err := withOwnStash(project, env)
+	if err != nil {
+		return nil, err
+	}
+	return forPython(project, env.With(toVariable+"="+r.to, fromVariable+"="+strings.Join(r.from, listSeparator)))
 }
 
 // redirect maps the paths in a repository's other checkouts to those in one.

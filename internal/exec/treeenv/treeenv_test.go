@@ -48,10 +48,8 @@ func (p place) env(entries ...string) proc.Env {
 // shell runs a script as an agent would, and returns all that it prints.
 func (p place) shell(script string) string {
 	p.T.Helper()
-	bin := filepath.Join(p.project.State, "bin")
-	testkit.Must(p.T, treeenv.InstallGit(bin))
 	cmd, out := proc.Shell(p.tree.Dir, script), new(strings.Builder)
-	cmd.Env = p.env("PATH=" + bin + ":" + os.Getenv("PATH"))
+	cmd.Env = p.env()
 	_ = cmd.Log(p.T.Context(), out) // the output says how it went
 	return strings.TrimSpace(out.String())
 }
@@ -73,13 +71,30 @@ func TestVariablesLeadIntoTheWorktree(t *testing.T) {
 		{"NODE_PATH", "ROOT/node_modules:/opt/lib:lib", "TREE/node_modules:/opt/lib:lib"},
 		{"NODE_PATH", "ROOT:ROOT-two:OTHER/lib:TREE/lib", "TREE:ROOT-two:TREE/lib:TREE/lib"},
 		{"PYTHONPATH", "ROOT/src", "ROOT/.git/overstory/python:TREE/src"},
-		{"PATH", "ROOT/bin:ROOT/.venv/bin:ROOT/.git:/bin", "TREE/bin:ROOT/.venv/bin:ROOT/.git:/bin"},
+		{"PATH", "ROOT/bin:ROOT/.venv/bin:ROOT/.git:/bin", "ROOT/.git/overstory/bin:TREE/bin:ROOT/.venv/bin:ROOT/.git:/bin"},
 		{"GOWORK", "ROOT/go.work", ""},
 		{"GOWORK", "ROOT/ours/go.work", "TREE/ours/go.work"},
 		{"GOWORK", "ROOT/../go.work", ""},
 		{"GOWORK", "off", "off"},
+		{"CARGO_TARGET_DIR", "/shared", ""},
+		{"CARGO_TARGET_DIR", "out", "out"},
 	} {
 		equal(t, p.env(c.name+"="+fill(c.value)).Get(c.name), fill(c.want))
+	}
+}
+
+func TestCargoBuildsInTheWorktree(t *testing.T) {
+	p := newPlace(t)
+	path := "PATH=" + testkit.Conda(t, "rust=1.96.0") + ":" + os.Getenv("PATH")
+	p.tree.Write("Cargo.toml", "[package]\nname = 'a'\n[workspace]\n")
+	p.tree.Write("src/lib.rs", "")
+	p.Write("cargo/config.toml", "[build]\ntarget-dir = '/shared'\n")
+	for _, sharing := range []string{"CARGO_TARGET_DIR=/shared", "CARGO_HOME=" + p.Dir + "/cargo"} {
+		cmd := proc.Shell(p.tree.Dir, `cargo metadata --offline --no-deps --format-version 1 | grep -o '"target_directory":"[^"]*'`)
+		cmd.Env = p.env(path, sharing)
+		out, err := cmd.Output(t.Context())
+		testkit.Must(t, err)
+		equal(t, string(out), `"target_directory":"`+p.tree.Dir+"/target\n")
 	}
 }
 
@@ -87,9 +102,27 @@ func TestCommandKeepsTheRedirectOnPythonPath(t *testing.T) {
 	p := newPlace(t)
 	const show = `sh -c 'echo "$PYTHONPATH"'`
 	for _, command := range []string{"PYTHONPATH=. " + show, "export PYTHONPATH='.'; " + show, "true && env A=b PYTHONPATH=. " + show} {
-		equal(t, p.shell(treeenv.Command(command)), ".:"+filepath.Join(p.project.State, "python"))
+		equal(t, p.shell(treeenv.Command(command, p.env())), ".:"+filepath.Join(p.project.State, "python"))
 	}
-	equal(t, p.shell(treeenv.Command("echo PYTHONPATH=. 'PYTHONPATH=.'")), "PYTHONPATH=. PYTHONPATH=.")
+	equal(t, p.shell(treeenv.Command("echo PYTHONPATH=. 'PYTHONPATH=.'", p.env())), "PYTHONPATH=. PYTHONPATH=.")
+}
+
+func TestPathsInACommandLeadIntoTheWorktree(t *testing.T) {
+	p := newPlace(t)
+	p.Write(".env", "")
+	env := p.env("HOME="+filepath.Dir(p.Dir), "PROJECT="+p.Dir)
+	fill := strings.NewReplacer("ROOT", proc.Quote(p.Dir), "NAME", proc.Quote(filepath.Base(p.Dir)),
+		"--in=TREE", proc.Quote("--in="+p.tree.Dir), "TREE/README.md", proc.Quote(p.tree.Dir+"/README.md"), "TREE", proc.Quote(p.tree.Dir)).Replace
+	for command, want := range map[string]string{
+		"cd ROOT && make":                    "cd TREE && make",
+		`cd ~/NAME; sh "$PROJECT/README.md"`: "cd TREE; sh TREE/README.md",
+		"D=ROOT lint --in=ROOT/ $D $(pwd)":   "D=TREE lint --in=TREE $D $(pwd)",
+	} {
+		equal(t, treeenv.Command(fill(command), env), fill(want))
+	}
+	for _, command := range []string{". ROOT/.env", "cp ROOT/README.md old", "git -C ROOT log", "date >> ROOT/README.md", "ls ROOT-two / TREE/ *"} {
+		equal(t, treeenv.Command(fill(command), env), fill(command))
+	}
 }
 
 func TestGitDoesNotWalkUpIntoTheCheckout(t *testing.T) {

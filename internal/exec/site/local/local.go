@@ -122,7 +122,7 @@ func (s Site) environment(a agents.Agent) (env proc.Env, model string, err error
 	), model, nil
 }
 
-// linkProgram returns a folder that holds this program and the agents' git. Its
+// linkProgram returns a folder that holds this program. Its
 // own folder would not do on a PATH: that may shadow the person's other tools.
 func (s Site) linkProgram() (string, error) {
 	bin := filepath.Join(s.Layout.State, "bin")
@@ -142,7 +142,7 @@ func (s Site) linkProgram() (string, error) {
 			return "", err
 		}
 	}
-	return bin, treeenv.InstallGit(bin)
+	return bin, nil
 }
 
 // Alive reports whether the named agent's pane exists at this moment.
