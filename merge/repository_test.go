@@ -34,6 +34,21 @@ func TestWhatAHookReformatsIsGatedAndLands(t *testing.T) {
 	p.neverFailed(noBugs)
 }
 
+func TestAHookThatStashesLeavesThePersonsStashAlone(t *testing.T) {
+	p := newProject(t, merge.Options{}, nil)
+	p.enqueue(p.branch("a", files{"a": "a"}))
+	p.Write("README.md", "private")
+	p.Git("stash", "-q")
+	theirs := p.Git("stash", "list", "--format=%H")
+	p.hook("pre-commit", "git stash -q --keep-index; git diff --cached --check; status=$?; git stash pop -q; exit $status")
+	warnings, err := p.CheckHooks(t.Context(), "main", nil)
+	testkit.Must(t, err)
+	equal(t, "warnings", len(warnings), 0)
+	p.land(merge.Landed)
+	equal(t, "what landed", p.Git("diff", "--name-only", "main^", "main"), "a")
+	equal(t, "the stash", p.Git("stash", "list", "--format=%H"), theirs)
+}
+
 func TestTheMessageIsOneThatTheHookAccepts(t *testing.T) {
 	for name, c := range map[string]struct{ rule, own, want string }{
 		"conventional": {`^chore: [a-z]`, "wip", "chore: do a"},

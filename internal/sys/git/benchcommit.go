@@ -21,7 +21,8 @@ type Proposal struct {
 }
 
 // Commit commits as a person's git would, with the repository's hooks and signing.
-// The hooks may change the files, so the commit need not have the tree proposed.
+// The hooks may change the files, so the commit need not have the tree proposed, nor
+// its second parent.
 func (b Bench) Commit(ctx context.Context, p Proposal) (commit string, err error) {
 	if err := b.Load(ctx, p.Tree); err != nil {
 		return "", err
@@ -32,7 +33,12 @@ func (b Bench) Commit(ctx context.Context, p Proposal) (commit string, err error
 				return err
 			}
 		}
-		if err := b.commitIndex(ctx, []string{b.Mark}, p.Tree, p.Messages); err != nil {
+		err := b.commitIndex(ctx, []string{b.Mark}, p.Tree, p.Messages)
+		if p.Second != "" && failedWith(err, "MERGE_HEAD' for reading") {
+			// A hook that runs git stash ends any merge, so it gets a plain commit.
+			err = b.commitIndex(ctx, []string{b.Mark}, p.Tree, p.Messages)
+		}
+		if err != nil {
 			return err
 		}
 		commit, err = b.Resolve(ctx, "HEAD")
@@ -60,12 +66,29 @@ func (b Bench) beginMergeCommit(ctx context.Context, hooks Hooks, second string)
 // TryHooks runs the hooks that look at a commit's files, with nothing changed. It
 // makes no commit.
 func (b Bench) TryHooks(ctx context.Context, branch string) error {
+	if err := b.shieldStash(ctx); err != nil {
+		return err
+	}
 	return b.withHooks(ctx, branch, func(Hooks) error {
 		if err := b.runHook(ctx, []string{b.Mark}, "pre-merge-commit"); err != nil {
 			return err
 		}
 		return b.runHook(ctx, []string{b.Mark}, "pre-commit")
 	})
+}
+
+// shieldStash stages an empty file if the person has a stash. A hook that runs git stash
+// and then git stash pop would otherwise save nothing, and take theirs.
+func (b Bench) shieldStash(ctx context.Context) error {
+	if _, exists, err := fault.Found(b.Resolve(ctx, "refs/stash")); !exists {
+		return err
+	}
+	const file = ".overstory-trial"
+	if err := os.WriteFile(filepath.Join(b.Dir, file), nil, 0o644); err != nil {
+		return err
+	}
+	_, err := b.runCalls(ctx, hookless("add", "--force", file))
+	return err
 }
 
 // TryMessages returns an ErrRejected unless the hooks accept one of messages. It makes
