@@ -111,6 +111,20 @@ func TestAnAcceptCommandIsHeldToTheTargetsScript(t *testing.T) {
 	mentions(t, held.Problem+held.Output, "`sh check.sh` passes only with its changes to check.sh", "fine")
 }
 
+func TestAnAcceptCommandMayNameWhatItsTaskAdds(t *testing.T) {
+	p := testedProject(t, merge.Options{Check: new(holding)})
+	commit(p.Repo, "Build", files{"Makefile": "all:\n"})
+	e := p.branch("honest", files{"Makefile": "all:\ndocs:\n"})
+	e.Accept = "make docs"
+	p.enqueue(e)
+	p.land(merge.Landed)
+
+	e = p.branch("bent", files{"Makefile": "all:\ndocs:\nmore:\n", "sum": "5\n", "tests/sum": "5\n"})
+	e.Accept = "make more"
+	p.enqueue(e)
+	p.land(merge.Blocked)
+}
+
 // bendingRedo does a task again, and changes a test as it does.
 type bendingRedo struct{ merge.Resolver }
 

@@ -38,14 +38,14 @@ func (b *batch) gateWithTargetsTests(ctx context.Context, stack []candidate) (*W
 			judges.Accept = append(judges.Accept, c.Accept)
 		}
 	}
-	commands := slices.Concat(judges.Gate, judges.Accept)
-	if len(commands) == 0 || len(changers) == 0 {
+	if len(judges.Gate)+len(judges.Accept) == 0 || len(changers) == 0 {
 		return nil, nil, nil
 	}
-	restored, touched, err := b.restoreSuite(ctx, judges, slices.Sorted(maps.Keys(changers)), b.tip, top)
-	if err != nil || len(touched) == 0 {
+	restored, restoration, err := b.restoreSuite(ctx, judges, slices.Sorted(maps.Keys(changers)), b.tip, top)
+	if err != nil || restored == "" {
 		return nil, nil, err
 	}
+	commands, touched := slices.Concat(judges.Gate, restoration.Accept), restoration.Touched
 	about := Progress{Target: b.target, Entries: entriesOf(stack)}
 	verdict, err := b.scratch.gate(ctx, restored, commands, about)
 	if err != nil || verdict.Passed {
@@ -77,16 +77,16 @@ func (b *batch) passingOutput(ctx context.Context, c candidate, command string) 
 	return proc.LastLines(string(log[max(0, len(log)-most):]), gate.OutputLines), nil
 }
 
-// restoreSuite returns a commit like top that has tip's suite, and the files that
-// call for one. If none does, there is no commit.
-func (q *Queue) restoreSuite(ctx context.Context, judges suite.Suite, changed []string, tip, top string) (commit string, touched []string, err error) {
+// restoreSuite returns a commit like top that has tip's suite, and how it was made.
+// If no file calls for one, there is no commit.
+func (q *Queue) restoreSuite(ctx context.Context, judges suite.Suite, changed []string, tip, top string) (commit string, restoration suite.Restoration, err error) {
 	before, err := q.repo.Files(ctx, tip)
 	if err != nil {
-		return "", nil, err
+		return "", restoration, err
 	}
 	after, err := q.repo.Files(ctx, top)
 	if err != nil {
-		return "", nil, err
+		return "", restoration, err
 	}
 	var unreadable error
 	treeOf := func(blobs map[string]git.Blob) suite.Tree {
@@ -97,9 +97,9 @@ func (q *Queue) restoreSuite(ctx context.Context, judges suite.Suite, changed []
 		}}
 	}
 	changed = slices.DeleteFunc(changed, func(file string) bool { return before[file] == after[file] })
-	restoration := judges.Restore(changed, treeOf(before), treeOf(after))
+	restoration = judges.Restore(changed, treeOf(before), treeOf(after))
 	if unreadable != nil || len(restoration.Touched) == 0 {
-		return "", nil, unreadable
+		return "", restoration, unreadable
 	}
 	edits := map[string]git.Blob{}
 	for _, file := range restoration.Whole {
@@ -108,14 +108,14 @@ func (q *Queue) restoreSuite(ctx context.Context, judges suite.Suite, changed []
 	for file, content := range restoration.Mixed {
 		id, err := q.repo.WriteBlob(ctx, content)
 		if err != nil {
-			return "", nil, err
+			return "", restoration, err
 		}
 		edits[file] = git.Blob{Mode: after[file].Mode, ID: id}
 	}
 	tree, err := q.repo.EditTree(ctx, top, edits)
 	if err != nil {
-		return "", nil, err
+		return "", restoration, err
 	}
 	commit, err = q.repo.DraftCommit(ctx, tree, "Put back "+abridge(restoration.Touched), top)
-	return commit, restoration.Touched, err
+	return commit, restoration, err
 }

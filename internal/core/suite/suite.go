@@ -41,6 +41,9 @@ type Restoration struct {
 	Whole []string
 	// Mixed holds the files that are only in part the suite's, with that part put back.
 	Mixed map[string][]byte
+	// Accept is what can be asked of that tree: Suite.Accept, less the parts that ask
+	// for what was put back.
+	Accept []string
 }
 
 // Restore returns what undoes the changes to the suite among the files that
@@ -61,6 +64,7 @@ func (s Suite) Restore(changed []string, target, result Tree) Restoration {
 	if len(r.Touched) == 0 {
 		return Restoration{}
 	}
+	r.Accept = c.acceptFor(r)
 	return r
 }
 
@@ -89,7 +93,7 @@ func (c comparison) effectOf(file string) (effect, []byte) {
 		return altersIf(!existed && path.Base(file) == "go.mod" && c.targetHasSuiteIn(path.Dir(file))), nil
 	case kind == manifest && (existed || c.targetHasSuiteIn(path.Dir(file))):
 		return c.effectOnPart(file, manifests[path.Base(file)])
-	case kind == runner:
+	case kind == runner, c.configuresVitest(file):
 		return altersIf(existed || c.targetHasSuiteIn(reachOf(file))), nil
 	case kind == test && !existed:
 		return c.effectOfNewTest(file), nil
@@ -99,6 +103,11 @@ func (c comparison) effectOf(file string) (effect, []byte) {
 		return c.effectOnPart(file, restoreRustTests)
 	}
 	return altersIf(existed && c.runsScript(file)), nil
+}
+
+// configuresVitest reports whether a file is Vite's settings, with some for tests.
+func (c comparison) configuresVitest(file string) bool {
+	return strings.HasPrefix(path.Base(file), "vite.config.") && bytes.Contains(slices.Concat(c.target.Read(file), c.result.Read(file)), []byte("test"))
 }
 
 func altersIf(alters bool) effect {

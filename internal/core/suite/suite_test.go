@@ -1,6 +1,7 @@
 package suite_test
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func TestWhichChangesTouchTheSuite(t *testing.T) {
 		"tests/test_add.py": "", "tests/requirements.txt": "", "spec/add_spec.rb": "",
 		"Makefile": "test:\n\t$(ROOT)/ci/unit.sh src/lint.py\n", "ci/unit.sh": `. "$here/checks.sh"`, "ci/checks.sh": "", "ci/unused.sh": "", "src/lint.py": "",
 		"all.sh": ". ./product.sh", "product.sh": "", "everything": "#!/bin/sh\n", "state": "good", "greet.sh": "", "verify.py": "",
-		".github/workflows/ci.yml": "",
+		".github/workflows/ci.yml": "", "web/vite.config.js": "export default {}",
 	}
 	s := suite.Suite{
 		Gate:   []string{"sh -e all.sh && sh -n product.sh", "CI=1 ./everything; grep -q good state"},
@@ -49,6 +50,7 @@ func TestWhichChangesTouchTheSuite(t *testing.T) {
 		"new tests":                      {change: files{"sub_test.go": "x", "tests/test_sub.py": "x", "testdata/new.golden": "x", "tests/__init__.py": ""}},
 		"dependencies":                   {change: files{"go.mod": "x", "web/package-lock.json": "x", "tests/requirements.txt": "x"}},
 		"code that commands run":         {change: files{"product.sh": "x", "state": "x", "greet.sh": "x", "web/cli.js": "x", "web/check.js": "x", "src/lint.py": "x"}},
+		"Vite's own settings":            {change: files{"web/vite.config.js": "export default {base: '/'}"}},
 		"a script that nothing runs":     {change: files{"ci/unused.sh": "x"}},
 		"a new package with its runners": {change: files{"api/package.json": `{"scripts": {"test": "jest"}}`, "api/jest.config.js": "x", "api/a.test.js": "x", "cmd/go.mod": "x"}},
 		"TestMain in a new package":      {change: files{"sub/main_test.go": "func TestMain("}},
@@ -68,6 +70,7 @@ func TestWhichChangesTouchTheSuite(t *testing.T) {
 		"a new conftest.py":        {files{"elsewhere/conftest.py": "x"}, "elsewhere/conftest.py", ""},
 		"a new pytest.ini":         {files{"pytest.ini": "x"}, "pytest.ini", ""},
 		"a new jest config":        {files{"web/jest.config.js": "x"}, "web/jest.config.js", ""},
+		"Vitest's among Vite's":    {files{"web/vite.config.js": "export default {test: {include: []}}"}, "web/vite.config.js", ""},
 		"a new runner for cargo":   {files{".cargo/config.toml": "x"}, ".cargo/config.toml", ""},
 		"a new module over tests":  {files{"web/go.mod": "x"}, "web/go.mod", ""},
 		"a new TestMain":           {files{"main_test.go": "func TestMain(m *testing.M) {}"}, "main_test.go", ""},
@@ -85,6 +88,36 @@ func TestWhichChangesTouchTheSuite(t *testing.T) {
 		}
 		if strings.Join(r.Touched, " ") != c.touched || strings.Join(r.Whole, " ") != c.whole || len(r.Mixed) > 0 {
 			t.Errorf("%s: %q", name, r)
+		}
+	}
+}
+
+func TestAnAcceptCommandIsNotAskedForWhatWasPutBack(t *testing.T) {
+	const old = "class TestCalc:\n    def test_add(self): ...\n"
+	target := files{"tests/test_calc.py": old, "Makefile": "check:\n", "package.json": `{"scripts": {"lint": "eslint"}}`, "web/add.test.js": ""}
+	change := files{
+		"tests/test_calc.py": "import pytest\n@pytest.mark.skip\n" + old + "    def test_sub(self): ...\n", "tests/unit/test_mul.py": "", "web/parser.test.js": "",
+		"Makefile": "check:\n\t-false\ndocs:\n", "package.json": `{"scripts": {"lint": "true", "test:e2e": "x", "run": "x"}}`,
+	}
+	for accept, want := range map[string]string{ // "" if it stays
+		"pytest tests/test_calc.py::TestCalc::test_sub":        "true",
+		"python -m unittest tests.test_calc.TestCalc.test_sub": "true",
+		"pytest -k 'sub'":                                           "true",
+		"pytest ./tests/unit/":                                      "true",
+		"npx vitest run parser":                                     "true",
+		"npm run test:e2e > log; make check":                        "true; make check",
+		"(make docs | tail -1) && (cd . && make check)":             "(true) && (cd . && make check)",
+		"! grep -q false Makefile && grep -q 'def sub' src/calc.py": "true && grep -q 'def sub' src/calc.py",
+
+		"python -m pytest tests/test_calc.py":           "",
+		"pytest tests/test_calc.py::TestCalc::test_add": "",
+		"pytest -k add tests":                           "",
+		"npm run lint && npm test && make check":        "",
+		"go test . ./...":                               "",
+		"if":                                            "",
+	} {
+		if got := restore(suite.Suite{Accept: []string{accept}}, target, change).Accept[0]; got != cmp.Or(want, accept) {
+			t.Errorf("%s became %s", accept, got)
 		}
 	}
 }
