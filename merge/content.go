@@ -37,6 +37,7 @@ func (q *Queue) checkContent(ctx context.Context, c candidate, edits []git.Edit)
 			c.Description += "\n" + note.Message
 		}
 	}
+	edits = withoutMoves(edits)
 	for _, find := range []func(context.Context, candidate, []git.Edit) ([]flaw, error){q.hugeFiles, q.strayLinks, q.strayText} {
 		flaws, err := find(ctx, c, edits)
 		if err != nil {
@@ -53,6 +54,16 @@ func (q *Queue) checkContent(ctx context.Context, c candidate, edits []git.Edit)
 			Hint("mend that and commit. If it is meant, the task has to name it, or without a task a commit's message").About(files...)
 	}
 	return nil
+}
+
+// withoutMoves returns the edits that bring in a content which none of them takes away,
+// and all links, since where one leads may depend on where it is.
+func withoutMoves(edits []git.Edit) []git.Edit {
+	had := map[string]bool{}
+	for _, edit := range edits {
+		had[edit.Old.ID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(edits), func(edit git.Edit) bool { return edit.New.Regular() && had[edit.New.ID] })
 }
 
 func (q *Queue) hugeFiles(ctx context.Context, c candidate, edits []git.Edit) (flaws []flaw, err error) {
@@ -72,11 +83,16 @@ func (q *Queue) strayLinks(ctx context.Context, c candidate, edits []git.Edit) (
 		if err != nil {
 			return nil, err
 		}
-		if leadsOut := path.IsAbs(to) || !filepath.IsLocal(path.Join(path.Dir(edit.Path), to)); leadsOut && !c.mentions(to) {
+		moved := func(other git.Edit) bool { return other.Old == edit.New && leadsOut(other.Path, to) }
+		if leadsOut(edit.Path, to) && !c.mentions(to) && !slices.ContainsFunc(edits, moved) {
 			flaws = append(flaws, flaw{edit.Path, "links to " + to + ", which no other clone has"})
 		}
 	}
 	return flaws, nil
+}
+
+func leadsOut(link, to string) bool {
+	return path.IsAbs(to) || !filepath.IsLocal(path.Join(path.Dir(link), to))
 }
 
 // strayText finds conflict markers and paths of this machine.
@@ -91,7 +107,7 @@ func (q *Queue) strayText(ctx context.Context, c candidate, edits []git.Edit) (f
 		return nil, err
 	}
 	for _, edit := range suspects {
-		if !slices.Contains(edits, edit) { // it is left out
+		if !slices.Contains(edits, edit) { // it is left out, or only moved
 			continue
 		}
 		file, err := q.versions(ctx, git.Clash{Ours: edit.Old, Theirs: edit.New})
@@ -146,7 +162,7 @@ func (q *Queue) historyIsFit(ctx context.Context, c candidate) (bool, error) {
 	if len(q.filesOutOfScope(c.Entry, scope.Scope(c.Omit).Outside(pathsOf(edits)))) > 0 {
 		return false, nil
 	}
-	huge, err := q.hugeFiles(ctx, c, edits)
+	huge, err := q.hugeFiles(ctx, c, withoutMoves(edits))
 	return len(huge) == 0, err
 }
 
@@ -164,5 +180,5 @@ func (e Entry) names(file string) bool { return slices.Contains(e.Scope, file) |
 // mentions reports whether the text of an entry's task has a name or a word, whole.
 func (e Entry) mentions(name string) bool {
 	whole := regexp.MustCompile(`(?i)(^|[^\w./-])` + regexp.QuoteMeta(strings.ToValidUTF8(name, "\uFFFD")) + `\.?($|[^\w./-])`)
-	return whole.MatchString(e.Title + "\n" + e.Description)
+	return whole.MatchString(e.Title + "\n" + e.Description + "\n" + e.Script)
 }

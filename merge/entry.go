@@ -53,6 +53,8 @@ type Entry struct {
 	// Scripted says that a command made the change. What it writes when it is run
 	// again is what it would have written had it come last, whatever that replaces.
 	Scripted bool `json:"scripted,omitempty"`
+	// Script is that command. What it names counts as named by the task.
+	Script string `json:"script,omitempty"`
 
 	Files     []string `json:"filesModified"`
 	Scope     []string `json:"scope,omitzero"`      // files, folders and globs that it may change; nil is anything

@@ -175,10 +175,17 @@ func (q *Queue) borrowedRefs(ctx context.Context, c candidate, moves []git.Move,
 	const most = 500 // for one command line; the oldest are in every ref that has the others
 	refs, err := q.repo.RefsBetween(ctx, taken[max(0, len(taken)-most):], made[max(0, len(made)-most):])
 	delete(refs, git.Branch(c.Branch))
-	if slices.ContainsFunc(slices.Collect(maps.Keys(refs)), func(ref string) bool { return c.mentions(shortName(ref)) }) {
+	if slices.ContainsFunc(slices.Collect(maps.Keys(refs)), c.namesRef) {
 		return nil, err
 	}
 	return refs, err
+}
+
+// namesRef reports whether an entry's task names a ref. A remote's branch may be named as
+// git pull takes it.
+func (e Entry) namesRef(ref string) bool {
+	name := shortName(ref)
+	return e.mentions(name) || strings.HasPrefix(ref, "refs/remotes/") && e.mentions(strings.Replace(name, "/", " ", 1))
 }
 
 // shortName returns a ref as people write it.

@@ -210,6 +210,37 @@ func TestWhatNobodyMeansToCommitIsRefused(t *testing.T) {
 	}
 }
 
+func TestWhatTheTargetHasAlreadyMayBeMoved(t *testing.T) {
+	p := newProject(t, merge.Options{}, files{"old/sample": "<<<<<<< a\n=======\n>>>>>>> b\n"})
+	p.sh(`head -c 52428801 /dev/zero > old/dump; ln -s /etc/hosts old/hosts; ln -s ../README.md old/readme; git add old; git commit -qm Old`)
+	e := p.begin(`agent 'git mv old new; git commit -qm Move'`)
+	_, err := p.Verify(t.Context(), e)
+	testkit.Must(t, err)
+
+	p.sh(verbs + `agent 'git mv new/readme .; git commit -qm Move'`)
+	_, err = p.Verify(t.Context(), e)
+	equal(t, "the links that now lead out", strings.Join(fault.RefsOf(err), " "), "readme")
+}
+
+func TestWhatACommandNamesIsNamedByItsTask(t *testing.T) {
+	for command, before := range map[string]string{
+		"git merge -q --no-edit wip":                     "",
+		"git pull -q --no-rebase origin wip":             "git clone -q --bare . ../origin; git remote add origin ../origin; git branch -qD wip",
+		"ln -s /etc/hosts h; git add h; git commit -qmL": "",
+	} {
+		t.Run(command, func(t *testing.T) {
+			p := newProject(t, merge.Options{}, nil)
+			p.sh(verbs + `git switch -qc wip; put one 1; git switch -q main; ` + before)
+			e := p.begin("agent " + proc.Quote(command))
+			_, err := p.Verify(t.Context(), e)
+			equal(t, "it is refused unnamed", fault.Refused(err), true)
+			e.Script = command
+			p.enqueue(e)
+			p.land(merge.Landed)
+		})
+	}
+}
+
 func TestAnAcceptCommandRunsEvenIfNothingChanges(t *testing.T) {
 	p := newProject(t, merge.Options{}, nil)
 	e := p.begin("true")

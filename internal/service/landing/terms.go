@@ -22,7 +22,7 @@ func (s *Service) EntryFor(ctx context.Context, a agents.Agent, card board.Card)
 	generated := append(s.Trees.Generated(ctx, a.Worktree), s.GeneratedOnNode(a.Name)...)
 	e := merge.Entry{
 		Branch: a.Branch, Target: a.Target, Start: start, Task: a.Task, Agent: a.Name,
-		Title: card.Title, Description: card.Desc, Request: card.Request, Scripted: a.Command != "",
+		Title: card.Title, Description: card.Desc, Request: card.Request, Scripted: a.Command != "", Script: a.Command,
 		Auto: s.Config.Merge.Auto, Omit: s.Omitted(),
 		Forbidden: generated, Denied: append(s.Guard.DeniedPaths(a), scope.Scope(s.Config.Worktrees.Copy).Inside(generated)...),
 	}

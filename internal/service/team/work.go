@@ -71,7 +71,9 @@ func (s *Service) Diff(ctx context.Context, name string, stat bool) (string, err
 	if err != nil {
 		return "", err
 	}
-	base, err := s.Queue.Base(ctx, merge.Entry{Branch: a.Branch, Head: work, Target: a.Target, Start: start, Task: a.Task, Title: card.Title, Description: card.Desc})
+	base, err := s.Queue.Base(ctx, merge.Entry{
+		Branch: a.Branch, Head: work, Target: a.Target, Start: start, Task: a.Task, Title: card.Title, Description: card.Desc, Script: a.Command,
+	})
 	if err != nil {
 		return "", err
 	}
