@@ -111,23 +111,3 @@ func (s *Store) LaneHold(ctx context.Context, branch string) (c Card, h Hold, er
 	})
 	return c, h, err
 }
-
-// LaneCommits are the commits that the board knows of on the targets.
-type LaneCommits struct {
-	Landed   map[string]bool
-	Reverted map[string]int // each revert's last commit, and how many landings it took
-}
-
-// LaneCommits returns the landings and reverts of all attempts.
-func (s *Store) LaneCommits(ctx context.Context) (LaneCommits, error) {
-	return view(ctx, s, func(t *tx) LaneCommits {
-		commits := LaneCommits{map[string]bool{}, map[string]int{}}
-		for _, h := range t.attempts(`WHERE landed_sha != '' AND ended_at IS NOT NULL`) {
-			commits.Landed[h.Lane.LandedSHA] = true
-			if h.Lane.RevertedSHA != "" {
-				commits.Reverted[h.Lane.RevertedSHA]++
-			}
-		}
-		return commits
-	})
-}

@@ -28,7 +28,6 @@ func TestARevertTakesAlongWhatWasBuiltOnIt(t *testing.T) {
 	must(f.ReleaseHold(f.ctx, owner, c["late"], ReleaseOwner, ""))
 	must(f.Revert(f.ctx, owner, c["a"], nil, shown, "undo", "wrong"))
 	equal(t, []string{titles(must(f.Reverted(f.ctx))), f.next()}, []string{"[a review b]", "[]"})
-	equal(t, must(f.LaneCommits(f.ctx)).Reverted, map[string]int{"undo": 2})
 	f.refused(fault.Invalid, errOf(f.Reopen(f.ctx, owner, c["a"], "main", "")))
 
 	f.refused(fault.Invalid, f.UndoRevert(f.ctx, "", "no commit"))
