@@ -130,7 +130,8 @@ func (s *Slinger) clear(ctx context.Context, a agents.Agent, force bool) (remove
 			return removed, err
 		}
 	}
-	err = s.db.Write(ctx, func(ctx context.Context) error {
+	// Once the worktree is gone, only this call knows where its work was saved.
+	err = s.db.Write(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		a, err := s.state.Record(ctx, a.Name, agentstate.Cleared{})
 		if err != nil || s.cleared == nil {
 			return err

@@ -140,3 +140,12 @@ func TestATaskThatChangesNothingHasToPassItsAcceptCommand(t *testing.T) {
 		})
 	}
 }
+
+func TestASummaryDoesNotCountALandingThatWasJustResetAway(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	epic := r.Register("- [ ] Write\n  run: touch a\n", board.RunSettings{})
+	r.Settle()
+	r.Git("update-ref", "refs/heads/main", "main^")
+	equal(t, string(rig.Must(r.Runs.WindUp(r.Ctx, epic)).Tasks[0].Stage), "parked")
+}

@@ -83,6 +83,7 @@ func TestACommandIsParkedIfItsWorkWouldNotLand(t *testing.T) {
 	cases := []struct{ task, says string }{
 		{"files: web/lib/, other\n  run: touch other; " + writeIgnored, "web/lib/api.js"},
 		{"run: " + writeIgnored, "web/lib/api.js"},
+		{"files: conf/\n  run: mkdir -p conf/lib; touch conf/lib/local.json", "conf/lib/local.json"},
 		{"files: dist/\n  run: " + buildOutput, "dist/index.js"},
 		{"run: " + detachedWork, "saved as refs/overstory/saved/"},
 		{"run: git switch -qc side; " + commitWork, "on the branch side"},
@@ -143,6 +144,18 @@ func TestWhatALandedTaskLeftIsSavedAndNamed(t *testing.T) {
 	}
 	equal(t, strings.Join(saved, ", "), "web/lib/api.js, Work, Scaffold, Write d")
 	equal(t, strings.Count(r.Git("for-each-ref", "refs/overstory/saved"), "refs/"), 4)
+}
+
+func TestASaveIsNamedThoughWhoeverMadeItWasKilled(t *testing.T) {
+	r := ignoringRig(t)
+	epic := r.Register("- [ ] Write\n  files: a\n", board.RunSettings{})
+	r.Settle()
+	holder := r.Holder("t-2")
+	runIn(t, holder.Tree(), "touch draft")
+	ref := rig.Must(r.Landing.Trees.Save(r.Ctx, holder.Record().Name)) // with no word in the log
+	saved := rig.Must(r.Runs.WindUp(r.Ctx, epic)).Tasks[0].Saved
+	equal(t, len(saved), 1)
+	equal(t, saved[0].Ref+" "+strings.Join(saved[0].Files, " "), ref+" draft")
 }
 
 func TestARemoteAgentsUnseenWorkReachesTheHub(t *testing.T) {

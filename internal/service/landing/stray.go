@@ -79,7 +79,9 @@ func checkOnBranch(ctx context.Context, a agents.Agent) error {
 func (s *Service) checkFilesShow(a agents.Agent, work stray.Work, empty, inDoubt bool) error {
 	var ignored []string
 	for _, file := range work.Ignored {
-		if file.Named && (empty || !file.InOutput) || inDoubt && mayChange(a, file.Path) && work.LooksWritten(file, s.Layout.Root) {
+		owned := scope.Scope(a.Files).Covers(file.Path)
+		suspect := empty && owned || inDoubt && file.IsCode() && (owned || len(a.Files) == 0)
+		if file.Named && (empty || !file.InOutput) || suspect && work.LooksWritten(file, s.Layout.Root) {
 			ignored = append(ignored, file.Path)
 		}
 	}
@@ -93,10 +95,6 @@ func (s *Service) checkFilesShow(a agents.Agent, work stray.Work, empty, inDoubt
 			Hint("commit or undo them after: git update-index --no-skip-worktree -- %[1]s && git update-index --no-assume-unchanged -- %[1]s", someOf(hidden)).About(hidden...)
 	}
 	return nil
-}
-
-func mayChange(a agents.Agent, file string) bool {
-	return len(a.Files) == 0 || scope.Scope(a.Files).Covers(file)
 }
 
 // someOf returns the first few files, for a command line.

@@ -62,8 +62,8 @@ func (s *Service) fillReport(ctx context.Context, r *Report) error {
 		}
 		task := TaskReportOf(card, a, queue)
 		task.Label, task.Agent, task.Branch, task.Worktree = plan.LabelOf(card.PlanKey()), card.WorkedBy, a.Branch, a.Worktree
-		if task.Stage == Landing && s.Checks.CheckAccepted(ctx, card.Request) != nil {
-			task.Stage = Review
+		if task.Stage == Landing {
+			s.noteReview(ctx, &task)
 		}
 		if card.Landed() {
 			task.Commit = card.Lane.LandedSHA
@@ -77,6 +77,14 @@ func (s *Service) fillReport(ctx context.Context, r *Report) error {
 		return err
 	}
 	return s.showScopeRequests(ctx, r)
+}
+
+// noteReview marks a finished task that waits for the owner. It says why in the words that
+// its entry is about to get, so that one wait is not shown as two.
+func (s *Service) noteReview(ctx context.Context, task *TaskReport) {
+	if waiting := s.Checks.CheckAccepted(ctx, task.Card.Request); waiting != nil {
+		task.Stage, task.Detail = Review, waiting.Error()
+	}
 }
 
 // schedule works out which of the waiting tasks are ready, and which are held back.

@@ -2,9 +2,7 @@ package runs
 
 import (
 	"context"
-	"slices"
 
-	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
@@ -17,7 +15,7 @@ type SavedWork struct {
 
 // addWhereabouts says where the work is that is on neither the target nor its task's branch.
 func (s *Service) addWhereabouts(ctx context.Context, r *Report) error {
-	saves, err := s.Events.List(ctx, event.Filter{Run: r.ID, Kinds: []event.Kind{event.Saved}})
+	saves, err := s.Repo.Saves(ctx) // and not the log, which lacks a save that a kill has followed
 	if err != nil {
 		return err
 	}
@@ -29,12 +27,9 @@ func (s *Service) addWhereabouts(ctx context.Context, r *Report) error {
 				task.OffBranch = git.Standing(branch, tree.Operation(ctx))
 			}
 		}
-		for _, save := range saves {
-			if save.Agent != task.Agent || slices.ContainsFunc(task.Saved, func(w SavedWork) bool { return w.Ref == save.Text }) {
-				continue
-			}
-			a, _ := s.Agents.Get(ctx, save.Agent) // without it, a squashed branch is listed too
-			work := SavedWork{Ref: save.Text}
+		for _, ref := range saves[task.Agent] {
+			a, _ := s.Agents.Get(ctx, task.Agent) // without it, a squashed branch is listed too
+			work := SavedWork{Ref: ref}
 			if work.Files, work.Commits, err = s.Repo.SavedIn(ctx, work.Ref, git.Branch(r.Target), a.Landed); err != nil {
 				return err
 			}

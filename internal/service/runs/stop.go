@@ -32,6 +32,7 @@ func (s *Service) pause(ctx context.Context, ref string) error {
 // its plan is ticked. A run that another process attends, and that is not over, is
 // left to that one.
 func (s *Service) WindUp(ctx context.Context, ref string) (Report, error) {
+	failures := []error{s.Lifecycle.TraceLandings(ctx)} // none of them keeps the person from the report
 	r, err := s.Report(ctx, ref)
 	if err != nil {
 		return r, err
@@ -58,7 +59,6 @@ func (s *Service) WindUp(ctx context.Context, ref string) (Report, error) {
 		return r, err
 	}
 
-	var failures []error // none of them keeps the person from the report
 	for _, a := range members {
 		if card, _ := s.Board.Card(ctx, a.Task); card.Status == board.StatusDone {
 			failures = append(failures, s.Team.Discard(ctx, a))

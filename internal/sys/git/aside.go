@@ -129,6 +129,17 @@ func (r Repo) SavedIn(ctx context.Context, ref string, holders ...string) (files
 	return slices.Compact(files), commits, err
 }
 
+// Saves returns the refs under SavedRefs, oldest first, by the name of their worktree.
+func (r Repo) Saves(ctx context.Context) (map[string][]string, error) {
+	listing, err := r.run(ctx, "for-each-ref", "--sort=version:refname", "--format=%(refname)", SavedRefs)
+	saves := map[string][]string{}
+	for ref := range strings.FieldsSeq(listing) {
+		name, _, _ := strings.Cut(strings.TrimPrefix(ref, SavedRefs), "/")
+		saves[name] = append(saves[name], ref)
+	}
+	return saves, err
+}
+
 // Standing says where a checkout is, given its CurrentBranch and its Operation.
 func Standing(branch, operation string) string {
 	switch {

@@ -66,10 +66,13 @@ func isProjectTop(dir, folder string) bool {
 	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return matchesAny(manifests, entry.Name()) })
 }
 
-// LooksWritten reports whether an ignored file looks like source code that no build
+// IsCode reports whether a file is source code, by its name.
+func (f File) IsCode() bool { return slices.Contains(sourceExtensions, path.Ext(f.Path)) }
+
+// LooksWritten reports whether an ignored file looks like one that no build
 // has made. checkout is the person's, in which builds have left the same as here.
 func (w Work) LooksWritten(f File, checkout string) bool {
-	if f.InOutput || !slices.Contains(sourceExtensions, path.Ext(f.Path)) || exists(filepath.Join(checkout, f.entry)) {
+	if f.InOutput || exists(filepath.Join(checkout, f.entry)) {
 		return false
 	}
 	beside, _ := path.Split(f.entry)
