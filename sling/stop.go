@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/internal/sys/stray"
 	"github.com/overstory-go/overstory/worktree"
 )
 
@@ -126,7 +128,9 @@ func (s *Slinger) clear(ctx context.Context, a agents.Agent, force bool) (remove
 			return removed, err
 		}
 		removal := worktree.Removal{Name: a.Name, Branch: a.Branch, Target: a.Target, Landed: a.Landed, Force: force}
-		if removed, err = s.trees.RemoveWithScope(ctx, removal, a.Files); err != nil {
+		card, _ := s.board.Card(ctx, a.Task) // without one, its files are all that it names
+		named := slices.Concat(a.Files, stray.FilesNamedIn(card.Title+"\n"+card.Desc))
+		if removed, err = s.trees.RemoveWithScope(ctx, removal, named); err != nil {
 			return removed, err
 		}
 	}

@@ -146,6 +146,15 @@ func TestWhatALandedTaskLeftIsSavedAndNamed(t *testing.T) {
 	equal(t, strings.Count(r.Git("for-each-ref", "refs/overstory/saved"), "refs/"), 4)
 }
 
+func TestAFileInAnOutputFolderIsSavedIfItsTaskSpeaksOfIt(t *testing.T) {
+	r := ignoringRig(t)
+	epic := r.Register("- [ ] Add `coverage/merge.sh`, for dist/index.js.\n  run: touch a; mkdir coverage dist; touch coverage/merge.sh dist/index.js\n", board.RunSettings{})
+	r.Settle()
+	saved := rig.Must(r.Runs.WindUp(r.Ctx, epic)).Tasks[0].Saved
+	equal(t, len(saved), 1)
+	equal(t, strings.Join(saved[0].Files, " "), "coverage/merge.sh")
+}
+
 func TestASaveIsNamedThoughWhoeverMadeItWasKilled(t *testing.T) {
 	r := ignoringRig(t)
 	epic := r.Register("- [ ] Write\n  files: a\n", board.RunSettings{})

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/overstory-go/overstory/internal/base/scope"
 )
@@ -85,6 +86,20 @@ func (t Tree) walk(entry string) (files []File, repos []string) {
 		return nil
 	})
 	return files, repos
+}
+
+// FilesNamedIn returns the words of a task's text that are paths of files in a folder, unless
+// that is a tool's. They show that a folder such as bin or build holds more than output.
+func FilesNamedIn(text string) (files []string) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`,;:()", r) }) {
+		file := path.Clean(strings.TrimRight(word, "."))
+		parts := strings.Split(file, "/")
+		isTools := slices.ContainsFunc(parts, func(part string) bool { return matchesAny(toolFolders, part) })
+		if len(parts) > 1 && filepath.IsLocal(file) && path.Ext(file) != "" && !isTools {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // names are entries of a task's scope.
