@@ -125,13 +125,13 @@ func TestEveryRuntimeStopsAtTheLimitAndGoesOnWhenItIsRaised(t *testing.T) {
 	}
 }
 
-func TestABudgetSaysWhenAPriceIsUnknown(t *testing.T) {
+func TestABudgetHoldsWhenAPriceIsUnknown(t *testing.T) {
 	t.Parallel()
-	w, _ := newModelWorld(t, spender(1), "true", "codex")
+	w, server := newModelWorld(t, spender(3), "true", "codex")
 	w.Write("plan.md", "- [ ] Work\n")
-	o := w.Try("run", "plan.md", "--budget", "0.0001")
-	equal(t, o.Status, 0)
-	equal(t, strings.Count(o.Err, "No budget counts scripted-model"), 1)
-	contains(t, o.Out, "Spent: price unknown")
+	o := w.Try("run", "plan.md", "--budget", "0.01")
+	equal(t, o.Status, 1)
+	equal(t, len(server.Requests()), 1)
+	contains(t, o.String(), "scripted-model at the highest known rate", "Spent: price unknown")
 	contains(t, w.Run("costs"), "price unknown")
 }

@@ -24,7 +24,10 @@ type Budget struct {
 	Name  string    `json:"name,omitempty"` // of the run or the agent
 	Limit float64   `json:"limitUsd"`
 	Spent Total     `json:"spent"`
-	Raise string    `json:"raiseWith"` // the command that raises the limit
+	// Charged is what counts against Limit: Spent, with the models that have no
+	// price at the highest known rate.
+	Charged float64 `json:"chargedUsd"`
+	Raise   string  `json:"raiseWith"` // the command that raises the limit
 }
 
 // Budgets returns the budgets that an account spends under, widest first. What
@@ -45,21 +48,26 @@ func (s *Store) Budgets(ctx context.Context, a Account, limits Limits, predecess
 		if b.Spent, err = s.Total(ctx, b.Filter); err != nil {
 			return nil, err
 		}
+		b.Charged = b.Spent.USD + b.Spent.assumed
 		budgets = append(budgets, b.Budget)
 	}
 	return budgets, nil
 }
 
 // Low reports whether 80% or more has been spent.
-func (b Budget) Low() bool { return b.Spent.USD >= 0.8*b.Limit }
+func (b Budget) Low() bool { return b.Charged >= 0.8*b.Limit }
 
 // Exhausted reports whether all has been spent.
-func (b Budget) Exhausted() bool { return b.Spent.USD >= b.Limit }
+func (b Budget) Exhausted() bool { return b.Charged >= b.Limit }
 
 // String says how the budget stands.
 func (b Budget) String() string {
 	whose := map[Dimension]string{Project: "the project", Run: "run " + b.Name, Agent: b.Name}[b.Scope]
-	return fmt.Sprintf("%s has spent %s of its budget of %s", whose, Total{USD: b.Spent.USD}.Cost(), Dollars(b.Limit))
+	standing := fmt.Sprintf("%s has spent %s of its budget of %s", whose, Total{USD: b.Charged}.Cost(), Dollars(b.Limit))
+	if len(b.Spent.Unpriced) > 0 {
+		standing += ", with " + strings.Join(b.Spent.Unpriced, " and ") + " at the highest known rate"
+	}
+	return standing
 }
 
 // Refusal returns the error for spending under an exhausted budget.

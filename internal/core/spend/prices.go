@@ -36,6 +36,17 @@ func (s *Store) Price(model string) (Price, bool) {
 	return price, ok
 }
 
+// HighestPrice returns the highest known rate for each kind of token, at which a
+// budget charges a model that has no price.
+func (s *Store) HighestPrice() (top Price) {
+	for _, prices := range []map[string]Price{listPrices(), s.prices} {
+		for _, p := range prices {
+			top = Price{max(top.Input, p.Input), max(top.Output, p.Output), max(top.CacheRead, p.CacheRead), max(top.CacheWrite, p.CacheWrite)}
+		}
+	}
+	return top
+}
+
 var decoration = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^.*(/|anthropic\.)|([-@]\d{4}-?\d\d-?\d\d)?(-v\d+(:\d+)?)?(\[\w+\])?$`)
 })
@@ -45,11 +56,12 @@ var decoration = sync.OnceValue(func() *regexp.Regexp {
 func baseName(model string) string { return decoration().ReplaceAllString(strings.ToLower(model), "") }
 
 // listPrices are the vendors' standard rates, as the model catalogues of OpenCode
-// 1.19.5 and Pi 0.73.1 give them.
+// 1.19.5 and Pi 1.11.0 give them.
 var listPrices = sync.OnceValue(func() map[string]Price {
 	return map[string]Price{
 		"claude-fable-5":    {10, 50, 1, 12.5},
 		"claude-fable-5-1":  {10, 50, 0.25, 12.5},
+		"claude-fable-5-2":  {8, 40, 0.2, 10},
 		"claude-haiku-4-5":  {1, 5, 0.1, 1.25},
 		"claude-haiku-5-5":  {0.1, 0.5, 0.01, 0.125},
 		"claude-opus-4":     {15, 75, 1.5, 18.75},
@@ -60,11 +72,13 @@ var listPrices = sync.OnceValue(func() map[string]Price {
 		"claude-opus-4-8":   {5, 25, 0.5, 6.25},
 		"claude-opus-5":     {5, 25, 0.5, 6.25},
 		"claude-opus-5-5":   {4, 20, 0.2, 5},
+		"claude-opus-5-6":   {4, 20, 0.2, 5},
 		"claude-sonnet-4":   {3, 15, 0.3, 3.75},
 		"claude-sonnet-4-5": {3, 15, 0.3, 3.75},
 		"claude-sonnet-4-6": {3, 15, 0.3, 3.75},
 		"claude-sonnet-5":   {2, 10, 0.2, 2.5},
 		"claude-sonnet-5-5": {2, 10, 0.1, 2.5},
+		"claude-sonnet-5-6": {2, 10, 0.1, 2.5},
 
 		"gpt-5":         {1.25, 10, 0.125, 0},
 		"gpt-5-codex":   {1.25, 10, 0.125, 0},
@@ -77,6 +91,7 @@ var listPrices = sync.OnceValue(func() map[string]Price {
 		"gpt-5.4":       {2.5, 15, 0.25, 0},
 		"gpt-5.4-mini":  {0.75, 4.5, 0.075, 0},
 		"gpt-5.5":       {5, 30, 0.5, 0},
+		"gpt-5.5-pro":   {30, 180, 0, 0},
 		"gpt-5.6-luna":  {0.2, 1.2, 0.02, 0.25},
 		"gpt-5.6-sol":   {4, 20, 0.4, 5},
 		"gpt-5.6-terra": {2, 12, 0.2, 2.5},
@@ -85,5 +100,8 @@ var listPrices = sync.OnceValue(func() map[string]Price {
 		"gpt-6-sol":     {2, 10, 0.2, 2.5},
 		"gpt-6.1-sol":   {2, 10, 0.1, 2.5},
 		"gpt-6.1-terra": {1, 5, 0.05, 1.25},
+		"gpt-6.2-astra": {8, 40, 0.4, 10},
+		"gpt-6.2-sol":   {2, 10, 0.1, 2.5},
+		"gpt-6.3-astra": {8, 40, 0.4, 10},
 	}
 })

@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/testkit"
+	"github.com/overstory-go/overstory/internal/testkit/agentcli"
 )
 
 const (
@@ -131,6 +132,30 @@ func TestCost(t *testing.T) {
 		if sum := total(t, store, spend.Filter{}); sum.Cost() != want || sum.Tokens() == 0 {
 			t.Errorf("%+v cost %s for %d tokens, want %s", calls, sum.Cost(), sum.Tokens(), want)
 		}
+	}
+}
+
+func TestEachDefaultModelHasAPrice(t *testing.T) {
+	store := open(t, nil)
+	for _, model := range agentcli.DefaultModels {
+		if _, known := store.Price(model); !known {
+			t.Errorf("%s has no price", model)
+		}
+	}
+}
+
+func TestABudgetChargesAnUnpricedModelAtTheHighestRate(t *testing.T) {
+	store := open(t, map[string]spend.Price{"dear": {Output: 500}, "free": {}})
+	testkit.Must(t, store.Record(t.Context(), b1, []runtime.Call{
+		{ID: "a", Model: sonnet, Input: million},
+		{ID: "b", Model: "new", Input: million, Output: million, CacheRead: million},
+		{ID: "c", Model: "free", Output: million},
+	}, ""))
+	budgets, err := store.Budgets(t.Context(), b1, spend.Limits{Run: 100})
+	testkit.Must(t, err)
+	const want = "run r1 has spent $534.50 of its budget of $100.00, with new at the highest known rate"
+	if b := budgets[0]; !b.Exhausted() || b.String() != want || b.Spent.USD != 3 {
+		t.Errorf("%s: %+v", b, b.Spent)
 	}
 }
 

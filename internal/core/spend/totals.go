@@ -37,6 +37,8 @@ type Total struct {
 	// USD leaves out the calls to the Unpriced models. Show Cost instead.
 	USD      float64  `json:"pricedUsd"`
 	Unpriced []string `json:"unpricedModels"`
+
+	assumed float64 // what those calls come to at the HighestPrice
 }
 
 // Tokens returns the tokens of all four kinds.
@@ -135,7 +137,10 @@ func (s *Store) include(t *Total, part share) {
 	t.CacheWrite += part.CacheWrite
 	if price, known := s.Price(part.model); known {
 		t.USD += price.costOf(part)
-	} else if !slices.Contains(t.Unpriced, part.model) {
+		return
+	}
+	t.assumed += s.HighestPrice().costOf(part)
+	if !slices.Contains(t.Unpriced, part.model) {
 		t.Unpriced = append(t.Unpriced, part.model)
 	}
 }

@@ -136,10 +136,11 @@ func (claude) Usage(session Session, cursor string) ([]Call, string, error) {
 	return readUsage(paths, cursor, claudeCall)
 }
 
-func claudeCall(line []byte) Call {
+func claudeCall(line []byte, earlier func() Call) Call {
 	var entry struct {
-		Type    string
-		Message struct {
+		Type, Subtype, UUID string
+		CompactMetadata     struct{ PreTokens, PostTokens int64 }
+		Message             struct {
 			ID, Model string
 			Usage     struct {
 				Input      int64 `json:"input_tokens"`
@@ -152,7 +153,17 @@ func claudeCall(line []byte) Call {
 			}
 		}
 	}
-	if json.Unmarshal(line, &entry) != nil || entry.Type != "assistant" {
+	if json.Unmarshal(line, &entry) != nil {
+		return Call{}
+	}
+	if entry.Subtype == "compact_boundary" {
+		// The call that writes the summary is not recorded. It reads the whole context,
+		// from the cache as far as the last call filled that, and writes what remains.
+		last, size := earlier(), entry.CompactMetadata
+		cached := min(last.CacheRead+last.CacheWrite, size.PreTokens)
+		return Call{ID: entry.UUID, Model: last.Model, Input: size.PreTokens - cached, CacheRead: cached, Output: size.PostTokens}
+	}
+	if entry.Type != "assistant" {
 		return Call{}
 	}
 	u := entry.Message.Usage

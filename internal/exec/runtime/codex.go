@@ -107,7 +107,7 @@ func (codex) Usage(session Session, cursor string) ([]Call, string, error) {
 	return readUsage([]string{session.Transcript}, cursor, codexCall)
 }
 
-func codexCall(line []byte) Call {
+func codexCall(line []byte, _ func() Call) Call {
 	var entry struct {
 		Type    string
 		Payload struct {

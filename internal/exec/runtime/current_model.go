@@ -21,7 +21,7 @@ func CurrentModel(ev Event) string {
 	_, _ = file.Seek(-256<<10, io.SeekEnd) // a shorter file is read whole
 	tail, _ := io.ReadAll(file)
 	for _, line := range slices.Backward(bytes.Split(tail, []byte("\n"))) {
-		if call := claudeCall(line); call.Output > 0 {
+		if call := claudeCall(line, func() Call { return Call{} }); call.Output > 0 && call.Model != "" {
 			return call.Model
 		}
 	}

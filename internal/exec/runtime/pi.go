@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -77,21 +78,27 @@ func (pi) Usage(session Session, cursor string) ([]Call, string, error) {
 	return readUsage([]string{session.Transcript}, cursor, piCall)
 }
 
-func piCall(line []byte) Call {
+// piCall reads an answer, or what Pi records of its other calls: a compaction,
+// the warming of a cache, a tool's own use of a model.
+func piCall(line []byte, earlier func() Call) Call {
+	type record struct {
+		Model string
+		Usage *struct{ Input, Output, CacheRead, CacheWrite, CacheWrite1h int64 }
+	}
 	var entry struct {
 		ID, Timestamp string
-		Message       struct {
-			Role, Model string
-			Usage       struct{ Input, Output, CacheRead, CacheWrite int64 }
-		}
+		record
+		Message record
 	}
-	if json.Unmarshal(line, &entry) != nil || entry.Message.Role != "assistant" {
+	err := json.Unmarshal(line, &entry)
+	u := cmp.Or(entry.Usage, entry.Message.Usage)
+	if err != nil || u == nil {
 		return Call{}
 	}
-	u := entry.Message.Usage
-	return Call{
-		ID:    entry.Timestamp + "/" + entry.ID, // the id alone is short, and unique only in its file
-		Model: entry.Message.Model,
-		Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite,
+	model := cmp.Or(entry.Model, entry.Message.Model)
+	if model == "" {
+		model = earlier().Model
 	}
+	id := entry.Timestamp + "/" + entry.ID // the id alone is short, and unique only in its file
+	return Call{id, model, u.Input, u.Output, u.CacheRead, u.CacheWrite, u.CacheWrite1h}
 }

@@ -15,11 +15,14 @@ import (
 	"time"
 )
 
+// parser reads a line of a transcript, and returns the zero Call if that records
+// none. For a record that leaves something out, earlier finds the last call before it.
+type parser func(line []byte, earlier func() Call) Call
+
 // readUsage reads what is new in paths, and in the transcripts that cursor
 // knows: a conversation that was cleared may have left calls unread. A cursor
-// is each transcript's offset, as JSON. For a line that records no call, parse
-// returns the zero Call.
-func readUsage(paths []string, cursor string, parse func(line []byte) Call) (calls []Call, next string, err error) {
+// is each transcript's offset, as JSON.
+func readUsage(paths []string, cursor string, parse parser) (calls []Call, next string, err error) {
 	var offsets map[string]int64
 	if json.Unmarshal([]byte(cursor), &offsets) != nil || offsets == nil {
 		offsets = map[string]int64{} // reading again is safe, since calls have ids
@@ -30,17 +33,18 @@ func readUsage(paths []string, cursor string, parse func(line []byte) Call) (cal
 		}
 	}
 	index := map[string]int{}
-	keep := func(line []byte) {
-		call := parse(line)
+	keep := func(call Call) {
 		if i, repeated := index[call.ID]; repeated {
 			calls[i] = call // the later record is the more complete
-		} else if call.ID != "" && call.Input+call.Output+call.CacheRead+call.CacheWrite > 0 {
+		} else if call.counts() {
 			index[call.ID] = len(calls)
 			calls = append(calls, call)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(offsets)) {
-		offsets[path], err = readLines(path, offsets[path], keep)
+		offsets[path], err = readLines(path, offsets[path], func(line []byte) {
+			keep(parse(line, func() Call { return callBefore(path, line, parse) }))
+		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, cursor, fmt.Errorf("read usage: %w", err)
 		}
@@ -48,6 +52,20 @@ func readUsage(paths []string, cursor string, parse func(line []byte) Call) (cal
 	data, err := json.Marshal(offsets)
 	return calls, string(data), err
 }
+
+// callBefore reads a transcript from its start, so it is for rare records.
+func callBefore(path string, record []byte, parse parser) (last Call) {
+	reached := false
+	_, _ = readLines(path, 0, func(line []byte) { // the caller is reading the same file
+		reached = reached || bytes.Equal(line, record)
+		if call := parse(line, func() Call { return last }); !reached && call.counts() {
+			last = call
+		}
+	})
+	return last
+}
+
+func (c Call) counts() bool { return c.ID != "" && c.Input+c.Output+c.CacheRead+c.CacheWrite > 0 }
 
 // readLines visits the whole lines after offset, and returns where they end.
 func readLines(path string, offset int64, visit func(line []byte)) (int64, error) {

@@ -45,3 +45,35 @@ func TestUsageIsReadBitByBit(t *testing.T) {
 	folder.Write("first.jsonl", line("e", 5))
 	want("second.jsonl", "e5")
 }
+
+func TestACompactionCounts(t *testing.T) {
+	for name, c := range map[string]struct {
+		answer, compaction string
+		want               runtime.Call
+	}{
+		"claude": {
+			`{"type":"assistant","message":{"id":"a","model":"%s","usage":{"input_tokens":5,"cache_read_input_tokens":900,"cache_creation_input_tokens":50}}}`,
+			`{"type":"system","subtype":"compact_boundary","uuid":"c","compactMetadata":{"trigger":"auto","preTokens":1000,"postTokens":40}}`,
+			runtime.Call{ID: "c", Model: "old", Input: 50, CacheRead: 950, Output: 40},
+		},
+		"pi": {
+			`{"type":"message","id":"a","message":{"role":"assistant","model":"%s","usage":{"input":5}}}`,
+			`{"type":"compaction","id":"c","timestamp":"now","summary":"So far","usage":{"input":1000,"output":40}}`,
+			runtime.Call{ID: "now/c", Model: "old", Input: 1000, Output: 40},
+		},
+	} {
+		folder := testkit.Repo{T: t, Dir: t.TempDir()}
+		session := runtime.Session{Transcript: filepath.Join(folder.Dir, "session.jsonl")}
+		rt, err := runtime.New(name, runtime.Settings{})
+		testkit.Must(t, err)
+		before := fmt.Sprintf(c.answer+"\n", "old")
+		folder.Write("session.jsonl", before)
+		_, cursor, err := rt.Usage(session, "")
+		testkit.Must(t, err)
+
+		folder.Write("session.jsonl", before+c.compaction+"\n"+fmt.Sprintf(c.answer+"\n", "new"))
+		if calls, _, err := rt.Usage(session, cursor); err != nil || len(calls) != 2 || calls[0] != c.want {
+			t.Errorf("%s: %+v, %v; want first %+v", name, calls, err, c.want)
+		}
+	}
+}

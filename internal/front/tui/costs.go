@@ -36,7 +36,7 @@ func (p *Printer) Costs(c status.Costs) string {
 		notes = append(notes, p.warn.Render("Not counted, since their runtime does not report it: "+strings.Join(c.Unmetered, ", ")))
 	}
 	for _, b := range c.Budgets {
-		notes = append(notes, p.fit(p.bar(int(1000*min(b.Spent.USD/b.Limit, 1)), 1000)+"  "+line(b.String())))
+		notes = append(notes, p.fit(p.bar(int(1000*min(b.Charged/b.Limit, 1)), 1000)+"  "+line(b.String())))
 	}
 	return sections(table, strings.Join(notes, "\n"))
 }

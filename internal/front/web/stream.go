@@ -41,7 +41,7 @@ func viewOf(o status.Overview) view {
 	}
 	for _, b := range o.Spend.Budgets {
 		if b.Scope != spend.Agent {
-			v.Costs = append(v.Costs, cost{string(b.Scope) + " budget", b.Spent.Cost() + " of " + spend.Dollars(b.Limit), b.Spent.USD / b.Limit})
+			v.Costs = append(v.Costs, cost{string(b.Scope) + " budget", spend.Total{USD: b.Charged}.Cost() + " of " + spend.Dollars(b.Limit), b.Charged / b.Limit})
 		}
 	}
 	totals := slices.SortedFunc(maps.Values(o.Spend.Agents), func(a, b spend.Total) int {

@@ -38,8 +38,11 @@ func (s *Service) warnings(a agents.Agent, budgets []spend.Budget) (due []warnin
 			due = append(due, warning{"low " + key, "Budget past 80%: " + b.String(), "Work stops at 100%. Raise it with: " + b.Raise})
 		}
 		for _, model := range b.Spent.Unpriced {
+			top := s.Spend.HighestPrice()
+			subject := fmt.Sprintf("%s has no price, so budgets charge it at the highest known rate: $%g for a million tokens in, $%g out",
+				model, top.Input, top.Output)
 			due = append(due, warning{
-				"unpriced " + a.Run + " " + model, "No budget counts " + model + ", whose price is unknown",
+				"unpriced " + a.Run + " " + model, subject,
 				"Set its input, output, cacheRead and cacheWrite, in dollars per million tokens, under prices in " + s.Layout.Config(),
 			})
 		}
