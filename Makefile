@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X github.com/overstory-go/overstory/internal/front/cli.release=$(VERSION)
 ARCHIVE := overstory_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
 
-.PHONY: build install dist demo test test-all test-cluster bench chaos lint tmux clean
+.PHONY: build install dist demo test test-all test-cluster bench chaos soak lint tmux clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/overstory ./cmd/overstory
@@ -60,6 +60,9 @@ chaos: tmux
 	go test ./internal/service -run TestNoKillBreaksAPromise -count 1 -v -timeout 2h -walks $(WALKS) -walk-seed $(SEED)
 	go test ./internal/service -run TestAnOwnerWhoKeepsUsingGit -count 1 -timeout 2h -owner-runs 50 -owner-seed $(SEED)
 	CHAOS_KILLS=$(KILLS) CHAOS_SEED=$(SEED) go test ./internal/e2e -run TestChaos -count 1 -v -timeout 2h
+
+soak: tmux
+	go test ./internal/e2e -run '^TestANightFinishes$$' -count 1 -v -timeout 2h -soak
 
 lint:
 	golangci-lint run ./...

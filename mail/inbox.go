@@ -77,6 +77,12 @@ func (s *Store) MarkRead(ctx context.Context, id string) error {
 	return s.markRead(ctx, id)
 }
 
+// MarkAnswered takes a question off the list of those that are Unanswered.
+func (s *Store) MarkAnswered(ctx context.Context, id string) error {
+	_, err := s.db.Exec(ctx, `UPDATE messages SET unanswered = 0 WHERE id = ?`, id)
+	return err
+}
+
 func (s *Store) markRead(ctx context.Context, ids ...string) error {
 	_, err := s.db.Exec(ctx, `UPDATE messages SET read = 1 WHERE id IN (SELECT value FROM json_each(?)) AND +read = 0`, sqlite.JSON(ids))
 	return err

@@ -119,7 +119,7 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 	}
 	sp.role, sp.Runtime, sp.On = chosen.role, chosen.runtime, chosen.on
 	sp.Role, sp.Persistent, sp.ReadOnly = sp.role.Name, sp.role.Persistent, sp.role.ReadOnly()
-	if sp.Command == "" {
+	if sp.Command == "" && !req.DefaultModel {
 		sp.Model = cmp.Or(req.Model, s.modelFor(sp.role, sp.Runtime))
 	}
 	if sp.Files, err = scope.Parse(req.Files...); err != nil {

@@ -100,6 +100,7 @@ type Request struct {
 	Depth int
 
 	Runtime, Model string // "" takes the configuration's
+	DefaultModel   bool   // leave the model to Runtime, whatever is named for the role
 	Yolo           bool   // bypass the agent CLI's own permissions
 	Command        string // do the task with this shell command instead of a model
 

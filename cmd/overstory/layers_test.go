@@ -39,11 +39,12 @@ var rows = []string{
 var edges = map[string]string{
 	"front/cli": "hook mcp tui web",
 
-	"service/loop":       "status delegation liveplan runs scopes messaging issues landing team relocate budget",
+	"service/loop":       "status session outages delegation liveplan runs scopes messaging issues landing team relocate budget",
 	"service/doctor":     "status remote runs team relocate",
-	"service/status":     "runs scopes messaging team budget checks",
+	"service/status":     "runs outages scopes messaging team budget checks",
 	"service/remote":     "session messaging team budget",
-	"service/session":    "delegation messaging groups landing team budget",
+	"service/outages":    "team",
+	"service/session":    "delegation outages messaging groups landing team budget",
 	"service/moveover":   "issues landing",
 	"service/delegation": "messaging tasks landing team",
 	"service/planner":    "messaging tasks landing team",

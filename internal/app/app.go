@@ -25,6 +25,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/loop"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/moveover"
+	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/planner"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
@@ -100,6 +101,7 @@ type App struct {
 	Work        *tasks.Work
 
 	callerEnv proc.Env
+	outages   *outages.Service
 	relocate  *relocate.Service
 	core      *core
 	borrowed  bool // from a Shared, which closes the stores

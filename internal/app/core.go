@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/outbox"
 	"github.com/overstory-go/overstory/internal/core/planfile"
+	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/core/wiring"
 	"github.com/overstory-go/overstory/internal/exec/pane"
@@ -122,6 +124,7 @@ func (c *core) openStores(ctx context.Context) error {
 	var openers []sqlite.Opener
 	for _, schema := range []sqlite.Schema{
 		outbox.Schema, outbox.WarningSchema, planfile.Schema, delegation.Schema, landing.TrialSchema, checks.Schema, issues.Schema, legacy.HistorySchema,
+		provider.Schema,
 	} {
 		openers = append(openers, sqlite.Into(&c.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, schema) }))
 	}
@@ -151,7 +154,7 @@ func (c *core) queueOptions() merge.Options {
 	return merge.Options{
 		Env: c.env, Now: c.now, GateTimeout: m.GateTimeout, Strategy: m.Strategy, SharedFiles: m.SharedFiles,
 		AutoResolve: m.AutoResolveEnabled, Regenerate: m.Regenerate,
-		Resolver: c.resolver, ResolveTimeout: m.ResolveTimeout, RedoTimeout: m.ReimagineTimeout,
+		Resolver: c.resolver, ResolveTimeout: math.MaxInt64, RedoTimeout: math.MaxInt64, // it keeps the time, which stops for a provider
 		Check: c.checks, TestFiles: m.TestFiles,
 		Prepare: c.trees.Prepare, PrepareKey: func() string { return wiring.SetUpKey(c.layout, c.config) }, Caches: m.Caches,
 		Ledger:   lifecycle.Ledger{Lifecycle: c.lifecycle},
@@ -206,4 +209,8 @@ func (c *core) configuredGate() []string {
 // database, until ctx ends. Call it before the first look.
 func (c *core) changes(ctx context.Context) <-chan struct{} {
 	return sqlite.Changes(ctx, c.layout.BoardDB(), c.layout.MailDB())
+}
+
+func (c *core) providers() provider.Store {
+	return provider.Store{DB: c.db, Backoff: c.config.Watchdog.Backoff}
 }

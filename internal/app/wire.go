@@ -15,6 +15,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/loop"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/moveover"
+	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/planner"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
@@ -59,9 +60,13 @@ func (c *core) wireAgents(a *App, note func(string, ...any)) {
 		Layout: c.layout, Config: c.config, Repo: c.repo, Sites: c.sites,
 		DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Groups: c.groups, Mail: c.mail, Outbox: c.outbox,
 		Queue: c.queue, Trees: c.trees, Slinger: c.slinger, Lifecycle: c.lifecycle,
-		Budget: a.Budget, Checkpoints: a.Checkpoints,
+		Providers: c.providers(), Budget: a.Budget, Checkpoints: a.Checkpoints,
 		Guard:   &team.Guard{Layout: c.layout, Config: c.config, Home: c.env.Get("HOME"), Slinger: c.slinger, Misconfigured: c.misconfigured},
 		Changes: c.changes, EnsureLoop: c.ensureLoop, Note: note,
+	}
+	a.outages = &outages.Service{
+		Env: c.env, Now: c.now, DB: c.db, State: c.state(), Providers: c.providers(), Events: c.events, Outbox: c.outbox,
+		Slinger: c.slinger, Lifecycle: c.lifecycle, Team: a.Team,
 	}
 }
 
@@ -134,7 +139,7 @@ func (c *core) wireSessions(a *App, note func(string, ...any)) {
 		Layout: c.layout, Config: c.config,
 		DB: c.db, Agents: c.agents, State: c.state(), Mail: c.mail, Slinger: c.slinger, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Team: a.Team, Guard: a.Team.Guard, Checkpoints: a.Checkpoints, Landing: a.Landing,
-		Groups: a.Groups, Messaging: a.Messaging, Delegation: a.Delegation,
+		Groups: a.Groups, Messaging: a.Messaging, Delegation: a.Delegation, Outages: a.outages,
 	}
 	a.Remote = &remote.Service{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Cluster: c.cluster, Now: c.now,
@@ -152,7 +157,7 @@ func (c *core) wireOversight(a *App) {
 	a.Status = &status.View{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Env: c.env, Now: c.now, Misconfigured: c.misconfigured,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Groups: c.groups, History: legacy.History{DB: c.db},
-		Mail: c.mail, Queue: c.queue, Spend: c.spend, Works: c.works(), Lifecycle: c.lifecycle,
+		Mail: c.mail, Queue: c.queue, Spend: c.spend, Works: c.works(), Outages: a.outages, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Team: a.Team, Checks: c.checks, Runs: a.Runs, Scopes: a.Scopes, Changes: c.changes,
 	}
 	a.Doctor = &doctor.Project{
@@ -165,7 +170,7 @@ func (c *core) wireOversight(a *App) {
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Slinger: c.slinger, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Landing: a.Landing, Issues: a.Issues, Messaging: a.Messaging,
-		Runs: a.Runs, Scopes: a.Scopes, LivePlans: a.LivePlans, Delegation: a.Delegation, Status: a.Status,
+		Runs: a.Runs, Scopes: a.Scopes, LivePlans: a.LivePlans, Delegation: a.Delegation, Status: a.Status, Sessions: a.Sessions, Outages: a.outages,
 		Upkeep: &team.Upkeep{
 			Config: c.config, Now: c.now, Sites: c.sites,
 			DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Outbox: c.outbox, Trees: c.trees,

@@ -6,7 +6,6 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
@@ -40,43 +39,6 @@ func TestAClockThatJumpsEndsAndNudgesNobody(t *testing.T) {
 
 	r.Wait(150 * time.Second) // the time that has really gone by still counts
 	equal(t, ann.Record().Phase, agents.Stopped)
-}
-
-func TestNothingStartsOnAProviderUntilItsBackoffIsOver(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	epic := r.Register("- [ ] A\n  files: a\n- [ ] B\n  files: b\n- [ ] C\n  files: c\n  run: touch c\n", board.RunSettings{Parallel: 1})
-	r.Step()
-	for _, backoff := range []time.Duration{time.Minute, 2 * time.Minute} {
-		r.Holder("t-2").FailTurn("rate_limit")
-		r.Settle()
-		r.Wait(backoff - 20*time.Second)
-		equal(t, r.Stages(epic), "ready ready landed") // a command needs no provider
-		r.Wait(20 * time.Second)
-		equal(t, r.Stages(epic), "working ready landed")
-	}
-	contains(t, rig.Must(r.Events.List(r.Ctx, event.Filter{Kinds: []event.Kind{event.Failure}}))[0].Text, "nothing starts on it or is nudged for 1m0s")
-}
-
-func TestAnAgentWhoseTurnsKeepFailingIsRemindedThreeTimesAndKeepsItsWork(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t, "watchdog.backoff", "10s")
-	epic := r.Register("- [ ] Write\n", board.RunSettings{})
-	r.Step()
-	writer := r.Holder("t-2")
-	writer.Tree().Write("half", "kept")
-	for _, backoff := range []time.Duration{10, 20, 40} {
-		writer.FailTurn("server_error")
-		r.Settle()
-		equal(t, subjects(r, mail.Filter{To: writer.Name, Unread: true}), "")
-		r.Wait(backoff * time.Second)
-		contains(t, writer.BeginTurn(), "Your last turn failed")
-	}
-	writer.FailTurn("server_error")
-	r.Settle()
-	equal(t, r.Stages(epic), "parked")
-	contains(t, r.Card("t-2").Parked, "its agent kept failing")
-	equal(t, writer.Tree().Read("half"), "kept")
 }
 
 func TestAnIdleProjectCallsNoModel(t *testing.T) {

@@ -121,7 +121,8 @@ func TestAnAgentThatHasGoneBackToWorkIsNotRetired(t *testing.T) {
 	r := rig.New(t)
 	ann := r.Sling(sling.Request{Name: "ann"})
 	for name, act := range map[string]func(context.Context, agents.Agent) error{
-		"retire": r.Loop.Upkeep.Retire, "abort": r.Loop.Upkeep.Abort, "remind": r.Loop.Upkeep.Remind,
+		"retire": r.Loop.Upkeep.Retire, "carry on": r.Loop.Outages.CarryOn,
+		"remind": func(ctx context.Context, a agents.Agent) error { return r.Loop.Upkeep.Remind(ctx, a, "") },
 	} {
 		ann.EndTurn()
 		seen := ann.Record()

@@ -129,7 +129,8 @@ func (w *Worker) superviseAgent(ctx context.Context) {
 // agent stopped. What fails is tried again with the next: a hub that is out of
 // reach stops nothing.
 func (w *Worker) sendHeartbeats(ctx context.Context) {
-	var shown time.Time // when the output that the hub has was written
+	var shown time.Time    // when the output that the hub has was written
+	var failedAt time.Time // of the last turn that was reported as failed
 	pushedAt := time.Now()
 	for ticks := time.Tick(heartbeatInterval); ; {
 		select {
@@ -142,6 +143,7 @@ func (w *Worker) sendHeartbeats(ctx context.Context) {
 			return
 		}
 		_ = w.resendMissedHook(ctx)
+		failedAt = w.reportFailure(ctx, failedAt)
 		if time.Since(pushedAt) > pushEvery && w.Push(ctx) == nil {
 			pushedAt = time.Now()
 		}

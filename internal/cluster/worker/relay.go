@@ -115,8 +115,11 @@ func (w *Worker) Hook(ctx context.Context, ev runtime.Event, reply runtime.Reply
 // this node's secrets.
 func forHub(ev runtime.Event, reply runtime.Reply) wire.HookCall {
 	ev.Tool.Input = nil
-	for _, text := range []*string{&ev.Prompt, &ev.Tool.Command, &ev.LastMessage, &reply.Reason} {
+	for _, text := range []*string{&ev.Prompt, &ev.Tool.Command, &ev.Tool.Question, &ev.LastMessage, &reply.Reason} {
 		*text = proc.Redact(*text)
+	}
+	for i, command := range ev.Background {
+		ev.Background[i] = proc.Redact(command)
 	}
 	return wire.HookCall{Event: ev, Reply: reply}
 }
@@ -190,6 +193,20 @@ func (w *Worker) resendMissedHook(ctx context.Context) error {
 		}
 		return errors.Join(err, os.Remove(w.path(missedFile+".taken")))
 	})
+}
+
+// reportFailure stands in for the hook that the agent's CLI does not fire when a turn
+// fails. It leaves out a failure up to the given time, and returns that of the latest.
+func (w *Worker) reportFailure(ctx context.Context, reported time.Time) time.Time {
+	_, a := w.Site()
+	failure, at := runtime.UnreportedFailure(a.Runtime, a.Transcript)
+	if !at.After(reported) {
+		return reported
+	}
+	if w.withLock(ctx, "hook-"+w.name, func() error { return w.relay(ctx, forHub(failure, runtime.Reply{}), nil) }) != nil {
+		return reported
+	}
+	return at
 }
 
 // sendReport sends news, with the model calls that the hub has not had. Without either

@@ -47,6 +47,7 @@ type transition struct {
 var table = []transition{
 	// Its process.
 	{Launched{}, slices.Concat(blank, ended), phases{agents.Starting}},
+	{Restarted{}, phases{agents.RateLimited, agents.Failing}, phases{agents.Starting}},
 	{Started{}, phases{agents.Starting}, phases{agents.Busy}},
 	{Stalled{}, phases{agents.Starting}, phases{agents.Permission}},
 	{LaunchFailed{}, every.but(agents.Inherited), phases{agents.Exited}},

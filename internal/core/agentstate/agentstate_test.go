@@ -1,6 +1,7 @@
 package agentstate
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -118,21 +119,22 @@ func TestWhatCountsAgainstAnAgent(t *testing.T) {
 		return HookSeen{Call: runtime.Event{Kind: runtime.UserPromptSubmit, Injected: injected}}
 	}
 	for name, c := range map[string]struct {
-		agent     agents.Agent
-		event     Event
-		reminders int
+		agent  agents.Agent
+		event  Event
+		counts string // of reminders and of restarts
 	}{
-		"a reminder":            {agents.Agent{Phase: agents.Failing}, Reminded{}, 2},
-		"one at a rate limit":   {agents.Agent{Phase: agents.RateLimited}, Reminded{}, 1},
-		"a wake":                {agents.Agent{Phase: agents.Idle}, prompt(true), 1},
-		"a person's prompt":     {agents.Agent{Phase: agents.Idle}, prompt(false), 0},
-		"returned work":         {agents.Agent{Phase: agents.Idle}, Returned{}, 0},
-		"a lost node":           {agents.Agent{Phase: agents.Busy, Launches: 3}, NodeLost{Started: true}, 0},
-		"a fourth, in a set-up": {agents.Agent{Phase: agents.Starting, Launches: 3}, NodeLost{}, 1},
+		"a reminder":            {agents.Agent{Phase: agents.Idle}, Reminded{}, "2 1"},
+		"a restart":             {agents.Agent{Phase: agents.Dead}, Reminded{}, "1 2"},
+		"one after progress":    {agents.Agent{Phase: agents.Idle}, Reminded{Work: "more"}, "1 0"},
+		"a wake":                {agents.Agent{Phase: agents.Idle}, prompt(true), "1 1"},
+		"a person's prompt":     {agents.Agent{Phase: agents.Idle}, prompt(false), "0 1"},
+		"returned work":         {agents.Agent{Phase: agents.Idle}, Returned{}, "0 0"},
+		"a lost node":           {agents.Agent{Phase: agents.Busy, Launches: 3}, NodeLost{Started: true}, "1 0"},
+		"a fourth, in a set-up": {agents.Agent{Phase: agents.Starting, Launches: 3}, NodeLost{}, "1 1"},
 	} {
-		c.agent.Reminders = 1
-		if after, err := Apply(c.agent, c.event, noon); err != nil || after.Reminders != c.reminders {
-			t.Errorf("%s: got %d reminders, %v", name, after.Reminders, err)
+		c.agent.Reminders, c.agent.Restarts = 1, 1
+		if after, err := Apply(c.agent, c.event, noon); err != nil || fmt.Sprint(after.Reminders, after.Restarts) != c.counts {
+			t.Errorf("%s: got %d reminders and %d restarts, %v", name, after.Reminders, after.Restarts, err)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (e NodeLost) apply(a *agents.Agent, _ time.Time) {
 		a.Launches++
 	}
 	if a.Running() && a.Launches <= forgivenLaunches {
-		a.Reminders = 0
+		a.Restarts = 0
 	}
 }
 
@@ -53,5 +53,5 @@ func (e Relocated) apply(a *agents.Agent, _ time.Time) {
 type ClockJumped struct{ From, To time.Time }
 
 func (e ClockJumped) apply(a *agents.Agent, _ time.Time) {
-	a.LaunchedAt = e.To.Add(-max(0, e.From.Sub(a.LaunchedAt)))
+	discount(a, e.From, e.To)
 }

@@ -22,6 +22,17 @@ func (Launched) apply(a *agents.Agent, now time.Time) {
 	a.PID, a.ExitCode, a.Nudges, a.Endpoint, a.Node = 0, 0, 0, "", ""
 }
 
+// Restarted begins a new session in place of one that runs. With a Runtime, it begins
+// a new conversation too, with that runtime's own model.
+type Restarted struct{ Runtime string }
+
+func (e Restarted) apply(a *agents.Agent, now time.Time) {
+	Launched{}.apply(a, now)
+	if e.Runtime != "" {
+		a.Runtime, a.Model, a.Conversation, a.Transcript, a.Failures = e.Runtime, "", "", "", 0
+	}
+}
+
 // Started is its pane about to run the program.
 type Started struct {
 	PID      int
@@ -100,7 +111,7 @@ func (Retried) apply(a *agents.Agent, now time.Time) {
 		return
 	}
 	a.Enter(agents.Dead, "it was interrupted", now)
-	a.Reminders = 0
+	a.Reminders, a.Restarts, a.Failures = 0, 0, 0
 }
 
 // Disowned is word that the TypeScript overstory's process for it has ended.

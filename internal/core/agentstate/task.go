@@ -17,7 +17,7 @@ func (Finished) apply(a *agents.Agent, _ time.Time) { a.Done = true }
 // Returned is its work being sent back to it.
 type Returned struct{}
 
-func (Returned) apply(a *agents.Agent, _ time.Time) { a.Done, a.Reminders = false, 0 }
+func (Returned) apply(a *agents.Agent, _ time.Time) { a.Done, a.Reminders, a.Restarts = false, 0, 0 }
 
 // Released is its unfinished task being taken from it.
 type Released struct{}
@@ -43,7 +43,7 @@ func (e Landed) apply(a *agents.Agent, _ time.Time) { a.Landed = e.Head }
 type Reassigned struct{ Task, Spec string }
 
 func (e Reassigned) apply(a *agents.Agent, _ time.Time) {
-	a.Task, a.Spec, a.Note, a.Done, a.Reminders = e.Task, e.Spec, "", false, 0
+	a.Task, a.Spec, a.Note, a.Done, a.Reminders, a.Restarts = e.Task, e.Spec, "", false, 0, 0
 }
 
 // Widened sets the files that it owns.

@@ -52,6 +52,13 @@ const (
 	Blocked   Kind = "blocked"   // it waits, through no fault of its own
 )
 
+// What happens at a model's provider.
+const (
+	Outage     Kind = "outage"      // it fails, or for another reason than before
+	Recovered  Kind = "recovered"   // it answers again
+	FailedOver Kind = "failed_over" // an agent has gone on with another runtime
+)
+
 // What happens to the program itself.
 const (
 	Failure Kind = "error"         // it could not do something

@@ -1,31 +1,39 @@
 package provider
 
 import (
-	"fmt"
 	"testing"
 	"time"
 )
 
-func TestAnOutageGrowsUntilATurnCompletes(t *testing.T) {
-	outages, now := Outages{}, time.Unix(0, 0)
-	var waits []time.Duration
-	for range 6 {
-		wait := outages.Fail("claude", now, time.Minute)
-		if again := outages.Fail("claude", now.Add(wait-1), time.Minute); again != 0 || outages.Down("codex", now) {
-			t.Fatalf("a second failure adds %s, or counts against another provider", again)
+var midnight = time.Date(2030, 1, 7, 0, 0, 0, 0, time.Local)
+
+func TestHowLongAProviderIsLeftAlone(t *testing.T) {
+	var o Outage
+	for _, step := range []struct {
+		at, reset time.Duration
+		cause     Cause
+		want      string
+	}{
+		{0, 0, Unreachable, "Claude is failing; tries again at 00:01"},
+		{30 * time.Second, 0, Unreachable, "Claude is failing; tries again at 00:01"},
+		{time.Minute, 0, Unreachable, "Claude is failing; tries again at 00:03"},
+		{3 * time.Minute, 0, Unreachable, "Claude is failing; tries again at 00:07"},
+		{7 * time.Minute, 0, Unreachable, "Claude is failing; tries again at 00:15"},
+		{15 * time.Minute, 0, Unreachable, "Claude is failing; tries again at 00:30"},
+		{30 * time.Minute, 0, Unreachable, "Claude is failing; tries again at 00:45"},
+		{31 * time.Minute, 70 * time.Minute, Limit, "Claude's limit is reached; resumes at 01:10"},
+		{32 * time.Minute, 0, Unreachable, "Claude's limit is reached; resumes at 01:10"},
+		{71 * time.Minute, 71 * time.Minute, Limit, "Claude's limit is reached; tries again at 01:11"},
+		{72 * time.Minute, 50 * time.Hour, Limit, "Claude's limit is reached; resumes at 02:00 on Wed 9 Jan"},
+		{73 * time.Minute, 0, Login, "Claude's login is refused; work goes on once you have logged in"},
+	} {
+		f := Failure{Provider: "claude", Cause: step.cause, At: midnight.Add(step.at)}
+		if step.reset > 0 {
+			f.ResetAt = midnight.Add(step.reset)
 		}
-		waits, now = append(waits, wait), now.Add(wait)
-	}
-	if got := fmt.Sprint(waits); got != "[1m0s 2m0s 4m0s 8m0s 15m0s 15m0s]" {
-		t.Errorf("got %s", got)
-	}
-	outages.Fail("claude", now, time.Minute)
-	outages.Succeed("claude", now.Add(-time.Second))
-	if !outages.Down("claude", now) {
-		t.Error("a turn from before the failure has ended the outage")
-	}
-	outages.Succeed("claude", now.Add(time.Second))
-	if wait := outages.Fail("claude", now.Add(2*time.Second), time.Minute); wait != time.Minute {
-		t.Errorf("after a completed turn the wait is %s", wait)
+		o = o.After(f, time.Minute)
+		if got := o.Describe(f.At); got != step.want || !o.Since.Equal(midnight) || !o.Until.After(f.At) {
+			t.Errorf("after %s: got %q of %+v, want %q", step.at, got, o, step.want)
+		}
 	}
 }

@@ -125,8 +125,29 @@ func decodeTool(name string, input json.RawMessage) (Tool, error) {
 		tool.Writes = files
 	case "Read", "Grep", "Glob":
 		tool.Reads = files
+	case "AskUserQuestion", "request_user_input", "request_user_input_async":
+		tool.Question = questionsOf(input)
 	default:
 		return tool, nil // another tool may use these names for anything
 	}
 	return tool, err
+}
+
+// questionsOf writes out the questions of a dialog, or else its input as it is.
+func questionsOf(input json.RawMessage) string {
+	var in struct {
+		Questions []struct {
+			Question string
+			Options  []struct{ Label, Description string }
+		}
+	}
+	_ = json.Unmarshal(input, &in)
+	var lines []string
+	for _, q := range in.Questions {
+		lines = append(lines, q.Question)
+		for _, option := range q.Options {
+			lines = append(lines, strings.TrimSuffix("- "+option.Label+": "+option.Description, ": "))
+		}
+	}
+	return cmp.Or(strings.TrimSpace(strings.Join(lines, "\n")), string(input))
 }

@@ -55,7 +55,9 @@ type Tool struct {
 	Command string   // the shell command that it runs
 	Reads   []string // the files that it reads
 	Writes  []string // the files that it creates, changes or deletes
-	Input   json.RawMessage
+	// Question is what it would ask the person in a dialog, with the choices.
+	Question string
+	Input    json.RawMessage
 }
 
 // Decision is the answer to PreToolUse.

@@ -126,9 +126,9 @@ func (a *program) follow(ctx context.Context, p *app.App, epic string, seen int6
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 	live := &tui.Live{Printer: tui.NewPrinter(a.Stderr, a.Env), Out: a.Stderr, Now: p.Now}
-	live.Asks = func() []status.Need {
-		asks, _ := p.Status.Asks(ctx) // the next look tries again
-		return asks
+	live.Glance = func(r runs.Report) status.Snapshot {
+		s, _ := p.Status.Glance(ctx, r) // the next look tries again
+		return s
 	}
 	if a.quiet {
 		live.Out = io.Discard

@@ -38,6 +38,11 @@ func (a *program) init(ctx context.Context, c *cli.Command) (err error) {
 		if err := survey.Trust(ctx, p.Config.Runtime.Default); err != nil {
 			return err
 		}
+		for _, standIn := range p.Config.Failover.Runtimes {
+			if err := survey.Trust(ctx, standIn); err != nil {
+				a.note("warning: %s, of failover.runtimes: %v", standIn, err)
+			}
+		}
 	}
 	gate := append([]string{}, p.Config.Gate()...)
 	shown := strings.Join(gate, " && ")

@@ -69,6 +69,9 @@ func (m *dashboard) header() []string {
 	if o.Spend.Total.Calls > 0 {
 		spent = m.out.faint.Render(" · ") + line(o.Spend.Total.Cost())
 	}
+	if len(o.Waits) > 0 {
+		spent = m.out.faint.Render(" · ") + m.out.warn.Render(line(o.Waits[0].Text)) + spent
+	}
 	return []string{m.out.headline(o.Snapshot) + spent, progress}
 }
 

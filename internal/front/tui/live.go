@@ -19,13 +19,13 @@ type Live struct {
 	Printer *Printer
 	Out     io.Writer
 	Now     func() time.Time
-	Asks    func() []status.Need // what agents ask of a person now
+	Glance  func(runs.Report) status.Snapshot // what agents ask of a person now, and wait for
 
 	drawn    string
 	planNeed string            // what was last said of the plan's file
 	settling bool              // that it has been edited
 	blocked  map[string]string // by task, what was last said to be in its way
-	asked    map[string]bool   // by key, the needs that were shown
+	asked    map[string]bool   // by key, the needs and the waits of the last look
 }
 
 // Show draws one look at a run.
@@ -43,12 +43,7 @@ func (l *Live) Show(r runs.Report, events []event.Event) {
 			lines.WriteString(l.waiting(r.Tasks[i], e.Text))
 		}
 	}
-	for _, n := range l.Asks() { // other needs show as what becomes of a task
-		if !l.asked[n.Key()] {
-			l.asked[n.Key()] = true
-			lines.WriteString(l.question(n))
-		}
-	}
+	lines.WriteString(l.agentNews(r))
 	lines.WriteString(l.planNews(r))
 	for _, task := range r.Tasks {
 		lines.WriteString(l.waiting(task, obstacleOf(task)))
@@ -61,6 +56,28 @@ func (l *Live) Show(r runs.Report, events []event.Event) {
 		fmt.Fprint(l.Out, l.erase()+lines.String()+below)
 		l.drawn = below
 	}
+}
+
+// agentNews returns the lines for what agents ask and wait for that is new. Other needs
+// show as what becomes of a task.
+func (l *Live) agentNews(r runs.Report) string {
+	var lines strings.Builder
+	s, shown := l.Glance(r), map[string]bool{}
+	for _, n := range s.Needs {
+		shown[n.Key()] = true
+		if !l.asked[n.Key()] {
+			lines.WriteString(l.question(n))
+		}
+	}
+	for _, w := range s.Waits {
+		key := w.Subject + " " + w.Until.String()
+		shown[key] = true
+		if !l.asked[key] {
+			fmt.Fprintf(&lines, "%s %s %s\n", l.Printer.faint.Render(l.Now().Format(time.TimeOnly)), l.Printer.warn.Render("waiting "), line(w.Text))
+		}
+	}
+	l.asked = shown
+	return lines.String()
 }
 
 // waiting returns the line for what is in a task's way, unless that has been said.

@@ -46,21 +46,23 @@ func (p *Printer) Order(o runs.Order) string {
 // Happening returns the line for an event of a run, or "" if it is not worth one.
 func (p *Printer) Happening(r runs.Report, e event.Event) string {
 	word, ok := map[event.Kind]string{
-		event.Spawn:     p.active.Render("started "),
-		event.Done:      "finished",
-		event.Landed:    p.good.Render("landed  "),
-		event.Granted:   p.active.Render("granted "),
-		event.Returned:  p.warn.Render("returned"),
-		event.Parked:    p.bad.Render("parked  "),
-		event.Nudged:    p.warn.Render("nudged  "),
-		event.Saved:     p.faint.Render("saved   "),
-		event.Resolving: p.active.Render("merging "),
-		event.Redoing:   p.active.Render("redoing "),
-		event.Suspended: p.warn.Render("stopped "),
-		event.Budget:    p.warn.Render("warning "),
-		event.Warning:   p.warn.Render("warning "),
-		event.Edited:    p.active.Render("edited  "),
-		event.Failure:   p.bad.Render("error   "),
+		event.Spawn:      p.active.Render("started "),
+		event.Done:       "finished",
+		event.Landed:     p.good.Render("landed  "),
+		event.Granted:    p.active.Render("granted "),
+		event.Returned:   p.warn.Render("returned"),
+		event.Parked:     p.bad.Render("parked  "),
+		event.Nudged:     p.warn.Render("nudged  "),
+		event.Saved:      p.faint.Render("saved   "),
+		event.Resolving:  p.active.Render("merging "),
+		event.Redoing:    p.active.Render("redoing "),
+		event.Suspended:  p.warn.Render("stopped "),
+		event.Budget:     p.warn.Render("warning "),
+		event.Warning:    p.warn.Render("warning "),
+		event.Edited:     p.active.Render("edited  "),
+		event.Recovered:  p.good.Render("back    "),
+		event.FailedOver: p.warn.Render("moved   "),
+		event.Failure:    p.bad.Render("error   "),
 	}[e.Kind]
 	if !ok {
 		return ""
@@ -76,7 +78,7 @@ func (p *Printer) Happening(r runs.Report, e event.Event) string {
 		detail = e.Agent
 	case event.Done:
 		detail = ""
-	case event.Failure, event.Budget, event.Edited:
+	case event.Failure, event.Budget, event.Edited, event.Recovered:
 		what, detail = e.Text, ""
 	}
 	if detail != "" {

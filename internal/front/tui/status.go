@@ -28,7 +28,7 @@ func (p *Printer) Status(s status.Snapshot, all bool) string {
 	narrow := *p
 	narrow.Width = cmp.Or(p.Width, 80)
 	p = &narrow
-	parts := []string{p.fit(p.headline(s)) + "\n" + p.needs(s, all), p.tree(s, all)}
+	parts := []string{p.fit(p.headline(s)) + "\n" + p.needs(s, all) + p.waits(s, all), p.tree(s, all)}
 	for _, r := range s.Runs {
 		parts = append(parts, p.progress(r))
 	}
@@ -84,6 +84,16 @@ func (p *Printer) needs(s status.Snapshot, all bool) string {
 			row = "  " + p.warn.Render(fmt.Sprintf("%-*s", width, n.Kind)) + "  " + planHeadline(n) + "\n" + indent(strings.Repeat(" ", width+4), Plain(n.Detail))
 		}
 		text.WriteString(row + strings.Repeat(" ", width+4) + p.active.Render(Plain(strings.ReplaceAll(shown[i].Command, "\n", " "))) + "\n")
+	}
+	return text.String() + p.andMore(more, "")
+}
+
+// waits says what stands still until a known time.
+func (p *Printer) waits(s status.Snapshot, all bool) string {
+	shown, more := first(s.Waits, mostNeeds, all)
+	var text strings.Builder
+	for _, w := range shown {
+		text.WriteString(p.fit("  "+p.warn.Render(line(w.Text))) + "\n")
 	}
 	return text.String() + p.andMore(more, "")
 }

@@ -78,7 +78,7 @@ func (s *Service) outcome(ctx context.Context, d delegate) (o Outcome, err error
 		o.Status, news = "completed", mail.WorkerDone
 	case card.Parked != "" || a.Name == "" || !a.Running():
 		o.Status, o.Output, news = "failed", a.Detail, mail.Error
-	case a.Phase == agents.Permission || a.Phase == agents.Failing:
+	case a.Phase == agents.Permission || a.TurnFailed():
 		o.Status, o.Output = "waiting", a.Detail
 	}
 	if err := s.Outbox.Flush(ctx); err != nil {

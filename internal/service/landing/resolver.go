@@ -3,6 +3,7 @@ package landing
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
@@ -47,16 +48,17 @@ func (r *Resolver) Offers(ctx context.Context, e merge.Entry, tier merge.Tier) b
 
 // Resolve has a merger resolve the conflict.
 func (r *Resolver) Resolve(ctx context.Context, c merge.Conflict) error {
-	return r.runAgent(ctx, c, agents.Merger, "merger", c.Files, resolveBrief(c))
+	return r.runAgent(ctx, c, agents.Merger, "merger", c.Files, resolveBrief(c), r.Config.Merge.ResolveTimeout)
 }
 
 // Redo has a builder do the task again.
 func (r *Resolver) Redo(ctx context.Context, c merge.Conflict) error {
-	return r.runAgent(ctx, c, agents.Builder, "redo", c.Scope, redoBrief(c))
+	return r.runAgent(ctx, c, agents.Builder, "redo", c.Scope, redoBrief(c), r.Config.Merge.ReimagineTimeout)
 }
 
-// runAgent starts an agent on a conflict, waits until its part is over, and ends it.
-func (r *Resolver) runAgent(ctx context.Context, c merge.Conflict, role, title string, files []string, brief string) error {
+// runAgent starts an agent on a conflict, waits until its part is over, and ends it. It
+// has limit to get a slot, and as long for its work.
+func (r *Resolver) runAgent(ctx context.Context, c merge.Conflict, role, title string, files []string, brief string, limit time.Duration) error {
 	author, err := r.Lifecycle.Author(ctx, c.Entry)
 	if err != nil {
 		return err
@@ -67,8 +69,10 @@ func (r *Resolver) runAgent(ctx context.Context, c merge.Conflict, role, title s
 	}
 	req := r.Team.RequestLike(author, role)
 	req.Dir, req.MergeMark, req.Target, req.Files, req.Note = c.Dir, c.Mark, c.Target, files, brief
-	return r.Team.RunErrand(ctx, team.Errand{Start: func() (agents.Agent, error) {
-		return r.Team.WhenSlotFrees(ctx, func() (agents.Agent, error) {
+	return r.Team.RunErrand(ctx, team.Errand{Limit: limit, Start: func() (agents.Agent, error) {
+		waiting, stop := context.WithTimeout(ctx, limit)
+		defer stop()
+		return r.Team.WhenSlotFrees(waiting, func() (agents.Agent, error) {
 			return r.Team.StartNumbered(ctx, req, fmt.Sprintf("%s-%d", title, card.ID))
 		})
 	}})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -19,7 +20,10 @@ type Action interface {
 // What is done about runs.
 type (
 	// Start starts an agent on a ready task.
-	Start struct{ Epic, Card board.Card }
+	Start struct {
+		Epic, Card board.Card
+		StandIn    string // the runtime to use in place of its own
+	}
 	// CountStart records whether an epic's latest starts have failed.
 	CountStart struct {
 		Epic    board.ID
@@ -42,14 +46,22 @@ type (
 // What is done about an agent, which is given as the pass saw it.
 type (
 	// Remind has it go on with its task.
-	Remind struct{ Agent agents.Agent }
+	Remind struct {
+		Agent agents.Agent
+		Work  string // names what its worktree holds
+	}
+	// CarryOn has it go on after a failed turn.
+	CarryOn struct{ Agent agents.Agent }
+	// FailOver has it go on with another runtime.
+	FailOver struct {
+		Agent   agents.Agent
+		Runtime string
+	}
 	// Retire ends it, and parks its task if that is unfinished.
 	Retire struct{ Agent agents.Agent }
-	// Abort takes its start back.
-	Abort struct{ Agent agents.Agent }
 	// Expire ends it for its time limit.
 	Expire struct{ Agent agents.Agent }
-	// Audit meters it, and warns of its budgets.
+	// Audit reads its transcript, for what it has spent and for a failure that no hook told of.
 	Audit struct{ Agent agents.Agent }
 	// EndSuspended ends its process, which leaves it in Phase.
 	EndSuspended struct {
@@ -81,10 +93,10 @@ type (
 type (
 	// DiscountClockJump keeps a jump of the clock from counting against anyone.
 	DiscountClockJump struct{ From, To time.Time }
-	// ReportOutage logs that a provider is down.
-	ReportOutage struct {
-		Provider, Detail string
-		Wait             time.Duration
+	// EndOutage takes a provider to be up.
+	EndOutage struct {
+		Outage   provider.Outage
+		Answered bool
 	}
 	// EnsureHub starts the hub unless it runs.
 	EnsureHub struct{}
@@ -104,7 +116,8 @@ func (a Try) key() string        { return "try " + a.Entry.Task }
 // These change an agent's process or its worktree, so they share a key.
 func (a Remind) key() string       { return a.Agent.Name }
 func (a Retire) key() string       { return a.Agent.Name }
-func (a Abort) key() string        { return a.Agent.Name }
+func (a CarryOn) key() string      { return a.Agent.Name }
+func (a FailOver) key() string     { return a.Agent.Name }
 func (a Expire) key() string       { return a.Agent.Name }
 func (a EndSuspended) key() string { return a.Agent.Name }
 func (a Unsuspend) key() string    { return a.Agent.Name }
@@ -117,7 +130,7 @@ func (a Wake) key() string      { return "wake " + a.Agent.Name }
 func (a Audit) key() string           { return "spend of " + a.Agent.Name }
 func (a SetRung) key() string         { return "watch " + a.Agent.Name }
 func (DiscountClockJump) key() string { return "the clock" }
-func (a ReportOutage) key() string    { return "provider " + a.Provider }
+func (a EndOutage) key() string       { return "provider " + string(a.Outage.Provider) }
 func (EnsureHub) key() string         { return "the hub" }
 func (SyncTracker) key() string       { return "the tracker" }
 func (Notify) key() string            { return "notify.command" }
@@ -126,7 +139,7 @@ func (Notify) key() string            { return "notify.command" }
 // sets off a pass, so one that is decided on every pass must be quick.
 func isQuick(a Action) bool {
 	switch a.(type) {
-	case CountStart, Audit, DiscountClockJump, ReportOutage, EnsureHub:
+	case CountStart, Audit, DiscountClockJump, EnsureHub:
 		return true
 	}
 	return false

@@ -18,7 +18,7 @@ func Decide(f Facts, m Memory, c config.Config, now time.Time) ([]Action, Memory
 	// Where two rules have an action with the same key, the earlier wins.
 	d.keepTime()
 	d.keepHub()
-	d.watchProviders()
+	d.endOutages()
 	d.countStarts()
 	d.grantFiles()
 	d.startTasks()
@@ -51,7 +51,6 @@ type decision struct {
 	actions []Action
 
 	clockJumped bool
-	reminded    []string // the providers on which an agent is reminded in this pass
 }
 
 // add decides on an action, unless one with its key is under way or failed a moment

@@ -6,6 +6,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -23,14 +24,12 @@ const (
 	turnInterrupted             // its process has gone
 )
 
-func hasFailedTurn(a agents.Agent) bool {
-	return a.Phase == agents.RateLimited || a.Phase == agents.Failing
-}
-
 func (d *decision) turnOf(a agents.Agent) turn {
 	lane, holds := d.laneOf(a)
 	finished := a.Done && !a.Persistent
 	switch {
+	case a.Resolves() && a.AwaitsProvider():
+		return turnFailed
 	case a.Resolves(), holds && d.inPausedRun(a), !holds && !a.Running():
 		return turnNotOurs
 	case lane.Pending == board.RequestDone: // what lands is fixed, whatever it does now
@@ -39,42 +38,27 @@ func (d *decision) turnOf(a agents.Agent) turn {
 		return turnNotOurs
 	case !a.Running():
 		return turnInterrupted
-	case hasFailedTurn(a) && d.Unread[a.Name].Count > 0 && !a.Done: // it is about to be woken
-		return turnOpen
-	case hasFailedTurn(a):
+	case a.TurnFailed():
 		return turnFailed
 	case finished && (a.Phase == agents.Idle || a.Phase == agents.AwaitsMail || a.Hookless()): // without hooks it never says so
 		return turnOver
-	case a.Phase != agents.Idle, d.Waiting[a.Name], a.Persistent, a.Task == "":
+	case a.Phase != agents.Idle, d.Waiting[a.Name], a.Persistent, a.Task == "", awaitsCommand(a, d.config, d.now):
 		return turnOpen
-	case a.Run == "" && a.Reminders > 0 && d.now.Sub(a.PhaseAt) < d.config.Watchdog.Silence: // its parent may have more to say to it
+	case a.Run == "" && d.isStuck(a) && d.now.Sub(a.PhaseAt) < d.config.Watchdog.Silence: // its parent may have more to say to it
 		return turnOpen
 	}
 	return turnOver
 }
 
-// watchProviders takes a provider to be up once a turn has completed on it, and down
-// for a while after each turn that fails.
-func (d *decision) watchProviders() {
-	for _, a := range d.Agents {
-		if t := d.turnOf(a); (a.Phase == agents.Idle || a.Done) && t != turnNotOurs && t != turnFailed {
-			d.memory.Outages.Succeed(a.Runtime, a.PhaseAt)
-		}
+// isStuck reports whether an agent has stopped short in the same way as before, and has
+// got no further in between.
+func (d *decision) isStuck(a agents.Agent) bool {
+	times := a.Restarts
+	if a.Running() {
+		times = a.Reminders
 	}
-	for _, a := range d.Agents {
-		seen, counted := d.memory.SeenFailure[a.Name]
-		if d.turnOf(a) != turnFailed || counted && !seen.Before(a.PhaseAt) {
-			continue
-		}
-		d.memory.SeenFailure[a.Name] = a.PhaseAt
-		if wait := d.memory.Outages.Fail(a.Runtime, d.now, d.config.Watchdog.Backoff); wait > 0 {
-			d.add(ReportOutage{Provider: a.Runtime, Detail: a.Detail, Wait: wait})
-		}
-	}
+	return times > 0 && d.Observed[a.Name].Work == a.WorkSeen
 }
-
-// maxFailureReminders is how often an agent is asked to go on after failed turns.
-const maxFailureReminders = 3
 
 // afterTurn deals with an agent whose turn or whose attempt is over.
 func (d *decision) afterTurn(a agents.Agent) {
@@ -87,24 +71,13 @@ func (d *decision) afterTurn(a agents.Agent) {
 		if t != turnOpen || !a.Done && reason != board.ReleaseAccepted {
 			d.add(Retire{a})
 		}
-	case t == turnOpen, lane.Pending != "": // its work lands, or the owner decides
-	case t != turnFailed && a.Reminders > 0:
+	case t == turnFailed && (lane.Pending == "" || d.Unread[a.Name].Count > 0):
+		d.afterFailure(a)
+	case t == turnOpen, lane.Pending != "": // its work lands, or it waits for a decision
+	case d.isStuck(a):
 		d.add(Retire{a})
-	case t == turnFailed && d.Observed[a.Name].Untouched:
-		d.add(Abort{a})
-	case t == turnFailed && a.Reminders >= maxFailureReminders:
-		d.add(Retire{a})
-	default:
-		d.remind(a)
-	}
-}
-
-// remind reminds one agent on each provider in a pass, so that a provider which has
-// just recovered is tried by a single one.
-func (d *decision) remind(a agents.Agent) {
-	if !d.memory.Outages.Down(a.Runtime, d.now) && !slices.Contains(d.reminded, a.Runtime) {
-		d.reminded = append(d.reminded, a.Runtime)
-		d.add(Remind{a})
+	case !d.Outages.Down(outages.ProviderOf(a), d.now):
+		d.add(Remind{a, d.Observed[a.Name].Work})
 	}
 }
 
@@ -172,13 +145,13 @@ func (d *decision) keepAtTip(a agents.Agent) {
 // wake has an agent take the mail that it has not come to by itself.
 func (d *decision) wake(a agents.Agent) {
 	inbox := d.Unread[a.Name]
-	if inbox.Count == 0 || !a.Wakeable() {
+	if inbox.Count == 0 || !a.Wakeable() || outages.NeedsRestart(a) {
 		delete(d.memory.Wakes, a.Name)
 		return
 	}
 	w := d.memory.Wakes[a.Name].planned(a, inbox.Oldest, d.now)
 	d.memory.Wakes[a.Name] = w
-	if !d.now.Before(w.next) && !d.memory.Outages.Down(a.Runtime, d.now) {
+	if !d.now.Before(w.next) && !d.Outages.Down(outages.ProviderOf(a), d.now) {
 		d.add(Wake{a, w})
 	}
 }

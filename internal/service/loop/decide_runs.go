@@ -7,6 +7,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/merge"
@@ -48,7 +49,9 @@ func (d *decision) startTasks() {
 			if min(room, free, siteLimit-taken[run.On]) <= 0 {
 				break
 			}
-			if !d.memory.Outages.Down(d.providerOf(epic, card), d.now) && d.add(Start{Epic: epic, Card: card}) {
+			id := d.providerOf(epic, card)
+			start := Start{Epic: epic, Card: card, StandIn: d.standInFor(id)}
+			if (start.StandIn != "" || !d.Outages.Down(id, d.now)) && d.add(start) {
 				room, free = room-1, free-1
 				taken[run.On]++
 			}
@@ -111,12 +114,13 @@ func (f Facts) reportOf(epic board.Card) (r runs.Report, going bool) {
 	return r, false
 }
 
-// providerOf returns the runtime that a card of a run would get.
-func (d *decision) providerOf(epic, card board.Card) string {
+// providerOf returns the provider that a card of a run would get.
+func (d *decision) providerOf(epic, card board.Card) provider.ID {
 	if card.Job.Command != "" {
 		return runtime.Shell
 	}
-	return cmp.Or(card.Job.Runtime, epic.Run.Runtime, d.config.RuntimeOf(cmp.Or(card.Job.Role, agents.Builder)))
+	role := cmp.Or(card.Job.Role, agents.Builder)
+	return provider.Of(cmp.Or(card.Job.Runtime, epic.Run.Runtime, d.config.RuntimeOf(role)), cmp.Or(card.Job.Model, epic.Run.Model, d.config.Models[role]))
 }
 
 // landWork hands the queue what lands by itself. A new entry gets a landing of its

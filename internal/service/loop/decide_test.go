@@ -43,6 +43,11 @@ func (s *scene) work(name string, phase agents.Phase) {
 	s.Board.Lanes = append(s.Board.Lanes, board.LaneFacts{Agent: name, Epic: 1})
 }
 
+// outage returns one of Claude Code that has just begun.
+func (s *scene) outage(wait time.Duration) provider.Outage {
+	return provider.Outage{Failure: provider.Failure{Provider: "claude", At: s.now}, Since: s.now, Until: s.now.Add(wait)}
+}
+
 // finish has the first agent file its done request.
 func (s *scene) finish(mayLand bool) {
 	s.Agents[0].Done = true
@@ -61,7 +66,9 @@ func (s *scene) decide() (actions []Action, said string) {
 		case Audit:
 			continue
 		case Start:
-			word += " " + a.Card.ID.String()
+			word = strings.TrimSpace(word + " " + a.Card.ID.String() + " " + a.StandIn)
+		case FailOver:
+			word += " " + a.Runtime
 		case EndSuspended:
 			word += " " + string(a.Phase)
 		}
@@ -99,9 +106,19 @@ func TestWhatIsDoneAboutAnAgent(t *testing.T) {
 	finished := func(mayLand bool) change { return func(s *scene) { s.finish(mayLand) } }
 	paused := func(s *scene) { s.Board.Epics[0].Epic.Paused = board.PausedOwner }
 	observed := func(o Observation) change { return func(s *scene) { s.Observed = map[string]Observation{"b": o} } }
-	counted := func(s *scene) { s.memory.SeenFailure = map[string]time.Time{"b": s.now} }
-	down := func(s *scene) {
-		s.memory.Outages = provider.Outages{"claude": {Since: s.now, Until: s.now.Add(time.Minute)}}
+	down := func(s *scene) { s.Outages = provider.Outages{"claude": s.outage(time.Minute)} }
+	due := func(s *scene) { s.Outages = provider.Outages{"claude": s.outage(0)} }
+	ended := func(e agents.Ending, failures int) change {
+		return func(s *scene) { s.Agents[0].Ending, s.Agents[0].Failures = e, failures }
+	}
+	ago := func(d time.Duration) change { return func(s *scene) { s.Agents[0].PhaseAt = s.now.Add(-d) } }
+	restarted := func(s *scene) { s.Agents[0].Restarts = 1 }
+	progressed := observed(Observation{Work: "more"})
+	persistent := func(s *scene) { s.Agents[0].Persistent = true }
+	downForHours := func(s *scene) { s.Outages = provider.Outages{"claude": s.outage(3 * time.Hour)} }
+	failover := func(s *scene) { s.config.Failover.Runtimes = []string{"claude", "codex", "pi"} }
+	codexDown := func(s *scene) {
+		s.Outages["codex"] = provider.Outage{Failure: provider.Failure{Provider: "codex", At: s.now}}
 	}
 	hasMail := func(s *scene) {
 		s.Unread, s.Waiting = map[string]mail.Inbox{"b": {Count: 1}}, map[string]bool{"b": true}
@@ -115,48 +132,67 @@ func TestWhatIsDoneAboutAnAgent(t *testing.T) {
 		changes []change
 		want    string
 	}{
-		"at work":                   {agents.Busy, nil, ""},
-		"at a dialog":               {agents.Permission, nil, ""},
-		"stopped":                   {agents.Stopped, nil, ""},
-		"its turn has ended":        {agents.Idle, nil, "Remind"},
-		"and again":                 {agents.Idle, []change{reminded(1)}, "Retire"},
-		"its parent may speak":      {agents.Idle, []change{reminded(1), slung}, ""},
-		"it has mail":               {agents.Idle, []change{hasMail}, "Wake"},
-		"its run is paused":         {agents.Idle, []change{paused}, ""},
-		"it has asked the owner":    {agents.Idle, []change{func(s *scene) { s.Board.Lanes[0].Pending = board.RequestBlocked }}, ""},
-		"it outlives its tasks":     {agents.Idle, []change{func(s *scene) { s.Agents[0].Persistent = true }}, ""},
-		"its provider is down":      {agents.Idle, []change{down, hasMail}, ""},
-		"dead":                      {agents.Dead, nil, "Remind"},
-		"dead again":                {agents.Dead, []change{reminded(1)}, "Retire"},
-		"dead, and its parent's":    {agents.Dead, []change{slung}, ""},
-		"failed":                    {agents.Failing, nil, "ReportOutage"},
-		"failed before any work":    {agents.Failing, []change{observed(Observation{Untouched: true})}, "ReportOutage, Abort"},
-		"failed a while ago":        {agents.RateLimited, []change{counted}, "Remind"},
-		"failed too often":          {agents.Failing, []change{counted, reminded(3)}, "Retire"},
-		"failed, with mail":         {agents.Failing, []change{hasMail}, "Wake"},
-		"finished":                  {agents.Busy, []change{finished(true)}, "Land"},
-		"finished, and gone":        {agents.Dead, []change{finished(true)}, "Land"},
-		"finished, under review":    {agents.Idle, []change{finished(false)}, "Try"},
-		"finished, in a paused run": {agents.Idle, []change{finished(true), paused}, ""},
-		"finished, for merge":       {agents.Idle, []change{finished(true), func(s *scene) { s.Queue[0].Auto = false }}, ""},
-		"landed, in a turn":         {agents.Busy, []change{landed}, ""},
-		"landed, idle":              {agents.Idle, []change{landed}, "Retire"},
-		"landed, ended":             {agents.Finished, []change{landed}, "Discard"},
-		"landed, its parent's":      {agents.Finished, []change{landed, slung}, ""},
-		"released in a turn":        {agents.Busy, []change{released}, "Retire"},
-		"released, and gone":        {agents.Stopped, []change{released}, ""},
-		"overdue":                   {agents.Busy, []change{overdue}, "Expire"},
-		"overdue by a sleep":        {agents.Busy, []change{overdue, slept}, "DiscountClockJump"},
-		"suspended, alive":          {agents.Suspended, []change{observed(Observation{Alive: true})}, "EndSuspended suspended"},
-		"suspended":                 {agents.Suspended, nil, ""},
-		"suspended, may spend":      {agents.Suspended, []change{observed(Observation{MaySpend: true})}, "Unsuspend"},
-		"by limits that are old":    {agents.Suspended, []change{observed(Observation{MaySpend: true}), func(s *scene) { s.ConfigChanged = true }}, ""},
-		"suspended, finished":       {agents.Suspended, []change{finished(true)}, "Land, EndSuspended finished"},
-		"suspended, released":       {agents.Suspended, []change{released}, "EndSuspended stopped"},
-		"a resolver":                {agents.Idle, []change{resolves}, ""},
-		"a resolver left behind":    {agents.Dead, []change{resolves}, "Discard"},
-		"behind its target":         {agents.Idle, []change{hasMail, observed(Observation{TargetTip: "new"})}, "MoveToTip"},
-		"on a node":                 {agents.Busy, []change{func(s *scene) { s.Agents[0].On = agents.Nomad }}, "EnsureHub"},
+		"at work":                     {agents.Busy, nil, ""},
+		"at a dialog":                 {agents.Permission, nil, ""},
+		"stopped":                     {agents.Stopped, nil, ""},
+		"its turn has ended":          {agents.Idle, nil, "Remind"},
+		"and again":                   {agents.Idle, []change{reminded(1)}, "Retire"},
+		"its parent may speak":        {agents.Idle, []change{reminded(1), slung}, ""},
+		"it has mail":                 {agents.Idle, []change{hasMail}, "Wake"},
+		"its run is paused":           {agents.Idle, []change{paused}, ""},
+		"it has asked the owner":      {agents.Idle, []change{func(s *scene) { s.Board.Lanes[0].Pending = board.RequestBlocked }}, ""},
+		"it outlives its tasks":       {agents.Idle, []change{func(s *scene) { s.Agents[0].Persistent = true }}, ""},
+		"its provider is down":        {agents.Idle, []change{down, hasMail}, ""},
+		"dead":                        {agents.Dead, nil, "Remind"},
+		"dead again":                  {agents.Dead, []change{restarted}, "Retire"},
+		"dead again, but further":     {agents.Dead, []change{restarted, progressed}, "Remind"},
+		"dead after a reminder":       {agents.Dead, []change{reminded(1)}, "Remind"},
+		"dead, its provider down":     {agents.Dead, []change{down}, ""},
+		"idle after a restart":        {agents.Idle, []change{restarted}, "Remind"},
+		"idle again, but further":     {agents.Idle, []change{reminded(1), progressed}, "Remind"},
+		"its command runs":            {agents.Idle, []change{ended(agents.EndedForCommand, 0), ago(14 * time.Minute)}, ""},
+		"and does not end":            {agents.Idle, []change{ended(agents.EndedForCommand, 0), ago(15 * time.Minute)}, "Remind"},
+		"dead, and its parent's":      {agents.Dead, []change{slung}, ""},
+		"failed":                      {agents.Failing, []change{down}, ""},
+		"its wait is over":            {agents.Failing, []change{due, ended(agents.EndedByProvider, 99)}, "CarryOn"},
+		"others get answers":          {agents.Failing, []change{ended(agents.EndedByProvider, 1)}, "CarryOn"},
+		"and it never does":           {agents.Failing, []change{ended(agents.EndedByProvider, 3), ago(time.Minute)}, ""},
+		"failed, with mail":           {agents.Failing, []change{due, hasMail}, "Wake"},
+		"at a limit, with mail":       {agents.RateLimited, []change{due, hasMail}, "CarryOn"},
+		"a failed coordinator":        {agents.Failing, []change{due, persistent}, "CarryOn"},
+		"a failed resolver":           {agents.RateLimited, []change{due, resolves}, "CarryOn"},
+		"failed, and overdue":         {agents.RateLimited, []change{down, overdue}, ""},
+		"turned down":                 {agents.Failing, []change{ended(agents.EndedRejected, 1)}, "CarryOn"},
+		"turned down too often":       {agents.Failing, []change{ended(agents.EndedRejected, 4)}, "Retire"},
+		"answered since":              {agents.Busy, []change{down, func(s *scene) { s.Agents[0].AnsweredAt = s.now }}, "EndOutage"},
+		"answered before":             {agents.Busy, []change{down, func(s *scene) { s.Agents[0].AnsweredAt = s.now.Add(-1) }}, ""},
+		"a long wait":                 {agents.RateLimited, []change{downForHours}, ""},
+		"a short wait, with failover": {agents.RateLimited, []change{down, failover}, ""},
+		"a long wait, with failover":  {agents.RateLimited, []change{downForHours, failover}, "FailOver codex"},
+		"and the next is down too":    {agents.RateLimited, []change{downForHours, failover, codexDown}, "FailOver pi"},
+		"finished":                    {agents.Busy, []change{finished(true)}, "Land"},
+		"finished, and gone":          {agents.Dead, []change{finished(true)}, "Land"},
+		"finished, under review":      {agents.Idle, []change{finished(false)}, "Try"},
+		"finished, in a paused run":   {agents.Idle, []change{finished(true), paused}, ""},
+		"finished, for merge":         {agents.Idle, []change{finished(true), func(s *scene) { s.Queue[0].Auto = false }}, ""},
+		"landed, in a turn":           {agents.Busy, []change{landed}, ""},
+		"landed, idle":                {agents.Idle, []change{landed}, "Retire"},
+		"landed, ended":               {agents.Finished, []change{landed}, "Discard"},
+		"landed, its parent's":        {agents.Finished, []change{landed, slung}, ""},
+		"released in a turn":          {agents.Busy, []change{released}, "Retire"},
+		"released, and gone":          {agents.Stopped, []change{released}, ""},
+		"overdue":                     {agents.Busy, []change{overdue}, "Expire"},
+		"overdue by a sleep":          {agents.Busy, []change{overdue, slept}, "DiscountClockJump"},
+		"suspended, alive":            {agents.Suspended, []change{observed(Observation{Alive: true})}, "EndSuspended suspended"},
+		"suspended":                   {agents.Suspended, nil, ""},
+		"suspended, may spend":        {agents.Suspended, []change{observed(Observation{MaySpend: true})}, "Unsuspend"},
+		"by limits that are old":      {agents.Suspended, []change{observed(Observation{MaySpend: true}), func(s *scene) { s.ConfigChanged = true }}, ""},
+		"suspended, finished":         {agents.Suspended, []change{finished(true)}, "Land, EndSuspended finished"},
+		"suspended, released":         {agents.Suspended, []change{released}, "EndSuspended stopped"},
+		"a resolver":                  {agents.Idle, []change{resolves}, ""},
+		"a resolver left behind":      {agents.Dead, []change{resolves}, "Discard"},
+		"behind its target":           {agents.Idle, []change{hasMail, observed(Observation{TargetTip: "new"})}, "MoveToTip"},
+		"on a node":                   {agents.Busy, []change{func(s *scene) { s.Agents[0].On = agents.Nomad }}, "EnsureHub"},
 	} {
 		s := newScene()
 		s.work("b", c.phase)
@@ -175,20 +211,6 @@ func TestWhatIsDoneAboutAnAgent(t *testing.T) {
 			t.Errorf("%s: while that is under way, got %q", name, again)
 		}
 	}
-}
-
-func TestAProviderThatIsBackIsTriedByOneAgentAtATime(t *testing.T) {
-	s := newScene()
-	s.work("b", agents.RateLimited)
-	s.work("c", agents.RateLimited)
-	s.expect(t, 0, "ReportOutage", nil)
-	s.expect(t, 59*time.Second, "", nil)
-	s.expect(t, time.Second, "Remind", nil)
-	s.Agents[0].PhaseAt = s.now
-	s.expect(t, 0, "ReportOutage", nil)
-	s.expect(t, time.Minute, "", nil)
-	s.Agents[0].Phase, s.Agents[0].PhaseAt, s.Waiting = agents.Idle, s.now, map[string]bool{"b": true}
-	s.expect(t, 0, "Remind", nil)
 }
 
 func readyScene() *scene {
@@ -213,7 +235,10 @@ func TestFreeSlotsAreFilled(t *testing.T) {
 		"paused":               {func(s *scene) { s.Board.Epics[0].Epic.Paused = board.PausedOwner }, ""},
 		"one is starting":      {underway(Start{Epic: board.Card{ID: 1}, Card: board.Card{ID: 4}}), "Start t-2"},
 		"an agent is put away": {underway(Discard{agents.Agent{Name: "b"}}), "Start t-2, Start t-3"},
-		"the provider is down": {func(s *scene) { s.memory.Outages = provider.Outages{"claude": {Until: s.now.Add(1)}} }, "Start t-3"},
+		"the provider is down": {func(s *scene) { s.Outages = provider.Outages{"claude": s.outage(1)} }, "Start t-3"},
+		"another stands in": {func(s *scene) {
+			s.Outages, s.config.Failover.Runtimes = provider.Outages{"claude": s.outage(time.Hour)}, []string{"pi"}
+		}, "Start t-4 pi, Start t-2 pi"},
 		"a conflict waits for a slot": {func(s *scene) {
 			s.config.Agents.MaxConcurrent, s.Queue = 2, []merge.Entry{{Status: merge.StatusMerging}, {Status: merge.StatusMerging, Commit: "about to land"}}
 		}, "Start t-4"},

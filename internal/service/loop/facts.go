@@ -8,9 +8,12 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/messaging"
+	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -22,6 +25,7 @@ type Facts struct {
 	Agents []agents.Agent // those that have a worktree
 	Queue  []merge.Entry  // the open entries
 	messaging.Waits
+	Outages provider.Outages
 	// FilesDue are the scope requests that can be granted.
 	FilesDue []board.Request
 	// Released says why each running agent that has lost its task lost it.
@@ -40,7 +44,7 @@ type Facts struct {
 type Observation struct {
 	LastActive time.Time // of one that runs
 	TargetTip  string    // of one that plans work; "" if the target is gone
-	Untouched  bool      // of a run's, whose turn has failed: it has changed nothing
+	Work       string    // of one that may have stopped short: its team.WorkMark
 	Alive      bool      // of one that is suspended: its process still runs
 	MaySpend   bool      // of one that is suspended
 }
@@ -74,8 +78,8 @@ func (s *Service) observe(ctx context.Context, f Facts, a agents.Agent) (o Obser
 	if f.plansWork(a) {
 		o.TargetTip, _ = s.Repo.Resolve(ctx, git.Branch(a.Target)) // a target that is gone is for a landing to report
 	}
-	if hasFailedTurn(a) && a.Run != "" {
-		o.Untouched = !team.HasWorked(ctx, a)
+	if f.mayHaveStoppedShort(a, s.Config, s.Now()) {
+		o.Work = team.WorkMark(ctx, a)
 	}
 	if a.Phase == agents.Suspended {
 		exhausted, err := s.Budget.Exhausted(ctx, a)
@@ -90,6 +94,9 @@ func (s *Service) readStores(ctx context.Context) (f Facts, err error) {
 	var crews []string
 	f.Waits, err = s.Messaging.Waits(ctx, func(ctx context.Context) (err error) {
 		if f.Agents, err = s.Agents.List(ctx, agents.Filter{Present: true}); err != nil {
+			return err
+		}
+		if f.Outages, err = s.Outages.Current(ctx); err != nil {
 			return err
 		}
 		if f.Board, err = s.Board.RunFacts(ctx); err != nil {
@@ -158,6 +165,24 @@ func (f Facts) laneOf(a agents.Agent) (board.LaneFacts, bool) {
 // inPausedRun reports whether an agent works for an epic that is paused.
 func (f Facts) inPausedRun(a agents.Agent) bool {
 	return slices.ContainsFunc(f.Board.Epics, func(e board.EpicFacts) bool { return e.Epic.Paused != "" && e.Epic.ID.String() == a.Run })
+}
+
+// mayHaveStoppedShort reports whether an agent holds an unfinished task, and neither
+// works nor has a reason to wait.
+func (f Facts) mayHaveStoppedShort(a agents.Agent, c config.Config, now time.Time) bool {
+	lane, holds := f.laneOf(a)
+	if !holds || lane.Pending != "" || a.Persistent || f.inPausedRun(a) {
+		return false
+	}
+	if !a.Running() {
+		return a.Run != "" && a.Phase != agents.Stopped && a.Phase != agents.Suspended && !f.Outages.Down(outages.ProviderOf(a), now)
+	}
+	return a.Phase == agents.Idle && !f.Waiting[a.Name] && !awaitsCommand(a, c, now)
+}
+
+// awaitsCommand reports whether an agent is still left to wait for a command of its own.
+func awaitsCommand(a agents.Agent, c config.Config, now time.Time) bool {
+	return a.Ending == agents.EndedForCommand && now.Sub(a.PhaseAt) < c.CommandWait()
 }
 
 // plansWork reports whether an agent reads the code to start others on it.

@@ -22,9 +22,11 @@ import (
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/liveplan"
 	"github.com/overstory-go/overstory/internal/service/messaging"
+	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/scopes"
+	"github.com/overstory-go/overstory/internal/service/session"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
@@ -67,6 +69,8 @@ type Service struct {
 	Scopes     *scopes.Service
 	LivePlans  *liveplan.Service
 	Delegation *delegation.Service
+	Sessions   *session.Service
+	Outages    *outages.Service
 	Status     *status.View
 
 	// Changes returns a channel that receives when the project may have changed.
@@ -117,7 +121,9 @@ func (s *Service) Run(ctx context.Context, epic string, seen int64, show func(ru
 		if len(events) > 0 {
 			seen = events[len(events)-1].ID
 		}
-		show(r, slices.DeleteFunc(events, func(e event.Event) bool { return e.Run != epic && e.Kind != event.Failure && e.Kind != event.Budget }))
+		show(r, slices.DeleteFunc(events, func(e event.Event) bool {
+			return e.Run != epic && e.Kind != event.Failure && e.Kind != event.Budget && e.Kind != event.Recovered
+		}))
 		return err
 	}
 

@@ -8,7 +8,6 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -26,11 +25,9 @@ type Memory struct {
 	LandRetry map[int64]time.Time // when an entry that has not landed is tried again
 	Tried     map[string]bool     // by request, the work that the gate has run on
 
-	Outages     provider.Outages
-	SeenFailure map[string]time.Time // by agent, when its last failed turn that was counted ended
-	Wakes       map[string]wake      // by agent
-	Tips        map[string]string    // by session, the commit that its worktree was moved to
-	Watchdog    watchdog
+	Wakes    map[string]wake   // by agent
+	Tips     map[string]string // by session, the commit that its worktree was moved to
+	Watchdog watchdog
 
 	NextPull      time.Time // of the tracker
 	TrackerFailed bool
@@ -41,7 +38,7 @@ func (m Memory) clone() Memory {
 	m.Underway, m.NotBefore = copyOf(m.Underway), copyOf(m.NotBefore)
 	m.StartOutcomes, m.StartBackoff, m.Ticked = copyOf(m.StartOutcomes), copyOf(m.StartBackoff), copyOf(m.Ticked)
 	m.LandRetry, m.Tried = copyOf(m.LandRetry), copyOf(m.Tried)
-	m.Outages, m.SeenFailure, m.Wakes, m.Tips = copyOf(m.Outages), copyOf(m.SeenFailure), copyOf(m.Wakes), copyOf(m.Tips)
+	m.Wakes, m.Tips = copyOf(m.Wakes), copyOf(m.Tips)
 	return m
 }
 
@@ -57,7 +54,6 @@ func (m Memory) forget(f Facts, now time.Time) {
 	isGone := func(name string) bool { return !hasAgent(func(a agents.Agent) bool { return a.Name == name }) }
 	maps.DeleteFunc(m.NotBefore, func(_ string, at time.Time) bool { return !at.After(now) })
 	maps.DeleteFunc(m.LandRetry, func(_ int64, at time.Time) bool { return !at.After(now) })
-	maps.DeleteFunc(m.SeenFailure, func(name string, _ time.Time) bool { return isGone(name) })
 	maps.DeleteFunc(m.Wakes, func(name string, _ wake) bool { return isGone(name) })
 	maps.DeleteFunc(m.Tips, func(session, _ string) bool {
 		return !hasAgent(func(a agents.Agent) bool { return a.Session == session })

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -15,7 +16,12 @@ import (
 func (s *Service) perform(ctx context.Context, action Action, landable func() []int64) (err error) {
 	switch a := action.(type) {
 	case Start:
-		err = s.Runs.StartTask(ctx, a.Epic, a.Card)
+		if a.StandIn != "" && a.Epic.Run.On == "" {
+			err = s.Outages.CheckUsable(ctx, provider.Of(a.StandIn, ""))
+		}
+		if err == nil {
+			err = s.Runs.StartTask(ctx, a.Epic, a.Card, a.StandIn)
+		}
 	case CountStart:
 		_, err = s.Board.CountStart(ctx, a.Epic.String(), a.Failure)
 	case Unstick:
@@ -29,18 +35,20 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 
 	case Remind:
 		if !s.Issues.ClosedBy(ctx, a.Agent) {
-			err = s.Upkeep.Remind(ctx, a.Agent)
+			err = s.Upkeep.Remind(ctx, a.Agent, a.Work)
 		}
 	case Retire:
 		if !s.Issues.ClosedBy(ctx, a.Agent) {
 			err = s.Upkeep.Retire(ctx, a.Agent)
 		}
-	case Abort:
-		err = s.Upkeep.Abort(ctx, a.Agent)
+	case CarryOn:
+		err = s.Outages.CarryOn(ctx, a.Agent)
+	case FailOver:
+		err = s.Outages.FailOver(ctx, a.Agent, a.Runtime)
 	case Expire:
 		err = s.Upkeep.Expire(ctx, a.Agent)
 	case Audit:
-		err = s.Upkeep.Audit(ctx, a.Agent)
+		err = errors.Join(s.Upkeep.Audit(ctx, a.Agent), s.Sessions.NoticeFailure(ctx, a.Agent)) // neither depends on the other
 	case EndSuspended:
 		_, err = s.Slinger.Stop(ctx, a.Agent.Name, a.Phase, a.Agent.Detail)
 	case Unsuspend:
@@ -61,8 +69,8 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 
 	case DiscountClockJump:
 		err = s.Upkeep.DiscountClockJump(ctx, a.From, a.To)
-	case ReportOutage:
-		s.Events.AddFailure(ctx, a.Provider, fmt.Errorf("%s; nothing starts on it or is nudged for %s", a.Detail, a.Wait))
+	case EndOutage:
+		err = s.Outages.End(ctx, a.Outage, a.Answered)
 	case EnsureHub:
 		err = s.EnsureHub(ctx)
 	case SyncTracker:

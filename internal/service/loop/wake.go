@@ -56,5 +56,5 @@ func (w wake) tried(refused bool, now time.Time) wake {
 // sleeps reports whether an agent will not come to its mail by itself. One in a
 // turn gets it with its next tool call.
 func sleeps(a agents.Agent) bool {
-	return a.Phase == agents.Idle || hasFailedTurn(a) || a.Hookless()
+	return a.Phase == agents.Idle || a.TurnFailed() || a.Hookless()
 }

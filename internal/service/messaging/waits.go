@@ -18,6 +18,8 @@ type Waits struct {
 	// Waiting has the agents with a reason to be idle: those that are blocked, or
 	// have mail on its way to them.
 	Waiting map[string]bool
+	// Posted has those whose mail is still in the outbox.
+	Posted map[string]bool
 }
 
 // Waits reads who waits for whom. It runs alongside, unless that is nil, on the
@@ -27,7 +29,7 @@ type Waits struct {
 // the rest. Otherwise an agent could be seen idle with an empty inbox, and be taken
 // to have given up, when its mail had just been sent or just been read.
 func (s *Service) Waits(ctx context.Context, alongside func(context.Context) error) (w Waits, err error) {
-	w.Blocked, w.Waiting = map[string]bool{}, map[string]bool{}
+	w.Blocked, w.Waiting, w.Posted = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	before, err := s.Mail.Unread(ctx)
 	if err != nil {
 		return w, err
@@ -86,7 +88,7 @@ func (s *Service) readWaits(ctx context.Context, w Waits) error {
 	}
 	recipients, err := s.Outbox.Recipients(ctx)
 	for _, name := range recipients {
-		w.Waiting[name] = true
+		w.Waiting[name], w.Posted[name] = true, true
 	}
 	return err
 }

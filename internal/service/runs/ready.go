@@ -2,9 +2,11 @@ package runs
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/sling"
 )
 
 // checkReady refuses an order whose work could not land, before any is done: commits
@@ -19,6 +21,11 @@ func (s *Service) checkReady(ctx context.Context, o Order, progress func(string,
 	warnings, err := s.Queue.CheckHooks(ctx, o.Target, commandTitles(o.Plan))
 	if o.AllowRed && fault.Refused(err) { // the plan may be what mends it
 		warnings, err = append(warnings, err.Error()), nil
+	}
+	for _, runtime := range s.Config.Failover.Runtimes {
+		if err := s.Slinger.Check(ctx, sling.Request{Runtime: runtime, On: o.On}); err != nil {
+			warnings = append(warnings, fmt.Sprintf("failover.runtimes names %s, which could not take over: %v", runtime, err))
+		}
 	}
 	for _, warning := range warnings {
 		progress("warning: %s", warning)

@@ -66,8 +66,9 @@ type Service struct {
 }
 
 // StartTask starts an agent on a ready task of a run. A model goes on from what an
-// earlier attempt left; a command starts afresh.
-func (s *Service) StartTask(ctx context.Context, epic, card board.Card) error {
+// earlier attempt left; a command starts afresh. standIn, unless it is "", is the runtime to
+// use in place of the task's own.
+func (s *Service) StartTask(ctx context.Context, epic, card board.Card, standIn string) error {
 	if err := s.Board.CanStart(ctx, card.ID.String()); err != nil {
 		return err // before anything of an earlier attempt is touched
 	}
@@ -76,6 +77,9 @@ func (s *Service) StartTask(ctx context.Context, epic, card board.Card) error {
 		Task: card.TaskID(), Run: epic.ID.String(), Files: card.Paths, Target: run.Target,
 		Role: cmp.Or(job.Role, agents.Builder), Command: job.Command, Yolo: run.Mode == board.ModeYolo,
 		Runtime: cmp.Or(job.Runtime, run.Runtime), Model: cmp.Or(job.Model, run.Model), On: cmp.Or(run.On, site.Here),
+	}
+	if standIn != "" {
+		req.Runtime, req.Model, req.DefaultModel = standIn, "", true
 	}
 	earlier, tried, err := fault.Found(s.Agents.Get(ctx, card.WorkedBy))
 	if err != nil {

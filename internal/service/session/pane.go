@@ -23,6 +23,9 @@ func (s *Service) Host(ctx context.Context, launch pane.Launch) error {
 		return err
 	}
 	status, err := launch.Run(ctx)
+	if a, _ := s.Agents.Get(ctx, name); a.Running() && a.Session != launch.Env.Get(pane.EnvSession) {
+		return nil // it is being restarted
+	}
 	return s.Exited(ctx, name, status, err)
 }
 

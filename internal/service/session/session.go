@@ -20,6 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/groups"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/messaging"
+	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/layout"
@@ -47,6 +48,7 @@ type Service struct {
 	Groups      *groups.Service
 	Messaging   *messaging.Service
 	Delegation  *delegation.Service
+	Outages     *outages.Service
 }
 
 // Respond gives a hook call its reply.
@@ -70,7 +72,14 @@ func (s *Service) Hook(ctx context.Context, who access.Caller, ev runtime.Event,
 	}
 
 	var answerErr error
+	seen := agentstate.HookSeen{Call: ev, Continued: reply.Continue}
 	switch {
+	case ev.Kind == runtime.PreToolUse && ev.Tool.Question != "":
+		if reply, err = s.passOnQuestionOfTool(ctx, a, ev.Tool); err != nil {
+			return err
+		}
+	case ev.Kind == runtime.UserPromptSubmit && a.Ending == agents.EndedAsking:
+		answerErr = s.withdrawQuestion(ctx, a)
 	case ev.Kind == runtime.PreToolUse && reply.Decision != runtime.Deny && !a.Remote(): // whose files only its node can see
 		reply.Decision = runtime.Allow
 		if err := s.checkToolCall(ctx, who, a, ev.Tool, ev.Dir); err != nil {
@@ -81,12 +90,14 @@ func (s *Service) Hook(ctx context.Context, who access.Caller, ev runtime.Event,
 		reply.Context = text.Paragraphs(reply.Context, s.Checkpoints.Recap(a.Name))
 	case ev.Kind == runtime.Stop && !reply.Continue:
 		// This comes first, or the loop could see it idle and unfinished in between.
-		answerErr = s.Delegation.PassOnAnswer(ctx, a, ev.LastMessage)
+		if answerErr = s.Delegation.PassOnAnswer(ctx, a, ev.LastMessage); answerErr == nil {
+			seen.Asks, answerErr = s.endsAsking(ctx, a.Name, ev.LastMessage)
+		}
 	}
 
 	// The agent is on record as idle before its mailbox is looked into, so mail that
 	// comes in between is either found here or makes the loop wake it.
-	if a, err = s.record(ctx, a.Name, ev, reply); err != nil {
+	if a, err = s.record(ctx, a.Name, seen, reply); err != nil {
 		return err
 	}
 
@@ -105,17 +116,45 @@ func (s *Service) Hook(ctx context.Context, who access.Caller, ev runtime.Event,
 
 // record stores what a hook call says of an agent. One that is being stopped stays
 // as it is.
-func (s *Service) record(ctx context.Context, name string, ev runtime.Event, reply runtime.Reply) (a agents.Agent, err error) {
+func (s *Service) record(ctx context.Context, name string, seen agentstate.HookSeen, reply runtime.Reply) (a agents.Agent, err error) {
 	err = s.DB.Write(ctx, func(ctx context.Context) error {
-		if a, _, err = s.State.Offer(ctx, name, agentstate.HookSeen{Call: ev, Continued: reply.Continue}); err != nil {
+		var applied bool
+		if a, applied, err = s.State.Offer(ctx, name, seen); err != nil {
 			return err
 		}
-		if e := eventOf(ev, reply); e.Kind != "" {
-			return s.Lifecycle.Log(ctx, a, e)
+		if e := eventOf(seen.Call, reply); e.Kind != "" {
+			if err := s.Lifecycle.Log(ctx, a, e); err != nil {
+				return err
+			}
 		}
-		return nil
+		switch {
+		case applied && seen.Asks:
+			_, err = s.ask(ctx, a, a.LastWords, inLastWords)
+		case applied && seen.Call.Kind == runtime.StopFailure:
+			err = s.Outages.Record(ctx, a, seen.Call)
+		}
+		return err
 	})
 	return a, err
+}
+
+// NoticeFailure records that a busy agent's turn has failed, if its CLI has fired no hook
+// for that.
+func (s *Service) NoticeFailure(ctx context.Context, a agents.Agent) error {
+	if a.Phase != agents.Busy || a.Remote() { // its worker looks
+		return nil
+	}
+	failure, at := runtime.UnreportedFailure(a.Runtime, a.Transcript)
+	if !at.After(a.PhaseAt) {
+		return nil
+	}
+	return s.DB.Write(ctx, func(ctx context.Context) error {
+		if err := s.State.CheckUnchanged(ctx, a); err != nil {
+			return err
+		}
+		_, err := s.record(ctx, a.Name, agentstate.HookSeen{Call: failure}, runtime.Reply{})
+		return err
+	})
 }
 
 // respondWithMail responds, with the agent's unread mail if the model reads this reply.

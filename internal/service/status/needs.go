@@ -40,6 +40,9 @@ const (
 	NeedConfig     NeedKind = "config"
 	NeedPaused     NeedKind = "paused"
 	NeedMerge      NeedKind = "merge"
+	NeedLogin      NeedKind = "login"
+	NeedProvider   NeedKind = "provider"
+	NeedStalled    NeedKind = "stalled"
 )
 
 // Key tells a need from others for as long as it lasts, even if its text changes.
@@ -53,6 +56,7 @@ func (s Snapshot) needs() []Need {
 	needs := []Need{}
 	for _, rule := range []func(Snapshot) []Need{
 		exhaustedBudgets,
+		failingProviders,
 		unansweredMail,
 		permissionPrompts,
 		unplacedAgents,
@@ -71,6 +75,9 @@ func (s Snapshot) needs() []Need {
 		waitingMerges,
 	} {
 		needs = append(needs, rule(s)...)
+	}
+	if len(needs) == 0 {
+		return append(needs, standstill(s)...)
 	}
 	return needs
 }

@@ -26,11 +26,7 @@ func unansweredMail(s Snapshot) (needs []Need) {
 		if recipientWill && !m.Critical() || access.IsPerson(m.From) || s.Agent(m.From).Cleared || s.isPastAlarm(m) {
 			continue
 		}
-		n := Need{
-			Kind: NeedKind(m.Type), Subject: m.From, Text: text.Summary(m.Subject), Detail: m.Body,
-			Command: CommandLine("mail", "reply", m.ID, "--body", "TEXT"),
-			Message: m.ID, Agent: s.Agent(m.From).Name, Since: m.CreatedAt,
-		}
+		n := answerNeed(s, m)
 		if m.To != mail.Owner && !recipientWill {
 			n.Text += " (to " + m.To + ", which is not running)"
 		}
@@ -272,12 +268,12 @@ func unplacedAgents(s Snapshot) []Need {
 const overdue = 30 * time.Second
 
 // unconfirmedMail leaves out an agent in a tool call, after which the mail comes,
-// and one whose dialog is a need already.
+// one whose dialog is a need already, and one that is not woken for its provider's sake.
 func unconfirmedMail(s Snapshot) (needs []Need) {
 	for _, a := range s.Agents {
 		inbox := s.inboxes[a.Name]
 		inTool := a.Phase == agents.Busy && a.Detail != ""
-		if inbox.Count == 0 || !a.Wakeable() || inTool || a.Phase == agents.Permission {
+		if inbox.Count == 0 || !a.Wakeable() || inTool || a.Phase == agents.Permission || s.isHeldByProvider(a) {
 			continue
 		}
 		if min(s.At.Sub(inbox.Oldest), s.At.Sub(a.PhaseAt)) >= overdue {

@@ -8,11 +8,13 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/tmux"
 	"github.com/overstory-go/overstory/internal/toolkit/boulder"
 	"github.com/overstory-go/overstory/mail"
@@ -24,6 +26,7 @@ type Snapshot struct {
 	Project string         `json:"project"`
 	At      time.Time      `json:"at"`
 	Needs   []Need         `json:"needs"` // the most pressing first
+	Waits   []Wait         `json:"waits"`
 	Agents  []agents.Agent `json:"agents"`
 	Unread  map[string]int `json:"unread"` // by recipient
 	Queue   []merge.Entry  `json:"queue"`
@@ -42,6 +45,8 @@ type Snapshot struct {
 	Details            map[string]AgentDetail `json:"verboseDetails,omitzero"` // see AddDetails
 
 	// The rest is for the rules that make Needs.
+	config        config.Config
+	outages       provider.Outages
 	misconfigured error
 	inboxes       map[string]mail.Inbox
 	unanswered    []mail.Message
@@ -79,7 +84,7 @@ func (s Snapshot) Doing(a agents.Agent) string {
 // if their target has moved. Beyond that, it starts no process in a repository that go-git
 // can read.
 func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
-	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []runs.Report{}, misconfigured: v.Misconfigured}
+	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []runs.Report{}, config: v.Config, misconfigured: v.Misconfigured}
 	if err := v.Lifecycle.Reap(ctx); err != nil {
 		return s, err
 	}
@@ -118,23 +123,29 @@ func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
 	s.UnreadMailCount, s.MergeQueueCount = s.Unread[inbox], len(s.Queue)
 	s.Works = v.openWorks(s.Runs)
 	s.indexAgents()
+	s.Waits = s.waits()
 	s.Needs = s.needs()
 	return s, nil
 }
 
-// Asks returns the needs that are an agent's question, escalation or dialog. A run
-// shows them at every look, for which a whole Snapshot is too much to read.
-func (v *View) Asks(ctx context.Context) (_ []Need, err error) {
-	var s Snapshot
+// Glance returns, in a Snapshot with little else, what agents wait for, and the needs that
+// are their questions, escalations, dialogs and providers. A run shows them at every look,
+// for which a whole Snapshot is too much to read.
+func (v *View) Glance(ctx context.Context, r runs.Report) (s Snapshot, err error) {
+	s = Snapshot{At: v.Now(), Runs: []runs.Report{r}, config: v.Config}
 	if s.unanswered, err = v.Mail.Unanswered(ctx); err != nil {
-		return nil, err
+		return s, err
+	}
+	if s.outages, err = v.Outages.Current(ctx); err != nil {
+		return s, err
 	}
 	// Only mail can be from an agent that has ended.
 	if s.Agents, err = v.Agents.List(ctx, agents.Filter{Running: len(s.unanswered) == 0}); err != nil {
-		return nil, err
+		return s, err
 	}
 	s.indexAgents()
-	return append(unansweredMail(s), permissionPrompts(s)...), nil
+	s.Waits, s.Needs = s.waits(), slices.Concat(failingProviders(s), unansweredMail(s), permissionPrompts(s))
+	return s, nil
 }
 
 // indexAgents derives from the registry what git and tmux would be slow to say.
@@ -166,6 +177,9 @@ func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
 		return err
 	}
 	if s.failed, err = v.Queue.List(ctx, merge.Filter{Failed: true}); err != nil {
+		return err
+	}
+	if s.outages, err = v.Outages.Current(ctx); err != nil {
 		return err
 	}
 	if s.held, err = v.Board.Held(ctx); err != nil {

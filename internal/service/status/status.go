@@ -18,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
+	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
@@ -54,6 +55,7 @@ type View struct {
 	Lifecycle *lifecycle.Lifecycle
 	Budget    *budget.Service
 	Team      *team.Service
+	Outages   *outages.Service
 	Checks    *checks.Service
 	Runs      *runs.Service
 	Scopes    *scopes.Service

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
@@ -17,7 +18,8 @@ import (
 // a conflict, or a review.
 type Errand struct {
 	Start func() (agents.Agent, error)
-	// Limit, if not 0, is how long the agent has from its start.
+	// Limit, if not 0, is how long the agent has from its start, not counting any wait
+	// for its provider.
 	Limit time.Duration
 	// Over reports whether the named agent has nothing more to add, with an error if it
 	// did not get to the end. Without it, the agent has one turn.
@@ -44,20 +46,28 @@ func (s *Service) awaitErrand(ctx context.Context, e Errand, name string) error 
 	if e.Over == nil {
 		e.Over = s.turnIsOver
 	}
-	var late <-chan time.Time
-	if e.Limit > 0 {
-		late = time.After(e.Limit)
-	}
 	changes, ticks := s.Changes(ctx), time.Tick(time.Second)
-	for {
+	for waited := false; ; {
 		if over, err := e.Over(ctx, name); over || err != nil {
 			return err
+		}
+		a, err := s.Agents.Get(ctx, name)
+		if err != nil {
+			return err
+		}
+		if a.Ending == agents.EndedForCommand { // nothing else would end its wait for a server
+			a.Phase = agents.Busy
+		}
+		if hasWorkedFor(a, e.Limit, s.State.Now()) {
+			return fmt.Errorf("%s did not finish in %s", name, e.Limit)
+		}
+		if a.AwaitsProvider() && !waited {
+			s.Note("%s waits for its provider: %s", name, a.Detail)
+			waited = true
 		}
 		select {
 		case <-changes:
 		case <-ticks:
-		case <-late:
-			return fmt.Errorf("%s did not finish in %s", name, e.Limit)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -67,9 +77,9 @@ func (s *Service) awaitErrand(ctx context.Context, e Errand, name string) error 
 func (s *Service) turnIsOver(ctx context.Context, name string) (bool, error) {
 	a, err := s.Agents.Get(ctx, name)
 	switch {
-	case err != nil, a.Phase == agents.Idle, a.Phase == agents.Finished:
+	case err != nil, a.Phase == agents.Idle && a.Ending != agents.EndedForCommand, a.Phase == agents.Finished:
 		return true, err
-	case a.Phase == agents.RateLimited, a.Phase == agents.Failing:
+	case a.TurnFailed() && !a.AwaitsProvider():
 		return true, fmt.Errorf("the turn of %s failed: %s", name, a.Detail)
 	case a.Command != "" && a.Phase == agents.Exited:
 		return true, fmt.Errorf("%s: %s", a.Detail, text.Summary(pane.LastOutput(s.Layout.Agent(name), 3)))
@@ -110,7 +120,11 @@ func (s *Service) RequestLike(author agents.Agent, role string) sling.Request {
 		Role: role, Task: author.Task, Run: author.Run, Spec: author.Spec,
 		Runtime: author.Runtime, Model: author.Model, Command: author.Command, Yolo: author.Yolo,
 	}
-	if role == agents.Builder {
+	failedOver := author.Model == "" && author.Runtime != s.Config.RuntimeOf(role) && slices.Contains(s.Config.Failover.Runtimes, author.Runtime)
+	if failedOver {
+		req.DefaultModel = true // what is named for the role is another runtime's
+	}
+	if role == agents.Builder || failedOver {
 		return req
 	}
 	req.Runtime = cmp.Or(s.Config.Runtime.Capabilities[role], req.Runtime)

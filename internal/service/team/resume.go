@@ -10,12 +10,14 @@ import (
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
 )
 
 // Resume starts an agent that has ended again, in its worktree. It gets back a
-// task that it lost when that was parked.
+// task that it lost when that was parked. For one that waits for its provider, that is
+// tried again now.
 func (s *Service) Resume(ctx context.Context, who access.Caller, name string) (sling.Resumed, error) {
 	if err := s.Lifecycle.Reap(ctx); err != nil {
 		return sling.Resumed{}, err
@@ -23,6 +25,12 @@ func (s *Service) Resume(ctx context.Context, who access.Caller, name string) (s
 	a, err := s.Directed(ctx, who, name, "resume")
 	if err != nil {
 		return sling.Resumed{}, err
+	}
+	if a.AwaitsProvider() {
+		if err := s.Providers.TryAt(ctx, provider.Of(a.Runtime, a.Model), s.State.Now()); err != nil {
+			return sling.Resumed{}, err
+		}
+		return sling.Resumed{Agent: a}, s.EnsureLoop()
 	}
 	if !a.Running() && !a.Cleared && !a.Persistent {
 		if a.Done {

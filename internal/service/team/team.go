@@ -15,6 +15,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/outbox"
+	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/sys/config"
@@ -40,6 +41,7 @@ type Service struct {
 	Board     *board.Store
 	Groups    *group.Store
 	Mail      *mail.Store
+	Providers provider.Store
 	Outbox    *outbox.Outbox
 	Queue     *merge.Queue
 	Trees     *worktree.Manager

@@ -19,7 +19,6 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
-	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/worktree"
 )
 
@@ -54,13 +53,13 @@ func (u *Upkeep) Wake(ctx context.Context, a agents.Agent) error {
 }
 
 // Remind has an agent go on with its task: by mail if it is there, and otherwise
-// by starting it again.
-func (u *Upkeep) Remind(ctx context.Context, a agents.Agent) error {
+// by starting it again. work is its WorkMark.
+func (u *Upkeep) Remind(ctx context.Context, a agents.Agent, work string) error {
 	if spent, err := u.Team.SuspendIfSpent(ctx, a); spent || err != nil {
 		return err
 	}
 	err := u.DB.Write(ctx, func(ctx context.Context) error {
-		if _, err := u.State.Record(ctx, a.Name, agentstate.DecidedOn(a, agentstate.Reminded{})); err != nil || !a.Running() {
+		if _, err := u.State.Record(ctx, a.Name, agentstate.DecidedOn(a, agentstate.Reminded{Work: work})); err != nil || !a.Running() {
 			return err
 		}
 		reminder := reminderFor(a)
@@ -76,21 +75,8 @@ func (u *Upkeep) Remind(ctx context.Context, a agents.Agent) error {
 	return err
 }
 
-func reminderFor(a agents.Agent) mail.Draft {
-	if a.Phase == agents.RateLimited || a.Phase == agents.Failing {
-		return mail.Draft{To: a.Name, Subject: "Carry on", Body: "Your last turn failed at the model's provider. Carry on where you were."}
-	}
-	return mail.Draft{To: a.Name, Subject: "Your task is not finished", Body: fmt.Sprintf(
-		"You ended your turn, and %[1]s is still open. Finish it and run: overstory task close %[1]s --reason TEXT\n"+
-			"If you cannot: overstory task close %[1]s --fail REASON", a.Task)}
-}
-
 // Retire ends an agent. If its task is unfinished, that is parked.
 func (u *Upkeep) Retire(ctx context.Context, a agents.Agent) error {
-	why := "it ended its turn again without finishing"
-	if a.Phase != agents.Idle {
-		why = "its agent kept failing: " + a.Detail
-	}
 	if err := u.DB.Write(ctx, func(ctx context.Context) error {
 		if err := u.State.CheckUnchanged(ctx, a); err != nil {
 			return err
@@ -99,7 +85,7 @@ func (u *Upkeep) Retire(ctx context.Context, a agents.Agent) error {
 		if err != nil || len(held) == 0 || held[0].Pending != "" {
 			return err
 		}
-		return u.Lifecycle.Park(ctx, a, why)
+		return u.Lifecycle.Park(ctx, a, withLastWords(whyGivenUp(a), a))
 	}); err != nil {
 		return err
 	}
@@ -111,35 +97,14 @@ func (u *Upkeep) Retire(ctx context.Context, a agents.Agent) error {
 	return err
 }
 
-// maxAborts is how often a task is started on a provider that fails it at once.
-const maxAborts = 3
-
-// Abort takes back the start of an agent whose provider failed before it had done
-// anything, so that the task can start again once the provider is back.
-func (u *Upkeep) Abort(ctx context.Context, a agents.Agent) error {
-	_, hold, err := u.Board.LaneHold(ctx, a.Branch)
-	if err != nil {
-		return err
-	}
-	if a.Phase != agents.RateLimited && hold.Attempt >= maxAborts {
-		return u.Retire(ctx, a)
-	}
-	if err := u.DB.Write(ctx, func(ctx context.Context) error {
-		if err := u.State.CheckUnchanged(ctx, a); err != nil {
-			return err
-		}
-		_, err := u.Board.AbortRun(ctx, a.Task, a.Name, a.Detail)
-		return err
-	}); err != nil {
-		return err
-	}
-	return u.Team.Discard(ctx, a)
-}
-
-// Overdue reports whether an agent has been at its task for longer than limit,
+// Overdue reports whether an agent has been at work on its task for longer than limit,
 // since it was last started.
 func Overdue(a agents.Agent, limit time.Duration, now time.Time) bool {
-	return limit > 0 && a.TakesSlot() && a.Phase != agents.Starting && !a.Persistent && a.Branch != "" && now.Sub(a.LaunchedAt) > limit
+	return a.TakesSlot() && !a.Persistent && a.Branch != "" && hasWorkedFor(a, limit, now)
+}
+
+func hasWorkedFor(a agents.Agent, limit time.Duration, now time.Time) bool {
+	return limit > 0 && a.Phase != agents.Starting && a.OnTheClock() && now.Sub(a.LaunchedAt) > limit
 }
 
 // Expire ends an agent that is overdue, and parks its task.
@@ -154,7 +119,7 @@ func (u *Upkeep) Expire(ctx context.Context, a agents.Agent) error {
 		if !overdue {
 			return nil
 		}
-		return u.Lifecycle.Park(ctx, a, why)
+		return u.Lifecycle.Park(ctx, a, withLastWords(why, a))
 	})
 	if err != nil || !overdue {
 		return err

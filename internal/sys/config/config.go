@@ -38,6 +38,7 @@ type Config struct {
 	Providers   map[string]Provider `key:"providers"`
 	Models      map[string]string   `key:"models"` // by role
 	Watchdog    Watchdog            `key:"watchdog"`
+	Failover    Failover            `key:"failover"`
 	Budget      Budget              `key:"budget"`
 	Prices      map[string]Price    `key:"prices"` // by model
 	Guards      Guards              `key:"guards"`
@@ -127,6 +128,12 @@ type Watchdog struct {
 	Backoff time.Duration `key:"backoff" default:"1m" min:"1"`
 }
 
+// Failover says which runtimes take over from one whose provider is down, and when.
+type Failover struct {
+	Runtimes []string      `key:"runtimes" split:","`
+	After    time.Duration `key:"after" default:"30m"`
+}
+
 // Budget limits spending, in US dollars. 0 is no limit.
 type Budget struct {
 	MaxUSD      float64 `key:"maxUsd"`
@@ -202,6 +209,10 @@ func (c Config) Slots(remote bool) (limit int, key string) {
 	}
 	return c.Agents.MaxConcurrent, "agents.maxConcurrent"
 }
+
+// CommandWait returns how long an agent is left to wait for a command that it has put
+// in the background: no less than the project's tests may take.
+func (c Config) CommandWait() time.Duration { return max(c.Watchdog.Silence, c.Merge.GateTimeout) }
 
 // Lanes returns how many tasks all runs together may have in progress.
 func (c Config) Lanes() int { return c.Agents.MaxConcurrent + c.Cluster.MaxAgents }

@@ -123,7 +123,7 @@ func (s *Server) handler(api api) http.HandlerFunc {
 		c, err := api.parse(body)
 		if err != nil {
 			s.t.Errorf("model: %s: %v", r.URL.Path, err)
-			refuse(w, http.StatusBadRequest)
+			refuse(w, Fail(http.StatusBadRequest))
 			return
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
@@ -157,13 +157,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, api api, c Conver
 		}
 	}
 	if step.action == fail {
-		refuse(w, step.status)
+		refuse(w, step)
 		return
 	}
 	a, err := translate(step, c.Tools)
 	if err != nil {
 		s.t.Errorf("model: %v", err)
-		refuse(w, http.StatusBadRequest)
+		refuse(w, Fail(http.StatusBadRequest))
 		return
 	}
 	// The port keeps ids apart when a conversation moves to another server.
@@ -180,10 +180,16 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, api api, c Conver
 
 type object = map[string]any
 
-func refuse(w http.ResponseWriter, status int) {
+func refuse(w http.ResponseWriter, failure Step) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	fmt.Fprint(w, encode(object{"type": "error", "error": object{"type": "api_error", "message": http.StatusText(status)}}))
+	for name, value := range failure.headers {
+		w.Header().Set(name, value)
+	}
+	w.WriteHeader(failure.status)
+	if failure.problem == nil {
+		failure.problem = object{"type": "api_error", "message": http.StatusText(failure.status)}
+	}
+	fmt.Fprint(w, encode(object{"type": "error", "error": failure.problem}))
 }
 
 // send writes one server-sent event, named as its type.

@@ -1,15 +1,23 @@
 package model
 
+import (
+	"fmt"
+	"net/http"
+	"time"
+)
+
 // Step is one answer of the model. The zero Step means that a script has
 // nothing to add, and ends the turn with "Done.".
 type Step struct {
-	action action
-	text   string // what is said, the command, or the file's content
-	name   string // the tool, or the file
-	input  map[string]any
-	status int
-	usage  *Usage
-	after  <-chan struct{}
+	action  action
+	text    string // what is said, the command, or the file's content
+	name    string // the tool, or the file
+	input   map[string]any
+	status  int
+	headers map[string]string // of a failure
+	problem object            // its error
+	usage   *Usage
+	after   <-chan struct{}
 }
 
 type action int
@@ -45,6 +53,26 @@ func Tool(name string, input map[string]any) Step {
 
 // Fail answers with an HTTP error. A CLI that retries gets the next step.
 func Fail(status int) Step { return Step{action: fail, status: status} }
+
+// ForGood has a failure say that to try again is no use.
+func (s Step) ForGood() Step {
+	s.headers = map[string]string{"x-should-retry": "false"}
+	return s
+}
+
+// AtLimit answers as a subscription does whose five-hour or weekly limit is reached, in
+// the terms of Anthropic and of ChatGPT at once.
+func AtLimit(weekly bool, reset time.Time) Step {
+	claim, window, at := "five_hour", "primary", fmt.Sprint(reset.Unix())
+	if weekly {
+		claim, window = "seven_day", "secondary"
+	}
+	return Step{action: fail, status: http.StatusTooManyRequests, headers: map[string]string{
+		"anthropic-ratelimit-unified-status": "rejected", "anthropic-ratelimit-unified-reset": at,
+		"anthropic-ratelimit-unified-representative-claim": claim,
+		"x-codex-" + window + "-used-percent":              "100", "x-codex-" + window + "-reset-at": at,
+	}, problem: object{"type": "usage_limit_reached", "message": "The usage limit has been reached", "resets_at": reset.Unix()}}
+}
 
 // Decline ends the turn as a refusal, which only Anthropic's API can say.
 func Decline() Step { return Step{action: decline, text: "No."} }

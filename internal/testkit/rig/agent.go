@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
+	"time"
 )
 
 // Agent is a model that the test plays.
@@ -94,6 +95,14 @@ func (a Agent) UseTool() runtime.Reply {
 
 // EndTurn ends its turn.
 func (a Agent) EndTurn() { a.Hook(runtime.Event{Kind: runtime.Stop}) }
+
+// Say ends its turn with some last words.
+func (a Agent) Say(words string) { a.Hook(runtime.Event{Kind: runtime.Stop, LastMessage: words}) }
+
+// HitLimit has its turn fail at a limit that ends after wait.
+func (a Agent) HitLimit(wait time.Duration) {
+	a.Hook(runtime.Event{Kind: runtime.StopFailure, Failure: runtime.FailureLimit, ResetAt: a.rig.Clock.Now().Add(wait)})
+}
 
 // FailTurn has its provider end its turn, for a cause such as rate_limit.
 func (a Agent) FailTurn(cause string) {

@@ -85,6 +85,7 @@ func New(t testing.TB, settings ...string) *Rig {
 // Options say how the named agent opens the project, or with "" its owner.
 func (r *Rig) Options(agent string) app.Options {
 	env := proc.Env(os.Environ()).With("XDG_STATE_HOME=" + filepath.Join(filepath.Dir(r.Dir), "state"))
+	env = env.With("CLAUDE_CONFIG_DIR=" + filepath.Join(filepath.Dir(r.Dir), "claude"))
 	if agent != "" {
 		env = env.With(pane.EnvAgent + "=" + agent)
 	}

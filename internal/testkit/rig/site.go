@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
@@ -23,6 +24,8 @@ import (
 type Site struct {
 	// Vet, if not nil, may refuse a launch.
 	Vet func(site.Launch) error
+	// Missing is a runtime that is not installed.
+	Missing string
 
 	rig       *Rig
 	resolvers sync.WaitGroup
@@ -33,8 +36,13 @@ type Site struct {
 	woken    []string
 }
 
-// Check refuses nothing.
-func (s *Site) Check(context.Context, string) error { return nil }
+// Check refuses only the runtime that is Missing.
+func (s *Site) Check(_ context.Context, runtime string) error {
+	if runtime == s.Missing {
+		return fault.New(fault.Unavailable, "%s is not installed", runtime)
+	}
+	return nil
+}
 
 // Start does what a pane and the first hook of its program do.
 func (s *Site) Start(_ context.Context, l site.Launch) error {

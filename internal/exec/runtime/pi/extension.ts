@@ -54,11 +54,28 @@ function describeTool(name: string, input: Record<string, unknown>) {
   return { tool_name: toolNames[name] ?? name, tool_input: input };
 }
 
-function classify(error: string, stopDetails?: { type?: string }): string {
+/** The provider's last response over HTTP. */
+interface Response {
+  status?: number;
+  headers?: Record<string, string>;
+}
+
+function classify(error: string, { status }: Response, stopDetails?: { type?: string }): string {
   if (stopDetails?.type === "refusal" || stopDetails?.type === "sensitive") return "refusal"; // only Senpi says so
-  if (/\b429\b|rate.?limit/i.test(error)) return "rate_limit";
-  if (/\b40[13]\b/.test(error)) return "authentication_failed";
-  return /\b400\b/.test(error) ? "invalid_request" : "server_error";
+  const said = `${status ?? ""} ${error}`;
+  if (/\b429\b|(rate|usage).?limit/i.test(said)) return "rate_limit";
+  if (/\b40[123]\b|\/login|no api key|oauth|authenticat|credit balance/i.test(said)) return "authentication_failed";
+  return /\b(40[04]|413|422)\b/.test(said) ? "invalid_request" : "server_error";
+}
+
+/** Returns when a subscription's limit ends, in Unix seconds, if that was announced. */
+function resetOf(error: string, { headers = {} }: Response): number | undefined {
+  const resets = ["primary", "secondary"]
+    .filter((window) => Number(headers[`x-codex-${window}-used-percent`]) >= 100)
+    .map((window) => headers[`x-codex-${window}-reset-at`]);
+  if (headers["anthropic-ratelimit-unified-status"] === "rejected") resets.push(headers["anthropic-ratelimit-unified-reset"]);
+  const minutes = /try again in ~(\d+) min/i.exec(error)?.[1];
+  return Math.floor(Math.max(0, ...resets.map(Number)) || (minutes ? Date.now() / 1000 + 60 * Number(minutes) : 0)) || undefined;
 }
 
 /** Resolves to undefined if the hook fails. */
@@ -101,6 +118,9 @@ export default function (pi: ExtensionAPI) {
   let continued = false;
   /** A turn has begun, and no stop hook has let it end yet. */
   let unsettled = false;
+  /** The last turn failed, and no prompt has come since. */
+  let failed = false;
+  let response: Response = {};
 
   async function hook(event: string, ctx: ExtensionContext, fields: object = {}) {
     const reply = await runHook(event, {
@@ -135,7 +155,7 @@ export default function (pi: ExtensionAPI) {
   });
 
   pi.on("input", async (event, ctx) => {
-    halted = continued = false;
+    halted = continued = failed = false;
     tell(await hook("user-prompt-submit", ctx, { prompt: event.text, source: event.source }), ctx);
     return { action: halted ? "handled" : "continue" };
   });
@@ -156,8 +176,19 @@ export default function (pi: ExtensionAPI) {
     tell(await hook(event.isError ? "post-tool-use-failure" : "post-tool-use", ctx, fields), ctx);
   });
 
-  pi.on("agent_start", () => {
+  pi.on("agent_start", async (_, ctx) => {
     unsettled = true;
+    if (!agent || !failed) return;
+    failed = false; // Pi is trying again by itself
+    tell(await hook("user-prompt-submit", ctx, { source: "extension" }), ctx);
+  });
+
+  pi.on("turn_start", () => {
+    response = {};
+  });
+
+  pi.on("after_provider_response", (event) => {
+    response = event;
   });
 
   pi.on("agent_end", async (event, ctx) => {
@@ -170,7 +201,9 @@ export default function (pi: ExtensionAPI) {
     if (halted || !last || last.stopReason === "aborted") return false;
     if (last.stopReason === "error") {
       const message = last.errorMessage ?? "";
-      await hook("stop-failure", ctx, { error: classify(message, Reflect.get(last, "stopDetails")), last_assistant_message: message });
+      const error = classify(message, response, Reflect.get(last, "stopDetails"));
+      failed = true;
+      await hook("stop-failure", ctx, { error, last_assistant_message: message, resets_at: resetOf(message, response) });
       return false;
     }
     const text = last.content.map((part) => (part.type === "text" ? part.text : "")).join("");

@@ -14,7 +14,7 @@
  *   read: boolean, createdAt: string}} Message
  * @typedef {{id: number, branchName: string, title?: string, status: string, problem?: string, enqueuedAt: string}} Entry
  * @typedef {{name: string, text: string, share: number}} Cost
- * @typedef {{project: string, needs: Need[], agents: Agent[], worktrees: {agentName: string}[],
+ * @typedef {{project: string, needs: Need[], waits: {text: string}[], agents: Agent[], worktrees: {agentName: string}[],
  *   doing: Record<string, string>, runs: Run[], tasks: Task[], timeline: Record<string, Span[]>,
  *   threads: Message[][], queue: Entry[], cost: string, costs: Cost[]}} View
  */

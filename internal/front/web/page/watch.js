@@ -7,7 +7,7 @@ function draw(view) {
   document.title = `${n ? `(${n}) ` : ''}${view.project} · overstory`;
   byId('project').textContent = view.project;
   byId('headline').textContent = n ? `${count(n, 'thing')} ${n === 1 ? 'needs' : 'need'} you` : 'Nothing needs you';
-  byId('summary').textContent = [`${count(running, 'agent')} running`, view.queue.length && `${view.queue.length} waiting to land`, view.cost && `${view.cost} spent`]
+  byId('summary').textContent = [...view.waits.map((wait) => wait.text), `${count(running, 'agent')} running`, view.queue.length && `${view.queue.length} waiting to land`, view.cost && `${view.cost} spent`]
     .filter(Boolean).join(' · ');
   list(byId('needs'), view.needs, needCard);
   list(byId('agents'), team(view), agentRow);

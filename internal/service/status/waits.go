@@ -1,0 +1,114 @@
+package status
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/core/provider"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/service/outages"
+	"github.com/overstory-go/overstory/internal/service/runs"
+)
+
+// Wait is work that stands still, and goes on by itself at a known time.
+type Wait struct {
+	Subject string    `json:"subject"` // the provider, or the agent
+	Text    string    `json:"text"`
+	Detail  string    `json:"detail,omitempty"`
+	Until   time.Time `json:"until"`
+}
+
+// longOutage is how long a provider may fail without saying until when, before a person
+// is asked to look. It is still tried again.
+const longOutage = time.Hour
+
+// waits lists those that need nobody.
+func (s Snapshot) waits() []Wait {
+	waits := []Wait{}
+	for _, o := range s.feltOutages() {
+		if !o.Cause.NeedsPerson() {
+			waits = append(waits, Wait{string(o.Provider), o.Describe(s.At), o.Message, o.Until})
+		}
+	}
+	for _, a := range s.Agents {
+		if until, what := s.ownWait(a); !until.IsZero() {
+			waits = append(waits, Wait{a.Name, fmt.Sprintf("%s %s %s", a.Name, what, provider.Clock(until, s.At)), a.Detail, until})
+		}
+	}
+	return waits
+}
+
+// ownWait returns when an agent's wait ends, and the words before that time, unless the
+// wait is an outage's.
+func (s Snapshot) ownWait(a agents.Agent) (until time.Time, what string) {
+	_, inOutage := s.outages[outages.ProviderOf(a)]
+	switch {
+	case a.Done && !a.Persistent:
+	case a.Phase == agents.Idle && a.Ending == agents.EndedForCommand:
+		until, what = a.PhaseAt.Add(s.config.CommandWait()), a.Detail+", at most until"
+	case a.AwaitsProvider() && !inOutage, a.TurnFailed() && !a.AwaitsProvider() && a.Failures <= outages.MaxRejections:
+		until, what = a.PhaseAt.Add(provider.Backoff(a.Failures-1, s.config.Watchdog.Backoff)), "has had a turn fail; tries again at"
+	}
+	if !until.After(s.At) {
+		return time.Time{}, ""
+	}
+	return until, what
+}
+
+// feltOutages returns those that hold an agent or a run up, or may.
+func (s Snapshot) feltOutages() (felt []provider.Outage) {
+	hasRun := slices.ContainsFunc(s.Runs, func(r runs.Report) bool { return !r.Over() })
+	for _, id := range slices.Sorted(maps.Keys(s.outages)) {
+		if s.agentOn(id).Name != "" || hasRun && s.outages.Down(id, s.At) {
+			felt = append(felt, s.outages[id])
+		}
+	}
+	return felt
+}
+
+// isHeldByProvider reports whether an agent is left alone until its provider is back, or
+// was until a moment ago.
+func (s Snapshot) isHeldByProvider(a agents.Agent) bool {
+	return s.outages.Down(outages.ProviderOf(a), s.At.Add(-overdue)) || outages.NeedsRestart(a)
+}
+
+// agentOn returns an agent that runs on a provider, one that waits for it if it can, or
+// the zero Agent.
+func (s Snapshot) agentOn(id provider.ID) (found agents.Agent) {
+	for _, a := range s.Agents {
+		if a.Running() && outages.ProviderOf(a) == id && !found.AwaitsProvider() {
+			found = a
+		}
+	}
+	return found
+}
+
+// failingProviders are those that no wait will mend, and those that have failed for long.
+func failingProviders(s Snapshot) (needs []Need) {
+	for _, o := range s.feltOutages() {
+		a := s.agentOn(o.Provider)
+		n := Need{
+			Kind: NeedProvider, Subject: string(o.Provider), Text: o.Describe(s.At), Detail: o.Message,
+			Command: CommandLine("doctor"), Agent: a.Name, Since: o.Since,
+		}
+		if a.Name != "" {
+			n.Detail = text.Paragraphs(o.Message, "To try again at once: "+CommandLine("resume", a.Name))
+		}
+		switch {
+		case o.Cause == provider.Login:
+			n.Kind, n.Command = NeedLogin, runtime.LoginCommand(o.Provider.Runtime())
+		case o.Cause == provider.Unusable:
+			n.Text = text.Summary(n.Text + ": " + o.Message)
+		case o.ResetAt.IsZero() && s.At.Sub(o.Since) > longOutage:
+			n.Text = text.Summary(fmt.Sprintf("it has failed since %s: %s", provider.Clock(o.Since, s.At), o.Message))
+		default:
+			continue
+		}
+		needs = append(needs, n)
+	}
+	return needs
+}
