@@ -31,6 +31,7 @@ func TestEveryPhaseAgainstEveryEvent(t *testing.T) {
 		want  string
 	}{
 		{Launched{}, "starting - - - - - - - starting starting starting starting starting starting"},
+		{Restarted{}, "- - - - - - starting starting - - - - - -"},
 		{Started{}, "- . - - - - - - - - - - - -"},
 		{Started{Hookless: true}, "- busy - - - - - - - - - - - -"},
 		{Stalled{}, "- permission - - - - - - - - - - - -"},
@@ -50,7 +51,7 @@ func TestEveryPhaseAgainstEveryEvent(t *testing.T) {
 		{HookSeen{Call: runtime.Event{Kind: runtime.Stop}, Continued: true}, ifRunning},
 		{hook(runtime.Event{Kind: runtime.SessionStart, Source: "compact"}), ifRunning},
 		{hook(runtime.Event{Kind: runtime.PermissionRequest}), whileRunning("permission")},
-		{hook(runtime.Event{Kind: runtime.Notification, Notification: "idle_prompt"}), whileRunning("idle")},
+		{hook(runtime.Event{Kind: runtime.Notification, Notification: "idle_prompt"}), "- idle idle idle idle idle . . - - - - - -"},
 		{hook(runtime.Event{Kind: runtime.StopFailure, Failure: "rate_limit"}), whileRunning("rate-limited")},
 		{hook(runtime.Event{Kind: runtime.StopFailure, Failure: "server_error"}), whileRunning("failing")},
 		{OldHookSeen{}, "- - - - - - - - - - - - - ."},

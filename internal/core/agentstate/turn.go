@@ -74,7 +74,7 @@ func (e HookSeen) phase(a agents.Agent) (phase agents.Phase, detail string) {
 	case runtime.Stop:
 		switch {
 		case e.Continued:
-			return agents.Busy, ""
+			return "", ""
 		case e.ending() == agents.EndedAsking:
 			return agents.Idle, "waits for an answer"
 		case e.ending() == agents.EndedForCommand:
