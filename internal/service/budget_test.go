@@ -135,5 +135,5 @@ func TestTheOwnerIsToldOnceOfAModelWithoutAPrice(t *testing.T) {
 		equal(t, spend(r, ann, 5), false)
 	}
 	r.Settle()
-	equal(t, subjects(r, mail.Filter{To: mail.Owner}), "No budget counts dear, whose price is unknown")
+	equal(t, subjects(r, mail.Filter{To: mail.Owner}), "dear has no price, so budgets charge it at the highest known rate: $30 for a million tokens in, $180 out")
 }
