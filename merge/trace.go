@@ -146,8 +146,8 @@ func (r *rewrite) reverted() (commits []string) {
 
 // follow returns a landed entry as it stands on the new tip. lost says that the target no
 // longer has its commit.
-func (r *rewrite) follow(ctx context.Context, e Entry, lost bool) (Entry, error) {
-	commit, err := e.Commit, error(nil)
+func (r *rewrite) follow(ctx context.Context, e Entry, lost bool) (_ Entry, err error) {
+	commit := e.Commit
 	if lost || e.Dropped {
 		if commit, err = r.find(ctx, &e); err != nil {
 			return e, err

@@ -25,7 +25,7 @@ func BenchmarkWarmLanding(b *testing.B) {
 			w.Commit("Zod")
 			w.Run("init")
 			w.Run("config", "set", "worktrees.setup", install)
-			w.lands("cold", "touch notes")
+			w.landsHarmlessChange()
 
 			const rounds = 5
 			for i := range rounds {

@@ -40,11 +40,11 @@ func (w *world) offer(branch, script string) outcome {
 	return w.Try("merge", "--branch", branch)
 }
 
-// lands fails the test unless the script's change lands.
-func (w *world) lands(branch, script string) {
+// landsHarmlessChange fails the test unless a change that no gate minds lands.
+func (w *world) landsHarmlessChange() {
 	w.T.Helper()
-	if o := w.offer(branch, script); o.Status != 0 {
-		w.T.Fatalf("%s did not land:\n%s", branch, o)
+	if o := w.offer("harmless", "touch notes"); o.Status != 0 {
+		w.T.Fatalf("a harmless change did not land:\n%s", o)
 	}
 }
 
@@ -86,7 +86,7 @@ func TestPythonTestsImportTheirOwnTree(t *testing.T) {
 
 			// The file keeps its size, which is all that Python's bytecode may notice.
 			const breakIt = "sed s/+/-/ src/calc/__init__.py > new && mv new src/calc/__init__.py"
-			w.lands("harmless", "touch notes")
+			w.landsHarmlessChange()
 			w.failsGate("minus", breakIt, "assert 1 == 3")
 
 			w.Run("sling", w.Task("Subtract"), "--name", "ann", "--run", breakIt+" && python -c 'import calc; print(calc.add(2, 1))' > sum")
@@ -106,7 +106,7 @@ func TestOutputOfTscOutlivesNoGate(t *testing.T) {
 	w.Run("init", "--gate", "tsc && node --test out/*.test.js")
 
 	w.failsGate("failing", `echo 'throw new Error("a failing test"); export {};' > src/bad.test.ts`, "# fail 1")
-	w.lands("harmless", "touch notes")
+	w.landsHarmlessChange()
 	w.failsGate("renamed", "mv src/lib.ts src/util.ts", "# fail 1")
 }
 
@@ -128,7 +128,7 @@ func TestARemovedDependencyIsMissed(t *testing.T) {
 			if unset {
 				w.Run("config", "set", "worktrees.setup", "")
 			}
-			w.lands("harmless", "touch notes")
+			w.landsHarmlessChange()
 			w.failsGate("removed", "echo {} > package.json", "Cannot find module 'dep'")
 		})
 	}
@@ -149,7 +149,7 @@ func TestAnIgnoredGoWorkspaceIsNotTheGates(t *testing.T) {
 	w.Commit("Add")
 	w.Run("init", "--gate", "go list -deps ./...")
 
-	w.lands("harmless", "touch notes")
+	w.landsHarmlessChange()
 	w.failsGate("unlisted", `echo 'import _ "example.com/lib"' >> app.go && go list -deps ./...`, "no required module provides")
 }
 
@@ -196,7 +196,8 @@ func TestAnAgentWhoseWorktreeIsCleanedAwayCannotReachTheCheckout(t *testing.T) {
 				`; mkdir -p "$own"; cd "$own"; git reset --hard; touch new; git add -f new; git commit -m Ungated; `+done.Wait())
 			cleaned.AwaitReached()
 			w.Write("README.md", "mine")
-			w.Git("clean", "-ffdxq")
+			// It fails if the loop makes its folder again at that moment.
+			testkit.Eventually(t, "git has cleaned", func() bool { return proc.Shell(w.Dir, "git clean -ffdxq").Run(t.Context()) == nil })
 			cleaned.Open()
 			done.AwaitReached()
 			equal(t, w.Read("README.md"), "mine")
@@ -225,7 +226,7 @@ func TestDoctorKnowsWhatADeletedProjectHasLeft(t *testing.T) {
 	working.Run("stop", "--all")
 	idle := worldIn(t, working.Env)
 	idle.Run("init", "--gate", "true")
-	idle.lands("harmless", "touch notes")
+	idle.landsHarmlessChange()
 	kept, spent := working.trees(), idle.trees()
 	nowhere := &world{working.At(t.TempDir()), working.Env}
 	equal(t, strings.Contains(nowhere.Try("doctor", "--fix").Out, "moved or deleted"), false)

@@ -84,11 +84,12 @@ func (ledger Ledger) record(ctx context.Context, r merge.Result) error {
 func (ledger Ledger) landed(ctx context.Context, a agents.Agent, r merge.Result, awaited bool) (err error) {
 	l := ledger.Lifecycle
 	how := fmt.Sprintf("%.7s on %s", r.Commit, r.Target)
-	if r.Outcome == merge.Unchanged && len(r.Files) == 0 {
+	switch {
+	case r.Outcome == merge.Unchanged && len(r.Files) == 0:
 		how = "nothing to land"
-	} else if r.Outcome == merge.Unchanged {
+	case r.Outcome == merge.Unchanged:
 		how = r.Target + " already has it"
-	} else if r.Tier != merge.TierClean {
+	case r.Tier != merge.TierClean:
 		how += " by " + string(r.Tier)
 	}
 	switch {
