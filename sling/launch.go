@@ -27,7 +27,14 @@ func (s *Slinger) launch(ctx context.Context, a agents.Agent, news string) (agen
 		}
 	}
 	launch := site.Launch{Agent: a, Prompt: firstPrompt(a, news)}
-	if launch.Instructions, err = s.brief(ctx, a, rt.Traits()); err != nil {
+	told := a
+	if told.Note, err = s.briefAnew(ctx, a, rt.Traits(), news); err != nil {
+		return a, err
+	}
+	if launch.Instructions, err = s.brief(ctx, told, rt.Traits()); err != nil {
+		return a, err
+	}
+	if err := s.noteTask(ctx, a); err != nil {
 		return a, err
 	}
 	if err := s.sites.For(a).Start(ctx, launch); err != nil {

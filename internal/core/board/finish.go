@@ -118,12 +118,15 @@ func (t *tx) wouldClose(c *Card) (closes, proposals []*Card) {
 	return closes, proposals
 }
 
-// finish accepts the done request r, whose text becomes the close comment.
+// finish accepts the done request r, whose text ends the close comment.
 func (t *tx) finish(c *Card, r *Request, by DecidedBy, comment string) {
 	t.decide(c, r, RequestAccepted, by, comment)
 	t.setStatus(c, StatusDone, ReleaseAccepted)
 	t.confirm(c)
 	claim := Comment{Author: AuthorProgram, Subagent: r.Subagent, Body: r.Comment, Close: true}
+	if c.Lane != nil && r.Agent == c.WorkedBy {
+		claim.Body = t.detail(c).Summary()
+	}
 	if r.Agent != "" {
 		claim.Author = AgentAuthor(r.Agent)
 	}

@@ -26,10 +26,11 @@ type Detail struct {
 
 // Detail returns the card ref with its history.
 func (s *Store) Detail(ctx context.Context, ref string) (Detail, error) {
-	return view(ctx, s, func(t *tx) Detail {
-		c := t.resolve(ref)
-		return Detail{*c, t.comments(c), t.requests(`WHERE card = ? ORDER BY id`, c.ID), t.attempts(`WHERE card = ? ORDER BY id`, c.ID)}
-	})
+	return view(ctx, s, func(t *tx) Detail { return t.detail(t.resolve(ref)) })
+}
+
+func (t *tx) detail(c *Card) Detail {
+	return Detail{*c, t.comments(c), t.requests(`WHERE card = ? ORDER BY id`, c.ID), t.attempts(`WHERE card = ? ORDER BY id`, c.ID)}
 }
 
 // Held returns every held subtask, by number.
