@@ -87,8 +87,11 @@ func (m Message) block(content string) string {
 	if m.Priority != Normal {
 		priority = " [" + strings.ToUpper(string(m.Priority)) + "]"
 	}
-	return fmt.Sprintf("\n--- From: %s%s (%s) ---\nSubject: %s\n%s\n[Reply with: overstory mail reply %s --body \"...\"]\n",
-		m.From, priority, m.Type, m.shownSubject(), content, m.ID)
+	block := fmt.Sprintf("\n--- From: %s%s (%s) ---\nSubject: %s\n%s\n", m.From, priority, m.Type, m.shownSubject(), content)
+	if m.From == Program && m.Type != Question && m.Type != Escalation { // nobody would read a reply
+		return block
+	}
+	return block + "[Reply with: overstory mail reply " + m.ID + " --body \"...\"]\n"
 }
 
 // shortBlock is block with the content cut so that it takes size bytes at most.

@@ -2,11 +2,18 @@ package sling
 
 import (
 	"context"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/compat/tracker"
+	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/templates"
@@ -22,7 +29,12 @@ func (s *Slinger) brief(ctx context.Context, a agents.Agent, traits runtime.Trai
 	if err != nil {
 		return "", err
 	}
-	instructions := templates.Prompt(role.Prompt, s.PromptVars())
+	vars := s.PromptVars()
+	vars.Parent, vars.Target, vars.Queue = a.Parent, a.Target, a.Resolves()
+	if !a.Persistent { // else its prompt outlives its task
+		vars.Task = a.Task
+	}
+	instructions := templates.Prompt(role.Prompt, vars)
 	if !placed || !traits.ReadsOverlay { // else it would be paid for twice
 		instructions += "\n" + overlay
 	}
@@ -64,9 +76,10 @@ func (s *Slinger) writeOverlay(ctx context.Context, a agents.Agent) (overlay str
 func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Assignment, error) {
 	as := templates.Assignment{
 		Agent: a.Name, Role: a.Role, Parent: a.Parent, Depth: a.Depth, Goals: a.OpenGoals(),
-		TaskID: a.Task, SpecPath: a.Spec, Previous: a.Note,
+		TaskID: a.Task, SpecPath: a.Spec, Spec: specText(a.Spec), Previous: a.Note,
 		Worktree: a.Worktree, Branch: a.Branch, Target: a.Target,
-		ReadOnly: a.ReadOnly, Files: a.Files, Shared: s.config.Merge.SharedFiles, Gate: s.config.Gate(),
+		ReadOnly: a.ReadOnly, Files: a.Files, Shared: s.sharedFiles(a), Gate: s.config.Gate(),
+		EndsOtherwise: a.Resolves() || a.Role == agents.Planner || a.Role == agents.Subagent,
 	}
 	if mulch := s.config.Mulch; mulch.Enabled {
 		as.Expertise = tracker.Expertise(ctx, s.layout.Root, s.env, mulch.Domains, a.Files)
@@ -79,7 +92,7 @@ func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Ass
 		return as, err
 	}
 	as.Title, as.Description = card.Title, card.Brief()
-	if a.Resolves() && a.ReadOnly { // it judges the task, and its note says how
+	if a.Resolves() { // its note says what the queue wants done about the task
 		as.Description, as.Previous = text.Paragraphs(as.Description, a.Note), ""
 	} else if len(card.Checklist) > 0 {
 		as.Description += "\n\nTick each item when it is done: overstory task check " + a.Task + " NUMBER"
@@ -90,12 +103,50 @@ func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Ass
 	if card.AcceptCmd != nil {
 		as.Accept = *card.AcceptCmd
 	}
-	if a.Run == "" {
-		return as, nil
+	epic, _, err := fault.Found(s.board.Card(ctx, a.Run))
+	if err != nil {
+		return as, err
 	}
-	epic, err := s.board.Card(ctx, a.Run)
-	if err == nil && epic.Run != nil {
+	if epic.Run != nil {
 		as.Context, as.Gate = s.contextOf(epic, card), epic.Run.Gate
 	}
+	if a.Branch == "" || a.Command != "" {
+		return as, nil
+	}
+	if as.BuildsOn, err = s.buildsOn(ctx, epic, card); err != nil {
+		return as, err
+	}
+	as.Beside, err = s.beside(ctx, a, epic, card)
 	return as, err
+}
+
+// specText returns a spec, or the start of a long one. The agent has its path too, so
+// one that is not text is left to that.
+func specText(file string) string {
+	spec, _ := safefile.ReadText(file, plan.MaxSize)
+	return text.ClipTo(spec, text.ClipLimit, "Read them in "+file)
+}
+
+// sharedFiles returns the files that an agent is told that it shares with all. Of the
+// manifests and lock files that are so by default, those are the ones beside or above
+// its own files.
+func (s *Slinger) sharedFiles(a agents.Agent) (shared []string) {
+	folders := []string{"."}
+	for _, file := range a.Files {
+		for dir := path.Clean(file); !slices.Contains(folders, dir); dir = path.Dir(dir) {
+			folders = append(folders, dir)
+		}
+	}
+	usual, tree := config.Default().Merge.SharedFiles, os.DirFS(a.Worktree)
+	for _, pattern := range s.config.Merge.SharedFiles {
+		if !slices.Contains(usual, pattern) {
+			shared = append(shared, pattern)
+			continue
+		}
+		for _, dir := range folders {
+			found, _ := fs.Glob(tree, path.Join(dir, path.Base(pattern))) // a glob of its own may be of no folder
+			shared = append(shared, found...)
+		}
+	}
+	return shared
 }

@@ -19,6 +19,9 @@ type Assignment struct {
 	Description string
 	Context     string // the prose of the plan that the task is from
 	SpecPath    string
+	Spec        string // what is in that file
+	BuildsOn    string // the tasks that have landed before it, and what was said of them
+	Beside      string // the tasks that others are on
 	Expertise   string // what the project has learnt about these files
 	Previous    string // what an earlier attempt left, or why it failed
 
@@ -30,6 +33,10 @@ type Assignment struct {
 	Shared   []string // what any agent may change
 	Gate     []string // the commands that must pass for anything to land
 	Accept   string   // the command that must pass for this task
+
+	// EndsOtherwise says that the agent does not finish by closing its task, and is
+	// told elsewhere how it does.
+	EndsOtherwise bool
 }
 
 // Overlay returns the markdown that tells an agent its assignment. It leaves
@@ -40,7 +47,10 @@ func Overlay(a Assignment) string {
 	for _, section := range []struct{ heading, text string }{
 		{"Goal", strings.Join(a.Goals, "\n\n## Next goal\n\n")},
 		{"Task", a.Description},
+		{"Its spec", a.Spec},
 		{"The plan that it is part of", a.Context},
+		{"What it builds on", a.BuildsOn},
+		{"Beside you", a.Beside},
 		{"An earlier attempt", a.Previous},
 		{"Files", a.files()},
 		{"Checks", a.checks()},
@@ -110,7 +120,7 @@ func (a Assignment) checks() string {
 }
 
 func (a Assignment) finishing() string {
-	if a.TaskID == "" {
+	if a.TaskID == "" || a.EndsOtherwise {
 		return ""
 	}
 	command := "`overstory task close " + a.TaskID + ` --reason "SUMMARY"` + "`"

@@ -30,9 +30,17 @@ func Role(name string) (definition string, ok bool) {
 	return string(data), err == nil
 }
 
-// Vars is what differs between projects in a prompt. The zero value is a
-// project that uses the built-in board and no mulch.
+// Vars is what differs between projects and between agents in a prompt. The zero
+// value is a project that uses the built-in board and no mulch.
 type Vars struct {
+	Task   string // {{TASK}}, the id of the agent's own
+	Parent string // {{PARENT}}, whom it asks; "" is the owner
+	Target string // {{TARGET}}, the branch that it lands on
+	// Queue says that the merge queue has started it, for one turn. That keeps the
+	// passages between {{#QUEUE}} and {{/QUEUE}}, and drops those between {{#TEAM}}
+	// and {{/TEAM}}.
+	Queue bool
+
 	TrackerCLI  string // {{TRACKER_CLI}}, such as bd
 	TrackerName string // {{TRACKER_NAME}}, such as beads
 	// TrackerCreate is {{TRACKER_CREATE}}, the command that a new task's title
@@ -45,7 +53,11 @@ type Vars struct {
 // Prompt fills in the body of a role's definition.
 func Prompt(body string, vars Vars) string {
 	cli := cmp.Or(vars.TrackerCLI, "overstory task")
+	body = passages(passages(body, "QUEUE", vars.Queue), "TEAM", !vars.Queue)
 	return strings.NewReplacer(
+		"{{TASK}}", cmp.Or(vars.Task, "ID"),
+		"{{PARENT}}", cmp.Or(vars.Parent, "orchestrator"),
+		"{{TARGET}}", cmp.Or(vars.Target, "TARGET"),
 		"{{TRACKER_CLI}}", cli,
 		"{{TRACKER_NAME}}", cmp.Or(vars.TrackerName, vars.TrackerCLI, "the board"),
 		"{{TRACKER_CREATE}}", cmp.Or(vars.TrackerCreate, cli+" create"),

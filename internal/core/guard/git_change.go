@@ -117,7 +117,7 @@ func (g gitCall) checkCheckout() {
 }
 
 func (g gitCall) denyLeaving(branch string) {
-	g.deny("stay on "+cmp.Or(g.Branch, "yours")+"; read another branch with git show BRANCH:FILE, bring one in with git merge BRANCH, and restore a file with git restore FILE",
+	g.deny("stay on "+cmp.Or(g.Branch, "yours")+"; read another branch with git show BRANCH:FILE, bring one in as with git merge "+cmp.Or(g.Target, "BRANCH")+", and restore a file with git restore FILE",
 		"%s is not your branch", branch)
 }
 

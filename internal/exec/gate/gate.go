@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // How much of a failed command's output a Verdict holds.
@@ -56,7 +58,7 @@ func (r Runner) runOne(ctx context.Context, command string, log io.Writer) Verdi
 	cmd.Env = r.Env.With("PWD=" + r.Dir)
 	err := cmd.Log(ctx, io.MultiWriter(log, output))
 
-	v := Verdict{Command: command, Output: proc.LastLines(output.String(), OutputLines)}
+	v := Verdict{Command: command, Output: proc.LastLines(r.relative(output.String()), OutputLines)}
 	switch code := proc.ExitCode(err); {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		v.How = fmt.Sprintf("did not finish in %s", r.Timeout)
@@ -68,4 +70,13 @@ func (r Runner) runOne(ctx context.Context, command string, log io.Writer) Verdi
 		return Verdict{}
 	}
 	return v
+}
+
+// relative returns output with its paths from the top of the tree. The folder that the
+// commands ran in is not the one in which their reader can mend anything.
+func (r Runner) relative(output string) string {
+	for _, dir := range []string{safefile.Resolve(r.Dir), r.Dir} { // the first may end in the second
+		output = strings.NewReplacer("file://"+dir+"/", "", dir+"/", "").Replace(output)
+	}
+	return output
 }

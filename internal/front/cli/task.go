@@ -142,7 +142,7 @@ func (a *program) taskClose(ctx context.Context, c *cli.Command, p *app.App) err
 	case task.Pending == board.RequestDone && task.Lane == nil:
 		return a.result(task, "Closed %s, if the owner accepts it.", task.ID)
 	case task.Pending == board.RequestDone:
-		return a.result(task, "Closed %s. Its branch is verified and queued to land.", task.ID)
+		return a.result(task, "Closed %s. Its branch is queued to land, and comes back if it fails the gate.", task.ID)
 	}
 	return a.result(task, "Closed %s", task.ID)
 }

@@ -85,7 +85,7 @@ func (s *server) offerBoard() {
 			return c.Editor.Create(ctx, c.Caller, board.NewCard{Title: in.Title, Desc: in.Desc, Kind: in.Kind, ParentID: in.Parent, Paths: files})
 		})
 
-	operate(s, "board_close", writes, "Finish a card. Its agent's branch is verified and queued to land.",
+	operate(s, "board_close", writes, "Finish a card. Its agent's branch is queued to land.",
 		func(ctx context.Context, c call, in struct {
 			ID       string `json:"id"`
 			Reason   string `json:"reason"`

@@ -118,7 +118,9 @@ func (p *Protocol) checkNudgeLimit(ctx context.Context, m message) error {
 	if err != nil || len(escalations) > 0 && escalations[0].CreatedAt.After(first) {
 		return err
 	}
+	sender, _ := p.Agents.Get(ctx, m.From) // one that is no agent answers to the owner
 	return fault.New(fault.Limit, "%s has nudged %s %d times", m.From, a.Name, MaxNudges).
-		Hint(`escalate instead: overstory mail send --to PARENT --type escalation --priority urgent --subject "Worker failure: %s" --body TEXT`, a.Name).
+		Hint(`escalate instead: overstory mail send --to %s --type escalation --priority urgent --subject "Worker failure: %s" --body TEXT`,
+			cmp.Or(sender.Parent, mail.Owner), a.Name).
 		About(a.Name)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
@@ -89,7 +88,7 @@ func (s *Service) builtOnByFiles(ctx context.Context, cards []board.Card) (later
 			return nil, err
 		}
 		for _, t := range started[slices.IndexFunc(started, func(t attempted) bool { return t.ID == card.ID })+1:] {
-			if !shareFiles(card, t.Card, epic) || slices.ContainsFunc(cards, func(c board.Card) bool { return c.ID == t.ID }) {
+			if !epic.KeepsApart(card, t.Card) || slices.ContainsFunc(cards, func(c board.Card) bool { return c.ID == t.ID }) {
 				continue
 			}
 			if t.HeldBy != "" {
@@ -125,14 +124,6 @@ func (s *Service) inOrderOfStart(ctx context.Context, epic board.Card) (started 
 	}
 	slices.SortFunc(started, func(a, b attempted) int { return int(a.order - b.order) })
 	return started, err
-}
-
-// shareFiles reports whether a run keeps two tasks from running side by side.
-func shareFiles(a, b, epic board.Card) bool {
-	if len(a.Paths) == 0 || len(b.Paths) == 0 {
-		return epic.IsPlan() && !epic.Run.Optimistic
-	}
-	return len(scope.Scope(a.Paths).Overlap(b.Paths)) > 0
 }
 
 // setTerms holds a revert to the target and the gate of what it takes back.
