@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/exec/site"
@@ -43,10 +44,14 @@ func Check(ctx context.Context, dir string, opts Options, req Request) error {
 	return New(parts, opts).Check(ctx, req)
 }
 
-// Check is the function Check for the Slinger's project.
+// Check is the function Check for the Slinger's project. It also refuses what the
+// request's Parent may not start.
 func (s *Slinger) Check(ctx context.Context, req Request) error {
-	_, err := s.choose(ctx, req)
-	return err
+	chosen, err := s.choose(ctx, req)
+	if err != nil || req.Parent == "" || s.agents == nil {
+		return err
+	}
+	return s.placeInTree(ctx, &spawn{request: req, role: chosen.role, Agent: agents.Agent{Name: req.Name, Role: chosen.role.Name, Parent: req.Parent}})
 }
 
 // choice is who does the work, and where.
@@ -107,6 +112,9 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 		Worktree: cmp.Or(req.Dir, s.trees.Path(req.Name)), MergeMark: req.MergeMark,
 		Tmux: tmux.SessionName("overstory", s.config.Project.Name, req.Name),
 	}}
+	if sp.Agent, err = agentstate.Apply(sp.Agent, agentstate.GoalGiven{Text: req.Goal}, s.now()); err != nil {
+		return nil, err
+	}
 	if sp.Parent == mail.Owner {
 		sp.Parent = req.Caller
 	}

@@ -99,6 +99,9 @@ type Request struct {
 	// Depth, if not 0, must be what the parent's depth makes it.
 	Depth int
 
+	// Goal is what a coordinator is to reach.
+	Goal string
+
 	Runtime, Model string // "" takes the configuration's
 	DefaultModel   bool   // leave the model to Runtime, whatever is named for the role
 	Yolo           bool   // bypass the agent CLI's own permissions

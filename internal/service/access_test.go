@@ -119,10 +119,12 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"Review.Accept": failure(r.Review.Accept(ctx, nobody, "t-1", "")),
 		"Review.Reject": failure(r.Review.Reject(ctx, nobody, "t-1", "why")),
 
-		"Runs.Approve":  r.Runs.Approve(ctx, nobody, runs.Approval{}, quiet),
-		"Runs.Complete": failure(r.Runs.Complete(ctx, nobody)),
-		"Runs.Preview":  failure(r.Runs.Preview(ctx, nobody, crew, board.RunSettings{})),
-		"Runs.Register": failure(r.Runs.Register(ctx, nobody, runs.Order{}, quiet)),
+		"Runs.Approve":       r.Runs.Approve(ctx, nobody, runs.Approval{}, quiet),
+		"Runs.Complete":      failure(r.Runs.Complete(ctx, nobody)),
+		"Runs.Hand":          failure(r.Runs.Hand(ctx, nobody, runs.Handed{})),
+		"Messaging.GiveGoal": r.Messaging.GiveGoal(ctx, nobody, "ann", "Win"),
+		"Runs.Preview":       failure(r.Runs.Preview(ctx, nobody, crew, board.RunSettings{})),
+		"Runs.Register":      failure(r.Runs.Register(ctx, nobody, runs.Order{}, quiet)),
 
 		"LivePlans.Accept": failure(r.LivePlans.Accept(ctx, nobody, "plan.md", "")),
 		"Runs.StopAll":     failure(r.Runs.StopAll(ctx, nobody)),

@@ -78,6 +78,8 @@ var table = []transition{
 	{Reassigned{}, every, nil},
 	{Widened{}, every, nil},
 	{Reparented{}, every, nil},
+	{GoalGiven{}, every, nil},
+	{GoalReached{}, every, nil},
 
 	// Its machine.
 	{Placed{}, every, nil},

@@ -68,6 +68,8 @@ func TestEveryPhaseAgainstEveryEvent(t *testing.T) {
 		{Landed{}, always},
 		{Reassigned{}, always},
 		{Widened{}, always},
+		{GoalGiven{}, always},
+		{GoalReached{}, always},
 		{Reparented{}, always},
 
 		{Placed{}, always},

@@ -32,6 +32,8 @@ type RunSettings struct {
 	AgentReview bool     `json:"agentReview,omitempty"` // a reviewer reads each task before it lands
 	AllowRed    bool     `json:"allowRed,omitempty"`
 	BudgetUSD   float64  `json:"budgetUsd,omitempty"`
+	// Group is set if an agent handed the plan in. Whoever owns that group directs the run.
+	Group string `json:"group,omitempty"`
 }
 
 // Run is an epic's approval.
@@ -75,7 +77,7 @@ func (s *Store) Approve(ctx context.Context, a Actor, ref string, settings RunSe
 		t.runnable(shown, settings)
 
 		if epic.Run != nil {
-			settings.Plan = epic.Run.Plan
+			settings.Plan, settings.Group = epic.Run.Plan, epic.Run.Group
 		}
 		t.approve(epic, settings)
 		for _, c := range only(shown, isProposal) {

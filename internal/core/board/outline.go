@@ -24,6 +24,10 @@ func (c Card) Standing() string {
 // IsPlan reports whether the card is an epic that was made from a plan.
 func (c Card) IsPlan() bool { return c.Run != nil && c.Run.Plan != "" }
 
+// RunsAsPlan reports whether the card is an epic whose run nobody has asked to judge: a
+// plan's, or one that an agent has handed in.
+func (c Card) RunsAsPlan() bool { return c.IsPlan() || c.Run != nil && c.Run.Group != "" }
+
 // Going reports whether an approved epic may still start work.
 func (c Card) Going() bool { return c.Paused == "" && !c.Status.Finished() }
 

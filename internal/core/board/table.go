@@ -111,7 +111,7 @@ func (t *tx) epic(c *Card) *Card {
 // run returns the run of the approved epic at or above c, or nil.
 func (t *tx) run(c *Card) *Run { return orBlank(t.epic(c)).Run }
 
-func (t *tx) inPlan(c *Card) bool { return orBlank(t.epic(c)).IsPlan() }
+func (t *tx) inPlan(c *Card) bool { return orBlank(t.epic(c)).RunsAsPlan() }
 
 func (t *tx) children(c *Card) []*Card {
 	if !c.container() {

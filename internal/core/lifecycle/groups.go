@@ -29,15 +29,45 @@ func (l *Lifecycle) CloseGroups(ctx context.Context) error {
 			if g.Implicit && access.IsPerson(g.Owner) {
 				continue // the person never asked for a group
 			}
+			outcomes, err := l.outcomesOf(ctx, g)
+			if err != nil {
+				return err
+			}
 			if err := l.Outbox.Post(ctx, mail.Draft{
 				To: g.Owner, Type: mail.Result, Subject: text.Summary("Group complete: " + g.Name),
-				Body: fmt.Sprintf("Every task of %s (%s) is done: %s.", g.Name, g.ID, strings.Join(g.Members, ", ")),
+				Body: text.Paragraphs(fmt.Sprintf("Every task of %s (%s) is done: %s.", g.Name, g.ID, strings.Join(g.Members, ", ")), outcomes),
 			}); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// outcomesOf says what became of each task of a group, and what was said at its close. Its
+// owner would otherwise spend a turn to look.
+func (l *Lifecycle) outcomesOf(ctx context.Context, g group.Group) (string, error) {
+	var list strings.Builder
+	for _, task := range g.Members {
+		history, known, err := fault.Found(l.Board.Detail(ctx, task))
+		if err != nil {
+			return "", err
+		}
+		if !known {
+			continue
+		}
+		card, how, words := history.Card, string(history.Card.Status), ""
+		if card.Landed() {
+			how = fmt.Sprintf("landed as %.7s", card.Lane.LandedSHA)
+		}
+		for _, comment := range history.Comments {
+			if comment.Close {
+				words = ": " + text.ClipTo(comment.Body, 1000, "Read them with: overstory task show "+task)
+			}
+		}
+		fmt.Fprintf(&list, "- %s %s (%s)%s\n", task, card.Title, how, words)
+	}
+	return text.Clip(list.String()), nil
 }
 
 // StandingOf returns how a task counts in a group.

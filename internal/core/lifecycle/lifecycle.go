@@ -17,6 +17,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/group"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
@@ -87,10 +88,14 @@ func (l *Lifecycle) Superior(ctx context.Context, a agents.Agent) (string, error
 
 // TellSuperior posts mail about an agent to its superior. The tasks of a run are
 // not reported by mail: the run itself shows what becomes of them, as the queue
-// does for its resolvers.
+// does for its resolvers. An agent that has handed a plan in hears only of its failures.
 func (l *Lifecycle) TellSuperior(ctx context.Context, a agents.Agent, d mail.Draft) (err error) {
-	if a.Run != "" || a.Resolves() {
+	if a.Resolves() || a.Run != "" && (a.Parent == "" || d.Type != mail.Error) {
 		return nil
+	}
+	if a.Run != "" {
+		d.Body = text.Paragraphs(d.Body, fmt.Sprintf(
+			"Try it again with: overstory task resume %[1]s\nOr drop it with: overstory task cancel %[1]s --reason TEXT", a.Task))
 	}
 	if d.To, err = l.Superior(ctx, a); err != nil {
 		return err

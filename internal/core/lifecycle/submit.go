@@ -81,7 +81,7 @@ func (l *Lifecycle) fileDoneRequest(ctx context.Context, a agents.Agent, card bo
 	if err != nil {
 		return err
 	}
-	judged, unchanged := a.Run != "" && !run.IsPlan(), len(s.Entry.Files) == 0
+	judged, unchanged := a.Run != "" && !run.RunsAsPlan(), len(s.Entry.Files) == 0
 	if unchanged && judged && !a.ReadOnly && a.Command == "" {
 		s.Request.Flags = append(s.Request.Flags, board.FlagNoChangeInTree)
 	}

@@ -12,6 +12,7 @@ overstory run list
 overstory run show t-1
 overstory run complete
 overstory plan new 'Add rate limiting to the API'
+overstory plan start --body-file .overstory/scratch/plan.md
 overstory plan status plan.md
 overstory plan accept plan.md
 overstory revert t-4 --reason 'It broke the nightly build'

@@ -12,7 +12,6 @@ import (
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
 )
 
@@ -73,11 +72,13 @@ func attachFlags() []cli.Flag {
 }
 
 func (a *program) coordinatorStart(ctx context.Context, c *cli.Command, p *app.App) error {
-	if err := a.summon(ctx, p, launchRequest(c, agents.Coordinator)); err != nil {
+	req := launchRequest(c, agents.Coordinator)
+	req.Goal = c.Args().First()
+	if err := a.summon(ctx, p, req); err != nil {
 		return err
 	}
-	if goal := c.Args().First(); goal != "" {
-		if _, err := p.Messaging.Send(ctx, p.Caller, mail.Draft{To: agents.Coordinator, Subject: "Your goal", Body: goal, Priority: mail.High}); err != nil {
+	if req.Goal != "" {
+		if err := p.Messaging.GiveGoal(ctx, p.Caller, req.Name, req.Goal); err != nil {
 			return err
 		}
 		a.note("It has been sent the goal. Follow it with: overstory status")

@@ -177,6 +177,7 @@ func (a *program) planCommand() *cli.Command {
 	return &cli.Command{Name: "plan", Usage: "have a plan written, or look at one", Category: forPlans, Commands: []*cli.Command{
 		a.planNewCommand(),
 		a.planSubmitCommand(),
+		a.planStartCommand(),
 		{Name: "status", Usage: "count what is done and what is left", ArgsUsage: "PLAN", Action: a.planStatus},
 		{
 			Name: "accept", Usage: "give your word for the edits of a plan that is running", ArgsUsage: "PLAN [TOKEN]", Action: a.inProject(a.planAccept),

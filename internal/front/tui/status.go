@@ -28,7 +28,7 @@ func (p *Printer) Status(s status.Snapshot, all bool) string {
 	narrow := *p
 	narrow.Width = cmp.Or(p.Width, 80)
 	p = &narrow
-	parts := []string{p.fit(p.headline(s)) + "\n" + p.needs(s, all) + p.waits(s, all), p.tree(s, all)}
+	parts := []string{p.fit(p.headline(s)) + "\n" + p.needs(s, all) + p.waits(s, all), p.goals(s), p.tree(s, all)}
 	for _, r := range s.Runs {
 		parts = append(parts, p.progress(r))
 	}
@@ -96,6 +96,23 @@ func (p *Printer) waits(s status.Snapshot, all bool) string {
 		text.WriteString(p.fit("  "+p.warn.Render(line(w.Text))) + "\n")
 	}
 	return text.String() + p.andMore(more, "")
+}
+
+// goals draws what the coordinators are after, and what they have reached.
+func (p *Printer) goals(s status.Snapshot) string {
+	var rows [][]string
+	for _, a := range s.Agents {
+		for _, goal := range a.Goals {
+			switch {
+			case a.Cleared:
+			case goal.Open():
+				rows = append(rows, []string{p.active.Render("goal"), line(goal.Text)})
+			default:
+				rows = append(rows, []string{p.good.Render("goal reached"), line(goal.Text) + p.faint.Render(" · "+line(goal.Result))})
+			}
+		}
+	}
+	return p.table(rows)
 }
 
 func (p *Printer) needCells(n status.Need) []string {

@@ -25,6 +25,12 @@ func (s *Service) chargedTo(ctx context.Context, a agents.Agent) (account spend.
 	return account, err
 }
 
+// RunOf returns the run that pays for an agent, or "".
+func (s *Service) RunOf(ctx context.Context, a agents.Agent) (string, error) {
+	account, err := s.chargedTo(ctx, a)
+	return account.Run, err
+}
+
 // Meter records the model calls that an agent has made since it was last metered.
 // Any number of processes may do so at once.
 func (s *Service) Meter(ctx context.Context, a agents.Agent) error {

@@ -73,12 +73,12 @@ func (p *Protocol) prepare(ctx context.Context, who access.Caller, d *mail.Draft
 		mail.Dispatch:   p.prepareDispatch,
 		mail.WorkerDone: p.prepareWorkerDone,
 		mail.MergeReady: p.prepareMergeReady,
+		mail.Result:     p.prepareResult,
 	}[d.Type]
 	check, isChecked := map[mail.Type]func(context.Context, message) error{
 		mail.Assign:      p.fillAssign,
 		mail.Escalation:  p.fillEscalation,
 		mail.Merged:      p.checkMerged,
-		mail.Result:      p.checkResult,
 		mail.HealthCheck: p.checkNudgeLimit,
 	}[d.Type]
 	if !hasEffect && !isChecked {

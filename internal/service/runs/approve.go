@@ -63,12 +63,12 @@ func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, pr
 	if err := s.checkReady(ctx, a.Order, progress); err != nil {
 		return err
 	}
-	var items []board.ApproveItem
+	var cards []board.Card
 	for _, task := range a.Tasks {
-		items = append(items, board.ApproveItem{ID: task.Card.ID, Revision: task.Revision})
+		cards = append(cards, task.Card)
 	}
 	return s.Lifecycle.ChangeBoard(ctx, who, func(ctx context.Context, actor board.Actor) error {
-		epic, err := s.Board.Approve(ctx, actor, a.Tasks[0].ID, a.RunSettings, items, "")
+		epic, err := s.Board.Approve(ctx, actor, a.Tasks[0].ID, a.RunSettings, asShown(cards), "")
 		if err != nil {
 			return err
 		}
@@ -77,4 +77,11 @@ func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, pr
 		}
 		return s.Lifecycle.Retry(ctx, epic)
 	})
+}
+
+func asShown(cards []board.Card) (items []board.ApproveItem) {
+	for _, card := range cards {
+		items = append(items, board.ApproveItem{ID: card.ID, Revision: card.Revision})
+	}
+	return items
 }

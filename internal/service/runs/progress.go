@@ -122,7 +122,7 @@ func (s *Service) schedule(ctx context.Context, r *Report) error {
 			}
 		}
 	}
-	verdicts := plan.NewSchedule(rows, r.Epic.Run.Optimistic || !r.Epic.IsPlan()).Judge(func(key string) plan.State { return states[key] })
+	verdicts := plan.NewSchedule(rows, r.Epic.Run.Optimistic || !r.Epic.RunsAsPlan()).Judge(func(key string) plan.State { return states[key] })
 	owners, err := s.Slinger.Owners(ctx)
 	for i := range r.Tasks {
 		t := &r.Tasks[i]

@@ -29,6 +29,7 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
+	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
 )
@@ -72,9 +73,13 @@ func (s *Service) StartTask(ctx context.Context, epic, card board.Card, standIn 
 	if err := s.Board.CanStart(ctx, card.ID.String()); err != nil {
 		return err // before anything of an earlier attempt is touched
 	}
+	manager, err := s.managerOf(ctx, epic)
+	if err != nil {
+		return err
+	}
 	run, job := epic.Run, card.Job
 	req := sling.Request{
-		Task: card.TaskID(), Run: epic.ID.String(), Files: card.Paths, Target: run.Target,
+		Task: card.TaskID(), Run: epic.ID.String(), Files: card.Paths, Target: run.Target, Parent: manager,
 		Role: cmp.Or(job.Role, agents.Builder), Command: job.Command, Yolo: run.Mode == board.ModeYolo,
 		Runtime: cmp.Or(job.Runtime, run.Runtime), Model: cmp.Or(job.Model, run.Model), On: cmp.Or(run.On, site.Here),
 	}
@@ -99,20 +104,23 @@ func (s *Service) StartTask(ctx context.Context, epic, card board.Card, standIn 
 	case code == sling.CodeRunSpent:
 		return s.pauseSpent(ctx, req.Run, err)
 	case code == fault.Limit && !fault.Retryable(err):
-		return s.parkUnstartable(ctx, epic, card, err)
+		return s.parkUnstartable(ctx, agents.Agent{Task: req.Task, Run: req.Run, Parent: manager}, err)
 	}
 	return err
 }
 
 // parkUnstartable parks a task that is too large ever to start. The rest of its
 // run is not at fault, and goes on.
-func (s *Service) parkUnstartable(ctx context.Context, epic, card board.Card, cause error) error {
+func (s *Service) parkUnstartable(ctx context.Context, unborn agents.Agent, cause error) error {
 	why := "it cannot be started: " + cause.Error()
 	return s.DB.Write(ctx, func(ctx context.Context) error {
-		if _, err := s.Board.Park(ctx, board.Program(), card.ID.String(), text.Clip(why)); err != nil {
+		if _, err := s.Board.Park(ctx, board.Program(), unborn.Task, text.Clip(why)); err != nil {
 			return err
 		}
-		return s.Events.Add(ctx, event.Event{Kind: event.Parked, Level: event.Error, Task: card.TaskID(), Run: epic.ID.String(), Text: why})
+		if err := s.Lifecycle.Log(ctx, unborn, event.Event{Kind: event.Parked, Level: event.Error, Text: why}); err != nil {
+			return err
+		}
+		return s.Lifecycle.TellSuperior(ctx, unborn, mail.Draft{Type: mail.Error, Priority: mail.High, Subject: text.Summary("Failed: " + unborn.Task + ": " + why), Body: why})
 	})
 }
 

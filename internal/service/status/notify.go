@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -20,7 +21,7 @@ import (
 	"github.com/overstory-go/overstory/mail"
 )
 
-// RunEnded is the kind of the one notice that needs nobody.
+// RunEnded is the kind of the notices that need nobody: a run has ended, or a goal is reached.
 const RunEnded NeedKind = "finished"
 
 // notifyPatience is how long notify.command may take over one batch of notices.
@@ -35,7 +36,7 @@ func (v *View) notices(ctx context.Context) (notices []Need, keys []byte, err er
 	if err != nil {
 		return nil, nil, err
 	}
-	notices = slices.Concat(s.Needs, endedRuns(s))
+	notices = slices.Concat(s.Needs, endedRuns(s), reachedGoals(s))
 	var list []string
 	for _, n := range notices {
 		list = append(list, n.Key())
@@ -79,15 +80,31 @@ func (v *View) Notify(ctx context.Context) error {
 	return nil
 }
 
+// newsFor is how long an end is worth a notice.
+const newsFor = 10 * time.Minute
+
+func reachedGoals(s Snapshot) (notices []Need) {
+	for _, a := range s.Agents {
+		for _, goal := range a.Goals {
+			if !goal.Open() && s.At.Sub(goal.ReachedAt) < newsFor {
+				notices = append(notices, Need{
+					Kind: RunEnded, Subject: text.Summary(goal.Text), Text: goal.Result, Command: CommandLine("mail", "check"), Agent: a.Name, Since: goal.ReachedAt,
+				})
+			}
+		}
+	}
+	return notices
+}
+
 // endedRuns leaves out those that ended long ago, which are no news to a command
-// that has only just been configured.
+// that has only just been configured, and those that an agent handed in, which it hears of itself.
 func endedRuns(s Snapshot) (notices []Need) {
 	for _, r := range s.Runs {
-		if !r.Over() || r.Paused || len(r.Tasks) == 0 {
+		if !r.Over() || r.Paused || r.Epic.Run.Group != "" || len(r.Tasks) == 0 {
 			continue
 		}
 		last := slices.MaxFunc(r.Tasks, func(a, b runs.TaskReport) int { return a.Since.Compare(b.Since) })
-		if s.At.Sub(last.Since) < 10*time.Minute {
+		if s.At.Sub(last.Since) < newsFor {
 			notices = append(notices, Need{
 				Kind: RunEnded, Subject: cmp.Or(r.Plan, r.ID), Command: CommandLine("status"), Since: last.Since,
 				Text: fmt.Sprintf("%d of %d landed on %s", r.Count(runs.Landed), len(r.Tasks), r.Target),

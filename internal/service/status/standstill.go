@@ -74,10 +74,10 @@ func (s Snapshot) isMoving() bool {
 	})
 }
 
-// hasWorkLeft reports whether an agent holds a task, or has one of its own that is open.
+// hasWorkLeft reports whether an agent holds a task, or has one of its own or a goal that is open.
 func (s Snapshot) hasWorkLeft(a agents.Agent) bool {
 	holds := slices.ContainsFunc(s.held, func(c board.Card) bool { return c.HeldBy == a.Name })
-	return holds || a.Running() && (a.Task != "" && !a.Done || a.TurnFailed())
+	return holds || len(a.OpenGoals()) > 0 && !a.Cleared || a.Running() && (a.Task != "" && !a.Done || a.TurnFailed())
 }
 
 func stalledAgent(a agents.Agent) Need {
@@ -88,6 +88,10 @@ func stalledAgent(a agents.Agent) Need {
 	switch {
 	case a.Done && !a.Persistent:
 		n.Text, n.Command = "its finished work waits to land", CommandLine("merge", "--branch", a.Branch)
+	case len(a.OpenGoals()) > 0 && !a.Running():
+		n.Text, n.Command = fmt.Sprintf("it is %s, and has not reached its goal", a.Phase), CommandLine("resume", a.Name)
+	case len(a.OpenGoals()) > 0 && a.Phase == agents.Idle:
+		n.Text = "it is idle, and has not said that its goal is reached"
 	case !a.Running():
 		n.Text, n.Command = fmt.Sprintf("it is %s, and still holds %s", a.Phase, a.Task), CommandLine("resume", a.Name)
 	case a.TurnFailed():

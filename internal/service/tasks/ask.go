@@ -60,7 +60,7 @@ func (w *Work) agentInPlan(ctx context.Context, who access.Caller) (agents.Agent
 		return a, false, err
 	}
 	epic, err := w.Board.Card(ctx, a.Run)
-	return a, epic.IsPlan(), err
+	return a, epic.RunsAsPlan(), err
 }
 
 // announce tells an agent's superior of a request that waits.

@@ -108,7 +108,7 @@ func (c *Checkpoints) last(a agents.Agent) *agents.Checkpoint {
 func (c *Checkpoints) write(ctx context.Context, a agents.Agent, point *agents.Checkpoint) error {
 	point.AgentName, point.TaskID, point.SessionID, point.CurrentBranch = a.Name, a.Task, a.Session, a.Branch
 	point.Timestamp, point.MulchDomains = c.Now().UTC().Format(sqlite.TimeFormat), c.Config.Mulch.Domains
-	point.ActiveWorkers, point.GroupID = nil, ""
+	point.ActiveWorkers, point.GroupID, point.Goal = nil, "", text.Clip(text.Paragraphs(a.OpenGoals()...))
 
 	running, err := c.Agents.List(ctx, agents.Filter{Running: true})
 	if err != nil {
