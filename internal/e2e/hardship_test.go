@@ -223,3 +223,19 @@ func TestAGitThatFailsIsNotTakenToSayNo(t *testing.T) {
 	w.Run("run", "plan.md", "--gate", "true")
 	equal(t, w.Read("log"), "1\n2\n")
 }
+
+func TestAPlanRunsAgainAfterItsBoardWasDeleted(t *testing.T) {
+	t.Parallel()
+	w, slow := newWorld(t), newLatch(t)
+	w.latchedPlan(slow)
+	run := w.Start("run", "plan.md")
+	slow.AwaitReached()
+	testkit.Must(t, os.Remove(filepath.Join(w.Dir, ".git/overstory/board.db")))
+	contains(t, run.Finish().Err, "board.db has been deleted", "overstory doctor --fix")
+
+	contains(t, w.Try("doctor", "--fix").Out, "builder-2 belongs to no agent")
+	slow.Open()
+	w.Run("run", "plan.md")
+	w.awaitLanded("a")
+	w.awaitNoProcess()
+}

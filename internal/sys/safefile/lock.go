@@ -26,6 +26,11 @@ func Acquire(ctx context.Context, path string) (*Lock, error) {
 	return acquire(ctx, path, os.O_CREATE|os.O_RDONLY)
 }
 
+// AcquireFolder waits for the lock on a folder, which leaves no file in it.
+func AcquireFolder(ctx context.Context, dir string) (*Lock, error) {
+	return acquire(ctx, dir, os.O_RDONLY)
+}
+
 func acquire(ctx context.Context, path string, flag int) (*Lock, error) {
 	file := flock.New(path, flock.SetFlag(flag))
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {

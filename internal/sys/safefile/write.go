@@ -47,7 +47,7 @@ func Update(ctx context.Context, path string, perm fs.FileMode, change func(old 
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	lock, err := acquire(ctx, dir, os.O_RDONLY)
+	lock, err := AcquireFolder(ctx, dir)
 	if err != nil {
 		return err
 	}

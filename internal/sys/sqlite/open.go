@@ -26,6 +26,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // DB is one package's handle on a database file.
@@ -62,7 +63,7 @@ const connections = 4
 // Open opens the database at path, creating it with mode 0600, and brings the
 // tables of schema up to date. Any number of processes may do so at once.
 func Open(ctx context.Context, path string, schema Schema) (*DB, error) {
-	f, err := share(path)
+	f, err := share(ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
@@ -73,11 +74,11 @@ func Open(ctx context.Context, path string, schema Schema) (*DB, error) {
 	return db, nil
 }
 
-func share(path string) (_ *file, err error) {
+func share(ctx context.Context, path string) (_ *file, err error) {
 	files.Lock()
 	defer files.Unlock()
 	if files.byPath[path] == nil {
-		if path, err = create(path); err != nil {
+		if path, err = realPath(ctx, path); err != nil {
 			return nil, err
 		}
 	}
@@ -103,14 +104,33 @@ func (db *DB) InPlace() bool {
 	return err == nil && os.SameFile(db.opened, now)
 }
 
-// create makes the file at path if it is missing, and returns its real path.
-func create(path string) (string, error) {
+// create makes an empty database at path, unless another process just has.
+func create(ctx context.Context, path string) error {
+	lock, err := safefile.AcquireFolder(ctx, filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
 	// Closing any descriptor of a file drops the process's POSIX locks on it,
 	// SQLite's included, so a file that exists is never opened here.
-	if created, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = created.Close() // nothing was written
-	} else if !errors.Is(err, os.ErrExist) {
-		return "", err
+	if safefile.Exists(path) {
+		return nil
+	}
+	// Those of a database that was deleted may still be in use, and would spoil this one.
+	for _, companion := range []string{"-wal", "-shm"} {
+		if err := os.RemoveAll(path + companion); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(path, nil, 0o600)
+}
+
+// realPath returns the real path of the file at path, which it makes if it is missing.
+func realPath(ctx context.Context, path string) (string, error) {
+	if !safefile.Exists(path) {
+		if err := create(ctx, path); err != nil {
+			return "", err
+		}
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {
