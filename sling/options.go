@@ -63,8 +63,8 @@ func findProgram(exe string, env proc.Env) (string, error) {
 	return path, nil
 }
 
-// checkConfig refuses an invalid configuration, under which the guards would let
-// an agent do nothing.
+// checkConfig refuses an invalid configuration, which may have been meant for the
+// agent that is to start.
 func checkConfig(project layout.Layout) error {
 	if _, err := config.Of(project); err != nil {
 		return fault.New(fault.Invalid, "no agent can start, because the configuration is invalid: %w", err).

@@ -73,14 +73,15 @@ var edges = map[string]string{
 	"toolkit/install": "exec/runtime harness",
 	"toolkit/lsp":     "omo",
 
-	"sys/config": "git layout safefile",
-	"sys/git":    "proc safefile",
-	"sys/jsonc":  "safefile",
-	"sys/layout": "git proc safefile",
-	"sys/nomad":  "config",
-	"sys/sqlite": "safefile",
-	"sys/stray":  "git safefile",
-	"sys/tmux":   "layout proc safefile",
+	"sys/config":   "git layout safefile",
+	"sys/git":      "proc safefile",
+	"sys/jsonc":    "safefile",
+	"sys/layout":   "git proc safefile",
+	"sys/looplock": "layout proc safefile",
+	"sys/nomad":    "config",
+	"sys/sqlite":   "safefile",
+	"sys/stray":    "git safefile",
+	"sys/tmux":     "layout proc safefile",
 
 	"base/scope": "fault",
 }

@@ -100,8 +100,8 @@ func openCore(ctx context.Context, opts Options) (*core, error) {
 		c.now = time.Now
 	}
 	c.config, c.misconfigured = config.Of(place)
-	if c.misconfigured != nil && !opts.Lenient {
-		return nil, c.misconfigured
+	if err := c.checkConfig(opts); err != nil {
+		return nil, err
 	}
 	project := site.Project{Layout: place, Config: c.config, Exe: c.exe, Env: c.env}
 	c.local, c.cluster = local.New(project), nomadsite.Cluster{Project: project}
@@ -117,6 +117,24 @@ func openCore(ctx context.Context, opts Options) (*core, error) {
 	}
 	c.build()
 	return c, nil
+}
+
+// checkConfig refuses an invalid configuration to the person, who can mend it. Agents go
+// on under the last valid one.
+func (c *core) checkConfig(opts Options) error {
+	agent := opts.Env.Get(pane.EnvAgent)
+	if opts.Lenient || agent != "" && agent != mail.Owner && c.unconfigured() == nil {
+		return nil
+	}
+	return c.misconfigured
+}
+
+// unconfigured returns what is wrong with the configuration if no earlier one stands in.
+func (c *core) unconfigured() error {
+	if c.misconfigured != nil && config.HasLastValid(c.layout) {
+		return nil
+	}
+	return c.misconfigured
 }
 
 func (c *core) openStores(ctx context.Context) error {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/sys/proc"
-	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // This file starts and ends the project's own background processes.
@@ -19,7 +19,8 @@ import (
 func (a *App) EnsureLoop() error { return a.core.ensureLoop() }
 
 func (c *core) ensureLoop() error {
-	if safefile.Held(c.layout.LoopLock()) {
+	lock := looplock.Of(c.layout)
+	if lock.Held() {
 		return nil
 	}
 	if c.startLoop != nil {
@@ -30,7 +31,7 @@ func (c *core) ensureLoop() error {
 		return err
 	}
 	defer func() { _ = log.Close() }() // the loop has its own copy
-	return proc.Cmd{Args: []string{c.exe, "watch"}, Dir: c.layout.Root, Env: c.env, Stderr: log}.Detach()
+	return lock.Start(proc.Cmd{Args: []string{c.exe, "watch"}, Dir: c.layout.Root, Env: c.env, Stderr: log})
 }
 
 // haltLoop asks the loop to end, and waits until it has. It is asked and not killed,
@@ -38,8 +39,10 @@ func (c *core) ensureLoop() error {
 func (c *core) haltLoop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for asked := 0; asked == 0 || safefile.Held(c.layout.LoopLock()); asked++ {
+	lock := looplock.Of(c.layout)
+	for asked := 0; asked == 0 || lock.Held(); asked++ {
 		if asked%50 == 0 { // a loop that was just starting has missed the first
+			lock.Wake()
 			if err := c.events.Add(ctx, event.Event{Kind: event.Halt, Level: event.Debug}); err != nil {
 				return err
 			}

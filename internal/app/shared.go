@@ -24,8 +24,8 @@ func (s *Shared) appFor(ctx context.Context, opts Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.misconfigured != nil && !opts.Lenient {
-		return nil, c.misconfigured
+	if err := c.checkConfig(opts); err != nil {
+		return nil, err
 	}
 	a := c.wire(opts)
 	a.borrowed = true

@@ -61,7 +61,7 @@ func (c *core) wireAgents(a *App, note func(string, ...any)) {
 		DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Groups: c.groups, Mail: c.mail, Outbox: c.outbox,
 		Queue: c.queue, Trees: c.trees, Slinger: c.slinger, Lifecycle: c.lifecycle,
 		Providers: c.providers(), Budget: a.Budget, Checkpoints: a.Checkpoints,
-		Guard:   &team.Guard{Layout: c.layout, Config: c.config, Home: c.env.Get("HOME"), Slinger: c.slinger, Misconfigured: c.misconfigured},
+		Guard:   &team.Guard{Layout: c.layout, Config: c.config, Home: c.env.Get("HOME"), Slinger: c.slinger, Misconfigured: c.unconfigured()},
 		Changes: c.changes, EnsureLoop: c.ensureLoop, Note: note,
 	}
 	a.outages = &outages.Service{
@@ -155,7 +155,7 @@ func (c *core) wireSessions(a *App, note func(string, ...any)) {
 
 func (c *core) wireOversight(a *App) {
 	a.Status = &status.View{
-		Layout: c.layout, Config: c.config, Repo: c.repo, Env: c.env, Now: c.now, Misconfigured: c.misconfigured,
+		Layout: c.layout, Config: c.config, Repo: c.repo, Env: c.env, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Groups: c.groups, History: legacy.History{DB: c.db},
 		Mail: c.mail, Queue: c.queue, Spend: c.spend, Works: c.works(), Outages: a.outages, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Team: a.Team, Checks: c.checks, Runs: a.Runs, Scopes: a.Scopes, Changes: c.changes,

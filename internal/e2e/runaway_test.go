@@ -45,6 +45,7 @@ func TestAHookThatCannotJudgeDeniesAndNeverTraps(t *testing.T) {
 	lost := w.As("ann")
 	lost.Env = lost.Env.With("OVERSTORY_PROJECT_ROOT=" + t.TempDir())
 	w.Write(".overstory/config.yaml", "guards: [\n")
+	w.Write(".git/overstory/config/config.yaml", "guards: [\n") // the last valid one
 	for agent, why := range map[*world]string{w.As("ann"): "configuration is invalid", w.As("nobody"): "no agent named", lost: "could not check"} {
 		contains(t, hookCall(agent, "pre-tool-use", listFiles), `"deny"`, why)
 		equal(t, hookCall(agent, "stop", `"stop_hook_active": false`), "")

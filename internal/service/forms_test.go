@@ -58,7 +58,7 @@ func TestAPlanInJSONIsTickedAndResumed(t *testing.T) {
 	r.Settle()
 	equal(t, r.Stages(epic), "landed working")
 	equal(t, r.Read("plan.md"), strings.Replace(text, "false", "true", 1))
-	wanted := rig.Must(r.Survey().Unfinished(r.Ctx, board.RunSettings{}))
+	wanted := rig.Must(r.Survey().Resumed(r.Ctx, board.RunSettings{}))
 	contains(t, fmt.Sprint(rig.Must(r.Survey().Order(r.Ctx, wanted)).Plan.Warnings), "ralph/notes", "--into")
 }
 

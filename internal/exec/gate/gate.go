@@ -52,7 +52,7 @@ func (r Runner) Run(ctx context.Context, commands []string, log io.Writer) Verdi
 }
 
 func (r Runner) runOne(ctx context.Context, command string, log io.Writer) Verdict {
-	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	ctx, cancel := proc.WithAwakeTimeout(ctx, r.Timeout)
 	defer cancel()
 	cmd, output := proc.Shell(r.Dir, treeenv.Command(command, r.Env)), proc.NewTail(outputBytes)
 	cmd.Env = r.Env.With("PWD=" + r.Dir)

@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -35,7 +36,7 @@ func (a *program) decidingCommands() []*cli.Command {
 			toggle("review", "hold each landing until you accept it"),
 			agentReviewFlag(),
 			toggle("allow-red", "start although the target fails the gate"),
-			toggle("detach", "let it run in the background"),
+			detachFlag(),
 			toggle("dry-run", "show it, and do nothing"),
 		}},
 	}
@@ -112,17 +113,12 @@ func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) 
 	if err := a.trusting(ctx, survey, func() error { return survey.CheckAgents(ctx, approval.Order) }); err != nil {
 		return err
 	}
-	ctx, stop := interruptible(ctx)
-	defer stop()
-	seen, err := p.Loop.LastEvent(ctx)
-	if err != nil {
-		return err
+	epic := approval.Tasks[0]
+	l := launch{approve: func(ctx context.Context) (string, error) {
+		return epic.Card.ID.String(), p.Runs.Approve(ctx, p.Caller, approval, a.note)
+	}}
+	if c.Bool("detach") {
+		l.detached = func(ctx context.Context, _ runs.Report) error { return a.showChanged(ctx, p, epic.ID, "Approved", nil) }
 	}
-	if err := p.Runs.Approve(ctx, p.Caller, approval, a.note); err != nil {
-		return err
-	}
-	if epic := approval.Tasks[0].ID; c.Bool("detach") {
-		return a.showChanged(ctx, p, epic, "Approved", p.EnsureLoop())
-	}
-	return a.follow(ctx, p, approval.Tasks[0].Card.ID.String(), seen)
+	return a.seeThrough(ctx, p, l)
 }

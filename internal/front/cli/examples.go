@@ -7,6 +7,7 @@ import "strings"
 const examples = `
 overstory run plan.md
 overstory run plan.md --parallel 8 --gate 'make test' --budget 20
+overstory run plan.md --detach
 overstory run plan.md --on nomad --parallel 40
 overstory run list
 overstory run show t-1

@@ -211,7 +211,12 @@ func asProgram(opts *app.Options) { opts.Program, opts.Lenient = true, true }
 // clean up. A second Ctrl-C ends the process at once, unless it is an echo of the
 // first: timeout, npm and a closing terminal each send one signal twice.
 func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	return endingAt(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+// endingAt is interruptible for a choice of signals.
+func endingAt(ctx context.Context, signals ...os.Signal) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, signals...)
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second/2, stop) })
 	return ctx, stop
 }

@@ -3,12 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
-	"os"
-	"os/signal"
-	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/urfave/cli/v3"
 
@@ -18,13 +13,12 @@ import (
 	"github.com/overstory-go/overstory/internal/front/tui"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/status"
-	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 func (a *program) runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "do the tasks of a plan, and land them", ArgsUsage: "[PLAN]", Category: forPlans,
-		Description: "Ctrl-C stops it and keeps all work. The same command resumes, and tries again what failed.\nWithout a plan, it shows the run that is under way.",
+		Description: "Ctrl-C stops it and keeps all work. The same command resumes, and tries again what failed.\nAt Ctrl-Z, or when the terminal closes, it goes on in the background.\nWithout a plan, it shows the run that is under way.",
 		Flags: []cli.Flag{
 			number("parallel", "work on up to `N` tasks at a time"),
 			texts("gate", "the `COMMAND` that must pass for anything to land"),
@@ -39,7 +33,8 @@ func (a *program) runCommand() *cli.Command {
 			toggle("review", "hold each landing until you accept it"),
 			agentReviewFlag(),
 			toggle("allow-red", "start although the target fails the gate"),
-			toggle("resume", "go on with the latest unfinished plan, as it was run before"),
+			toggle("resume", "go on as it was run before; without PLAN, with the latest unfinished one"),
+			detachFlag(),
 			toggle("dry-run", "show the order and the gate, and do nothing"),
 			&cli.IntFlag{Name: "last", Hidden: true, Local: true}, // it belongs to list, and may come before that
 		},
@@ -55,9 +50,7 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 	if !c.Args().Present() && !slices.ContainsFunc(c.LocalFlagNames(), forPlan) {
 		return a.inProject(a.runShow)(ctx, c)
 	}
-	ctx, stop := interruptible(ctx)
-	defer stop()
-	if c.Args().Present() == c.Bool("resume") {
+	if !c.Args().Present() && !c.Bool("resume") {
 		return usage(c, "give PLAN or --resume")
 	}
 	survey, err := app.Inspect(ctx, a.options())
@@ -73,7 +66,7 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 		wanted.Mode = board.ModeYolo
 	}
 	if c.Bool("resume") {
-		if wanted, err = survey.Unfinished(ctx, wanted); err != nil {
+		if wanted, err = survey.Resumed(ctx, wanted); err != nil {
 			return err
 		}
 		a.note("Resuming %s", wanted.Plan)
@@ -98,15 +91,19 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
-	seen, err := p.Loop.LastEvent(ctx)
-	if err != nil {
-		return err
+	l := launch{approve: func(ctx context.Context) (string, error) {
+		epic, err := p.Runs.Register(ctx, p.Caller, order, a.note)
+		return epic.ID.String(), err
+	}}
+	if c.Bool("detach") {
+		l.detached = func(_ context.Context, r runs.Report) error {
+			if r.Idle() {
+				return a.summarise(p, r, nil)
+			}
+			return a.result(r, "%s", inBackground(r))
+		}
 	}
-	epic, err := p.Runs.Register(ctx, p.Caller, order, a.note)
-	if err != nil {
-		return err
-	}
-	return a.follow(ctx, p, epic.ID.String(), seen)
+	return a.seeThrough(ctx, p, l)
 }
 
 func agentReviewFlag() cli.Flag {
@@ -117,35 +114,6 @@ func agentReviewFlag() cli.Flag {
 func setReviews(c *cli.Command, run *board.RunSettings) {
 	run.Review = or(given(c, "review", c.Bool), run.Review)
 	run.AgentReview = or(given(c, "agent-review", c.Bool), run.AgentReview)
-}
-
-// follow sees a run through, showing its progress since the event seen, and then its summary.
-func (a *program) follow(ctx context.Context, p *app.App, epic string, seen int64) error {
-	// A reader that has gone, as tee does at Ctrl-C, must not take the loop along.
-	brokenPipe := make(chan os.Signal, 1)
-	signal.Notify(brokenPipe, syscall.SIGPIPE)
-	defer signal.Stop(brokenPipe)
-	live := &tui.Live{Printer: tui.NewPrinter(a.Stderr, a.Env), Out: a.Stderr, Now: p.Now}
-	live.Glance = func(r runs.Report) status.Snapshot {
-		s, _ := p.Status.Glance(ctx, r) // the next look tries again
-		return s
-	}
-	if a.quiet {
-		live.Out = io.Discard
-	}
-	report, err := p.Loop.Run(ctx, epic, seen, live.Show)
-	if report.ID == "" {
-		return err
-	}
-	if !a.json {
-		a.note("")
-	}
-	again := proc.Quote(append([]string{filepath.Base(a.Args[0])}, a.Args[1:]...)...)
-	err = errors.Join(err, a.show(report, func(out *tui.Printer) string { return out.Summary(report, p.Layout.Root, again) }))
-	if err == nil && !report.Complete() {
-		return errShown
-	}
-	return err
 }
 
 func (a *program) showOrder(order runs.Order) error {

@@ -16,7 +16,7 @@ func (a *program) dashboardCommand() *cli.Command {
 	return &cli.Command{
 		Name: "dashboard", Usage: "watch and answer the agents on a full screen; ? lists the keys", Category: forWatching,
 		Flags: []cli.Flag{toggle("all", "also show agents whose worktrees have been cleaned"), intervalFlag()},
-		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
+		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error {
 			if !isTerminal(a.Stdin) || !isTerminal(a.Stdout) {
 				return fault.New(fault.Unavailable, "the dashboard needs a terminal").Hint("use: overstory status --watch")
 			}
@@ -31,7 +31,7 @@ func (a *program) serveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Usage: "watch and answer the agents in a browser", Category: forWatching,
 		Flags: []cli.Flag{text("addr", "listen on `HOST:PORT`, which must be loopback, instead of a free port")},
-		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
+		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error {
 			ctx, stop := interruptible(ctx)
 			defer stop()
 			server, err := web.Listen(ctx, p, cmp.Or(c.String("addr"), ":0"))

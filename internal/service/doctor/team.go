@@ -15,6 +15,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/sys/tmux"
@@ -191,7 +192,14 @@ func (d *doctor) loop(ctx context.Context) error {
 	unwatched := slices.ContainsFunc(running, func(a agents.Agent) bool {
 		return d.Slinger.Alive(a.Name) && !a.Done && d.Now().Sub(a.StartedAt) > timeToStart
 	})
-	if unwatched && !safefile.Held(d.Layout.LoopLock()) {
+	lock := looplock.Of(d.Layout)
+	if pid := lock.Suspended(); pid != 0 {
+		d.note(Warn, "the loop's process, %d, is suspended", pid).mend("let it go on", func(context.Context) error {
+			lock.Wake()
+			return nil
+		})
+	}
+	if unwatched && lock.Missing() {
 		d.note(Warn, "agents are running, but no loop watches them").mend("started one", func(context.Context) error { return d.EnsureLoop() })
 	}
 	return err

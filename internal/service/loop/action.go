@@ -33,6 +33,8 @@ type (
 	Unstick struct{ Run string }
 	// Tick ticks the rows of a plan whose tasks have landed.
 	Tick struct{ Epic board.Card }
+	// Finish commits the last ticks of a run that no command attends.
+	Finish struct{ Epic board.Card }
 )
 
 // What is done about the queue.
@@ -110,6 +112,7 @@ func (a Start) key() string      { return "start " + a.Card.ID.String() }
 func (a CountStart) key() string { return "count of starts of " + a.Epic.String() }
 func (a Unstick) key() string    { return "red " + a.Run }
 func (a Tick) key() string       { return "tick " + a.Epic.Run.Plan }
+func (a Finish) key() string     { return "the end of " + a.Epic.Run.Plan }
 func (a Land) key() string       { return fmt.Sprint("landing ", a.Entries[0]) }
 func (a Try) key() string        { return "try " + a.Entry.Task }
 

@@ -34,6 +34,7 @@ func Decide(f Facts, m Memory, c config.Config, now time.Time) ([]Action, Memory
 		d.wake(a)
 	}
 	d.tickPlans()
+	d.finishRuns()
 	d.syncTracker()
 	if f.NoticesChanged {
 		d.add(Notify{})

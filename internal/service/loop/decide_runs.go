@@ -191,3 +191,17 @@ func (d *decision) tickPlans() {
 		}
 	}
 }
+
+// finishRuns has the last ticks committed of a run that it has seen come to its end.
+func (d *decision) finishRuns() {
+	for _, e := range d.Board.Epics {
+		epic := e.Epic
+		switch r, going := d.reportOf(epic); {
+		case going && !r.Over():
+			d.memory.Going[epic.ID] = true
+		case !d.memory.Going[epic.ID]:
+		case !d.config.Run.CommitTicks || epic.Paused != "" || !epic.IsPlan() || d.add(Finish{Epic: epic}):
+			delete(d.memory.Going, epic.ID)
+		}
+	}
+}

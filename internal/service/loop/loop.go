@@ -6,6 +6,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -32,7 +33,7 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
-	"github.com/overstory-go/overstory/internal/sys/safefile"
+	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
 )
@@ -85,8 +86,9 @@ type Service struct {
 // Watch is the project's loop until nothing is left to watch. It returns at once if
 // there is one already.
 func (s *Service) Watch(ctx context.Context) error {
+	defer looplock.Of(s.Layout).Promise()()
 	for {
-		lock, err := safefile.TryAcquire(s.Layout.LoopLock())
+		lock, err := looplock.Of(s.Layout).TryTake()
 		if lock == nil {
 			return err
 		}
@@ -105,9 +107,27 @@ func (s *Service) Watch(ctx context.Context) error {
 	}
 }
 
-// LastEvent returns the id of the log's newest event. Read it before a run is begun,
-// since a loop in another process takes that up at once.
-func (s *Service) LastEvent(ctx context.Context) (int64, error) { return s.Events.Last(ctx) }
+// Begin calls approve, which begins a run, and returns the id of the last event before
+// that: a loop in another process takes the run up at once. Run or Leave must follow.
+func (s *Service) Begin(ctx context.Context, approve func() error) (seen int64, err error) {
+	defer looplock.Of(s.Layout).Promise()()
+	if seen, err = s.Events.Last(ctx); err != nil {
+		return 0, err
+	}
+	return seen, approve()
+}
+
+// Leave gives up the runs that this process attends without stopping them, and sees
+// that a loop goes on with them in the background.
+func (s *Service) Leave(ctx context.Context) error {
+	defer looplock.Of(s.Layout).Promise()()
+	s.Runs.Leave()
+	return s.handOver(ctx)
+}
+
+// ErrLeft, as the cause with which Run's context ends, has Run leave the run to the
+// background and not stop it. Run then returns it.
+var ErrLeft = errors.New("the run was left to the background")
 
 // Run sees an approved epic through, until it is over or ctx ends, and returns how
 // it stands then. Meanwhile this process is the project's loop, or follows the one
@@ -116,6 +136,7 @@ func (s *Service) LastEvent(ctx context.Context) (int64, error) { return s.Event
 // show is called with each look, and with the run's events since the last, or at
 // first with those after seen.
 func (s *Service) Run(ctx context.Context, epic string, seen int64, show func(runs.Report, []event.Event)) (runs.Report, error) {
+	defer looplock.Of(s.Layout).Promise()()
 	look := func(ctx context.Context, r runs.Report) error {
 		events, err := s.Events.List(ctx, event.Filter{After: seen})
 		if len(events) > 0 {
@@ -140,8 +161,13 @@ func (s *Service) Run(ctx context.Context, epic string, seen int64, show func(ru
 		return runs.Report{}, gone
 	}
 
-	// Each of these is due whatever has failed before it.
+	left := errors.Is(context.Cause(ctx), ErrLeft)
 	ctx = context.WithoutCancel(ctx)
+	if r, _ := s.Runs.Report(ctx, epic); left && !r.Over() {
+		return r, cmp.Or(s.Leave(ctx), ErrLeft)
+	}
+
+	// Each of these is due whatever has failed before it.
 	r, windUpErr := s.Runs.WindUp(ctx, epic)
 	notifyErr := s.Status.Notify(ctx)
 	lookErr := look(ctx, r)
@@ -151,7 +177,8 @@ func (s *Service) Run(ctx context.Context, epic string, seen int64, show func(ru
 
 // lead is the loop whenever nobody else is, until ctx ends or it is halted.
 func (s *Service) lead(ctx context.Context) error {
-	lock, err := safefile.Acquire(ctx, s.Layout.LoopLock())
+	looplock.Of(s.Layout).Wake()
+	lock, err := looplock.Of(s.Layout).Take(ctx)
 	if err == nil {
 		defer lock.Release()
 		err = NewRunner(s).run(ctx, false)

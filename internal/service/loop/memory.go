@@ -20,6 +20,7 @@ type Memory struct {
 	StartOutcomes map[board.ID]error     // by epic, those that have yet to be counted
 	StartBackoff  map[board.ID]time.Time // when an epic may start tasks again
 	Ticked        map[board.ID]int       // by epic, how many of its tasks were done then
+	Going         map[board.ID]bool      // the runs that were not over
 
 	Landable  []int64             // the entries that may land
 	LandRetry map[int64]time.Time // when an entry that has not landed is tried again
@@ -37,7 +38,7 @@ type Memory struct {
 func (m Memory) clone() Memory {
 	m.Underway, m.NotBefore = copyOf(m.Underway), copyOf(m.NotBefore)
 	m.StartOutcomes, m.StartBackoff, m.Ticked = copyOf(m.StartOutcomes), copyOf(m.StartBackoff), copyOf(m.Ticked)
-	m.LandRetry, m.Tried = copyOf(m.LandRetry), copyOf(m.Tried)
+	m.Going, m.LandRetry, m.Tried = copyOf(m.Going), copyOf(m.LandRetry), copyOf(m.Tried)
 	m.Wakes, m.Tips = copyOf(m.Wakes), copyOf(m.Tips)
 	return m
 }

@@ -28,6 +28,8 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 		err = s.Runs.Unstick(ctx, a.Run)
 	case Tick:
 		err = s.Lifecycle.Plans.Tick(ctx, a.Epic)
+	case Finish:
+		err = s.Runs.FinishUnattended(ctx, a.Epic)
 	case Land:
 		_, err = s.Landing.Land(ctx, picker(a.Entries, landable))
 	case Try:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/planedit"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
@@ -35,6 +37,14 @@ func attendanceLock(l layout.Layout, epic board.ID) string { return l.Lock("run-
 // isAttended reports whether any process attends an epic's run.
 func isAttended(l layout.Layout, epic board.Card) bool {
 	return epic.Run != nil && safefile.Held(attendanceLock(l, epic.ID))
+}
+
+// isInBackground reports whether a loop is at work on an epic's run, which has these
+// cards. One that has come to a parked task and holds no other is over.
+func isInBackground(l layout.Layout, epic board.Card, cards []board.Card) bool {
+	held := slices.ContainsFunc(cards, func(c board.Card) bool { return c.HeldBy != "" })
+	parked := slices.ContainsFunc(cards, func(c board.Card) bool { return c.Parked != "" })
+	return len(cards) > 0 && epic.Going() && (held || !parked) && looplock.Of(l).Held()
 }
 
 // Attend has this process attend a run unless another does, and reports whether it

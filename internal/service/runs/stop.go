@@ -7,6 +7,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/sys/looplock"
 )
 
 // pause keeps an approved epic from starting or landing anything, and from following
@@ -84,6 +85,9 @@ func (s *Service) StopAll(ctx context.Context, who access.Caller) (stopped []age
 	if err := who.May(access.Decide, "stop everything"); err != nil {
 		return nil, err
 	}
+	lock := looplock.Of(s.Layout)
+	defer lock.Promise()() // no work is left by the end
+	lock.Wake()            // it may have been suspended in a transaction
 	if err := s.Relocate.EndFormer(ctx); err != nil {
 		return nil, err
 	}

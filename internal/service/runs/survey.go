@@ -60,7 +60,7 @@ func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, e
 	if err != nil {
 		return o, err
 	}
-	if isAttended(s.Layout, earlier) { // it joins that run, and changes only what it names
+	if isAttended(s.Layout, earlier) || isInBackground(s.Layout, earlier, cards) { // it joins that run, and changes only what it names
 		o.RunSettings = asBefore(o.RunSettings, earlier.Run.RunSettings)
 		o.Target = cmp.Or(o.Target, earlier.Run.Target)
 	}
@@ -130,18 +130,17 @@ func (s Survey) CheckAgents(ctx context.Context, o Order) error {
 	})
 }
 
-// Unfinished fills in wanted with the plan of the current work, or else of the
-// latest that has tasks left, and with the settings that it last ran with.
-func (s Survey) Unfinished(ctx context.Context, wanted board.RunSettings) (board.RunSettings, error) {
-	store := boulder.Store{Root: s.Layout.Root}
-	state := store.Read()
-	current, _ := state.Current()
-	works := append([]boulder.Work{current}, state.Works()...)
-	i := slices.IndexFunc(works, func(w boulder.Work) bool { return w.Open() && hasTasksLeft(store.PlanPath(w)) })
-	if i < 0 {
-		return wanted, fault.New(fault.NotFound, "no plan is unfinished").Hint("start one with: overstory run PLAN")
+// Resumed fills in wanted with the settings that its plan last ran with. Without a
+// plan, it takes that of the current work, or else of the latest that has tasks left.
+func (s Survey) Resumed(ctx context.Context, wanted board.RunSettings) (_ board.RunSettings, err error) {
+	if wanted.Plan == "" {
+		wanted.Plan, err = s.unfinishedPlan()
+	} else {
+		_, err = ReadPlan(wanted.Plan)
 	}
-	wanted.Plan = store.PlanPath(works[i])
+	if err != nil {
+		return wanted, err
+	}
 	name, err := s.planName(wanted.Plan)
 	if err != nil {
 		return wanted, err
@@ -151,6 +150,18 @@ func (s Survey) Unfinished(ctx context.Context, wanted board.RunSettings) (board
 		wanted = asBefore(wanted, epic.Run.RunSettings)
 	}
 	return wanted, err
+}
+
+func (s Survey) unfinishedPlan() (string, error) {
+	store := boulder.Store{Root: s.Layout.Root}
+	state := store.Read()
+	current, _ := state.Current()
+	works := append([]boulder.Work{current}, state.Works()...)
+	i := slices.IndexFunc(works, func(w boulder.Work) bool { return w.Open() && hasTasksLeft(store.PlanPath(w)) })
+	if i < 0 {
+		return "", fault.New(fault.NotFound, "no plan is unfinished").Hint("start one with: overstory run PLAN")
+	}
+	return store.PlanPath(works[i]), nil
 }
 
 // Trust records with an agent CLI that the person trusts the repository.

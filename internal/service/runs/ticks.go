@@ -9,6 +9,15 @@ import (
 	"github.com/overstory-go/overstory/merge"
 )
 
+// FinishUnattended does for a run that is over what WindUp would, and the loop does not
+// do anyway. It leaves one that a command attends to that command.
+func (s *Service) FinishUnattended(ctx context.Context, epic board.Card) error {
+	if isAttended(s.Layout, epic) {
+		return nil
+	}
+	return s.commitLastTicks(ctx, epic)
+}
+
 // commitLastTicks gives the target of a run that has ended the ticks that no landing
 // has brought it, under run.commitTicks.
 func (s *Service) commitLastTicks(ctx context.Context, epic board.Card) error {

@@ -55,6 +55,7 @@ func (n Need) Key() string {
 func (s Snapshot) needs() []Need {
 	needs := []Need{}
 	for _, rule := range []func(Snapshot) []Need{
+		missingLoop,
 		exhaustedBudgets,
 		failingProviders,
 		unansweredMail,

@@ -183,7 +183,7 @@ func invalidConfig(s Snapshot) []Need {
 		return nil
 	}
 	return []Need{{
-		Kind: NeedConfig, Subject: "config.yaml", Text: "it is invalid, so agents' tool calls are denied",
+		Kind: NeedConfig, Subject: "config.yaml", Text: "it is invalid; agents go on under the last valid one",
 		Detail: s.misconfigured.Error(), Command: CommandLine("doctor"),
 	}}
 }

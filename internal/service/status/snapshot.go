@@ -15,6 +15,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/sys/tmux"
 	"github.com/overstory-go/overstory/internal/toolkit/boulder"
 	"github.com/overstory-go/overstory/mail"
@@ -48,6 +49,7 @@ type Snapshot struct {
 	config        config.Config
 	outages       provider.Outages
 	misconfigured error
+	loop          loopState
 	inboxes       map[string]mail.Inbox
 	unanswered    []mail.Message
 	requests      []board.Request
@@ -84,7 +86,9 @@ func (s Snapshot) Doing(a agents.Agent) string {
 // if their target has moved. Beyond that, it starts no process in a repository that go-git
 // can read.
 func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
-	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []runs.Report{}, config: v.Config, misconfigured: v.Misconfigured}
+	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []runs.Report{}, config: v.Config}
+	_, s.misconfigured = config.Of(v.Layout) // as it is now, since a view may stay open all night
+	loopWasMissing := looplock.Of(v.Layout).Missing()
 	if err := v.Lifecycle.Reap(ctx); err != nil {
 		return s, err
 	}
@@ -124,7 +128,9 @@ func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
 	s.Works = v.openWorks(s.Runs)
 	s.indexAgents()
 	s.Waits = s.waits()
+	v.lookForLoop(ctx, &s, loopWasMissing)
 	s.Needs = s.needs()
+	s.showStoppedRuns()
 	return s, nil
 }
 

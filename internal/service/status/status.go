@@ -39,8 +39,6 @@ type View struct {
 	Repo   git.Repo
 	Env    proc.Env
 	Now    func() time.Time
-	// Misconfigured is why Config is the last valid one, and not the file's.
-	Misconfigured error
 
 	DB        *sqlite.DB
 	Agents    *agents.Registry

@@ -20,13 +20,13 @@ type Guard struct {
 	Config  config.Config
 	Home    string
 	Slinger *sling.Slinger
-	// Misconfigured is why Config is the last valid one, and not the file's.
+	// Misconfigured is why Config is only the defaults: the file is invalid, and no earlier one is kept.
 	Misconfigured error
 }
 
 // Policy returns what an agent in a role may do, or why it may do nothing.
 func (g *Guard) Policy(ctx context.Context, a agents.Agent, role agents.Role) (guard.Policy, error) {
-	if g.Misconfigured != nil { // the line that cannot be read may be a rule
+	if g.Misconfigured != nil { // the project's rules are not known
 		return guard.Policy{}, fault.New(fault.Forbidden, "no call is allowed while the project's configuration is invalid: %v", g.Misconfigured).
 			Hint("end your turn; the owner must fix it")
 	}

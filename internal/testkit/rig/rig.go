@@ -18,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/service/loop"
+	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/mail"
@@ -66,6 +67,8 @@ type Rig struct {
 	// Ctx is the context of the calls that the Rig makes.
 	Ctx    context.Context
 	runner *loop.Runner
+	// LoseLoop has the project look as if its loop had been killed, until the next restart.
+	LoseLoop func()
 }
 
 // New returns a project with one commit on main, under Gate. settings are keys of
@@ -94,7 +97,7 @@ func (r *Rig) Options(agent string) app.Options {
 
 func (r *Rig) use(a *app.App) {
 	view := a.Status
-	r.App, r.runner = a, loop.NewRunner(a.Loop)
+	r.App, r.runner, r.LoseLoop = a, loop.NewRunner(a.Loop), looplock.Of(a.Layout).Promise()
 	r.Agents, r.Board, r.Events, r.Mail, r.Queue = view.Agents, view.Board, view.Events, view.Mail, view.Queue
 }
 
@@ -102,6 +105,7 @@ func (r *Rig) use(a *app.App) {
 func (r *Rig) Shut() {
 	r.Site.resolvers.Wait()
 	r.runner.Close()
+	r.LoseLoop()
 	testkit.Must(r.T, r.Close())
 }
 
