@@ -30,7 +30,9 @@ func TestALongReasonIsKeptWholeAndItsStartSaysWhere(t *testing.T) {
 	quitter, finisher := r.Holder("t-2"), r.Holder("t-3")
 
 	testkit.Must(t, quitter.Close(tasks.Closing{Fail: true, Reason: longText}))
-	contains(t, r.Card("t-2").Parked, "more bytes are left out. Read them with: overstory task show t-2]")
+	for _, start := range []string{r.Card("t-2").Parked, quitter.Record().Note} {
+		contains(t, start, "more bytes are left out. Read them with: overstory task show t-2]")
+	}
 	contains(t, comments(r, "t-2"), longText)
 
 	finisher.Commit("b", "")

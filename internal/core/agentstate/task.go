@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // The events of an agent's task.
@@ -24,11 +23,14 @@ type Released struct{}
 
 func (Released) apply(a *agents.Agent, _ time.Time) { a.Done = false }
 
+// GivenUp starts the Note of an agent whose task was parked.
+const GivenUp = "An earlier attempt was given up: "
+
 // Parked is its task being given up for now. The next agent on it is told why.
 type Parked struct{ Why string }
 
 func (e Parked) apply(a *agents.Agent, now time.Time) {
-	a.Done, a.Note = false, "An earlier attempt was given up: "+text.Clip(e.Why)
+	a.Done, a.Note = false, GivenUp+e.Why
 	if a.Phase == agents.Finished { // a command whose work was turned away has not completed anything
 		a.Enter(agents.Stopped, "its task is parked", now)
 	}

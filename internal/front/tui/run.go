@@ -110,7 +110,7 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 	for _, task := range r.Tasks {
 		switch task.Stage {
 		case runs.Landed:
-			if task.Agent != "" {
+			if task.Agent != "" && !task.Card.Ticked() {
 				landed = append(landed, []string{"  " + p.good.Render("✓"), p.faint.Render(fmt.Sprintf("%.7s", cmp.Or(task.Commit, "no diff"))), line(task.Name())})
 			}
 		default:
