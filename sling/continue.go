@@ -2,7 +2,6 @@ package sling
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -63,10 +62,10 @@ func (s *Slinger) isWanted(ctx context.Context, old agents.Agent, req Request) (
 	}
 	holds := slices.DeleteFunc(task.Holds, func(h board.Hold) bool { return h.Agent != old.Name })
 	told, _ := os.ReadFile(s.taskFile(old.Name)) // an earlier release has left none
-	return !old.Running() && !old.Cleared && old.Run == req.Run && hasConversation(old, rt.Traits()) &&
+	return !old.Running() && !old.Cleared && old.Run == req.Run && old.Parent == req.Parent && hasConversation(old, rt.Traits()) &&
 		len(holds) == 1 && holds[0].EndReason == board.ReleaseRejected && bytes.Equal(told, terms(task.Card)) &&
 		old.Role == chosen.role.Name && old.Runtime == chosen.runtime && old.On == chosen.on &&
-		old.Model == cmp.Or(req.Model, s.modelFor(chosen.role, chosen.runtime)) && old.Yolo == (req.Yolo || s.config.Agents.Yolo), nil
+		old.Model == s.modelOf(req, chosen) && old.Yolo == (req.Yolo || s.config.Agents.Yolo), nil
 }
 
 // noteTask records the task that a run's agent is about to be told.

@@ -38,32 +38,37 @@ type handOff struct {
 	work    bool           // the reader has what is on from's branch
 }
 
-// briefSuccessor gives a spawn the hand-off of the agent that it takes over, or else of
-// the last one on its task.
+// briefSuccessor gives a spawn the hand-off of the agent that it follows, if there is one.
 func (s *Slinger) briefSuccessor(ctx context.Context, sp *spawn) error {
 	card, _, err := fault.Found(s.board.Card(ctx, sp.Task)) // takeTask says what is wrong with it
 	if err != nil || sp.Branch == "" {
 		return err
 	}
-	h := handOff{}
-	if sp.previous != nil {
-		h.from, h.work = *sp.previous, sp.previous.Branch != "" && !sp.previous.Cleared
-	} else if h.from, _, err = fault.Found(s.agents.Get(ctx, card.WorkedBy)); err != nil {
+	old, follows, err := s.followed(ctx, sp, card)
+	if !follows {
 		return err
-	} else if h.from.Task != card.TaskID() || card.HeldBy != "" || card.Status.Finished() {
-		return nil
 	}
+	h := handOff{from: old, why: whyEnded(old, card), work: sp.previous != nil && old.Branch != "" && !old.Cleared}
 	opening := h.from.Name + " has been on this before you. You start afresh, without its work."
 	if h.work {
 		opening = "You take over from " + h.from.Name + ", whose work is on your branch."
 	}
-	h.why = whyEnded(h.from, card)
 	if h.writers, err = s.predecessors(ctx, h.from); err != nil {
 		return err
 	}
 	account, err := s.account(ctx, h)
 	sp.Note = text.Paragraphs(opening, sp.Note, h.why, account)
 	return err
+}
+
+// followed returns the agent that a spawn takes over, or else the last one on its task,
+// if that has left it unfinished.
+func (s *Slinger) followed(ctx context.Context, sp *spawn, card board.Card) (agents.Agent, bool, error) {
+	if sp.previous != nil {
+		return *sp.previous, true, nil
+	}
+	last, known, err := fault.Found(s.agents.Get(ctx, card.WorkedBy))
+	return last, known && last.Task == card.TaskID() && card.HeldBy == "" && !card.Status.Finished(), err
 }
 
 // briefAnew returns the note of a model that is started again. If it has lost its
@@ -205,8 +210,7 @@ func (h handOff) describeMail(messages []mail.Message) string {
 // describeWork says what an agent has committed and left uncommitted. What git cannot
 // say, as of a worktree that is gone, its reader can do without.
 func (s *Slinger) describeWork(ctx context.Context, a agents.Agent) string {
-	start, _ := s.board.StartOf(ctx, a.Branch)
-	if start == "" || a.ReadOnly {
+	if a.ReadOnly {
 		return ""
 	}
 	commits, _ := s.repo.Commits(ctx, git.Branch(a.Target), git.Branch(a.Branch))

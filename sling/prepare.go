@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -87,6 +86,14 @@ func (s *Slinger) runtimeFor(role agents.Role, wanted string) string {
 	return cmp.Or(wanted, s.config.RuntimeOf(role.Name))
 }
 
+// modelOf returns the model that a request gets, or "" for its runtime's own.
+func (s *Slinger) modelOf(req Request, chosen choice) string {
+	if req.Command != "" || req.DefaultModel {
+		return ""
+	}
+	return cmp.Or(req.Model, s.modelFor(chosen.role, chosen.runtime))
+}
+
 // modelFor returns the configuration's model for a role, or else the role's own,
 // unless that is a name which only Claude Code knows.
 func (s *Slinger) modelFor(role agents.Role, runtimeName string) string {
@@ -127,9 +134,7 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 	}
 	sp.role, sp.Runtime, sp.On = chosen.role, chosen.runtime, chosen.on
 	sp.Role, sp.Persistent, sp.ReadOnly = sp.role.Name, sp.role.Persistent, sp.role.ReadOnly()
-	if sp.Command == "" && !req.DefaultModel {
-		sp.Model = cmp.Or(req.Model, s.modelFor(sp.role, sp.Runtime))
-	}
+	sp.Model = s.modelOf(req, chosen)
 	if sp.Files, err = scope.Parse(req.Files...); err != nil {
 		return nil, err
 	}
@@ -149,6 +154,9 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 			return nil, err
 		}
 		sp.Branch = "overstory/" + sp.Name + "/" + tmux.SessionName(cmp.Or(sp.Task, "session"))
+	}
+	if err := s.briefSuccessor(ctx, sp); err != nil {
+		return nil, err
 	}
 	return sp, s.prepareTarget(ctx, sp)
 }
@@ -170,7 +178,7 @@ func (s *Slinger) findSpec(spec, task string) (string, error) {
 	path, err := filepath.EvalSymlinks(s.layout.Abs(spec))
 	if err != nil {
 		return "", fault.New(fault.NotFound, "there is no spec at %s", spec).
-			Hint("write it first with: overstory spec write TASK --body TEXT").About(spec)
+			Hint("write it first with: overstory spec write %s --body TEXT", cmp.Or(task, "TASK")).About(spec)
 	}
 	return path, nil
 }
@@ -204,7 +212,6 @@ func (s *Slinger) prepareTakeover(ctx context.Context, sp *spawn) error {
 		sp.Parent = old.Parent // it is the one who waits for the task
 	}
 	sp.Task, sp.Spec, sp.Target = cmp.Or(sp.Task, old.Task), cmp.Or(sp.Spec, old.Spec), old.Target
-	sp.Note = strings.TrimSpace("You take over from " + old.Name + ", whose work is on your branch. " + sp.Note)
 	if sp.request.Run == "" {
 		sp.Run = old.Run
 		sp.Files, err = scope.Parse(append(old.Files, sp.Files...)...)

@@ -5,13 +5,19 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/core/planedit"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/sling"
 )
 
 // This file holds what becomes of an earlier run's work when its plan is edited, or
@@ -142,4 +148,19 @@ func noteLostTicks(edits []planedit.Edit, missing []board.ID, note func(string, 
 		which = fmt.Sprintf("%d open rows have landed, the first of them %q", len(lost), lost[0].Name())
 	}
 	note("%s. What has landed does not run again, unless you reopen it: overstory task reopen %s", which, lost[0].Was.ID)
+}
+
+// continueParked has the agent that req would take over try again itself, if it can.
+func (s *Service) continueParked(ctx context.Context, parked agents.Agent, req sling.Request) (bool, error) {
+	if req.Takeover == "" {
+		return false, nil
+	}
+	if continued, err := s.Slinger.Continue(ctx, req); !continued {
+		return false, err
+	}
+	why, _, _ := strings.Cut(strings.TrimPrefix(parked.Note, agentstate.GivenUp), "\n")
+	return true, s.Lifecycle.Outbox.Post(ctx, mail.Draft{To: parked.Name, Subject: "Try " + parked.Task + " again", Body: text.Paragraphs(
+		"It was parked: "+text.Summary(why),
+		"The owner has asked for another try, and may have dealt with the cause. If "+parked.Target+" has moved, merge it first.",
+	)})
 }

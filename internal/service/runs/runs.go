@@ -67,8 +67,8 @@ type Service struct {
 }
 
 // StartTask starts an agent on a ready task of a run. A model goes on from what an
-// earlier attempt left; a command starts afresh. standIn, unless it is "", is the runtime to
-// use in place of the task's own.
+// earlier attempt left, in that conversation if it can; a command starts afresh.
+// standIn, unless it is "", is the runtime to use in place of the task's own.
 func (s *Service) StartTask(ctx context.Context, epic, card board.Card, standIn string) error {
 	if err := s.Board.CanStart(ctx, card.ID.String()); err != nil {
 		return err // before anything of an earlier attempt is touched
@@ -91,12 +91,14 @@ func (s *Service) StartTask(ctx context.Context, epic, card board.Card, standIn 
 		return err
 	}
 	if tried && earlier.Task == req.Task && !earlier.Cleared {
-		req.Note = earlier.Note
 		if job.Command == "" && !earlier.ReadOnly && earlier.Landed == "" && earlier.Target == run.Target {
 			req.Takeover = earlier.Name
 		} else if err := s.Team.Discard(ctx, earlier); err != nil {
 			return err
 		}
+	}
+	if continued, err := s.continueParked(ctx, earlier, req); continued || err != nil {
+		return err
 	}
 
 	_, err = s.Team.StartNumbered(ctx, req, fmt.Sprintf("%s-%d", req.Role, card.ID))
@@ -114,7 +116,7 @@ func (s *Service) StartTask(ctx context.Context, epic, card board.Card, standIn 
 func (s *Service) parkUnstartable(ctx context.Context, unborn agents.Agent, cause error) error {
 	why := "it cannot be started: " + cause.Error()
 	return s.DB.Write(ctx, func(ctx context.Context) error {
-		if _, err := s.Board.Park(ctx, board.Program(), unborn.Task, text.Clip(why)); err != nil {
+		if _, err := s.Board.Park(ctx, board.Program(), unborn.Task, why); err != nil {
 			return err
 		}
 		if err := s.Lifecycle.Log(ctx, unborn, event.Event{Kind: event.Parked, Level: event.Error, Text: why}); err != nil {
