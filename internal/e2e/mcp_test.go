@@ -157,7 +157,7 @@ func TestToolsFollowTheRulesOfTheCommandLine(t *testing.T) {
 	owner.Refused("sling", args{"task": w.Task("Write a too"), "name": "b2", "files": []string{"a"}, "run": "true"}, "b1")
 
 	worker := w.As("b1").Tools()
-	if names := worker.Names(); slices.Contains(names, "sling") || !slices.Contains(names, "task_send") {
+	if names := worker.Names(); slices.Contains(names, "sling") || slices.Contains(names, "merge") || !slices.Contains(names, "task_send") {
 		t.Errorf("a worker is offered %v", names)
 	}
 	worker.Refused("sling", args{"task": task, "name": "b3"}, `"code":"forbidden"`)

@@ -69,6 +69,9 @@ func (p Policy) Check(tool runtime.Tool, cwd string) (err error) {
 	if cwd == "" {
 		cwd = p.Worktree
 	}
+	if tool.BySubagent {
+		return p.checkSubagentCall(tool, cwd)
+	}
 	s := newShell(&verdict{Policy: p}, cwd)
 	s.tool(tool)
 	for _, rel := range s.logs {
@@ -88,7 +91,8 @@ type verdict struct {
 	links  map[string]string // the links that the command has made so far
 	logs   []string          // the new ones that it writes, for HideLog
 
-	deleting bool // the program only removes, and puts nothing in the place
+	callsOverstory bool
+	deleting       bool // the program only removes, and puts nothing in the place
 }
 
 // deny refuses the call. The reason is formatted as by fmt.Sprintf.
@@ -120,11 +124,13 @@ const (
 
 func (s *shell) tool(tool runtime.Tool) {
 	switch tool.Name {
-	case "AskUserQuestion", "request_user_input", "question", "ask_user":
+	case "AskUserQuestion", "request_user_input", "request_user_input_async", "send_message_to_user_async", "send_user_message_async", "question", "ask_user":
 		s.deny(askInstead, "%s waits for a person, and none is here", tool.Name)
 	case "EnterPlanMode", "ExitPlanMode":
 		s.deny("go ahead with the task, which needs no approval", "%s waits for a person, and none is here", tool.Name)
-	case "Agent", "Task", "TeamCreate", "Workflow", "RemoteTrigger", "spawn_agent", "spawn_agents_on_csv", "task":
+	case "Agent":
+		s.checkSubagentStart(tool)
+	case "Task", "TeamCreate", "Workflow", "RemoteTrigger", "spawn_agent", "spawn_agents_on_csv", "task":
 		s.deny(slingInstead, "%s starts an agent that overstory cannot see", tool.Name)
 	case "SendMessage":
 		s.deny("use: overstory mail send --to NAME --subject SUBJECT --body BODY", "%s goes round the team's mail", tool.Name)
@@ -134,6 +140,9 @@ func (s *shell) tool(tool runtime.Tool) {
 		s.deny("stay in "+s.Worktree, "overstory makes and removes the worktrees")
 	case "PowerShell":
 		s.deny("use the Bash tool", "the guard cannot read PowerShell")
+	}
+	if isCodexTeamTool(tool.Name) {
+		s.deny(slingInstead, "%s works with agents that overstory cannot see", tool.Name)
 	}
 	s.checkCommandRules(tool.Name, slices.Concat(tool.Reads, tool.Writes))
 	for _, file := range tool.Writes {

@@ -15,6 +15,7 @@ func (c invocation) checkForbiddenPrograms() {
 	asksForHelp := len(c.args) == 1 && oneOf(c.args[0], "--version -v -V --help -h")
 	switch o := parse(c.args, ""); {
 	case oneOf(c.name, "overstory ov"):
+		c.callsOverstory = true
 		if name := c.changedIdentity(); name != "" {
 			c.deny("run it with the environment that you were given", "overstory knows you by %s, which this changes", name)
 		}

@@ -36,8 +36,9 @@ func (c claude) Launch(spec Spec) (proc.Cmd, error) {
 	if err != nil {
 		return proc.Cmd{}, err
 	}
-	// Without allow rules, dontAsk denies every call that our hook does not allow.
-	mode := "dontAsk"
+	// One hook allows or denies each call, and another answers where Claude Code would
+	// ask all the same. In dontAsk mode it would deny those calls without asking the hook.
+	mode := "default"
 	if spec.Yolo {
 		mode = "bypassPermissions"
 	}
@@ -47,6 +48,7 @@ func (c claude) Launch(spec Spec) (proc.Cmd, error) {
 	flags := slices.Concat(
 		[]string{"--settings", settings, "--permission-mode", mode},
 		claudeToolFlags(spec),
+		[]string{"--disallowedTools", strings.Join(claudeHiddenTools(), ",")},
 		[]string{"--strict-mcp-config"},             // a server in .mcp.json would open a dialog
 		[]string{"--system-prompt-snapshot", "off"}, // or a resumed session keeps its old instructions
 		flag("--append-system-prompt-file", spec.Instructions),
@@ -57,6 +59,26 @@ func (c claude) Launch(spec Spec) (proc.Cmd, error) {
 	return c.launch(spec, flags, flag("--", spec.Prompt)...)
 }
 
+// claudeHiddenTools are those that the guard would deny, or that serve only such
+// tools. Each would otherwise be described to the model in every request.
+func claudeHiddenTools() []string {
+	return []string{
+		"AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ReportFindings",
+		"Workflow", "RemoteTrigger", "TeamCreate", "ListAgents", "SendMessage",
+		"ScheduleWakeup", "CronCreate", "CronDelete", "CronList", "EnterWorktree", "ExitWorktree", "PowerShell",
+		"Agent(general-purpose)", "Agent(claude)", "Agent(fork)", "Agent(claude-code-guide)", "Agent(statusline-setup)",
+	}
+}
+
+// claudeHiddenSkills are the bundled ones that need a hidden tool, or change settings.
+func claudeHiddenSkills() object {
+	skills := object{}
+	for name := range strings.FieldsSeq("loop schedule workflow-authoring code-review simplify update-config keybindings-help fewer-permission-prompts plugin-authoring") {
+		skills[name] = "off"
+	}
+	return skills
+}
+
 // claudeHookSwitches are the variables that turn hooks off, or wrap them.
 func claudeHookSwitches() []string {
 	return []string{"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SHELL_PREFIX"}
@@ -65,7 +87,7 @@ func claudeHookSwitches() []string {
 // claudeSettings outrank the worktree's, so they repeat whatever our hooks
 // depend on.
 func claudeSettings(spec Spec) object {
-	env := map[string]string{}
+	env := map[string]string{"CLAUDE_CODE_DISABLE_TERMINAL_TITLE": "1"} // a model would write it
 	for _, name := range claudeHookSwitches() {
 		env[name] = ""
 	}
@@ -74,12 +96,18 @@ func claudeSettings(spec Spec) object {
 		env[name] = value
 	}
 	hooks := hookSettings("claude", proc.Quote(spec.Exe), true)
+	for _, kind := range []Kind{PreToolUse, PermissionRequest} {
+		hooks[kind.Name()][0].Hooks[0].OnFailure = "block"
+	}
 	settings := object{
-		"hooks":                   hooks,
-		"disableAllHooks":         false,
-		"env":                     env,
-		"claudeMdExcludes":        outerInstructions(spec),
-		"promptSuggestionEnabled": false, // each is a model call, for a person who is not there
+		"hooks":               hooks,
+		"disableAllHooks":     false,
+		"env":                 env,
+		"claudeMdExcludes":    excludedInstructions(spec),
+		"skillOverrides":      claudeHiddenSkills(),
+		"crossSessionInbound": "accept", // a wake is such a message
+		// Each is a model call, for a person who is not there.
+		"promptSuggestionEnabled": false, "awaySummaryEnabled": false,
 	}
 	// The worktree links to these, and Claude Code follows a link only into a
 	// folder that it has been told it works in. Each call still needs the hook's yes.
@@ -96,16 +124,25 @@ func claudeSettings(spec Spec) object {
 	return settings
 }
 
-// outerInstructions returns the project's CLAUDE.md files that the worktree has
-// too. Claude Code would load both, since the worktree lies inside the project,
-// and ask before following an import from the outer one.
-func outerInstructions(spec Spec) []string {
-	patterns := []string{}
-	glob := strings.NewReplacer("[", `\[`, "]", `\]`, "(", `\(`, ")", `\)`, "{", `\{`, "}", `\}`, "*", `\*`, "?", `\?`)
+// excludedInstructions returns patterns for what Claude Code is not to load: the
+// project's CLAUDE.md where a worktree inside the project has its own, and imports
+// that it would ask about. Check has refused the project's, but a task can add one.
+func excludedInstructions(spec Spec) []string {
+	var files []string
 	for _, name := range []string{"CLAUDE.md", ".claude/CLAUDE.md"} {
 		if _, err := os.Stat(filepath.Join(spec.Dir, name)); err == nil && spec.Dir != spec.Root {
-			patterns = append(patterns, glob.Replace(filepath.Join(spec.Root, name)))
+			files = append(files, filepath.Join(spec.Root, name))
 		}
+	}
+	var state claudeState
+	_ = readJSON(claudeStateFile(spec.Env), &state) // Check has read it
+	if !state.decidedOnImports(spec.Root) {
+		files = append(files, externalImports(spec.Dir, spec.Env.Get("HOME"))...)
+	}
+	patterns := []string{}
+	glob := strings.NewReplacer("[", `\[`, "]", `\]`, "(", `\(`, ")", `\)`, "{", `\{`, "}", `\}`, "*", `\*`, "?", `\?`)
+	for _, file := range files {
+		patterns = append(patterns, glob.Replace(file))
 	}
 	return patterns
 }

@@ -19,8 +19,15 @@ type claudeState struct {
 	Account   any                                   `json:"oauthAccount"`
 	Keys      struct{ Approved, Rejected []string } `json:"customApiKeyResponses"`
 	Projects  map[string]struct {
-		Trusted bool `json:"hasTrustDialogAccepted"`
+		Trusted        bool `json:"hasTrustDialogAccepted"`
+		ImportsAllowed bool `json:"hasClaudeMdExternalIncludesApproved"`
+		ImportsAsked   bool `json:"hasClaudeMdExternalIncludesWarningShown"`
 	} `json:"projects"`
+}
+
+func (s claudeState) decidedOnImports(root string) bool {
+	project := s.Projects[trustRoot(root)]
+	return project.ImportsAllowed || project.ImportsAsked
 }
 
 func claudeStateFile(env proc.Env) string {
@@ -47,6 +54,12 @@ func (c claude) Check(ctx context.Context, root string, env proc.Env) error {
 		return fault.New(fault.Unavailable, "claude is not logged in").Hint("run: claude auth login")
 	case !state.Projects[trustRoot(root)].Trusted:
 		return c.untrusted(root)
+	case state.decidedOnImports(root):
+		return nil
+	}
+	if files := externalImports(root, env.Get("HOME")); len(files) > 0 {
+		return fault.New(fault.Unavailable, "claude would ask whether the project's instructions may import %s", files[0]).
+			Hint("run claude in %s once and answer, or import a file of the repository by a relative path", root)
 	}
 	return nil
 }

@@ -3,12 +3,16 @@ package runtime_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
+	"github.com/overstory-go/overstory/internal/testkit/agentcli"
 	"github.com/overstory-go/overstory/internal/testkit/model"
 )
 
@@ -33,6 +37,8 @@ func TestClaudeKeepsOurHooksAndTheUsersRules(t *testing.T) {
 		checkout.Write("CLAUDE.md", "@rules.md\n")
 		checkout.Write("rules.md", "Indent with tabs.\n")
 	}
+	a.repo.At(a.home.Dir).Write("notes.md", "Private.\n")
+	a.tree.Write("CLAUDE.local.md", "The task names @~/notes.md\n")
 	a.spec.Env = a.spec.Env.With("OVERSTORY_AGENT_NAME=b1", "CLAUDECODE=1", "CLAUDE_CODE_SESSION_ID=caller", "CLAUDE_CODE_CHILD_SESSION=1")
 	a.answer = func(ev runtime.Event) (reply runtime.Reply) {
 		if ev.Tool.Command == "touch crashed.txt" {
@@ -53,6 +59,126 @@ func TestClaudeKeepsOurHooksAndTheUsersRules(t *testing.T) {
 		t.Errorf("the model has the project's instructions %d times", n)
 	}
 	a.awaitUsage()
+}
+
+func TestClaudeAsksNobody(t *testing.T) {
+	t.Parallel()
+	a := newSubscriber(t, "claude", model.Steps(
+		model.Write(".npmrc", "fund=false\n"),
+		model.Write(".husky/pre-commit", "true\n"),
+		model.Write(".vscode/settings.json", "{}\n"),
+		model.Write(".claude/commands/x.md", "x\n"),
+		model.Bash("touch asked.txt"),
+		model.Bash("mkdir crashed"),
+		model.Bash("git add -A && git commit -m Configure"),
+	))
+	a.repo.At(a.home.Dir).Write(".claude/settings.json", `{"crossSessionInbound": "hold", "permissions": {
+		"ask": ["Bash(git commit:*)", "Bash(touch:*)", "Bash(mkdir:*)", "Edit(.vscode/**)"]
+	}}`)
+	a.answer = func(ev runtime.Event) (reply runtime.Reply) {
+		switch {
+		case ev.Kind != runtime.PermissionRequest:
+			return reply
+		case ev.Tool.Command == "mkdir crashed":
+			return crash
+		}
+		return runtime.Permit(ev)
+	}
+	a.start()
+	a.await(runtime.Stop, 1)
+
+	if got := a.tree.Git("show", "--name-only", "--format=%s"); got != "Configure\n\n.husky/pre-commit\n.npmrc" || a.has("crashed") {
+		t.Errorf("the last commit is %q, and the call whose hook crashed ran: %v", got, a.has("crashed"))
+	}
+	last := a.model.Requests()[7]
+	if last.Count("permissions.ask") != 2 || last.Count("a check of Claude Code's own") != 1 {
+		t.Errorf("the model was told %q", last.Texts(model.Result))
+	}
+	a.wake()
+	a.model.Await(wakeLine)
+}
+
+func TestClaudeRefusesACallWhoseGuardHangs(t *testing.T) {
+	t.Parallel()
+	a := newAgent(t, "claude", model.Steps(model.Bash("touch ran.txt")))
+	a.repo.At(a.home.Dir).Write(".claude/settings.json", `{"permissions": {"allow": ["Bash"]}}`)
+	a.launched = func() {
+		state := a.repo.At(a.spec.StateDir)
+		guard := regexp.MustCompile(`(hook pre-tool-use.*\s*"timeout": )\d+`)
+		state.Write("claude-settings.json", guard.ReplaceAllString(state.Read("claude-settings.json"), "${1}1"))
+	}
+	a.answer = func(ev runtime.Event) (reply runtime.Reply) {
+		if ev.Kind == runtime.PreToolUse {
+			proc.Until(t.Context(), time.Minute, func() bool { return len(a.model.Requests()) > 1 })
+		}
+		return reply
+	}
+	a.start()
+	a.model.Await("timed out")
+	if a.has("ran.txt") {
+		t.Error("the call ran")
+	}
+}
+
+func TestPermitPassesOnlyTheHandingInOfWork(t *testing.T) {
+	for command, allowed := range map[string]bool{
+		"cd src && git add -A && git commit -m \"$(cat <<'END'\nFix\nEND\n)\" 2>&1 && overstory task close t-1": true,
+
+		"git commit -m x && terraform apply": false,
+		"git commit -m \"$(rm -r x)\"":       false,
+		"git commit -m x > .npmrc":           false,
+		"EDITOR=rm git commit":               false,
+		"git -c alias.x=y commit":            false,
+		"cat .env; git commit":               false,
+		"cd src":                             false,
+		"git commit '":                       false,
+	} {
+		reply := runtime.Permit(runtime.Event{AskedByRule: true, Tool: runtime.Tool{Name: "Bash", Command: command}})
+		if (reply.Decision == runtime.Allow) != allowed || reply.Decision == "" {
+			t.Errorf("%s: %+v", command, reply)
+		}
+	}
+}
+
+func TestClaudeCheckKnowsOfImports(t *testing.T) {
+	t.Parallel()
+	a := newAgent(t, "claude", model.Steps())
+	home := a.repo.At(a.home.Dir)
+	home.Write("my notes.md", "Private.\n")
+	home.Write(".claude/CLAUDE.md", "@~/my\\ notes.md\n")
+	a.repo.Write("docs/inner.md", "@../CLAUDE.local.md\n")
+	a.repo.Write("docs/outer.md", "Also @~/my\\ notes.md#top\n")
+	check := func() error { return a.rt.Check(t.Context(), a.spec.Root, a.spec.Env) }
+	testkit.Must(t, a.rt.(runtime.Truster).Trust(t.Context(), a.spec.Root, a.spec.Env))
+
+	a.repo.Write("CLAUDE.local.md", "@docs/inner.md, me@~/x, @~/missing.md and `@docs/outer.md`\n@docs/inner.md\n")
+	testkit.Must(t, check())
+	a.repo.Write("CLAUDE.local.md", "See @docs/outer.md\n")
+	if err := check(); err == nil || !strings.Contains(err.Error(), "my notes.md") {
+		t.Errorf("with an import from outside: %v", err)
+	}
+	home.Write(".claude.json", strings.Replace(home.Read(".claude.json"), `"hasTrust`, `"hasClaudeMdExternalIncludesWarningShown": true, "hasTrust`, 1))
+	testkit.Must(t, check())
+}
+
+func TestClaudeCountsACompaction(t *testing.T) {
+	t.Parallel()
+	fill := model.Steps(model.Bash("true"), model.Bash("true").Using(model.Usage{Input: 10, CacheRead: 990_000}), model.Say("<summary>So far.</summary>"))
+	a := newSubscriber(t, "claude", func(c model.Conversation) model.Step {
+		if c.Heard("So far.") {
+			return model.Step{}
+		}
+		return fill(c)
+	})
+	a.start()
+	a.await(runtime.Stop, 1)
+	testkit.Eventually(t, "both readings of the full context are counted", func() bool {
+		calls, _, err := a.rt.Usage(a.session(), "")
+		testkit.Must(t, err)
+		return len(slices.DeleteFunc(calls, func(c runtime.Call) bool {
+			return c.CacheRead != 990_000 || c.Model != agentcli.DefaultModels["claude"]
+		})) == 2
+	})
 }
 
 // newYoloAgent returns Claude Code with Spec.Yolo. It refuses to bypass
@@ -93,13 +219,13 @@ func TestClaudeWakeLeavesADialogAlone(t *testing.T) {
 func TestClaudeCountsSubagents(t *testing.T) {
 	t.Parallel()
 	a := newAgent(t, "claude", model.Team(map[string]model.Script{
-		"b1": model.Steps(model.Tool("Agent", map[string]any{"description": "Look", "prompt": "Look around", "subagent_type": "general-purpose"})),
+		"b1": model.Steps(model.Tool("Agent", map[string]any{"description": "Look", "prompt": "Look around", "subagent_type": "Explore"})),
 		"":   model.Steps(model.Bash("true"), model.Say("I found a teapot.")),
 	}))
 	a.start()
 	a.model.Await("I found a teapot.", "b1")
 	a.awaitUsage()
-	if !slices.ContainsFunc(a.seen(runtime.PreToolUse), func(ev runtime.Event) bool { return ev.Subagent && ev.Tool.Command == "true" }) {
+	if !slices.ContainsFunc(a.seen(runtime.PreToolUse), func(ev runtime.Event) bool { return ev.Tool.BySubagent && ev.Tool.Command == "true" }) {
 		t.Error("the subagent's call did not pass the guard")
 	}
 }

@@ -5,14 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/sys/git"
-	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -40,7 +36,7 @@ func (c codex) Launch(spec Spec) (proc.Cmd, error) {
 		flag("resume", spec.Resume),
 		[]string{"--no-daemon"}, // the shared server outlives the pane, and lacks its variables
 		[]string{"--cd", spec.Dir},
-		[]string{"--disable", "multi_agent"}, // what subagents spend is not in the session's record
+		codexUnattendedFlags(), c.keepModelFlags(spec),
 		[]string{"-c", "check_for_update_on_startup=false"},
 		[]string{"-c", "allow_login_shell=false"}, // a login shell may reset PATH, and lose overstory
 		[]string{"-c", "developer_instructions=" + tomlString(instructions)},
@@ -49,25 +45,44 @@ func (c codex) Launch(spec Spec) (proc.Cmd, error) {
 	return c.launch(spec, flags, flag("--", spec.Prompt)...)
 }
 
-// codexPermissions keeps Codex in its sandbox, with room to commit and to mail.
-func codexPermissions(spec Spec) ([]string, error) {
-	if spec.Yolo {
-		return []string{"--dangerously-bypass-approvals-and-sandbox"}, nil
+// codexUnattendedFlags turn off what needs a person, and the model calls that are
+// not in the session's record.
+func codexUnattendedFlags() (flags []string) {
+	for _, setting := range []string{
+		"features.multi_agent=false", "agents.enabled=false", // newer models heed only the second
+		`features.code_mode.excluded_tool_namespaces=["mcp__codex_tui"]`, // these start other sessions
+		"features.goals=false", // a goal starts turns by itself
+		"features.image_generation=false",
+		"tools.experimental_request_user_input.enabled=false",
+		"tui.auto_recap=false",
+	} {
+		flags = append(flags, "-c", setting)
 	}
-	tree, err := git.Find(spec.Dir)
-	if err != nil {
-		return nil, err
-	}
-	flags := []string{"--sandbox", "workspace-write", "--ask-for-approval", "never"}
-	if spec.Network { // the sandbox cannot open one address alone
-		flags = append(flags, "-c", "sandbox_workspace_write.network_access=true")
-	}
-	for _, dir := range []string{tree.CommonDir, tree.GitDir, spec.StateDir, filepath.Join(spec.Root, layout.Folder, "specs")} {
-		if _, err := os.Stat(dir); err == nil {
-			flags = append(flags, "--add-dir", dir)
+	return flags
+}
+
+// keepModelFlags mark, for this session only, that the person has seen each offer
+// of a newer model. Codex would otherwise open on that offer.
+func (c codex) keepModelFlags(spec Spec) []string {
+	var catalog struct {
+		Models []struct {
+			Slug    string
+			Upgrade *struct{ Model string }
 		}
 	}
-	return flags, nil
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
+	defer cancel()
+	// Without the list it starts all the same, and may ask.
+	cmd, _ := c.command(spec.Root, spec.Env, "debug", "models")
+	out, _ := cmd.Output(ctx)
+	_ = json.Unmarshal([]byte(out), &catalog)
+	var offers []string
+	for _, m := range catalog.Models {
+		if m.Upgrade != nil {
+			offers = append(offers, tomlString(m.Slug)+"="+tomlString(m.Upgrade.Model))
+		}
+	}
+	return []string{"-c", "notice.model_migrations={" + strings.Join(offers, ",") + "}"}
 }
 
 // codexHookFlags are the same for every agent and wherever we are installed,

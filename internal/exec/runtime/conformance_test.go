@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/guard"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/testkit/agentcli"
 	"github.com/overstory-go/overstory/internal/testkit/model"
@@ -30,7 +31,7 @@ func TestCheckAndVersion(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "npm install -g") {
 			t.Errorf("without the CLI: %v", err)
 		}
-		_, asks := a.rt.(runtime.Truster)
+		asks := name != "pi" // it does only where the repository has settings for it
 		if err := a.rt.Check(t.Context(), a.spec.Root, a.spec.Env); asks != (fault.CodeOf(err) == runtime.CodeUntrusted) {
 			t.Errorf("before trust: %v", err)
 		}
@@ -77,6 +78,14 @@ func TestToolCallsPassTheGuard(t *testing.T) {
 		}
 		if asked := a.model.Requests()[0].Model; asked != agentcli.DefaultModels[name] {
 			t.Errorf("its default model is %s", asked)
+		}
+		for _, tool := range a.model.Requests()[0].Tools {
+			if tool == "Agent" || tool == "send_message_to_user_async" { // one is for searches, and no setting hides the other
+				continue
+			}
+			if err := (guard.Policy{}).Check(runtime.Tool{Name: strings.ReplaceAll(tool, ".", "")}, ""); err != nil {
+				t.Errorf("the model is offered a tool that is denied: %v", err)
+			}
 		}
 		if prompt := a.await(runtime.UserPromptSubmit, 1); !prompt.Injected || prompt.Dir != a.tree.Dir {
 			t.Errorf("the first prompt: %+v", prompt)

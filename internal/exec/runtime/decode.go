@@ -27,6 +27,7 @@ type hookInput struct {
 	LastMessage  string          `json:"last_assistant_message"`
 	Error        any             `json:"error"`
 	Notification string          `json:"notification_type"`
+	Suggestions  []any           `json:"permission_suggestions"`
 	Subagent     string          `json:"agent_id"`
 	Endpoint     string          `json:"endpoint"`  // from our extension alone
 	ResetAt      int64           `json:"resets_at"` // so is this, in Unix seconds
@@ -50,7 +51,7 @@ func Decode(name string, kind Kind, stdin []byte, env proc.Env) (Event, error) {
 	if err == nil {
 		in.describe(&ev)
 		ev.Tool, err = decodeTool(in.ToolName, in.ToolInput)
-		ev.Tool.ID = in.ToolID
+		ev.Tool.ID, ev.Tool.BySubagent = in.ToolID, ev.Subagent
 	}
 	if err == nil && kind == PreToolUse && in.ToolName == "" {
 		err = errors.New("it names no tool")
@@ -72,6 +73,8 @@ func (in hookInput) describe(ev *Event) {
 	ev.Conversation, ev.Transcript, ev.Endpoint, ev.Dir = in.SessionID, in.Transcript, in.Endpoint, in.Dir
 	ev.Model, _ = in.Model.(string)
 	ev.Subagent = in.Subagent != ""
+	// Claude Code suggests how not to be asked again, unless a rule says to ask.
+	ev.AskedByRule = ev.Kind == PermissionRequest && len(in.Suggestions) == 0
 	ev.Source, ev.Prompt, ev.Injected = in.Source, in.Prompt, in.Source == "extension" || injected(in.Prompt)
 	ev.Continued, ev.LastMessage, ev.Notification = in.Continued, in.LastMessage, in.Notification
 	for _, task := range in.Background {

@@ -48,8 +48,8 @@ func Encode(ev Event, reply Reply) []byte {
 			out.Specific.Reason = cmp.Or(reply.Reason, "overstory refused this call")
 		}
 	case PermissionRequest:
-		if reply.Decision == Deny {
-			out.Specific.Dialog = verdict{Deny, reply.Reason}
+		if reply.Decision != "" {
+			out.Specific.Dialog = verdict{reply.Decision, reply.Reason}
 		}
 	case Stop:
 		if reply.Continue {

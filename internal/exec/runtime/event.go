@@ -38,6 +38,7 @@ type Event struct {
 	Prompt       string // UserPromptSubmit
 	Injected     bool   // UserPromptSubmit: a program sent it, not a person
 	Tool         Tool   // the tool events
+	AskedByRule  bool   // PermissionRequest: the person's settings ask, and not the CLI by itself
 	Continued    bool   // Stop: a hook has already prolonged this turn
 	LastMessage  string // Stop, StopFailure
 	Failure      string // StopFailure: rate_limit, server_error, refusal, ...
@@ -58,6 +59,8 @@ type Tool struct {
 	// Question is what it would ask the person in a dialog, with the choices.
 	Question string
 	Input    json.RawMessage
+
+	BySubagent bool
 }
 
 // Decision is the answer to PreToolUse.

@@ -78,6 +78,8 @@ type agent struct {
 
 	// answer is the project's logic. A call that it does not decide is allowed.
 	answer func(runtime.Event) runtime.Reply
+	// launched may change the files that Launch has written.
+	launched func()
 
 	mu     sync.Mutex
 	events []runtime.Event
@@ -160,6 +162,10 @@ func (a *agent) start() {
 	testkit.Must(a.t, a.rt.Check(ctx, a.spec.Root, a.spec.Env))
 	cmd, err := a.rt.Launch(a.spec)
 	testkit.Must(a.t, err)
+
+	if a.launched != nil {
+		a.launched()
+	}
 
 	// The pane outlives the CLI, so that a failure shows its last words.
 	script := filepath.Join(a.spec.StateDir, "start.sh")

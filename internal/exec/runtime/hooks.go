@@ -21,6 +21,8 @@ type Hook struct {
 	Type    string `json:"type"`
 	Command string `json:"command"`
 	Timeout int    `json:"timeout"` // seconds
+	// OnFailure is "block" to refuse a call whose hook times out or cannot be run.
+	OnFailure string `json:"onFailure,omitempty"`
 	// Rewake runs the command in the background, and starts a turn with its
 	// stderr if it exits with 2.
 	Rewake bool `json:"asyncRewake,omitempty"`

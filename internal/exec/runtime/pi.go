@@ -15,8 +15,8 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
-// pi is Pi, or its fork Senpi. It has no dialogs and no permissions of its own,
-// and an extension stands in for hooks.
+// pi is Pi, or its fork Senpi. It has no permissions of its own, and an
+// extension stands in for hooks.
 type pi struct{ program }
 
 func newPi(settings Settings) Runtime {
@@ -49,7 +49,10 @@ func (p pi) Check(ctx context.Context, root string, env proc.Env) error {
 	if bytes.Contains(out, []byte("No models available")) {
 		return fault.New(fault.Unavailable, "%s is not logged in", p.traits.Name).Hint("run %s, and type /login", p.traits.Name)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return p.checkTrust(ctx, root, env)
 }
 
 func (p pi) Launch(spec Spec) (proc.Cmd, error) {
@@ -60,6 +63,7 @@ func (p pi) Launch(spec Spec) (proc.Cmd, error) {
 	sessions := filepath.Join(spec.StateDir, "sessions")
 	flags := slices.Concat(
 		[]string{"--extension", path, "--session-dir", sessions},
+		p.trustFlags(spec),
 		flag("--append-system-prompt", spec.Instructions),
 		flag("--model", spec.Model),
 		flag("--session", findTranscript(sessions, "*_", spec.Resume)),

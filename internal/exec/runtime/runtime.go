@@ -47,6 +47,13 @@ type Truster interface {
 	Trust(ctx context.Context, root string, env proc.Env) error
 }
 
+// Sandbox is a Runtime whose CLI limits what an agent's commands can do.
+type Sandbox interface {
+	// Confine returns the words that, put before a command in a worktree of the
+	// repository at root, run it under those limits. No model is called.
+	Confine(ctx context.Context, root string, env proc.Env) ([]string, error)
+}
+
 // CodeUntrusted is the fault of a CLI that would open on its trust dialog.
 const CodeUntrusted fault.Code = "untrusted"
 
@@ -82,7 +89,6 @@ type Spec struct {
 	Command      string // what the shell runtime runs
 	Resume       string // a conversation to continue
 	Yolo         bool   // bypass the CLI's own permissions
-	Network      bool   // its commands must be able to call a hub
 	Tools        bool   // give it the tools of Exe's MCP server
 }
 

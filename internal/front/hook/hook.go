@@ -70,6 +70,9 @@ func (c Call) Answer(ctx context.Context) (err error) {
 	if !ours {
 		return c.answerPerson(ctx, ev, reply, respond)
 	}
+	if ev.Kind == runtime.PermissionRequest && ev.Runtime == "claude" { // no dialog opens, so there is nothing to record
+		return respond(runtime.Permit(ev))
+	}
 	if worker.OnNode(c.Project.Env) {
 		w, err := worker.Open(c.Project.Exe, c.Project.Env)
 		if err != nil {

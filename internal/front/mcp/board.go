@@ -30,7 +30,7 @@ func (s *server) offerAgents() {
 			})
 		})
 
-	operate(s, "merge", writes, "Land branches through the gate. Without branches, it lands all that wait in the queue.",
+	operate(s, "merge", lands, "Land branches through the gate. Without branches, it lands all that wait in the queue.",
 		func(ctx context.Context, c call, in struct {
 			Branches []string `json:"branches,omitempty"`
 			Into     string   `json:"into,omitempty"`

@@ -17,6 +17,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
@@ -101,7 +102,7 @@ func (s *server) offerAll() {
 			if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
 				_ = s.asAgent(ctx, func(p *app.App) error { // in doubt, all are shown
 					list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(t *sdk.Tool) bool {
-						return s.effects[t.Name] == directs && !p.Caller.Role().Manages() || p.Sessions.MayUse(ctx, p.Caller, runtime.Tool{Name: t.Name}) != nil
+						return !s.effects[t.Name].isFor(p.Caller.Role()) || p.Sessions.MayUse(ctx, p.Caller, runtime.Tool{Name: t.Name}) != nil
 					})
 					return nil
 				})
@@ -133,7 +134,12 @@ const (
 	reads effect = iota // a client need not ask before calling it
 	writes
 	directs // it is only for those who may start agents
+	lands   // it is for them, and for a merger
 )
+
+func (e effect) isFor(role agents.Role) bool {
+	return e == reads || e == writes || role.Manages() || e == lands && role.Name == agents.Merger
+}
 
 // offer adds a tool, whose answer is text or else becomes JSON.
 func offer[In any](s *server, name string, e effect, description string, do func(context.Context, In) (any, error)) {

@@ -57,7 +57,7 @@ func (s Site) Start(ctx context.Context, l site.Launch) error {
 	}
 	spec := runtime.Spec{
 		Root: s.Layout.Root, Dir: a.Worktree, StateDir: s.Layout.Private(a.Name), Exe: s.Exe,
-		Command: a.Command, Yolo: a.Yolo, Tools: true, Prompt: l.Prompt, Network: a.Remote(),
+		Command: a.Command, Yolo: a.Yolo, Tools: true, Prompt: l.Prompt,
 	}
 	if _, err := os.Stat(a.Transcript); rt.Traits().Resumes && err == nil {
 		spec.Resume = a.Conversation
