@@ -108,9 +108,9 @@ func (a *App) SetConfig(ctx context.Context, key, value string) error {
 }
 
 // Examine has the doctor check as much of the caller's project as can be opened.
-func Examine(ctx context.Context, opts Options, category string, fix bool) (doctor.Checkup, error) {
+func Examine(ctx context.Context, opts Options, category string, fix bool, progress func(string, ...any)) (doctor.Checkup, error) {
 	opts.Lenient = true
-	req := doctor.Request{Category: category, Fix: fix, Env: opts.Env, Version: opts.Version}
+	req := doctor.Request{Category: category, Fix: fix, Env: opts.Env, Version: opts.Version, Progress: progress}
 	if place, err := Locate(opts); err == nil {
 		req.Place = place
 	}

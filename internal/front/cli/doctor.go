@@ -17,14 +17,14 @@ import (
 func (a *program) doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name: "doctor", Usage: "check the tools, the settings and the project's records", Category: forSetup,
-		Description: "It exits with 1 if a check fails. A warning does not count.",
+		Description: "While no work is under way, it also tries the gate as an agent would run it. It exits with 1 if a check fails. A warning does not count.",
 		Flags: []cli.Flag{
 			toggle("fix", "repair what can be repaired without discarding any work"),
 			text("category", "only the checks of one `KIND`: "+strings.Join(doctor.Categories(), ", ")),
 			toggle("verbose", "also list the checks that pass"),
 		},
 		Action: func(ctx context.Context, c *cli.Command) error {
-			checkup, err := app.Examine(ctx, a.options(), c.String("category"), c.Bool("fix"))
+			checkup, err := app.Examine(ctx, a.options(), c.String("category"), c.Bool("fix"), a.note)
 			if err != nil {
 				return err
 			}

@@ -106,6 +106,9 @@ type doctor struct {
 	settings config.Config
 	unopened error
 	findings []Finding
+
+	mayRunGate bool
+	progress   func(format string, args ...any)
 }
 
 // check is one check. Those that need the project open and in its place
@@ -135,6 +138,7 @@ func checks() []check {
 		{"cluster", "nomad", true, (*doctor).cluster, ""},
 		{"agents", "loop", true, (*doctor).loop, "no agent goes unwatched"},
 		{"logs", "failures", true, (*doctor).failures, "the program has logged no failure in the last hour"},
+		{"gate", "trial", true, (*doctor).gate, ""},
 	}
 }
 
@@ -154,6 +158,8 @@ type Request struct {
 	Fix      bool
 	Env      proc.Env // the caller's
 	Version  string   // of this program
+	// Progress is told before a check that may take long.
+	Progress func(format string, args ...any)
 
 	Place    layout.Layout // zero outside a repository
 	Project  *Project      // nil if it cannot be opened
@@ -177,7 +183,9 @@ func Examine(ctx context.Context, who access.Caller, req Request) (c Checkup, er
 	}
 	d := &doctor{
 		Project: req.Project, env: req.Env, version: req.Version, category: category,
-		place: req.Place, settings: config.Default(), unopened: req.Unopened,
+		place: req.Place, settings: config.Default(), unopened: req.Unopened, progress: req.Progress,
+		// A repair should not have to wait for the project's tests.
+		mayRunGate: who.May(access.Decide, "try the gate") == nil && (!fix || category != ""),
 	}
 	if d.place.Root != "" {
 		d.settings, _ = config.Of(d.place) // a check of its own says what is wrong

@@ -53,11 +53,16 @@ func isOlder(version, than string) bool {
 	return len(numbers(version)) > 0 && slices.Compare(numbers(version), numbers(than)) < 0
 }
 
-// runtimes only ever warns, since tasks with a command need no agent CLI.
-func (d *doctor) runtimes(ctx context.Context) error {
+// runtimeNames returns the runtimes that the configuration gives to some role.
+func (d *doctor) runtimeNames() []string {
 	names := append(slices.Collect(maps.Values(d.settings.Runtime.Capabilities)), d.settings.Runtime.Default)
 	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
+	return slices.Compact(names)
+}
+
+// runtimes only ever warns, since tasks with a command need no agent CLI.
+func (d *doctor) runtimes(ctx context.Context) error {
+	for _, name := range d.runtimeNames() {
 		rt, err := runtime.Configured(d.settings, name)
 		if err != nil {
 			return err
