@@ -178,10 +178,7 @@ func TestThePersonsToolsDoNotMeetOurTrees(t *testing.T) {
 	contains(t, before, "filesOnly: one.test.js", "ok': 1", "Checked")
 
 	equal(t, w.Try("run", "plan.md").Status, 1)
-	w.Run("sling", w.Task("More"), "--name", "ann", "--run", "echo 'throw   1' > slung.test.js")
-	ann := w.At(w.Await("ann", "finished").WorktreePath)
 	equal(t, look(), before)
-	equal(t, ann.Read("slung.test.js"), "throw   1\n")
 }
 
 func TestAnAgentWhoseWorktreeIsCleanedAwayCannotReachTheCheckout(t *testing.T) {

@@ -75,6 +75,9 @@ type Outage struct {
 	Since   time.Time // the first
 	Tries   int       // how often it has been waited for without a time to go by
 	Until   time.Time // when it is tried again
+
+	// Watched says that a new login would be noticed, and end the wait. It is not stored.
+	Watched bool
 }
 
 // resetMargin allows for a provider's clock that is behind ours.

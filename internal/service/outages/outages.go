@@ -56,10 +56,12 @@ func (s *Service) Current(ctx context.Context) (provider.Outages, error) {
 		if !o.Cause.NeedsPerson() {
 			continue
 		}
-		if mended := runtime.LoggedInAt(id.Runtime(), s.Env); mended.After(o.At) && mended.Before(s.Now()) {
+		mended := runtime.LoggedInAt(id.Runtime(), s.Env)
+		if mended.After(o.At) && mended.Before(s.Now()) {
 			o.Until = mended
-			outages[id] = o
 		}
+		o.Watched = !mended.IsZero()
+		outages[id] = o
 	}
 	return outages, err
 }

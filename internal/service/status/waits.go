@@ -101,6 +101,9 @@ func failingProviders(s Snapshot) (needs []Need) {
 		switch {
 		case o.Cause == provider.Login:
 			n.Kind, n.Command = NeedLogin, runtime.LoginCommand(o.Provider.Runtime())
+			if !o.Watched && a.Name != "" {
+				n.Command += " && " + CommandLine("resume", a.Name)
+			}
 		case o.Cause == provider.Unusable:
 			n.Text = text.Summary(n.Text + ": " + o.Message)
 		case o.ResetAt.IsZero() && s.At.Sub(o.Since) > longOutage:

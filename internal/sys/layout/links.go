@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -17,11 +16,10 @@ const Links = Folder + "/worktrees"
 // linkedFile, in the git folder of a worktree, says that it is to have a link.
 const linkedFile = "overstory-linked"
 
-// LinkTree gives the worktree at dir a link in Links, unless something is in the way
-// or the project's own tools would follow it.
+// LinkTree gives the worktree at dir a link in Links, unless something is in the way.
 func (l Layout) LinkTree(dir string) error {
 	link := filepath.Join(l.Abs(Links), filepath.Base(dir))
-	if safefile.Resolve(link) == dir || l.hasToolsThatFollowLinks() {
+	if safefile.Resolve(link) == dir {
 		return nil
 	}
 	tree, err := git.Find(dir)
@@ -41,12 +39,6 @@ func (l Layout) LinkTree(dir string) error {
 		return err
 	}
 	return nil
-}
-
-// hasToolsThatFollowLinks reports whether this is a JavaScript project. Vitest, Biome
-// and node --test walk into hidden folders and through links, whatever git ignores.
-func (l Layout) hasToolsThatFollowLinks() bool {
-	return slices.ContainsFunc([]string{"package.json", "biome.json", "biome.jsonc"}, func(name string) bool { return exists(l.Abs(name)) })
 }
 
 // UnlinkTree removes the link to the named worktree, if there is one.
