@@ -121,15 +121,15 @@ func (s *Service) CarryOn(ctx context.Context, a agents.Agent) error {
 	})
 }
 
-// FailOver has an agent that waits for its provider go on with another runtime.
+// FailOver has an agent that waits for its provider go on with another runtime. Its new
+// conversation starts from a hand-off.
 func (s *Service) FailOver(ctx context.Context, a agents.Agent, to string) error {
 	if spent, err := s.Team.SuspendIfSpent(ctx, a); spent || err != nil {
 		return err
 	}
-	from := ProviderOf(a).Title()
 	_ = s.Team.Checkpoints.Refresh(ctx, a) // the last will do otherwise
-	handOff := text.Paragraphs(fmt.Sprintf("It ran on %s, which is not to be had for now: %s", from, a.Detail), s.Team.Checkpoints.Recap(a.Name))
-	if err := s.restart(ctx, a, to, text.Paragraphs("You take this task over in the same worktree, where its work so far is. Carry on.", handOff)); err != nil {
+	why := fmt.Sprintf("You take this task over, with its work so far. It ran on %s, which says: %s", ProviderOf(a).Title(), a.Detail)
+	if err := s.restart(ctx, a, to, text.Paragraphs(why, s.Team.Checkpoints.Recap(a.Name))); err != nil {
 		return err
 	}
 	return s.Lifecycle.Log(ctx, a, event.Event{Kind: event.FailedOver, Level: event.Warn, Text: fmt.Sprintf("from %s to %s", a.Runtime, to)})

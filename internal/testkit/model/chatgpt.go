@@ -19,6 +19,10 @@ func (s *Server) serveChatGPT(mux *http.ServeMux) {
 			{"id": Account, "workspace_backend_origin": "https://" + r.Host, "account_routing_override": "NO_CONSTRAINT"},
 		}}))
 	})
+	// Codex asks for a new token when its own is refused.
+	mux.HandleFunc("POST /oauth/token", func(w http.ResponseWriter, _ *http.Request) {
+		refuse(w, Step{status: http.StatusUnauthorized, problem: object{"code": "refresh_token_expired"}})
+	})
 	// Both try a websocket first. With this status they go on to POST at once.
 	for _, route := range []string{"GET /v1/responses", "GET /backend-api/codex/responses"} {
 		mux.HandleFunc(route, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUpgradeRequired) })
