@@ -144,8 +144,8 @@ func (q *Queue) filesOutOfScope(e Entry, files []string) []string {
 		if top, _, _ := strings.Cut(file, "/"); strings.EqualFold(top, layout.Folder) || scope.Scope(e.Denied).Covers(file) {
 			return false
 		}
-		return scope.Scope(q.opts.SharedFiles).Covers(file) ||
-			!scope.Scope(e.Forbidden).Covers(file) && (e.Scope == nil || scope.Scope(e.Scope).Covers(file))
+		own := e.Scope == nil || scope.Scope(e.Scope).Covers(file) || e.Agent != "" && scope.Scope{scope.IgnoreFiles}.Covers(file)
+		return scope.Scope(q.opts.SharedFiles).Covers(file) || own && !scope.Scope(e.Forbidden).Covers(file)
 	})
 }
 

@@ -36,7 +36,7 @@ func TestAManagerIsWokenOnceWhenItsPlanHasLanded(t *testing.T) {
 	a, b := r.Holder("t-3"), r.Holder("t-4")
 	contains(t, a.Tree().Read(layout.OverlayPath), "Parent: sup", "Use lower case.", rig.Gate)
 
-	// Neither work that comes back, nor a file, nor a proposal is the manager's business.
+	// Neither work that comes back nor a file is the manager's business.
 	ask(r, a, "bad")
 	a.Finish("bad", "")
 	r.Settle()
@@ -45,7 +45,6 @@ func TestAManagerIsWokenOnceWhenItsPlanHasLanded(t *testing.T) {
 	a.Commit("a", "")
 	testkit.Must(t, a.Close(tasks.Closing{Reason: "It is empty on purpose"}))
 	a.EndTurn()
-	rig.Must(r.Editor.Create(r.Ctx, b.Caller(), board.NewCard{Title: "Write c", ParentID: epic}))
 	testkit.Must(t, b.Close(tasks.Closing{NoChange: true}))
 	b.EndTurn()
 	r.Restart()
@@ -85,9 +84,10 @@ func TestAManagerDecidesWhatBecomesOfAFailedTask(t *testing.T) {
 	contains(t, r.Holder("t-3").Tree().Read(layout.OverlayPath), "Parent: heir", "Use lower case")
 	r.Holder("t-3").Finish("a", "")
 	r.Settle()
+	rig.Must(r.Editor.Create(r.Ctx, r.Holder("t-5").Caller(), board.NewCard{Title: "Write d", ParentID: epic})) // which holds nothing up
 	r.Holder("t-5").Finish("c", "")
 	r.Settle()
-	contains(t, heir.BeginTurn(), "Group complete: Write a", "t-4 Write b (cancelled)")
+	contains(t, heir.BeginTurn(), "Group complete: Write a", "t-4 Write b (cancelled)", "t-5 Write c (landed")
 }
 
 func TestAnAgentsPlanAsksForNoMoreThanItsAgentMay(t *testing.T) {

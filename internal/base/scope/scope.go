@@ -21,6 +21,10 @@ type Scope []string
 // Everything is the entry that covers the whole tree.
 const Everything = "**"
 
+// IgnoreFiles is the entry for git's ignore rules. They are every agent's to change, since
+// each may make something that git should ignore.
+const IgnoreFiles = "**/.gitignore"
+
 // The time to match or to compare an entry is exponential in these.
 const (
 	maxAlternatives = 256

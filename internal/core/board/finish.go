@@ -82,7 +82,7 @@ func (t *tx) waitFor(c *Card, in RequestInput) FiledRequest {
 	lane, cmd, run := c.inLane(), t.acceptCmd(c), t.run(c)
 	flagged := slices.ContainsFunc(in.Flags, func(flag string) bool { return !lane || flag != FlagTestsOrBuildChanged })
 	var closes, proposals []*Card
-	if !lane || run != nil && run.Plan == "" { // a plan or a sling never stalls on a proposal
+	if !lane || run != nil && !t.inPlan(c) { // a plan or a sling never stalls on a proposal
 		closes, proposals = t.wouldClose(c)
 	}
 	switch {

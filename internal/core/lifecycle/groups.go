@@ -56,16 +56,12 @@ func (l *Lifecycle) outcomesOf(ctx context.Context, g group.Group) (string, erro
 		if !known {
 			continue
 		}
-		card, how, words := history.Card, string(history.Card.Status), ""
+		card, how := history.Card, string(history.Card.Status)
 		if card.Landed() {
 			how = fmt.Sprintf("landed as %.7s", card.Lane.LandedSHA)
 		}
-		for _, comment := range history.Comments {
-			if comment.Close {
-				words = ": " + text.ClipTo(comment.Body, 1000, "Read them with: overstory task show "+task)
-			}
-		}
-		fmt.Fprintf(&list, "- %s %s (%s)%s\n", task, card.Title, how, words)
+		words := text.ClipTo(history.Summary(), 1000, "Read them with: overstory task show "+task)
+		fmt.Fprintln(&list, strings.TrimSuffix(fmt.Sprintf("- %s %s (%s): %s", task, card.Title, how, words), ": "))
 	}
 	return text.Clip(list.String()), nil
 }

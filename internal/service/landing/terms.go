@@ -3,12 +3,10 @@ package landing
 import (
 	"context"
 	"path/filepath"
-	"slices"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -27,7 +25,7 @@ func (s *Service) EntryFor(ctx context.Context, a agents.Agent, card board.Card)
 		Forbidden: generated, Denied: append(s.Guard.DeniedPaths(a), scope.Scope(s.Config.Worktrees.Copy).Inside(generated)...),
 	}
 	if len(a.Files) > 0 {
-		e.Scope = append(slices.Clip(a.Files), team.IgnoreFiles)
+		e.Scope = a.Files
 	}
 	others, err := s.Guard.OthersFiles(ctx, a)
 	if err != nil {
