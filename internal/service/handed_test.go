@@ -90,6 +90,19 @@ func TestAManagerDecidesWhatBecomesOfAFailedTask(t *testing.T) {
 	contains(t, heir.BeginTurn(), "Group complete: Write a", "t-4 Write b (cancelled)", "t-5 Write c (landed")
 }
 
+func TestAnAgentsPlanComesBackWithTheTeam(t *testing.T) {
+	t.Parallel()
+	r, sup := newTeam(t)
+	epic := rig.Must(hand(r, sup, planOfAAndB)).ID
+	r.Settle()
+	rig.Must(r.Runs.StopAll(r.Ctx, r.Caller))
+	r.Restart()
+	equal(t, r.Stages(epic), "stopped stopped")
+	equal(t, len(rig.Must(r.Team.ResumeAll(r.Ctx, r.Caller)).Runs), 0)
+	r.Settle()
+	equal(t, r.Site.Alive("sup") && r.Site.Alive("builder-3") && r.Site.Alive("builder-4"), true)
+}
+
 func TestAnAgentsPlanAsksForNoMoreThanItsAgentMay(t *testing.T) {
 	t.Parallel()
 	r, sup := newTeam(t)

@@ -6,7 +6,7 @@ import files "github.com/overstory-go/overstory/internal/base/scope"
 // side, for their files.
 func (c Card) KeepsApart(a, b Card) bool {
 	if len(a.Paths) == 0 || len(b.Paths) == 0 {
-		return c.IsPlan() && !c.Run.Optimistic
+		return c.RunsAsPlan() && !c.Run.Optimistic
 	}
 	return len(files.Scope(a.Paths).Overlap(b.Paths)) > 0
 }

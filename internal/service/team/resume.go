@@ -59,7 +59,7 @@ func (s *Service) Relaunch(ctx context.Context, a agents.Agent) (sling.Resumed, 
 type Revival struct {
 	Resumed []sling.Resumed
 	Failed  map[string]error
-	// Runs are those that are unfinished. Their agents are the run's to bring back.
+	// Runs are the unfinished ones that it leaves to their own commands. Their agents are the run's to bring back.
 	Runs []board.Card
 }
 
@@ -94,8 +94,32 @@ func (s *Service) ResumeAll(ctx context.Context, who access.Caller) (r Revival, 
 		}
 	}
 	epics, err := s.Board.Runs(ctx)
-	r.Runs = slices.DeleteFunc(epics, func(epic board.Card) bool { return epic.Status.Finished() })
-	return r, errors.Join(err, s.EnsureLoop())
+	if err != nil {
+		return r, err
+	}
+	for _, epic := range epics {
+		switch {
+		case epic.Status.Finished():
+		case epic.Run.Group == "" || epic.Parked != "" || !who.Has(access.Own):
+			r.Runs = append(r.Runs, epic)
+		case epic.Paused != "":
+			if err := s.resumeHanded(ctx, epic); err != nil {
+				return r, err
+			}
+		}
+	}
+	return r, s.EnsureLoop()
+}
+
+// resumeHanded lets a plan go on that an agent has handed in. It was stopped with the
+// team, so it comes back with the team.
+func (s *Service) resumeHanded(ctx context.Context, epic board.Card) error {
+	return s.DB.Write(ctx, func(ctx context.Context) error {
+		if _, err := s.Board.Edit(ctx, board.Program(), epic.ID.String(), board.Patch{Paused: new(false)}); err != nil {
+			return err
+		}
+		return s.Lifecycle.Retry(ctx, epic)
+	})
 }
 
 // isInterrupted reports whether an agent outside any run ended before its part
