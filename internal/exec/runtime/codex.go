@@ -75,7 +75,7 @@ func (c codex) keepModelFlags(spec Spec) []string {
 	// Without the list it starts all the same, and may ask.
 	cmd, _ := c.command(spec.Root, spec.Env, "debug", "models")
 	out, _ := cmd.Output(ctx)
-	_ = json.Unmarshal([]byte(out), &catalog)
+	_ = json.Unmarshal(out, &catalog)
 	var offers []string
 	for _, m := range catalog.Models {
 		if m.Upgrade != nil {
