@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
@@ -70,6 +72,24 @@ func TestInABareChecklistAnAgentIsToldOfTheTaskBeforeIts(t *testing.T) {
 	lacks(t, told(r.Rig), "Beside you")
 	closeWith(r.Rig, r.Holder("t-2"), "store", "Keys are UUIDs.")
 	contains(t, told(r.Rig), "Title: Serve", "Keys are UUIDs.")
+}
+
+func TestPromptsAndDenialsHaveTheRealValues(t *testing.T) {
+	t.Parallel()
+	r, sup := newTeam(t)
+	placeholder := regexp.MustCompile(`PARENT|TARGET|close ID|\{\{|\{task|\{parent`)
+	for _, role := range []string{agents.Builder, "scout", "reviewer", "merger"} {
+		task := r.Task("Work of a " + role)
+		a := sup.Sling(sling.Request{Name: role, Role: role, Task: task})
+		said := told(r)
+		contains(t, said, "task close "+task, "--to sup ")
+		for command, want := range map[string]string{"git push": "task close " + task, "sudo true": "--to sup "} {
+			denial := a.Hook(runtime.Event{Kind: runtime.PreToolUse, Dir: a.Record().Worktree, Tool: runtime.Tool{Name: "Bash", Command: command}}).Reason
+			contains(t, denial, want)
+			said += denial
+		}
+		equal(t, placeholder.FindString(said), "")
+	}
 }
 
 func TestEachAgentIsToldOneWayToFinish(t *testing.T) {

@@ -11,6 +11,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,6 +43,8 @@ type Policy struct {
 	Home     string // the user's home folder
 	Branch   string // the agent's own
 	Target   string // where its work lands
+	Task     string // its own, if it has one
+	Parent   string // whom it asks; "" is the owner
 
 	Files  scope.Scope            // its own; none means whatever nobody owns
 	Shared scope.Scope            // what any writer may change
@@ -99,6 +102,7 @@ type verdict struct {
 func (v *verdict) deny(instead, reason string, args ...any) {
 	if v.denial == nil {
 		text := strings.NewReplacer(unknown, "…", foundByName, "…").Replace(fmt.Sprintf(reason, args...))
+		instead = strings.NewReplacer(ownTask, cmp.Or(v.Task, "ID"), ownParent, cmp.Or(v.Parent, "orchestrator")).Replace(instead)
 		v.denial = fault.New(fault.Forbidden, "%s", text).Hint("%s", instead)
 	}
 }
@@ -115,11 +119,14 @@ func (v *verdict) step() bool {
 	return v.denial == nil
 }
 
+// In what to do instead, these stand for the agent's task and its parent.
+const ownTask, ownParent = "{task}", "{parent}"
+
 // What to do instead, where several denials share it.
 const (
-	askInstead   = `ask with: overstory mail send --to PARENT --type question --subject SUBJECT --body BODY (PARENT is in your assignment, or else orchestrator), and end your turn`
+	askInstead   = "ask with: overstory mail send --to " + ownParent + " --type question --subject SUBJECT --body BODY, and end your turn"
 	slingInstead = "do the work yourself or, if your role has workers, start one with: overstory sling ID --name NAME"
-	closeInstead = "commit to your own branch and finish with: overstory task close ID --reason TEXT; the merge queue lands it"
+	closeInstead = "commit to your own branch and finish with: overstory task close " + ownTask + " --reason TEXT; the merge queue lands it"
 )
 
 func (s *shell) tool(tool runtime.Tool) {

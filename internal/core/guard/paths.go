@@ -111,7 +111,7 @@ func (s *shell) whereToWrite() string {
 	case WritesSpecs:
 		return "write a spec with: overstory spec write ID --body TEXT, and give the change to a builder with: overstory sling ID --name NAME; " + scratch
 	}
-	return "report what should change with: overstory mail send --to PARENT --type result --subject SUBJECT --body BODY; " + scratch
+	return "report what should change with: overstory mail send --to " + ownParent + " --type result --subject SUBJECT --body BODY; " + scratch
 }
 
 // hookSettings are where the agent CLIs look, in a worktree, for what could

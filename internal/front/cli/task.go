@@ -41,7 +41,7 @@ func (a *program) taskCommand() *cli.Command {
 			number("rank", "its place among its siblings, from `N` = 0"),
 			toggle("assign", "move it from the unassigned list into the project"),
 		)},
-		{Name: "close", Usage: "finish a task: its branch is verified and queued", ArgsUsage: "ID", Action: a.inProject(a.taskClose), Flags: []cli.Flag{
+		{Name: "close", Usage: "finish a task: its branch is queued to land", ArgsUsage: "ID", Action: a.inProject(a.taskClose), Flags: []cli.Flag{
 			text("reason", "what was done, as `TEXT`"),
 			toggle("no-change", "it is done, and there is nothing to land"),
 			text("fail", "give it up for now, for this `REASON`"),
