@@ -124,7 +124,7 @@ func TestSomeFilesAreNobodysToAskFor(t *testing.T) {
 
 func TestWhatJudgesTheCodeIsTheOwnersToGive(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t)
+	r := rig.New(t, "agents.timeLimit", "1m") // which their wait does not count against
 	commitFile(r, "old_test.go")
 	boss := r.Sling(sling.Request{Name: "boss", Role: agents.Coordinator})
 	boss.EndTurn()

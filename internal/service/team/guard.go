@@ -43,12 +43,9 @@ func (g *Guard) Policy(ctx context.Context, a agents.Agent, role agents.Role) (g
 	return policy, err
 }
 
-// IgnoreFiles are any task's to change, since each may make something that git should ignore.
-const IgnoreFiles = "**/.gitignore"
-
 // Shared returns the files that an agent may change whatever it owns.
 func (g *Guard) Shared() scope.Scope {
-	return append(slices.Clip(g.Config.Merge.SharedFiles), IgnoreFiles)
+	return append(slices.Clip(g.Config.Merge.SharedFiles), scope.IgnoreFiles)
 }
 
 func (g *Guard) rules() (rules []guard.Rule) {
