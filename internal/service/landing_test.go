@@ -58,9 +58,9 @@ func TestWhatAnotherProgramLandsIsRecorded(t *testing.T) {
 	equal(t, r.OnMain("a"), true)
 	contains(t, fmt.Sprint(r.Needs()), "landing t-1", "landing t-2")
 
-	before := rig.Must(app.Examine(r.Ctx, r.Options(""), "merge", false))
+	before := rig.Must(app.Examine(r.Ctx, r.Options(""), "merge", false, quiet))
 	equal(t, before.Summary[doctor.Fail], 2)
-	equal(t, rig.Must(app.Examine(r.Ctx, r.Options(""), "merge", true)).Summary[doctor.Fail], 0)
+	equal(t, rig.Must(app.Examine(r.Ctx, r.Options(""), "merge", true, quiet)).Summary[doctor.Fail], 0)
 	equal(t, r.Card("t-1").Lane.LandedSHA, r.Git("rev-parse", "main"))
 	equal(t, r.Card("t-1").Status, board.StatusDone)
 	equal(t, len(r.Messages(mail.Filter{Type: mail.Merged})), 1)

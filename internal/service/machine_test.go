@@ -47,7 +47,7 @@ func TestABranchNamedOverstoryIsRefusedWithTheWayOut(t *testing.T) {
 	r.Git("branch", "overstory")
 	says(t, failure(app.Inspect(r.Ctx, r.Options(""))), wayOut)
 	says(t, failure(r.TrySling(r.Caller, sling.Request{Name: "ann"})), wayOut)
-	checkup := rig.Must(app.Examine(r.Ctx, r.Options(""), "structure", false))
+	checkup := rig.Must(app.Examine(r.Ctx, r.Options(""), "structure", false, quiet))
 	equal(t, checkup.Summary[doctor.Fail], 1)
 
 	r.Wait(3 * time.Minute) // the run had begun before there was such a branch

@@ -87,7 +87,7 @@ func TestACopyOfAProjectKeepsOutOfTheOriginalsBaseFolder(t *testing.T) {
 	copied := r.Options("")
 	copied.Dir = r.Dir + "-copy"
 	testkit.Must(t, os.CopyFS(copied.Dir, os.DirFS(r.Dir)))
-	rig.Must(app.Examine(r.Ctx, copied, "structure", true))
+	rig.Must(app.Examine(r.Ctx, copied, "structure", true, quiet))
 	other := rig.Must(app.Open(r.Ctx, copied))
 	defer func() { testkit.Must(t, other.Close()) }()
 
