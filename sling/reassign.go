@@ -6,6 +6,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
+	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
@@ -32,6 +33,9 @@ func (s *Slinger) Reassign(ctx context.Context, name, task, spec string) (a agen
 		return s.takeTask(ctx, &spawn{Agent: a, from: from})
 	})
 	if err != nil {
+		return a, err
+	}
+	if err := pane.SetTask(s.layout, a.Name, a.Task); err != nil {
 		return a, err
 	}
 	return a, s.Rebrief(ctx, a)

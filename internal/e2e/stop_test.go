@@ -91,3 +91,15 @@ func TestAttachShowsThePaneAndComesBack(t *testing.T) {
 	shows("back again")
 	equal(t, w.Agent("asker").State, "working")
 }
+
+// macOS hides the environment of Apple's own programs. One without the mark stands in.
+func TestStoppingEndsProcessesThatShowNoMark(t *testing.T) {
+	t.Parallel()
+	w, stuck := newWorld(t), newLatch(t)
+	w.Run("init", "--gate", "true")
+	hidden := `(trap '' HUP; set -m; sleep 600 &); trap '' HUP; ` + stuck.Wait()
+	w.Run("sling", w.Task("Hide"), "--name", "b1", "--run", "exec env -u OVERSTORY_MARK bash -c "+proc.Quote(hidden))
+	stuck.AwaitReached()
+	w.Run("stop", "b1")
+	w.awaitNoProcess()
+}

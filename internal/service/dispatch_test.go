@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/internal/service/tasks"
@@ -35,6 +36,16 @@ func TestNoDispatchIsSentWithoutItsOverlay(t *testing.T) {
 	testkit.Must(t, os.Remove(overlay))
 	testkit.Must(t, dispatch())
 	contains(t, string(rig.Must(os.ReadFile(overlay))), next)
+}
+
+func TestClosingTheFormerTaskIsNotTakenForClosingTheNext(t *testing.T) {
+	t.Parallel()
+	r, sup := newTeam(t)
+	testkit.Must(t, sup.Close(tasks.Closing{}))
+	closeFirst := func(p *app.App) error { return failure(p.Work.Close(r.Ctx, p.Caller, "t-1", tasks.Closing{})) }
+	testkit.Must(t, r.As("sup", closeFirst))
+	testkit.Must(t, send(r, draft("sup", mail.Dispatch, "Do "+r.Task("Next"))))
+	says(t, r.As("sup", closeFirst), "overstory task close t-2")
 }
 
 func TestALeadIsNotToldOfWhatItHasCancelled(t *testing.T) {

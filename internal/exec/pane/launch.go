@@ -40,7 +40,7 @@ func Mark(project layout.Layout, agent string) string {
 
 // Anonymous returns env without what belongs to one agent or one terminal.
 func Anonymous(env proc.Env) proc.Env {
-	return env.Without(EnvAgent, EnvRole, EnvTask, EnvWorktree, EnvRoot, EnvSession, EnvMark, "OVERSTORY_MERGE", "OVERSTORY_REDIRECT_*", "TMUX", "TMUX_PANE")
+	return withoutTaskScript(env).Without(EnvAgent, EnvRole, EnvTask, EnvWorktree, EnvRoot, EnvSession, EnvMark, "OVERSTORY_MERGE", "OVERSTORY_REDIRECT_*", "TMUX", "TMUX_PANE")
 }
 
 // OutputFile is the file in an agent's folder that keeps what it printed.

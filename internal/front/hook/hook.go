@@ -81,6 +81,9 @@ func (c Call) Answer(ctx context.Context) (err error) {
 		defer w.Close()
 		return w.Hook(ctx, ev, reply, respond)
 	}
+	if c.Kind == runtime.SessionStart {
+		_ = pane.FollowTaskInClaude(c.Project.Env) // the session matters more, and task close refuses a stale id
+	}
 	c.Project.Lenient = true
 	p, err := app.Open(ctx, c.Project)
 	if err != nil {

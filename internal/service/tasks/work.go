@@ -134,7 +134,7 @@ func (w *Work) close(ctx context.Context, who access.Caller, card board.Card, c 
 	case isAgents:
 		return w.Landing.Finish(ctx, a, landing.Claim{Reason: c.Reason, NoChange: c.NoChange})
 	case card.Status == board.StatusDone:
-		return nil
+		return w.checkNotMovedOn(ctx, who, card)
 	case !c.Fail && !who.Has(access.Manage) && card.HeldBy == who.Name():
 		return w.finishInPlace(ctx, who, ref, c.Reason)
 	}
@@ -187,4 +187,18 @@ func (w *Work) fail(ctx context.Context, a agents.Agent, ref, why string) error 
 	}
 	_, err = w.State.Record(ctx, a.Name, agentstate.Finished{})
 	return err
+}
+
+// checkNotMovedOn refuses an agent that closes its former task while it holds the next,
+// and would take that one for closed.
+func (w *Work) checkNotMovedOn(ctx context.Context, who access.Caller, done board.Card) error {
+	if who.Name() == "" || done.WorkedBy != who.Name() {
+		return nil
+	}
+	held, err := w.Board.HeldBy(ctx, who.Name())
+	if len(held) == 0 {
+		return err
+	}
+	return fault.New(fault.Invalid, "%s was closed before, and your task is now %s", done.TaskID(), held[0].TaskID()).
+		Hint("when that is finished, run: overstory task close %s --reason TEXT", held[0].TaskID())
 }

@@ -108,6 +108,11 @@ func (s Site) environment(a agents.Agent) (env proc.Env, model string, err error
 		pane.EnvWorktree+"="+a.Worktree, pane.EnvRoot+"="+s.Layout.Root, pane.Mark(s.Layout, a.Name),
 		"PATH="+bin+string(os.PathListSeparator)+env.Get("PATH"), "PWD="+a.Worktree,
 	)
+	if a.Persistent {
+		if env, err = pane.FollowTask(s.Layout, a.Name, a.Task, env); err != nil {
+			return nil, "", err
+		}
+	}
 	if a.Resolves() {
 		env = env.With(a.MergeMark)
 	}
@@ -161,12 +166,15 @@ func (s Site) End(ctx context.Context, a agents.Agent) error {
 	// Its pane exits by itself, once it has kept the output. A pane that was only
 	// just starting has its program ended in a later round.
 	ended := proc.Until(ctx, 10*time.Second, func() bool {
-		err = errors.Join(err, proc.EndMarked(ctx, pane.Mark(s.Layout, a.Name)))
+		err = errors.Join(err, proc.EndMarked(ctx, pane.Mark(s.Layout, a.Name), safefile.Holder(s.aliveLock(a.Name))))
 		return err != nil || proc.Until(ctx, time.Second, gone)
 	})
-	if !ended {
-		s.Tmux.Pane(a.Tmux).Close(ctx)
-		proc.Until(ctx, 10*time.Second, gone)
+	if ended {
+		return err
+	}
+	s.Tmux.Pane(a.Tmux).Close(ctx)
+	if !proc.Until(ctx, 10*time.Second, gone) && ctx.Err() == nil {
+		return fault.New(fault.Failed, "%s still runs: its pane, process %d, did not end", a.Name, a.PID).Hint("end it with: kill %d", a.PID)
 	}
 	return err
 }
