@@ -122,7 +122,7 @@ func (a *attempt) call(ctx context.Context, t tier) error {
 		return err
 	}
 	a.progress(t.stage, a.entry.Target, a.entry.Entry)
-	limited, cancel := proc.WithAwakeTimeout(ctx, t.limit)
+	limited, cancel := context.WithTimeout(ctx, t.limit)
 	defer cancel()
 	err = t.call(limited, conflict)
 	switch endErr := proc.EndMarked(context.WithoutCancel(ctx), a.scratch.Mark); {
