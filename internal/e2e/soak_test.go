@@ -198,7 +198,7 @@ func (n *night) attend(w *world, over <-chan struct{}) (waits string, needs map[
 				contains(w.T, need.Text, "red or blue?")
 				w.Run("mail", "reply", need.MessageID, "--body", "Take blue")
 			case need.Kind != "login":
-				w.T.Fatalf("the person is asked for %+v", need)
+				w.T.Fatalf("the person is asked for %+v\n%s", need, w.Try("inspect", need.Subject))
 			case needs["login"] == len(nightCLIs):
 				n.logIn(w)
 			}

@@ -45,7 +45,7 @@ func (e HookSeen) apply(a *agents.Agent, now time.Time) {
 	case runtime.PreToolUse, runtime.PostToolUse, runtime.PostToolUseFailure:
 		a.ActiveAt = now
 	case runtime.Stop:
-		a.LastWords = text.Clip(call.LastMessage)
+		a.LastWords = text.ClipTo(call.LastMessage, text.ClipLimit, "Read them with: overstory checkpoint show --json --agent "+a.Name)
 	case runtime.UserPromptSubmit:
 		if !call.Injected { // a person is steering it
 			a.Reminders = 0

@@ -30,7 +30,13 @@ func (c codex) Launch(spec Spec) (proc.Cmd, error) {
 		return proc.Cmd{}, err
 	}
 	if spec.Resume != "" {
-		spec.Prompt += "\n\n" + instructions // a resumed conversation keeps its old ones
+		// The conversation keeps its old instructions. And if it ended at a limit, Codex may
+		// drop a prompt that is on its command line, but not one in the queue.
+		session := Session{Conversation: spec.Resume, StateDir: spec.StateDir, Env: spec.Env}
+		if err := c.Wake(context.Background(), session, spec.Prompt+"\n\n"+instructions); err != nil {
+			return proc.Cmd{}, err
+		}
+		spec.Prompt = ""
 	}
 	flags := slices.Concat(
 		flag("resume", spec.Resume),
