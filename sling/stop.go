@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
+	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/sys/stray"
 	"github.com/overstory-go/overstory/worktree"
@@ -52,11 +53,12 @@ func (s *Slinger) Stop(ctx context.Context, name string, phase agents.Phase, rea
 
 // Reap finds the agents that are recorded as running and whose pane has gone.
 // It marks them dead, ends what they left running, and returns them. A spawn
-// that was killed before its agent started is undone.
+// that was killed before its agent started is undone, and a start that nobody
+// waits for any more is settled.
 func (s *Slinger) Reap(ctx context.Context) (dead []agents.Agent, err error) {
 	running, err := s.agents.List(ctx, agents.Filter{Running: true})
 	for _, a := range running {
-		if s.Alive(a.Name) {
+		if s.Alive(a.Name) && !s.isLateToStart(a) {
 			continue
 		}
 		a, died, failure := s.reap(ctx, a.Name)
@@ -66,6 +68,10 @@ func (s *Slinger) Reap(ctx context.Context) (dead []agents.Agent, err error) {
 		}
 	}
 	return dead, err
+}
+
+func (s *Slinger) isLateToStart(a agents.Agent) bool {
+	return a.Phase == agents.Starting && !a.Remote() && s.now().Sub(a.ActiveAt) > site.BootLimit
 }
 
 func (s *Slinger) reap(ctx context.Context, name string) (a agents.Agent, died bool, err error) {
@@ -78,9 +84,12 @@ func (s *Slinger) reap(ctx context.Context, name string) (a agents.Agent, died b
 		if a, err = s.agents.Get(ctx, name); err != nil {
 			return err
 		}
-		died = a.Running() && !s.Alive(name)
+		// With no PID, what lives is the program that a killed restart was to replace.
+		died = a.Running() && !s.Alive(name) || s.isLateToStart(a) && a.PID == 0
 		if died {
 			a, err = s.markVanished(ctx, a)
+		} else if s.isLateToStart(a) {
+			a, err = s.state.Record(ctx, name, agentstate.Stalled{})
 		}
 		return err
 	})

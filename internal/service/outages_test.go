@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
@@ -163,4 +165,30 @@ func TestAnErrandsTimeStandsStillAtALimit(t *testing.T) {
 	}
 	contains(t, r.Team.RunErrand(r.Ctx, errand).Error(), "did not finish in 10m")
 	equal(t, looks, 3)
+}
+
+func TestARestartThatIsKilledIsTakenUpAgain(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	writer, epic := startOne(r)
+	conversation := writer.Record().Conversation
+	writer.HitLimit(time.Minute)
+	r.AtEachCommit(func() { testkit.Must(t, r.Sessions.Outages.CarryOn(r.Ctx, writer.Record())) }, func() {
+		r.Wait(2 * time.Minute)
+		a := writer.Record()
+		equal(t, fmt.Sprint(r.Stages(epic), " ", a.Phase, " ", a.Conversation), "working busy "+conversation)
+	})
+}
+
+func TestAStartThatNobodyWaitsForNeedsThePersonAtADialog(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	writer, _ := startOne(r)
+	writer.HitLimit(time.Minute)
+	restarted := rig.Must(r.Sessions.State.Record(r.Ctx, writer.Name, agentstate.Restarted{Runtime: "codex"}))
+	writer.Hook(runtime.Event{Kind: runtime.SessionEnd, Conversation: "of the former program"})
+	equal(t, writer.Record().Conversation, "")
+	testkit.Must(t, r.Sessions.Started(r.Ctx, writer.Name, restarted.Session, os.Getpid()))
+	r.Wait(time.Minute)
+	contains(t, needs(r), "permission "+writer.Name)
 }

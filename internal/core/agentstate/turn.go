@@ -22,6 +22,9 @@ type HookSeen struct {
 
 func (e HookSeen) apply(a *agents.Agent, now time.Time) {
 	call := e.Call
+	if call.Kind == runtime.SessionEnd { // it may be that of the program which a restart replaces
+		return
+	}
 	a.Conversation = cmp.Or(call.Conversation, a.Conversation)
 	a.Transcript = cmp.Or(call.Transcript, a.Transcript)
 	a.Endpoint = cmp.Or(call.Endpoint, a.Endpoint)
