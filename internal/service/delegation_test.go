@@ -137,3 +137,17 @@ func TestACrewStartsWholeOrNotAtAll(t *testing.T) {
 		equal(t, r.Card(card).Status, board.StatusCancelled)
 	}
 }
+
+func TestADelegateThatWaitsForItsCommandHasNotAnswered(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	ada := delegate(r, inquiry("ada"))
+	ada.Hook(runtime.Event{Kind: runtime.Stop, LastMessage: "The tests are running", Background: []string{"make test"}})
+	r.Settle()
+	equal(t, outcomeOf(r, "ada"), "running: ")
+	r.Clock.Advance(r.Config.CommandWait())
+	r.Settle()
+	contains(t, ada.BeginTurn(), "If it is a server")
+	ada.Hook(runtime.Event{Kind: runtime.Stop, LastMessage: "Two fail", Background: []string{"make test"}})
+	equal(t, outcomeOf(r, "ada"), "completed: Two fail")
+}

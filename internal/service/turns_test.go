@@ -8,6 +8,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
 	"github.com/overstory-go/overstory/mail"
@@ -109,4 +110,31 @@ func TestAWorkersQuestionGoesToItsParentAndThenToThePerson(t *testing.T) {
 	testkit.Must(t, r.Mail.MarkAnswered(r.Ctx, rig.Must(r.Mail.Unanswered(r.Ctx))[0].ID))
 	r.Step()
 	contains(t, r.Agent("ann").BeginTurn(), "Your task is not finished")
+}
+
+func TestAQuestionFromAnAgentsPlanGoesToThatAgent(t *testing.T) {
+	t.Parallel()
+	r, sup := newTeam(t)
+	rig.Must(hand(r, sup, planOfAAndB))
+	r.Settle()
+	r.Holder("t-3").Say("Upper or lower case?")
+	equal(t, needs(r), "")
+	contains(t, sup.BeginTurn(), "Upper or lower case?")
+}
+
+func TestAnAgentThatEndsWithItsTurnIsNotPromisedAnAnswer(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	dialog := runtime.Event{Kind: runtime.PreToolUse, Tool: runtime.Tool{Name: "AskUserQuestion", Question: "Red or blue?"}}
+	equal(t, r.Sling(sling.Request{Name: "pat", Role: agents.Planner}).Hook(dialog).Decision, runtime.Deny)
+	equal(t, needs(r), "")
+}
+
+func TestAServerThatIsLeftRunningDoesNotFailAnErrand(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	scout := r.Sling(sling.Request{Name: "scout", Role: "scout"})
+	scout.Hook(runtime.Event{Kind: runtime.Stop, Background: []string{"serve"}})
+	r.Clock.Advance(11 * time.Minute)
+	testkit.Must(t, r.Team.RunErrand(r.Ctx, team.Errand{Limit: 10 * time.Minute, Start: func() (agents.Agent, error) { return scout.Record(), nil }}))
 }

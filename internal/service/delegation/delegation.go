@@ -187,14 +187,17 @@ func (s *Service) CheckTool(ctx context.Context, a agents.Agent, tool runtime.To
 }
 
 // PassOnAnswer passes on what a delegate said at the end of a turn. Unless it is in
-// a team, has work to hand in or waits for someone, that finishes its task.
-func (s *Service) PassOnAnswer(ctx context.Context, a agents.Agent, answer string) error {
+// a team, has work to hand in or waits for someone or a command, that finishes its task.
+func (s *Service) PassOnAnswer(ctx context.Context, a agents.Agent, stop runtime.Event) error {
+	answer := stop.LastMessage
 	d, ok, err := s.delegateOf(ctx, a)
 	switch {
 	case !ok || a.Done:
 		return err
 	case d.team != "":
 		return s.Lifecycle.TellSuperior(ctx, a, mail.Draft{From: a.Name, Subject: d.name + " is idle", Body: answer})
+	case len(stop.Background) > 0 && a.Reminders == 0: // after a reminder, that is a server
+		return nil
 	case !a.ReadOnly && team.HasWorked(ctx, a):
 		return nil
 	}

@@ -19,14 +19,20 @@ import (
 // inLastWords is the Reason in the payload of a question that was an agent's last words.
 const inLastWords = "last words"
 
+// canBeAnswered reports whether an agent will be there for an answer. One with an errand
+// ends with its turn.
+func canBeAnswered(a agents.Agent) bool {
+	return (!a.Done || a.Persistent) && !a.Resolves() && a.Role != agents.Planner
+}
+
 // endsAsking reports whether an agent's last words are a question that only we can pass
-// on. One with an errand has nobody to ask, and one that has mail is about to go on.
+// on. A delegate's are its answer, and one that has mail is about to go on.
 func (s *Service) endsAsking(ctx context.Context, name, words string) (bool, error) {
 	if questionIn(words) == "" {
 		return false, nil
 	}
 	a, err := s.Agents.Get(ctx, name)
-	if err != nil || a.Done && !a.Persistent || a.Resolves() || a.Role == agents.Planner || a.Role == agents.Subagent {
+	if err != nil || !canBeAnswered(a) || a.Role == agents.Subagent {
 		return false, err
 	}
 	if unread, err := s.Messaging.HasUnread(ctx, name); unread || err != nil {
@@ -56,11 +62,11 @@ func questionIn(message string) string {
 	return ""
 }
 
-// ask mails an agent's question to its superior, or for a run's agent to the owner, and
-// returns who that is.
+// ask mails an agent's question to its superior, and returns who that is. In the owner's
+// own run it is the owner.
 func (s *Service) ask(ctx context.Context, a agents.Agent, question, reason string) (to string, err error) {
 	to = mail.Owner
-	if a.Run == "" && a.Role != agents.Coordinator {
+	if a.Parent != "" || a.Run == "" && a.Role != agents.Coordinator {
 		if to, err = s.Lifecycle.Superior(ctx, a); err != nil {
 			return "", err
 		}

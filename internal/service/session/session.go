@@ -74,7 +74,7 @@ func (s *Service) Hook(ctx context.Context, who access.Caller, ev runtime.Event,
 	var answerErr error
 	seen := agentstate.HookSeen{Call: ev, Continued: reply.Continue}
 	switch {
-	case ev.Kind == runtime.PreToolUse && ev.Tool.Question != "":
+	case ev.Kind == runtime.PreToolUse && ev.Tool.Question != "" && canBeAnswered(a):
 		if reply, err = s.passOnQuestionOfTool(ctx, a, ev.Tool); err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (s *Service) Hook(ctx context.Context, who access.Caller, ev runtime.Event,
 		reply.Context = text.Paragraphs(reply.Context, s.Checkpoints.Recap(a.Name))
 	case ev.Kind == runtime.Stop && !reply.Continue:
 		// This comes first, or the loop could see it idle and unfinished in between.
-		if answerErr = s.Delegation.PassOnAnswer(ctx, a, ev.LastMessage); answerErr == nil {
+		if answerErr = s.Delegation.PassOnAnswer(ctx, a, ev); answerErr == nil {
 			seen.Asks, answerErr = s.endsAsking(ctx, a.Name, ev.LastMessage)
 		}
 	}

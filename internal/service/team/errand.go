@@ -44,7 +44,7 @@ func (s *Service) awaitErrand(ctx context.Context, e Errand, name string) error 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if e.Over == nil {
-		e.Over = s.turnIsOver
+		e.Over = func(ctx context.Context, name string) (bool, error) { return s.turnIsOver(ctx, name, e.Limit) }
 	}
 	changes, ticks := s.Changes(ctx), time.Tick(time.Second)
 	for waited := false; ; {
@@ -54,9 +54,6 @@ func (s *Service) awaitErrand(ctx context.Context, e Errand, name string) error 
 		a, err := s.Agents.Get(ctx, name)
 		if err != nil {
 			return err
-		}
-		if a.Ending == agents.EndedForCommand { // nothing else would end its wait for a server
-			a.Phase = agents.Busy
 		}
 		if hasWorkedFor(a, e.Limit, s.State.Now()) {
 			return fmt.Errorf("%s did not finish in %s", name, e.Limit)
@@ -74,10 +71,12 @@ func (s *Service) awaitErrand(ctx context.Context, e Errand, name string) error 
 	}
 }
 
-func (s *Service) turnIsOver(ctx context.Context, name string) (bool, error) {
+func (s *Service) turnIsOver(ctx context.Context, name string, limit time.Duration) (bool, error) {
 	a, err := s.Agents.Get(ctx, name)
-	switch {
-	case err != nil, a.Phase == agents.Idle && a.Ending != agents.EndedForCommand, a.Phase == agents.Finished:
+	switch now := s.State.Now(); {
+	case a.Phase == agents.Idle && a.Ending == agents.EndedForCommand: // which may be a server, so in the end its work is judged as it is
+		return limit > 0 && now.Sub(a.LaunchedAt) > limit || now.Sub(a.PhaseAt) > s.Config.CommandWait(), nil
+	case err != nil, a.Phase == agents.Idle, a.Phase == agents.Finished:
 		return true, err
 	case a.TurnFailed() && !a.AwaitsProvider():
 		return true, fmt.Errorf("the turn of %s failed: %s", name, a.Detail)
