@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/service/tasks"
+	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
@@ -110,4 +111,45 @@ func TestWheneverNothingCanMoveSomethingNeedsThePerson(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The loop looks for notices before it acts, so a need that lasts a moment wakes a person.
+func TestTheEndOfAWaitIsNoStandstill(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	epic := r.Register("- [ ] A\n- [ ] B\n", board.RunSettings{Parallel: 1})
+	r.Step()
+	writer := r.Holder("t-2")
+	writer.Hook(runtime.Event{Kind: runtime.Stop, Background: []string{"serve"}})
+	r.Clock.Advance(r.Config.CommandWait())
+	equal(t, needs(r), "")
+
+	r.Step()
+	writer.BeginTurn()
+	writer.Commit("a", "")
+	testkit.Must(t, writer.Close(tasks.Closing{}))
+	writer.HitLimit(time.Hour)
+	r.Settle()
+	equal(t, r.Stages(epic), "landed ready")
+	r.Clock.Advance(time.Hour + 5*time.Second)
+	equal(t, needs(r), "")
+	r.Settle()
+	equal(t, r.Stages(epic), "landed working")
+}
+
+func TestALimitThatHoldsNobodyUpHidesNoStandstill(t *testing.T) {
+	t.Parallel()
+	r, sup := newTeam(t)
+	ann := sup.Sling(sling.Request{Name: "ann", Files: []string{"a"}})
+	ann.Commit("a", "")
+	testkit.Must(t, ann.Close(tasks.Closing{}))
+	rig.Must(sup.Send(draft("ann", mail.Status, "Thank you")))
+	sup.BeginTurn()
+	sup.EndTurn() // without merging
+	ann.HitLimit(time.Hour)
+	contains(t, waitsOf(r), "resumes at")
+	r.Clock.Advance(time.Hour)
+	r.Wait(time.Minute)
+	equal(t, waitsOf(r), "")
+	contains(t, needs(r), "stalled ann")
 }

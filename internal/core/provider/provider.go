@@ -102,6 +102,10 @@ func (o Outage) After(f Failure, unit time.Duration) Outage {
 		o.Tries++
 		o.Until = f.At.Add(Backoff(o.Tries, unit))
 	}
+	// The hours of a limit or of a refused login say nothing of how long this will last.
+	if !o.ResetAt.IsZero() && f.ResetAt.IsZero() || o.Cause.NeedsPerson() && !f.Cause.NeedsPerson() {
+		o.Since = f.At
+	}
 	o.Failure, o.Since = f, cmp.Or(o.Since, f.At)
 	return o
 }
@@ -149,6 +153,12 @@ type Outages map[ID]Outage
 
 // Down reports whether nothing should be started, woken or reminded on a provider.
 func (o Outages) Down(id ID, now time.Time) bool { return o[id].Until.After(now) }
+
+// resumeGrace is how long the loop is given to take work up again once a wait is over.
+const resumeGrace = 30 * time.Second
+
+// JustDown reports whether a provider is down, or was until a moment ago.
+func (o Outages) JustDown(id ID, now time.Time) bool { return o.Down(id, now.Add(-resumeGrace)) }
 
 // Backoff is the wait after so many failures in a row: none, then 1, 2, 4, 8 and 15 units.
 func Backoff(failures int, unit time.Duration) time.Duration {

@@ -32,8 +32,18 @@ func TestHowLongAProviderIsLeftAlone(t *testing.T) {
 			f.ResetAt = midnight.Add(step.reset)
 		}
 		o = o.After(f, time.Minute)
-		if got := o.Describe(f.At); got != step.want || !o.Since.Equal(midnight) || !o.Until.After(f.At) {
+		if got := o.Describe(f.At); got != step.want || o.Since.Equal(midnight) == (step.cause == Login) || !o.Until.After(f.At) {
 			t.Errorf("after %s: got %q of %+v, want %q", step.at, got, o, step.want)
+		}
+	}
+}
+
+func TestAnErrorAfterALimitOrALoginHasOnlyJustBegun(t *testing.T) {
+	morning := midnight.Add(5 * time.Hour)
+	for _, night := range []Failure{{Cause: Limit, At: midnight, ResetAt: morning.Add(-time.Minute)}, {Cause: Login, At: midnight}} {
+		o := Outage{}.After(night, time.Minute).After(Failure{Cause: Unreachable, At: morning}, time.Minute)
+		if got := o.Length(morning); got != time.Minute {
+			t.Errorf("after a %s, it lasts %s", night.Cause, got)
 		}
 	}
 }

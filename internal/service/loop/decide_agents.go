@@ -76,7 +76,7 @@ func (d *decision) afterTurn(a agents.Agent) {
 	case t == turnOpen, lane.Pending != "": // its work lands, or it waits for a decision
 	case d.isStuck(a):
 		d.add(Retire{a})
-	case !d.Outages.Down(outages.ProviderOf(a), d.now):
+	case !d.isHeldBack(a, d.config.Failover, d.now):
 		d.add(Remind{a, d.Observed[a.Name].Work})
 	}
 }
@@ -151,7 +151,7 @@ func (d *decision) wake(a agents.Agent) {
 	}
 	w := d.memory.Wakes[a.Name].planned(a, inbox.Oldest, d.now)
 	d.memory.Wakes[a.Name] = w
-	if !d.now.Before(w.next) && !d.Outages.Down(outages.ProviderOf(a), d.now) {
+	if !d.now.Before(w.next) && !d.isHeldBack(a, d.config.Failover, d.now) {
 		d.add(Wake{a, w})
 	}
 }

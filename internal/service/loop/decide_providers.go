@@ -3,10 +3,12 @@ package loop
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/outages"
+	"github.com/overstory-go/overstory/internal/sys/config"
 )
 
 // The rules about providers.
@@ -15,15 +17,16 @@ import (
 // is left to find out about is forgotten, when no provider is down any more.
 func (d *decision) endOutages() {
 	ids := slices.Sorted(maps.Keys(d.Outages))
-	anyDown := slices.ContainsFunc(ids, func(id provider.ID) bool { return d.Outages.Down(id, d.now) })
+	anyDown := slices.ContainsFunc(ids, func(id provider.ID) bool { return d.Outages.JustDown(id, d.now) })
 	for _, id := range ids {
-		o, inUse, answered := d.Outages[id], false, false
+		o, tried, answered := d.Outages[id], false, false
 		for _, a := range d.Agents {
 			if outages.ProviderOf(a) == id {
-				inUse, answered = inUse || a.Running(), answered || !a.AnsweredAt.Before(o.At)
+				tried = tried || outages.IsHeldUp(a) || a.Phase == agents.Starting || a.Phase == agents.Busy
+				answered = answered || !a.AnsweredAt.Before(o.At)
 			}
 		}
-		if answered || !inUse && !anyDown {
+		if answered || !tried && !anyDown {
 			d.add(EndOutage{o, answered})
 		}
 	}
@@ -38,7 +41,7 @@ func (d *decision) afterFailure(a agents.Agent) {
 	if known && a.AwaitsProvider() {
 		due = outage.Until
 	}
-	switch standIn := d.standInFor(id); {
+	switch standIn := d.standInFor(id, d.config.Failover, d.now); {
 	case !a.AwaitsProvider() && a.Failures > outages.MaxRejections:
 		if !a.Persistent { // which has no task to park, and is left to its superior
 			d.add(Retire{a})
@@ -51,16 +54,29 @@ func (d *decision) afterFailure(a agents.Agent) {
 	}
 }
 
-// standInFor returns the runtime that takes a provider's work over, or "". That is the
-// first of failover.runtimes with no outage, while the provider is down for too long.
-func (d *decision) standInFor(id provider.ID) string {
-	if !d.Outages.Down(id, d.now) || d.Outages[id].Length(d.now) <= d.config.Failover.After {
+// standInFor returns the runtime that takes over the work of a provider that is down for
+// too long, or "". That is the first of failover.runtimes with no outage, or else one
+// whose limit has been reset, or that could not start and is due for another look.
+func (f Facts) standInFor(id provider.ID, c config.Failover, now time.Time) (standIn string) {
+	if !f.Outages.Down(id, now) || f.Outages[id].Length(now) <= c.After {
 		return ""
 	}
-	for _, runtime := range d.config.Failover.Runtimes {
-		if _, failing := d.Outages[provider.Of(runtime, "")]; !failing && runtime != id.Runtime() {
+	for _, runtime := range c.Runtimes {
+		switch o, failing := f.Outages[provider.Of(runtime, "")]; {
+		case runtime == id.Runtime():
+		case !failing:
 			return runtime
+		case standIn == "" && !o.Until.After(now) && (o.Announced() || o.Cause == provider.Unusable):
+			standIn = runtime
 		}
 	}
-	return ""
+	return standIn
+}
+
+// isHeldBack reports whether an agent is neither woken nor reminded, as its provider is
+// down. One that would be failed over is let try, since only a failed turn leads to that.
+func (f Facts) isHeldBack(a agents.Agent, c config.Failover, now time.Time) bool {
+	id := outages.ProviderOf(a)
+	mayTry := !a.TurnFailed() && !a.Remote() && f.Outages[id].Cause != provider.Unusable && f.standInFor(id, c, now) != ""
+	return f.Outages.Down(id, now) && !mayTry
 }

@@ -50,7 +50,7 @@ func (d *decision) startTasks() {
 				break
 			}
 			id := d.providerOf(epic, card)
-			start := Start{Epic: epic, Card: card, StandIn: d.standInFor(id)}
+			start := Start{Epic: epic, Card: card, StandIn: d.standInFor(id, d.config.Failover, d.now)}
 			if (start.StandIn != "" || !d.Outages.Down(id, d.now)) && d.add(start) {
 				room, free = room-1, free-1
 				taken[run.On]++

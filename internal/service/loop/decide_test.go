@@ -120,6 +120,11 @@ func TestWhatIsDoneAboutAnAgent(t *testing.T) {
 	codexDown := func(s *scene) {
 		s.Outages["codex"] = provider.Outage{Failure: provider.Failure{Provider: "codex", At: s.now}}
 	}
+	codexBack := func(s *scene) {
+		s.config.Failover.Runtimes = []string{"codex"}
+		s.Outages["codex"] = provider.Outage{Failure: provider.Failure{Provider: "codex", At: s.now.Add(-time.Hour), ResetAt: s.now}, Until: s.now}
+	}
+	longDue := func(s *scene) { s.Outages = provider.Outages{"claude": s.outage(-time.Minute)} }
 	hasMail := func(s *scene) {
 		s.Unread, s.Waiting = map[string]mail.Inbox{"b": {Count: 1}}, map[string]bool{"b": true}
 	}
@@ -170,6 +175,12 @@ func TestWhatIsDoneAboutAnAgent(t *testing.T) {
 		"a short wait, with failover": {agents.RateLimited, []change{down, failover}, ""},
 		"a long wait, with failover":  {agents.RateLimited, []change{downForHours, failover}, "FailOver codex"},
 		"and the next is down too":    {agents.RateLimited, []change{downForHours, failover, codexDown}, "FailOver pi"},
+		"the next is back":            {agents.RateLimited, []change{downForHours, codexBack}, "FailOver codex"},
+		"mail, with failover":         {agents.Idle, []change{downForHours, failover, hasMail}, "Wake"},
+		"dead, with failover":         {agents.Dead, []change{downForHours, failover}, "Remind"},
+		"nobody will try":             {agents.Idle, []change{longDue, persistent}, "EndOutage"},
+		"somebody may yet":            {agents.Idle, []change{due, persistent}, ""},
+		"somebody tries":              {agents.Busy, []change{longDue}, ""},
 		"finished":                    {agents.Busy, []change{finished(true)}, "Land"},
 		"finished, and gone":          {agents.Dead, []change{finished(true)}, "Land"},
 		"finished, under review":      {agents.Idle, []change{finished(false)}, "Try"},

@@ -10,7 +10,6 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/messaging"
-	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
@@ -171,11 +170,11 @@ func (f Facts) inPausedRun(a agents.Agent) bool {
 // works nor has a reason to wait.
 func (f Facts) mayHaveStoppedShort(a agents.Agent, c config.Config, now time.Time) bool {
 	lane, holds := f.laneOf(a)
-	if !holds || lane.Pending != "" || a.Persistent || f.inPausedRun(a) {
+	if !holds || lane.Pending != "" || a.Persistent || f.inPausedRun(a) || f.isHeldBack(a, c.Failover, now) {
 		return false
 	}
 	if !a.Running() {
-		return a.Run != "" && a.Phase != agents.Stopped && a.Phase != agents.Suspended && !f.Outages.Down(outages.ProviderOf(a), now)
+		return a.Run != "" && a.Phase != agents.Stopped && a.Phase != agents.Suspended
 	}
 	return a.Phase == agents.Idle && !f.Waiting[a.Name] && !awaitsCommand(a, c, now)
 }

@@ -48,6 +48,13 @@ const MaxRejections = 3
 // ProviderOf returns the provider of an agent's model.
 func ProviderOf(a agents.Agent) provider.ID { return provider.Of(a.Runtime, a.Model) }
 
+// IsHeldUp reports whether an agent has work to go on with, and has had no answer since
+// its provider failed it.
+func IsHeldUp(a agents.Agent) bool {
+	tries := a.Failures > 0 && (a.Phase == agents.Starting || a.Phase == agents.Busy)
+	return (a.AwaitsProvider() || tries) && (!a.Done || a.Persistent)
+}
+
 // Current returns the outages that last. A login that was refused is due for another
 // try as soon as the person has logged in again.
 func (s *Service) Current(ctx context.Context) (provider.Outages, error) {

@@ -20,7 +20,7 @@ func TestWhatNeedsThePerson(t *testing.T) {
 	unread := func(a agents.Agent, age time.Duration) Snapshot {
 		return Snapshot{Agents: one(a), inboxes: map[string]mail.Inbox{"b1": {Count: 1, Oldest: now.Add(-age)}}}
 	}
-	boss := agents.Agent{Name: "boss", Phase: agents.Idle}
+	boss, idleBoss := agents.Agent{Name: "boss", Phase: agents.Busy}, agents.Agent{Name: "boss", Phase: agents.Idle}
 	held := []board.Card{{ID: 2, HeldBy: "b1"}}
 	finished := []board.Card{{ID: 2, HeldBy: "b1", Pending: board.RequestDone, Request: "r-1", Lane: &board.Lane{}}}
 	question := []mail.Message{{From: "b1", To: "boss", Type: mail.Question}}
@@ -46,6 +46,7 @@ func TestWhatNeedsThePerson(t *testing.T) {
 		"a question to nobody":       {Snapshot{unanswered: question}, NeedQuestion},
 		"a death":                    {Snapshot{Agents: one(agents.Agent{Phase: agents.Dead}), held: held}, NeedDead},
 		"a death under a parent":     {Snapshot{Agents: append(one(agents.Agent{Phase: agents.Dead, Parent: "boss"}), boss), held: held}, ""},
+		"who has let it be":          {Snapshot{Agents: append(one(agents.Agent{Phase: agents.Dead, Parent: "boss"}), idleBoss), held: held}, NeedStalled},
 		"a parked task":              {Snapshot{Agents: one(agents.Agent{Phase: agents.Stopped}), parked: parked}, NeedParked},
 		"one under a parent":         {Snapshot{Agents: append(one(agents.Agent{Phase: agents.Stopped, Parent: "boss"}), boss), parked: parked}, ""},
 

@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
@@ -65,8 +66,9 @@ func isLeft(task runs.TaskReport) bool {
 func (s Snapshot) isMoving() bool {
 	recent := func(t time.Time) bool { return s.At.Sub(t) < StandstillAfter }
 	return slices.ContainsFunc(s.Agents, func(a agents.Agent) bool {
-		hasMail := s.inboxes[a.Name].Count > 0 && (a.Wakeable() || a.Phase == agents.AwaitsMail)
-		return a.Phase == agents.Starting || a.Phase == agents.Busy || hasMail || recent(a.PhaseAt)
+		hasMail := s.inboxes[a.Name].Count > 0 && (a.Wakeable() && !outages.NeedsRestart(a) || a.Phase == agents.AwaitsMail)
+		waitEnds, _ := s.ownWait(a)
+		return a.Phase == agents.Starting || a.Phase == agents.Busy || hasMail || recent(a.PhaseAt) || recent(waitEnds)
 	}) || slices.ContainsFunc(s.Queue, func(e merge.Entry) bool {
 		return e.Auto && e.Problem == "" || e.Status == merge.StatusMerging
 	}) || slices.ContainsFunc(s.Runs, func(r runs.Report) bool {

@@ -35,15 +35,15 @@ func (s Snapshot) waits() []Wait {
 		}
 	}
 	for _, a := range s.Agents {
-		if until, what := s.ownWait(a); !until.IsZero() {
+		if until, what := s.ownWait(a); until.After(s.At) {
 			waits = append(waits, Wait{a.Name, fmt.Sprintf("%s %s %s", a.Name, what, provider.Clock(until, s.At)), a.Detail, until})
 		}
 	}
 	return waits
 }
 
-// ownWait returns when an agent's wait ends, and the words before that time, unless the
-// wait is an outage's.
+// ownWait returns when an agent's wait ends or has ended, and the words before that time,
+// unless the wait is an outage's.
 func (s Snapshot) ownWait(a agents.Agent) (until time.Time, what string) {
 	_, inOutage := s.outages[outages.ProviderOf(a)]
 	switch {
@@ -53,9 +53,6 @@ func (s Snapshot) ownWait(a agents.Agent) (until time.Time, what string) {
 	case a.AwaitsProvider() && !inOutage, a.TurnFailed() && !a.AwaitsProvider() && a.Failures <= outages.MaxRejections:
 		until, what = a.PhaseAt.Add(provider.Backoff(a.Failures-1, s.config.Watchdog.Backoff)), "has had a turn fail; tries again at"
 	}
-	if !until.After(s.At) {
-		return time.Time{}, ""
-	}
 	return until, what
 }
 
@@ -63,7 +60,8 @@ func (s Snapshot) ownWait(a agents.Agent) (until time.Time, what string) {
 func (s Snapshot) feltOutages() (felt []provider.Outage) {
 	hasRun := slices.ContainsFunc(s.Runs, func(r runs.Report) bool { return !r.Over() })
 	for _, id := range slices.Sorted(maps.Keys(s.outages)) {
-		if s.agentOn(id).Name != "" || hasRun && s.outages.Down(id, s.At) {
+		inUse := slices.ContainsFunc(s.Agents, func(a agents.Agent) bool { return a.Running() && outages.ProviderOf(a) == id })
+		if s.heldUpBy(id).Name != "" || (hasRun || inUse) && s.outages.JustDown(id, s.At) {
 			felt = append(felt, s.outages[id])
 		}
 	}
@@ -73,14 +71,14 @@ func (s Snapshot) feltOutages() (felt []provider.Outage) {
 // isHeldByProvider reports whether an agent is left alone until its provider is back, or
 // was until a moment ago.
 func (s Snapshot) isHeldByProvider(a agents.Agent) bool {
-	return s.outages.Down(outages.ProviderOf(a), s.At.Add(-overdue)) || outages.NeedsRestart(a)
+	return s.outages.JustDown(outages.ProviderOf(a), s.At) || outages.NeedsRestart(a)
 }
 
-// agentOn returns an agent that runs on a provider, one that waits for it if it can, or
-// the zero Agent.
-func (s Snapshot) agentOn(id provider.ID) (found agents.Agent) {
+// heldUpBy returns an agent that a provider holds up, one that is not trying it now if it
+// can, or the zero Agent.
+func (s Snapshot) heldUpBy(id provider.ID) (found agents.Agent) {
 	for _, a := range s.Agents {
-		if a.Running() && outages.ProviderOf(a) == id && !found.AwaitsProvider() {
+		if outages.IsHeldUp(a) && outages.ProviderOf(a) == id && !found.AwaitsProvider() {
 			found = a
 		}
 	}
@@ -90,7 +88,7 @@ func (s Snapshot) agentOn(id provider.ID) (found agents.Agent) {
 // failingProviders are those that no wait will mend, and those that have failed for long.
 func failingProviders(s Snapshot) (needs []Need) {
 	for _, o := range s.feltOutages() {
-		a := s.agentOn(o.Provider)
+		a := s.heldUpBy(o.Provider)
 		n := Need{
 			Kind: NeedProvider, Subject: string(o.Provider), Text: o.Describe(s.At), Detail: o.Message,
 			Command: CommandLine("doctor"), Agent: a.Name, Since: o.Since,
@@ -106,7 +104,7 @@ func failingProviders(s Snapshot) (needs []Need) {
 			}
 		case o.Cause == provider.Unusable:
 			n.Text = text.Summary(n.Text + ": " + o.Message)
-		case o.ResetAt.IsZero() && s.At.Sub(o.Since) > longOutage:
+		case min(s.At.Sub(o.Since), s.At.Sub(o.ResetAt)) > longOutage:
 			n.Text = text.Summary(fmt.Sprintf("it has failed since %s: %s", provider.Clock(o.Since, s.At), o.Message))
 		default:
 			continue
