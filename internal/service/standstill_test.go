@@ -41,15 +41,27 @@ var mishaps = []func(*rig.Rig, rig.Agent){
 		_ = a.Close(tasks.Closing{Fail: true, Reason: "It cannot be done"}) // it may have no task left
 		a.EndTurn()
 	},
+	func(r *rig.Rig, a rig.Agent) {
+		_, _ = r.Scopes.Request(r.Ctx, a.Caller(), []string{"a", "b"}, "It is needed") // its role may write nothing
+		a.EndTurn()
+	},
+	func(_ *rig.Rig, a rig.Agent) {
+		handIn(a)
+		a.HitLimit(5 * time.Hour)
+	},
 	finishTurn, finishTurn, finishTurn,
 }
 
 func finishTurn(_ *rig.Rig, a rig.Agent) {
+	handIn(a)
+	a.EndTurn()
+}
+
+func handIn(a rig.Agent) {
 	if record := a.Record(); !record.ReadOnly && !record.Done {
 		a.Commit(record.Files[0], "")
 		_ = a.Close(tasks.Closing{}) // it may have lost its task
 	}
-	a.EndTurn()
 }
 
 // busyAgents begins the turn of each agent that the loop has woken since the given wake,
@@ -77,10 +89,17 @@ func TestWheneverNothingCanMoveSomethingNeedsThePerson(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			r, random := rig.New(t), rand.New(rand.NewPCG(seed, 0))
-			if seed%2 == 0 {
-				r.Register("- [ ] A\n  files: a\n- [ ] B\n  files: b\n  after: A\n", board.RunSettings{})
-			} else {
-				r.Sling(sling.Request{Name: "sup", Role: agents.Supervisor}).Sling(sling.Request{Name: "ann", Files: []string{"a"}})
+			if seed%5 > 2 {
+				r.Configure("failover.runtimes", "codex")
+			}
+			const checklist = "- [ ] A\n  files: a\n- [ ] B\n  files: b\n- [ ] C\n  files: c\n  after: A\n"
+			switch supervisor := (sling.Request{Name: "sup", Role: agents.Supervisor}); seed % 3 {
+			case 0:
+				r.Register(checklist, board.RunSettings{})
+			case 1:
+				r.Sling(supervisor).Sling(sling.Request{Name: "ann", Files: []string{"a"}})
+			case 2:
+				rig.Must(hand(r, r.Sling(supervisor), checklist))
 			}
 			for round, wakes := 0, 0; round < 40; round++ {
 				r.Settle()
