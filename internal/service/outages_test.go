@@ -192,3 +192,20 @@ func TestAStartThatNobodyWaitsForNeedsThePersonAtADialog(t *testing.T) {
 	r.Wait(time.Minute)
 	contains(t, needs(r), "permission "+writer.Name)
 }
+
+func TestACLIThatIsLoggedOutNeitherPausesARunNorParksATask(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	epic := r.Register("- [ ] A\n  files: a\n- [ ] B\n  files: b\n  run: touch b\n- [ ] C\n  files: c\n  after: B\n", board.RunSettings{})
+	r.Step()
+	r.Site.Missing = "claude"
+	r.Site.Kill(r.Holder("t-2").Name)
+	for range 4 {
+		r.Settle()
+		equal(t, r.Stages(epic)+", "+needs(r), "working landed ready, provider claude")
+		r.Clock.Advance(15 * time.Minute)
+	}
+	r.Site.Missing = ""
+	r.Settle()
+	equal(t, r.Stages(epic)+needs(r), "working landed working")
+}

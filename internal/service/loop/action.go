@@ -23,6 +23,9 @@ type (
 	Start struct {
 		Epic, Card board.Card
 		StandIn    string // the runtime to use in place of its own
+		// Doubted is the provider, if any, whose CLI may be unable to start through no
+		// fault of the run's.
+		Doubted provider.ID
 	}
 	// CountStart records whether an epic's latest starts have failed.
 	CountStart struct {

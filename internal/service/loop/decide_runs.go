@@ -51,6 +51,9 @@ func (d *decision) startTasks() {
 			}
 			id := d.providerOf(epic, card)
 			start := Start{Epic: epic, Card: card, StandIn: d.standInFor(id, d.config.Failover, d.now)}
+			if _, failed := d.Outages[id]; failed && run.On == "" {
+				start.Doubted = cmp.Or(provider.Of(start.StandIn, ""), id)
+			}
 			if (start.StandIn != "" || !d.Outages.Down(id, d.now)) && d.add(start) {
 				room, free = room-1, free-1
 				taken[run.On]++

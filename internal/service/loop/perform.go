@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/core/provider"
+	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -16,8 +17,8 @@ import (
 func (s *Service) perform(ctx context.Context, action Action, landable func() []int64) (err error) {
 	switch a := action.(type) {
 	case Start:
-		if a.StandIn != "" && a.Epic.Run.On == "" {
-			err = s.Outages.CheckUsable(ctx, provider.Of(a.StandIn, ""))
+		if a.Doubted != "" {
+			err = s.Outages.CheckUsable(ctx, a.Doubted)
 		}
 		if err == nil {
 			err = s.Runs.StartTask(ctx, a.Epic, a.Card, a.StandIn)
@@ -36,9 +37,7 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 		_, err = s.Landing.Try(ctx, a.Entry)
 
 	case Remind:
-		if !s.Issues.ClosedBy(ctx, a.Agent) {
-			err = s.Upkeep.Remind(ctx, a.Agent, a.Work)
-		}
+		err = s.remind(ctx, a.Agent, a.Work)
 	case Retire:
 		if !s.Issues.ClosedBy(ctx, a.Agent) {
 			err = s.Upkeep.Retire(ctx, a.Agent)
@@ -86,6 +85,20 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 		err = fmt.Errorf("there is no way to perform a %T", action)
 	}
 	return err
+}
+
+// remind has an agent go on with its task. One whose CLI could not start again, as when
+// that is logged out, waits for it at no cost.
+func (s *Service) remind(ctx context.Context, a agents.Agent, work string) error {
+	if s.Issues.ClosedBy(ctx, a) {
+		return nil
+	}
+	if !a.Running() && !a.Remote() && a.Command == "" {
+		if err := s.Outages.CheckUsable(ctx, outages.ProviderOf(a)); err != nil {
+			return err
+		}
+	}
+	return s.Upkeep.Remind(ctx, a, work)
 }
 
 // picker returns the choice of a landing that was begun for its own entries. It
