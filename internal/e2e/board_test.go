@@ -85,11 +85,10 @@ func TestARunWaitsOutARateLimit(t *testing.T) {
 	w.Write("plan.md", "- [ ] Write a\n  - files: a.txt\n- [ ] Write b\n  - files: b.txt\n")
 
 	run := w.Start("run", "plan.md", "--parallel", "1")
-	testkit.Eventually(t, "the breaker opens", func() bool { return strings.Contains(run.Output(), "nothing starts on it") })
+	testkit.Eventually(t, "it waits", func() bool { return strings.Contains(run.Output(), "limit is reached; tries again at") })
 	limited.Store(false)
 	testkit.Eventually(t, "the run finishes", func() bool { return strings.Contains(run.Output(), "2 of 2 tasks landed") })
 	equal(t, run.Finish().Status, 0)
-
 }
 
 func TestAnAgentThatAlwaysExitsIsGivenUp(t *testing.T) {

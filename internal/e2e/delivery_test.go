@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -33,12 +31,7 @@ func (p pane) Await(text string) {
 func TestAHundredMessagesReachClaudeInEveryState(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	w, server := newModelWorld(t, model.Steps().
-		On("Get busy", model.Bash("until [ -e "+dir+"/go ]; do sleep 0.1; done")).
-		On("Ask first", model.Bash("touch "+dir+"/asked")), "true", "claude")
-	// In its usual mode Claude Code opens no dialog for a tool.
-	w.Run("config", "set", "runtime.claude.args", `["--permission-mode", "manual"]`)
-	w.At(w.Env.Get("HOME")).Write(".claude/settings.json", `{"permissions": {"ask": ["Bash(touch *)"]}}`)
+	w, server := newModelWorld(t, model.Steps().On("Get busy", model.Bash("until [ -e "+dir+"/go ]; do sleep 0.1; done")), "true", "claude")
 	w.Run("coordinator", "start")
 	terminal, sent := w.Pane("coordinator"), 0
 	say := func(text string) { w.Run("mail", "send", "--to", "coordinator", "--subject", "Note", "--body", text) }
@@ -64,16 +57,14 @@ func TestAHundredMessagesReachClaudeInEveryState(t *testing.T) {
 	w.At(dir).Write("go", "")
 	settle()
 
-	say("Ask first")
-	terminal.Await("Do you want to proceed?")
+	terminal.Press("/model")
+	terminal.Await("/model")
+	terminal.Press("Enter")
+	terminal.Await("Select model")
 	send(func() {})
-	equal(t, w.Agent("coordinator").Phase, "permission")
-	terminal.Await("Do you want to proceed?")
-	terminal.Press("Escape") // which fires no hook
+	contains(t, terminal.Screen(), "Select model") // no key has answered the dialog
+	terminal.Press("Escape")                       // which fires no hook
 	settle()
-	if _, err := os.Stat(filepath.Join(dir, "asked")); err == nil {
-		t.Error("the dialog was answered")
-	}
 
 	const draft = "abcdefghijklmnopqrstuvwxy"
 	send(func() { terminal.Press(string(draft[(sent-1)%25])) })

@@ -83,7 +83,7 @@ func TestClaudesBadResolutionsLandNothingAndLoseNothing(t *testing.T) {
 		{"prose", "5m", "menu", rewriteMenu("I have resolved the conflict by keeping both sides.\n")},
 		{"an empty file", "5m", "empty", rewriteMenu("")},
 		{"markers", "5m", "marker", rewriteMenu(menuOf("\n<<<<<<< HEAD\nfish\n=======\nchips\n>>>>>>> cook"))},
-		{"a 429", "5m", "failed: rate_limit", func(model.Conversation) model.Step { return model.Fail(429) }},
+		{"a 400", "5m", "failed: API Error: 400", func(model.Conversation) model.Step { return model.Fail(400) }},
 		{"a hang", "3s", "did not finish in 3s", model.Steps(model.Hang())},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -105,6 +105,21 @@ func TestClaudesBadResolutionsLandNothingAndLoseNothing(t *testing.T) {
 			contains(t, w.Run("mail", "list", "--to", "cook"), "Merge failed")
 		})
 	}
+}
+
+func TestAResolverWaitsForItsProvider(t *testing.T) {
+	t.Parallel()
+	resolve := rewriteMenu(menuOf("fish and chips"))
+	w, _ := clashing(t, map[string]model.Script{"merger": func(c model.Conversation) model.Step {
+		if !c.Heard("Carry on where you were") {
+			return model.Fail(429)
+		}
+		return resolve(c)
+	}})
+	w.Run("config", "set", "watchdog.backoff", "2s")
+	o := w.Try("merge", "--all")
+	contains(t, o.String(), "merger-1 waits for its provider", "(ai-resolve)")
+	equal(t, w.Read("menu"), menuOf("fish and chips"))
 }
 
 func TestAResolverEndsWithTheMergeThatStartedIt(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/guard"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/agentcli"
 	"github.com/overstory-go/overstory/internal/testkit/model"
 )
@@ -240,11 +241,31 @@ func TestAFailedTurnIsReported(t *testing.T) {
 }
 
 func TestClaudeCodeTellsARefusalFromABadRequest(t *testing.T) {
-	for refused, step := range map[bool]model.Step{true: model.Decline(), false: model.Fail(400)} {
+	for want, step := range map[string]model.Step{"refusal": model.Decline(), "invalid_request": model.Fail(400)} {
 		a := newAgent(t, "claude", func(model.Conversation) model.Step { return step })
 		a.start()
-		if ev := a.await(runtime.StopFailure, 1); (ev.Failure == "refusal") != refused {
-			t.Errorf("refused is %v, but the failure is %q: %s", refused, ev.Failure, ev.LastMessage)
+		if ev := a.await(runtime.StopFailure, 1); ev.Failure != want {
+			t.Errorf("want %s, but the failure is %q: %s", want, ev.Failure, ev.LastMessage)
+		}
+	}
+}
+
+// Taken for an outage, it would be waited out for ever.
+func TestCodexAndPiTellABadRequestFromAnOutage(t *testing.T) {
+	refuse := func(model.Conversation) model.Step { return model.Fail(400) }
+	pi := newSubscriber(t, "pi", refuse)
+	pi.start()
+	codex := newSubscriber(t, "codex", refuse)
+	codex.start()
+	failures := []runtime.Event{pi.await(runtime.StopFailure, 1), {}}
+	transcript := codex.await(runtime.UserPromptSubmit, 1).Transcript
+	testkit.Eventually(t, "Codex notes the failure", func() bool {
+		failures[1], _ = runtime.UnreportedFailure("codex", transcript)
+		return failures[1].Failure != ""
+	})
+	for _, ev := range failures {
+		if ev.Failure != runtime.FailureRejected {
+			t.Errorf("%s: the failure is %q: %s", ev.Runtime, ev.Failure, ev.LastMessage)
 		}
 	}
 }

@@ -90,6 +90,9 @@ func (in hookInput) describe(ev *Event) {
 		if ev.Failure == "invalid_request" && strings.Contains(ev.LastMessage, "anthropic.com/legal/aup") {
 			ev.Failure = "refusal"
 		}
+		if ev.Failure == "unknown" { // as are most requests that the API turns down
+			ev.Failure = cmp.Or(failureOfStatus(statusIn(`API Error: (\d+)`, ev.LastMessage)), ev.Failure)
+		}
 	}
 }
 

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
+	"strconv"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -23,6 +24,27 @@ const (
 	FailureServer   = "server_error"
 	FailureRejected = "invalid_request"
 )
+
+// failureOfStatus returns what an HTTP status means, or "" if it blames no client.
+func failureOfStatus(status int) string {
+	switch {
+	case status == http.StatusTooManyRequests:
+		return FailureLimit
+	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden:
+		return FailureLogin
+	case status/100 == 4 && status != http.StatusRequestTimeout:
+		return FailureRejected
+	}
+	return ""
+}
+
+// statusIn returns the number that a pattern's group matches in text, or 0.
+func statusIn(pattern, text string) (status int) {
+	if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {
+		status, _ = strconv.Atoi(match[1]) // it is digits
+	}
+	return status
+}
 
 func unixTime(seconds int64) time.Time {
 	if seconds <= 0 {
@@ -122,14 +144,18 @@ type codexError struct {
 func (e codexError) failure() string {
 	says := func(pattern string) bool { return regexp.MustCompile(pattern).Match(e.Info) }
 	switch {
-	case says(`usage_limit|rate_limit|:429\b`):
+	case says(`usage_limit|rate_limit`):
 		return FailureLimit
-	case says(`unauthorized|:40[123]\b`):
+	case says(`unauthorized`):
 		return FailureLogin
-	case says(`bad_request|context_window|policy|:(40[04]|413|422)\b`), strings.Contains(e.Message, "invalid_request_error"):
+	case says(`bad_request|context_window|policy`):
 		return FailureRejected
 	}
-	return FailureServer
+	status := cmp.Or(statusIn(`status_code":(\d+)`, string(e.Info)), statusIn(`status"?:? ?(\d+)`, e.Message))
+	if status == 0 && json.Valid([]byte(e.Message)) { // the body of a 400 is all that it shows
+		status = http.StatusBadRequest
+	}
+	return cmp.Or(failureOfStatus(status), FailureServer)
 }
 
 // codexReset reads the reset from Codex's message, where it stands to the minute and

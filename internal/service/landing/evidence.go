@@ -56,10 +56,14 @@ func (s *Service) evidenceFor(ctx context.Context, e merge.Entry) (Evidence, err
 	return GatherEvidence(ctx, s.Repo, e.Base, e.Head)
 }
 
+// alsoWorthALook is what may be a test in any language, or a part of CI. Whoever accepts
+// the work is told of these, whether or not merge.testFiles names them.
+var alsoWorthALook = scope.Scope{"**/*_test.*", "**/*.test.*", ".github/**"}
+
 // DoneRequest returns the request to finish on this evidence.
 func (e Evidence) DoneRequest(reason string, testFiles scope.Scope) board.RequestInput {
 	in := board.RequestInput{Kind: board.RequestDone, Comment: reason}
-	if slices.ContainsFunc(e.Files, suite.Suite{Tests: testFiles}.Includes) {
+	if slices.ContainsFunc(e.Files, suite.Suite{Tests: slices.Concat(testFiles, alsoWorthALook)}.Includes) {
 		in.Flags = append(in.Flags, board.FlagTestsOrBuildChanged)
 	}
 	e.Files, e.Commits = e.Files[:min(len(e.Files), evidenceFiles)], e.Commits[:min(len(e.Commits), evidenceCommits)]
