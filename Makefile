@@ -28,9 +28,11 @@ demo: tmux build
 # that SMOKE names: each real agent CLI once, and a plan from start to finish.
 SLOW  := ./internal/e2e ./internal/exec/runtime ./internal/compat/tracker
 SMOKE := ^TestEveryRuntimeConforms$$|^TestScripts$$/^run$$
+# These walk through hundreds of git commands each, and are left to make test-all too.
+LONG  := BatchOfSixteen|KeepsUsingGit|OnlyATasksOwnChange|LandingsAreFoundAgain|EveryFormIsLive|WheneverNothingCanMove|WhatGitDoesToThePlan|LandedOnlyWhile|TicksAreInTheCommits|WaitsForAnOwnedFile
 test: export GORACE := atexit_sleep_ms=0
 test: tmux
-	@go test -race -short $(filter-out $(shell go list $(SLOW)),$(shell go list ./...))
+	@go test -race -short -timeout 30m -skip '$(LONG)' $(filter-out $(shell go list $(SLOW)),$(shell go list ./...))
 	go test -race ./internal/e2e -run '$(SMOKE)'
 
 # These skip a test under -short: it builds gopls, or a program from outside.
@@ -38,6 +40,7 @@ SHORTENED := ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/releas
 
 # One package at a time: those that run real agent CLIs fill a machine by themselves.
 test-all: test
+	go test ./internal/service ./merge -run '$(LONG)'
 	go test -p 1 -timeout 60m $(SLOW) $(SHORTENED)
 	$(MAKE) test-cluster
 
@@ -62,7 +65,7 @@ chaos: tmux
 	CHAOS_KILLS=$(KILLS) CHAOS_SEED=$(SEED) go test ./internal/e2e -run TestChaos -count 1 -v -timeout 2h
 
 soak: tmux
-	go test ./internal/e2e -run '^TestANightFinishes$$' -count 1 -v -timeout 2h -soak
+	go test ./internal/e2e -run '^TestANightFinishes$$|^TestAFleetThatWaits' -count 1 -v -timeout 2h -soak
 
 lint:
 	golangci-lint run ./...

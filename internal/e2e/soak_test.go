@@ -255,6 +255,34 @@ func TestANightFinishes(t *testing.T) {
 	}
 }
 
+// Left alone for three minutes, a CLI may send its whole conversation for a recap.
+func TestAFleetThatWaitsCallsNoModel(t *testing.T) {
+	if !*fullSoak {
+		t.Skip("it watches for five minutes: run make soak")
+	}
+	t.Parallel()
+	w, server := newSubscribedWorld(t, func(model.Conversation) model.Step { return model.Say("Which colour?") }, "true", nightCLIs...)
+	w.Write("plan.md", newNight(false).plan())
+	w.Start("run", "plan.md")
+	questions := func() (open []struct{ MessageID string }) {
+		testkit.Eventually(t, "all have asked", func() bool {
+			open = ask[struct{ Needs []struct{ MessageID string } }](w, "status").Needs
+			return len(open) == len(nightCLIs)
+		})
+		return open
+	}
+	for range 3 { // a short conversation gets no recap
+		for _, q := range questions() {
+			w.Run("mail", "reply", q.MessageID, "--body", "Think again")
+		}
+	}
+	questions()
+	calls := func() int { return len(server.Requests()) + len(server.Errands()) }
+	before := calls()
+	<-time.After(5 * time.Minute)
+	equal(t, calls(), before)
+}
+
 // With a reset that is days away Claude Code opens a menu, of which one choice costs money.
 func TestAWeeklyLimitIsWaitedOutOrHandedOverWithoutAKey(t *testing.T) {
 	t.Parallel()

@@ -253,7 +253,7 @@ func (w *walk) checkPromises(after string) {
 	for _, commit := range w.commits {
 		check(strings.Contains(reachable, commit), "no work is lost", commit)
 	}
-	check(len(rig.Must(w.Messaging.Outbox.Recipients(w.Ctx))) == 0, "all mail has been sent", nil)
+	check(len(rig.Must(w.Messaging.Outbox.Parties(w.Ctx))) == 0, "all mail has been sent", nil)
 
 	open := rig.Must(w.Queue.List(w.Ctx, merge.Filter{Open: true}))
 	for _, e := range open {

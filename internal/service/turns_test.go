@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -137,4 +138,14 @@ func TestAServerThatIsLeftRunningDoesNotFailAnErrand(t *testing.T) {
 	scout.Hook(runtime.Event{Kind: runtime.Stop, Background: []string{"serve"}})
 	r.Clock.Advance(11 * time.Minute)
 	testkit.Must(t, r.Team.RunErrand(r.Ctx, team.Errand{Limit: 10 * time.Minute, Start: func() (agents.Agent, error) { return scout.Record(), nil }}))
+}
+
+func TestAnAgentWhoseQuestionIsStillInTheOutboxIsWaiting(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	testkit.Must(t, r.Messaging.DB.Write(r.Ctx, func(ctx context.Context) error {
+		testkit.Must(t, r.Messaging.Outbox.Post(ctx, mail.Draft{From: "ann", To: mail.Owner, Type: mail.Question, Subject: "Which?", Body: "Which?"}))
+		equal(t, rig.Must(r.Messaging.Waits(ctx, nil)).Waiting["ann"], true)
+		return nil
+	}))
 }

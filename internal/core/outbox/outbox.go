@@ -79,9 +79,9 @@ func (o *Outbox) Flush(ctx context.Context) error {
 	return err
 }
 
-// Recipients returns those who have mail on its way to them.
-func (o *Outbox) Recipients(ctx context.Context) ([]string, error) {
-	return sqlite.All(ctx, o.DB, sqlite.Value[string], `SELECT DISTINCT draft ->> 'To' FROM outbox`)
+// Parties returns those who have mail on its way, to them or from them.
+func (o *Outbox) Parties(ctx context.Context) ([]string, error) {
+	return sqlite.All(ctx, o.DB, sqlite.Value[string], `SELECT draft ->> 'To' FROM outbox UNION SELECT draft ->> 'From' FROM outbox`)
 }
 
 // SentEvent returns what the log keeps of a message.

@@ -16,7 +16,7 @@ type Waits struct {
 	// scope request or group, or a worker whose task has yet to land.
 	Blocked map[string]bool
 	// Waiting has the agents with a reason to be idle: those that are blocked, or
-	// have mail on its way to them.
+	// have mail on its way, which may be a question of their own.
 	Waiting map[string]bool
 	// Posted has those whose mail is still in the outbox.
 	Posted map[string]bool
@@ -86,8 +86,8 @@ func (s *Service) readWaits(ctx context.Context, w Waits) error {
 	for _, r := range asked {
 		w.Blocked[r.Agent] = true
 	}
-	recipients, err := s.Outbox.Recipients(ctx)
-	for _, name := range recipients {
+	parties, err := s.Outbox.Parties(ctx)
+	for _, name := range parties {
 		w.Waiting[name], w.Posted[name] = true, true
 	}
 	return err
