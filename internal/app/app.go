@@ -19,14 +19,17 @@ import (
 	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/internal/service/doctor"
 	"github.com/overstory-go/overstory/internal/service/groups"
+	"github.com/overstory-go/overstory/internal/service/history"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/liveplan"
 	"github.com/overstory-go/overstory/internal/service/loop"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/moveover"
+	"github.com/overstory-go/overstory/internal/service/notify"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/planner"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
 	"github.com/overstory-go/overstory/internal/service/revert"
@@ -82,13 +85,16 @@ type App struct {
 	Doctor      *doctor.Project
 	Editor      *tasks.Editor
 	Groups      *groups.Service
+	History     *history.Reader
 	Issues      *issues.Service
 	Landing     *landing.Service
 	LivePlans   *liveplan.Service
 	Loop        *loop.Service
 	Messaging   *messaging.Service
 	MoveOver    *moveover.Service
+	Notifier    *notify.Notifier
 	Planner     *planner.Service
+	Progress    *progress.Reader
 	Remote      *remote.Service
 	Reverts     *revert.Service
 	Review      *review.Service

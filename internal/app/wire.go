@@ -9,14 +9,17 @@ import (
 	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/internal/service/doctor"
 	"github.com/overstory-go/overstory/internal/service/groups"
+	"github.com/overstory-go/overstory/internal/service/history"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/liveplan"
 	"github.com/overstory-go/overstory/internal/service/loop"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/moveover"
+	"github.com/overstory-go/overstory/internal/service/notify"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/planner"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
 	"github.com/overstory-go/overstory/internal/service/revert"
@@ -114,14 +117,18 @@ func (c *core) wireMail(a *App, handed func(id string)) {
 }
 
 func (c *core) wireRuns(a *App) {
+	a.Progress = &progress.Reader{
+		Repo: c.repo, DB: c.db, Agents: c.agents, Board: c.board, Queue: c.queue, Spend: c.spend, Slinger: c.slinger,
+		Budget: a.Budget, Checks: c.checks, Review: a.Review, Scopes: a.Scopes,
+	}
 	a.Runs = &runs.Service{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
-		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, History: legacy.History{DB: c.db}, Queue: c.queue, Spend: c.spend,
-		Slinger: c.slinger, Lifecycle: c.lifecycle, Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Checks: c.checks, Landing: a.Landing, Review: a.Review,
-		Scopes: a.Scopes, HaltLoop: c.haltLoop, CloseSites: c.closeSites,
+		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, History: legacy.History{DB: c.db}, Queue: c.queue,
+		Slinger: c.slinger, Lifecycle: c.lifecycle, Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Landing: a.Landing,
+		Progress: a.Progress, HaltLoop: c.haltLoop, CloseSites: c.closeSites,
 	}
 	a.LivePlans = &liveplan.Service{
-		Layout: c.layout, Now: c.now, DB: c.db, Board: c.board, Events: c.events, Plans: c.lifecycle.Plans, Runs: a.Runs,
+		Layout: c.layout, Now: c.now, DB: c.db, Board: c.board, Events: c.events, Plans: c.lifecycle.Plans, Runs: a.Runs, Progress: a.Progress,
 	}
 	a.Planner = &planner.Service{
 		Layout: c.layout, Agents: c.agents, Board: c.board, Slinger: c.slinger,
@@ -155,11 +162,16 @@ func (c *core) wireSessions(a *App, note func(string, ...any)) {
 
 func (c *core) wireOversight(a *App) {
 	a.Status = &status.View{
-		Layout: c.layout, Config: c.config, Repo: c.repo, Env: c.env, Now: c.now,
-		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Groups: c.groups, History: legacy.History{DB: c.db},
+		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
+		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, History: legacy.History{DB: c.db},
 		Mail: c.mail, Queue: c.queue, Spend: c.spend, Works: c.works(), Outages: a.outages, Lifecycle: c.lifecycle,
-		Budget: a.Budget, Team: a.Team, Checks: c.checks, Runs: a.Runs, Scopes: a.Scopes, Changes: c.changes,
+		Budget: a.Budget, Team: a.Team, Checks: c.checks, Progress: a.Progress, Scopes: a.Scopes, Changes: c.changes,
 	}
+	a.History = &history.Reader{
+		Layout: c.layout, Env: c.env, Now: c.now, Agents: c.agents, Board: c.board, Events: c.events, Groups: c.groups,
+		Imported: legacy.History{DB: c.db}, Spend: c.spend, Budget: a.Budget, Status: a.Status,
+	}
+	a.Notifier = &notify.Notifier{Layout: c.layout, Config: c.config, Env: c.env, Events: c.events, Status: a.Status}
 	a.Doctor = &doctor.Project{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Tmux: c.local.Tmux, Cluster: c.cluster, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Mail: c.mail, Queue: c.queue, Spend: c.spend, Trees: c.trees,
@@ -171,6 +183,7 @@ func (c *core) wireOversight(a *App) {
 		Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Slinger: c.slinger, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Landing: a.Landing, Issues: a.Issues, Messaging: a.Messaging,
 		Runs: a.Runs, Scopes: a.Scopes, LivePlans: a.LivePlans, Delegation: a.Delegation, Status: a.Status, Sessions: a.Sessions, Outages: a.outages,
+		Progress: a.Progress, Notifier: a.Notifier,
 		Upkeep: &team.Upkeep{
 			Config: c.config, Now: c.now, Sites: c.sites,
 			DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Outbox: c.outbox, Trees: c.trees,

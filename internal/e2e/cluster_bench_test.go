@@ -100,7 +100,7 @@ func benchmarkHub(b *testing.B, reconnect bool) {
 	for _, m := range messages {
 		effects[m.Subject]++
 	}
-	events, err := p.Status.Log(ctx, event.Filter{Kinds: []event.Kind{event.ToolStart, event.ToolEnd}})
+	events, err := p.History.Log(ctx, event.Filter{Kinds: []event.Kind{event.ToolStart, event.ToolEnd}})
 	testkit.Must(b, err)
 	for _, e := range events {
 		effects[strings.TrimPrefix(e.Text, "Bash ")]++

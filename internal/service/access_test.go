@@ -27,7 +27,7 @@ import (
 )
 
 // onlyLook are the methods that take a caller and change nothing.
-var onlyLook = []string{"Sessions.MayUse", "Sessions.Prime", "Status.Inspection", "Status.Overview", "Status.OwnCosts"}
+var onlyLook = []string{"Sessions.MayUse", "Sessions.Prime", "Status.Inspection", "Status.Overview", "History.OwnCosts"}
 
 func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 	t.Parallel()

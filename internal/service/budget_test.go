@@ -91,7 +91,7 @@ func TestARunsBudgetCoversTheAgentsThatItsOwnStart(t *testing.T) {
 	equal(t, spend(r, ann, 2), false)
 	equal(t, spend(r, ann, 1), true)
 	equal(t, r.Stages(epic), "working held")
-	equal(t, rig.Must(r.Runs.Report(r.Ctx, epic)).OverBudget[0].Raise, "overstory run --resume --budget USD")
+	equal(t, rig.Must(r.Progress.Report(r.Ctx, epic)).OverBudget[0].Raise, "overstory run --resume --budget USD")
 }
 
 func TestATakeoverDoesNotStartTheBudgetAgain(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
@@ -89,8 +89,8 @@ func (b *busyRun) play() {
 }
 
 func (b *busyRun) atWork() (team []rig.Agent) {
-	for _, task := range rig.Must(b.Runs.Report(b.Ctx, b.epic)).Tasks {
-		if task.Stage == runs.Working {
+	for _, task := range rig.Must(b.Progress.Report(b.Ctx, b.epic)).Tasks {
+		if task.Stage == progress.Working {
 			team = append(team, b.Agent(task.Agent))
 		}
 	}
@@ -186,11 +186,11 @@ func (b *busyRun) checkEnd() {
 	clone := b.T.TempDir()
 	b.Git("clone", "-q", ".", clone)
 	isRed := proc.Shell(clone, needsGate).Run(b.Ctx) != nil
-	for _, task := range rig.Must(b.Runs.Report(b.Ctx, b.epic)).Tasks {
+	for _, task := range rig.Must(b.Progress.Report(b.Ctx, b.epic)).Tasks {
 		file := "task-" + task.Card.TaskID()
 		b.T.Logf("%s is %s: %s", file, task.Stage, task.Detail)
-		equal(b.T, task.Stage == runs.Landed, b.OnMain(file))
-		equal(b.T, task.Stage == runs.Landed || task.Stage == runs.Parked || isRed || strings.Contains(needs(b.Rig), "paused"), true)
+		equal(b.T, task.Stage == progress.Landed, b.OnMain(file))
+		equal(b.T, task.Stage == progress.Landed || task.Stage == progress.Parked || isRed || strings.Contains(needs(b.Rig), "paused"), true)
 		contains(b.T, b.Git("rev-list", "main"), task.Commit)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/service/tasks"
@@ -19,7 +20,7 @@ import (
 	"github.com/overstory-go/overstory/sling"
 )
 
-func hand(r *rig.Rig, manager rig.Agent, checklist string) (runs.Report, error) {
+func hand(r *rig.Rig, manager rig.Agent, checklist string) (progress.Report, error) {
 	return r.Runs.Hand(r.Ctx, manager.Caller(), runs.Handed{Plan: plan.Parse([]byte(checklist))})
 }
 

@@ -298,7 +298,7 @@ func (w *walk) checkPromises(after string) {
 			check(notices == 1, "a death has one notice", a)
 		}
 	}
-	for _, g := range rig.Must(w.Status.Groups.List(w.Ctx, true)) {
+	for _, g := range rig.Must(w.History.Groups.List(w.Ctx, true)) {
 		check(slices.ContainsFunc(g.Members, func(task string) bool { return !w.Card(task).Status.Finished() }), "a group closes with its last task", g)
 	}
 }

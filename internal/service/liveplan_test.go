@@ -11,7 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/planedit"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
@@ -45,7 +45,7 @@ func (r liveRun) edit(old, now string) {
 
 func (r liveRun) add(rows string) { r.Write("plan.md", r.Read("plan.md")+rows) }
 
-func (r liveRun) report() runs.Report { return rig.Must(r.Runs.Report(r.Ctx, "t-1")) }
+func (r liveRun) report() progress.Report { return rig.Must(r.Progress.Report(r.Ctx, "t-1")) }
 
 func (r liveRun) stages() string { return r.Stages("t-1") }
 

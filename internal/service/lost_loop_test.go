@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
 	"github.com/overstory-go/overstory/mail"
@@ -23,8 +23,8 @@ func TestARunThatHasLostItsLoopIsShownAsStopped(t *testing.T) {
 	s := rig.Must(r.Status.Snapshot(r.Ctx, mail.Owner))
 	equal(t, len(s.Needs), 1)
 	equal(t, s.Needs[0].Command, "overstory run plan.md --resume")
-	equal(t, s.Runs[0].Count(runs.Stopped), 1)
-	equal(t, s.Runs[0].Count(runs.Working), 1) // its agent has outlived the loop
+	equal(t, s.Runs[0].Count(progress.Stopped), 1)
+	equal(t, s.Runs[0].Count(progress.Working), 1) // its agent has outlived the loop
 
 	release := looplock.Of(r.Layout).Promise()
 	equal(t, needs(r), "")

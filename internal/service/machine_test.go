@@ -52,7 +52,7 @@ func TestABranchNamedOverstoryIsRefusedWithTheWayOut(t *testing.T) {
 
 	r.Wait(3 * time.Minute) // the run had begun before there was such a branch
 	equal(t, needs(r), "paused plan.md")
-	contains(t, rig.Must(r.Runs.Report(r.Ctx, epic)).Reason, wayOut)
+	contains(t, rig.Must(r.Progress.Report(r.Ctx, epic)).Reason, wayOut)
 
 	r.Git("branch", "-m", "overstory", "overstory-work")
 	r.Register("", board.RunSettings{})
@@ -67,7 +67,7 @@ func TestASetUpThatHangsPausesItsRun(t *testing.T) {
 	r.Configure("worktrees.setup", "sleep 600", "merge.gateTimeout", "300ms")
 	r.Wait(3 * time.Minute)
 	equal(t, needs(r), "paused plan.md")
-	contains(t, rig.Must(r.Runs.Report(r.Ctx, epic)).Reason, "not ready in 300ms", "merge.gateTimeout")
+	contains(t, rig.Must(r.Progress.Report(r.Ctx, epic)).Reason, "not ready in 300ms", "merge.gateTimeout")
 }
 
 func TestADeletedBoardIsNotTakenForAMove(t *testing.T) {

@@ -112,7 +112,7 @@ func TestStartsThatKeepFailingPauseTheRunAndAreLogged(t *testing.T) {
 	for range 4 {
 		r.Settle()
 	}
-	contains(t, rig.Must(r.Runs.Report(r.Ctx, epic)).Reason, "its agents fail to start: claude is not installed")
+	contains(t, rig.Must(r.Progress.Report(r.Ctx, epic)).Reason, "its agents fail to start: claude is not installed")
 	contains(t, rig.Must(r.Events.List(r.Ctx, event.Filter{Level: event.Error}))[0].Text, "claude is not installed")
 }
 

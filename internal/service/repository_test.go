@@ -85,7 +85,7 @@ func TestAKeyThatLocksInMidRunStopsItOnceAndBlamesNobody(t *testing.T) {
 	unlock()
 	epic := r.Register("", board.RunSettings{})
 	r.Settle()
-	author := rig.Must(r.Runs.Report(r.Ctx, epic)).Tasks[0].Agent
+	author := rig.Must(r.Progress.Report(r.Ctx, epic)).Tasks[0].Agent
 	r.Agent(author).Finish("a", "")
 	lock()
 	r.Write(".git/tries", "")

@@ -41,7 +41,7 @@ func TestLandingsAreFoundAgainAfterTheirTargetIsRewritten(t *testing.T) {
 
 			equal(t, needs(r), "")
 			equal(t, r.Stages(epic), "landed landed")
-			for _, task := range rig.Must(r.Runs.Report(r.Ctx, epic)).Tasks {
+			for _, task := range rig.Must(r.Progress.Report(r.Ctx, epic)).Tasks {
 				contains(t, r.Git("rev-list", "main"), task.Commit)
 			}
 			rig.Must(r.Reverts.Revert(r.Ctx, r.Caller, rig.Must(r.Reverts.Plan(r.Ctx, r.Caller, "t-3")), ""))

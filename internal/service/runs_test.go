@@ -123,7 +123,7 @@ func TestATargetThatTurnsRedPausesTheRunAndBlamesNobody(t *testing.T) {
 	epic := r.Register("- [ ] Late\n  run: touch late\n", board.RunSettings{})
 	commitFile(r, "bad")
 	r.Settle()
-	contains(t, rig.Must(r.Runs.Report(r.Ctx, epic)).Reason, "main fails the gate by itself")
+	contains(t, rig.Must(r.Progress.Report(r.Ctx, epic)).Reason, "main fails the gate by itself")
 	contains(t, needs(r), "paused plan.md")
 
 	r.Git("revert", "--no-edit", "HEAD")

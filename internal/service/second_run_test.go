@@ -7,6 +7,7 @@ import (
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
 )
@@ -16,7 +17,7 @@ func TestASecondCommandNeitherRedirectsNorStopsARun(t *testing.T) {
 	r := liveRun{rig.New(t)}
 	r.Register(thinkThenLog, board.RunSettings{Target: "next", Parallel: 1, Gate: []string{"true"}})
 	r.Step()
-	second := func(wanted board.RunSettings) (report runs.Report, err error) {
+	second := func(wanted board.RunSettings) (report progress.Report, err error) {
 		wanted.Plan = filepath.Join(r.Dir, "plan.md")
 		err = r.As("", func(p *app.App) error {
 			_, err := p.Runs.Register(r.Ctx, p.Caller, rig.Must(p.Survey().Order(r.Ctx, wanted)), quiet)

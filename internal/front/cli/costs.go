@@ -9,7 +9,7 @@ import (
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/service/status"
+	"github.com/overstory-go/overstory/internal/service/history"
 )
 
 func (a *program) costsCommand() *cli.Command {
@@ -31,23 +31,23 @@ func (a *program) costsCommand() *cli.Command {
 }
 
 func (a *program) costs(ctx context.Context, c *cli.Command, p *app.App) (err error) {
-	q := status.CostQuery{
+	q := history.CostQuery{
 		By: spend.Dimension(c.String("by")), Agent: c.String("agent"), Task: c.String("task"), Group: c.String("group"),
 		Run: c.String("run"), Live: c.Bool("live"), Last: c.Int("last"),
 	}
 	if c.Bool("by-capability") {
 		q.By = spend.Role
 	}
-	var costs status.Costs
+	var costs history.Costs
 	switch {
-	case !slices.Contains([]spend.Dimension{"", spend.Agent, spend.Task, status.ByGroup, spend.Run, spend.Role, spend.Model}, q.By):
+	case !slices.Contains([]spend.Dimension{"", spend.Agent, spend.Task, history.ByGroup, spend.Run, spend.Role, spend.Model}, q.By):
 		return usage(c, "--by takes agent, task, group, run, role or model, not %q", q.By)
 	case !c.Bool("self"):
-		costs, err = p.Status.Costs(ctx, q)
-	case q != status.CostQuery{}:
+		costs, err = p.History.Costs(ctx, q)
+	case q != history.CostQuery{}:
 		return usage(c, "--self goes with no other filter")
 	default:
-		costs, err = p.Status.OwnCosts(ctx, p.Caller)
+		costs, err = p.History.OwnCosts(ctx, p.Caller)
 	}
 	if err != nil {
 		return err

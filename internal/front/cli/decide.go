@@ -11,7 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/front/tui"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -118,7 +118,9 @@ func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) 
 		return epic.Card.ID.String(), p.Runs.Approve(ctx, p.Caller, approval, a.note)
 	}}
 	if c.Bool("detach") {
-		l.detached = func(ctx context.Context, _ runs.Report) error { return a.showChanged(ctx, p, epic.ID, "Approved", nil) }
+		l.detached = func(ctx context.Context, _ progress.Report) error {
+			return a.showChanged(ctx, p, epic.ID, "Approved", nil)
+		}
 	}
 	return a.seeThrough(ctx, p, l)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/front/tui"
 	"github.com/overstory-go/overstory/internal/service/loop"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -31,7 +31,7 @@ type launch struct {
 	// approve begins it, and returns its epic.
 	approve func(context.Context) (string, error)
 	// detached, if not nil, is called in place of following it, once it runs in the background.
-	detached func(context.Context, runs.Report) error
+	detached func(context.Context, progress.Report) error
 }
 
 // seeThrough begins a run, shows its progress, and then its summary.
@@ -56,7 +56,7 @@ func (a *program) seeThrough(ctx context.Context, p *app.App, l launch) error {
 		return err
 	}
 	if l.detached != nil {
-		report, err := p.Runs.Report(ctx, epic)
+		report, err := p.Progress.Report(ctx, epic)
 		if err == nil {
 			err = p.Loop.Leave(ctx)
 		}
@@ -89,7 +89,7 @@ func (a *program) follow(ctx context.Context, p *app.App, epic string, seen int6
 			}
 		}()
 		live := a.live(ctx, p)
-		report, err := p.Loop.Run(watching, epic, seen, func(r runs.Report, events []event.Event) {
+		report, err := p.Loop.Run(watching, epic, seen, func(r progress.Report, events []event.Event) {
 			if len(events) > 0 {
 				seen = events[len(events)-1].ID
 			}
@@ -110,7 +110,7 @@ func (a *program) follow(ctx context.Context, p *app.App, epic string, seen int6
 
 func (a *program) live(ctx context.Context, p *app.App) *tui.Live {
 	live := &tui.Live{Printer: tui.NewPrinter(a.Stderr, a.Env), Out: a.Stderr, Now: p.Now}
-	live.Glance = func(r runs.Report) status.Snapshot {
+	live.Glance = func(r progress.Report) status.Snapshot {
 		s, _ := p.Status.Glance(ctx, r) // the next look tries again
 		return s
 	}
@@ -121,7 +121,7 @@ func (a *program) live(ctx context.Context, p *app.App) *tui.Live {
 }
 
 // summarise shows how a run has ended, which failure may have had a part in.
-func (a *program) summarise(p *app.App, report runs.Report, failure error) error {
+func (a *program) summarise(p *app.App, report progress.Report, failure error) error {
 	if report.ID == "" {
 		return failure
 	}
@@ -137,7 +137,7 @@ func (a *program) summarise(p *app.App, report runs.Report, failure error) error
 }
 
 // inBackground says what can be done with a run that no command follows.
-func inBackground(r runs.Report) string {
+func inBackground(r progress.Report) string {
 	return "The run goes on in the background.\n" +
 		"  Watch it:      overstory status --watch\n" +
 		"  Bring it back: " + tui.Plain(status.ResumeCommand(r)) + "\n" +

@@ -58,7 +58,7 @@ func (a *program) viewing(v view, c *cli.Command) *cli.Command {
 		if c.Bool("follow") {
 			return a.followEvents(ctx, p, f, &v.timeline)
 		}
-		events, err := p.Status.Log(ctx, f)
+		events, err := p.History.Log(ctx, f)
 		if err != nil {
 			return err
 		}
@@ -119,14 +119,14 @@ func (v view) filter(ctx context.Context, c *cli.Command, p *app.App) (f event.F
 	if !f.Until.IsZero() && f.Until.Before(f.Since) {
 		return f, usage(c, "--until is before --since")
 	}
-	return p.Status.Narrow(ctx, f, c.Args().First())
+	return p.History.Narrow(ctx, f, c.Args().First())
 }
 
 // followEvents shows events as they happen, until Ctrl-C.
 func (a *program) followEvents(ctx context.Context, p *app.App, f event.Filter, timeline *tui.Timeline) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	return p.Status.FollowLog(ctx, f, func(events []event.Event) error {
+	return p.History.FollowLog(ctx, f, func(events []event.Event) error {
 		if !a.json {
 			return a.show(nil, func(out *tui.Printer) string { return timeline.Draw(out, events) })
 		}
@@ -183,7 +183,7 @@ func (a *program) metricsCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			m, err := p.Status.Metrics(ctx, f)
+			m, err := p.History.Metrics(ctx, f)
 			if err != nil {
 				return err
 			}

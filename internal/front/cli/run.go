@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/status"
 )
@@ -96,7 +97,7 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 		return epic.ID.String(), err
 	}}
 	if c.Bool("detach") {
-		l.detached = func(_ context.Context, r runs.Report) error {
+		l.detached = func(_ context.Context, r progress.Report) error {
 			if r.Idle() {
 				return a.summarise(p, r, nil)
 			}

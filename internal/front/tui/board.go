@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/revert"
 	"github.com/overstory-go/overstory/internal/service/review"
 	"github.com/overstory-go/overstory/internal/service/runs"
@@ -240,7 +241,7 @@ func (p *Printer) Reversal(r revert.Reversal) string {
 }
 
 // suggestions lists the further work that a run's agents have thought of.
-func (p *Printer) suggestions(r runs.Report) string {
+func (p *Printer) suggestions(r progress.Report) string {
 	if len(r.Suggested) == 0 {
 		return ""
 	}

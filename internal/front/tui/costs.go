@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/core/spend"
-	"github.com/overstory-go/overstory/internal/service/runs"
-	"github.com/overstory-go/overstory/internal/service/status"
+	"github.com/overstory-go/overstory/internal/service/history"
+	"github.com/overstory-go/overstory/internal/service/progress"
 )
 
 // Costs draws a table of spending, and how the budgets stand.
-func (p *Printer) Costs(c status.Costs) string {
+func (p *Printer) Costs(c history.Costs) string {
 	row := func(name string, t spend.Total) []string {
 		return []string{name, grouped(t.Calls), grouped(t.Input), grouped(t.Output), grouped(t.CacheRead), grouped(t.CacheWrite), line(t.Cost())}
 	}
@@ -60,7 +60,7 @@ func grouped(n int64) string {
 }
 
 // spent says what a run has cost, or is "" if it called no model.
-func spent(r runs.Report) string {
+func spent(r progress.Report) string {
 	if r.Spend.Calls == 0 {
 		return ""
 	}
@@ -68,7 +68,7 @@ func spent(r runs.Report) string {
 }
 
 // overBudget says which budgets have stopped a run, and how to go on.
-func overBudget(r runs.Report, again string) string {
+func overBudget(r progress.Report, again string) string {
 	var why []string
 	for _, b := range r.OverBudget {
 		why = append(why, b.String())

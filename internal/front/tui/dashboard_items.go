@@ -10,7 +10,7 @@ import (
 	"github.com/charmbracelet/lipgloss"
 
 	"github.com/overstory-go/overstory/internal/service/landing"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
@@ -93,10 +93,10 @@ func (p *Printer) needItem(n status.Need) item {
 	return it
 }
 
-func (p *Printer) taskItem(t runs.TaskReport) item {
-	style, ok := map[runs.Stage]lipgloss.Style{
-		runs.Landed: p.good, runs.Working: p.active, runs.Landing: p.active,
-		runs.Review: p.warn, runs.Stopped: p.warn, runs.Parked: p.bad,
+func (p *Printer) taskItem(t progress.TaskReport) item {
+	style, ok := map[progress.Stage]lipgloss.Style{
+		progress.Landed: p.good, progress.Working: p.active, progress.Landing: p.active,
+		progress.Review: p.warn, progress.Stopped: p.warn, progress.Parked: p.bad,
 	}[t.Stage]
 	if !ok {
 		style = p.faint
@@ -109,7 +109,7 @@ func (p *Printer) taskItem(t runs.TaskReport) item {
 			{"Files", strings.Join(t.Card.Paths, ", ")}, {"Commit", t.Commit},
 		}), Plain(t.Detail), Plain(t.Card.Desc)),
 	}
-	if t.Stage == runs.Review {
+	if t.Stage == progress.Review {
 		it.request = t.Card.Request
 	}
 	return it

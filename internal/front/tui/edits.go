@@ -8,14 +8,14 @@ import (
 
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/planedit"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/status"
 )
 
 // This file shows how a plan's file differs from its run.
 
 // planNews returns the lines for what has become of the plan's file since the last look.
-func (l *Live) planNews(r runs.Report) (lines string) {
+func (l *Live) planNews(r progress.Report) (lines string) {
 	p, at := l.Printer, l.Printer.faint.Render(l.Now().Format(time.TimeOnly))
 	settling := r.Edits.Settling && slices.ContainsFunc(r.Edits.Pending, func(e board.PendingEdit) bool { return !e.Asks })
 	if settling && !l.settling {
@@ -34,7 +34,7 @@ func (l *Live) planNews(r runs.Report) (lines string) {
 }
 
 // planTrouble says how the file of a run that has ended differs from what was run.
-func planTrouble(r runs.Report, again string) (text string) {
+func planTrouble(r progress.Report, again string) (text string) {
 	if len(r.Edits.Pending) > 0 {
 		text = line(r.Plan) + " has edits that have not taken effect:\n" + indent("  ", Plain(status.DescribeEdits(r.Edits.Pending)))
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/lipgloss"
 
 	"github.com/overstory-go/overstory/internal/core/event"
-	"github.com/overstory-go/overstory/internal/service/status"
+	"github.com/overstory-go/overstory/internal/service/history"
 )
 
 // Timeline draws events a line each, lot after lot, and keeps them aligned.
@@ -72,11 +72,11 @@ func lapse(d time.Duration) string {
 }
 
 // Metrics sums sessions up by role, and lists the latest.
-func (p *Printer) Metrics(m status.Metrics) string {
+func (p *Printer) Metrics(m history.Metrics) string {
 	if m.Total == 0 {
 		return "No sessions."
 	}
-	cells := func(name string, t status.Tally) []string {
+	cells := func(name string, t history.Tally) []string {
 		return []string{
 			name, fmt.Sprint(t.Total), fmt.Sprint(t.Completed), lapse(time.Duration(t.AverageMs) * time.Millisecond),
 			fmt.Sprint(t.Landed), fmt.Sprint(t.Returned), fmt.Sprint(t.Parked),

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/core/event"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/status"
 )
 
@@ -19,7 +19,7 @@ type Live struct {
 	Printer *Printer
 	Out     io.Writer
 	Now     func() time.Time
-	Glance  func(runs.Report) status.Snapshot // what agents ask of a person now, and wait for
+	Glance  func(progress.Report) status.Snapshot // what agents ask of a person now, and wait for
 
 	drawn    string
 	planNeed string            // what was last said of the plan's file
@@ -29,7 +29,7 @@ type Live struct {
 }
 
 // Show draws one look at a run.
-func (l *Live) Show(r runs.Report, events []event.Event) {
+func (l *Live) Show(r progress.Report, events []event.Event) {
 	if l.blocked == nil {
 		l.blocked, l.asked = map[string]string{}, map[string]bool{}
 	}
@@ -39,7 +39,7 @@ func (l *Live) Show(r runs.Report, events []event.Event) {
 			lines.WriteString(text + "\n")
 		}
 		// A wait may be over before the next look, and still explain what follows.
-		if i := slices.IndexFunc(r.Tasks, func(t runs.TaskReport) bool { return t.ID == e.Task }); e.Kind == event.Blocked && i >= 0 {
+		if i := slices.IndexFunc(r.Tasks, func(t progress.TaskReport) bool { return t.ID == e.Task }); e.Kind == event.Blocked && i >= 0 {
 			lines.WriteString(l.waiting(r.Tasks[i], e.Text))
 		}
 	}
@@ -60,7 +60,7 @@ func (l *Live) Show(r runs.Report, events []event.Event) {
 
 // agentNews returns the lines for what agents ask and wait for that is new. Other needs
 // show as what becomes of a task.
-func (l *Live) agentNews(r runs.Report) string {
+func (l *Live) agentNews(r progress.Report) string {
 	var lines strings.Builder
 	s, shown := l.Glance(r), map[string]bool{}
 	for _, n := range s.Needs {
@@ -81,7 +81,7 @@ func (l *Live) agentNews(r runs.Report) string {
 }
 
 // waiting returns the line for what is in a task's way, unless that has been said.
-func (l *Live) waiting(task runs.TaskReport, obstacle string) string {
+func (l *Live) waiting(task progress.TaskReport, obstacle string) string {
 	if obstacle == "" || l.blocked[task.ID] == obstacle {
 		return ""
 	}
@@ -97,11 +97,11 @@ func (l *Live) question(n status.Need) string {
 }
 
 // obstacleOf returns what a task waits for, if the run cannot see to that itself.
-func obstacleOf(task runs.TaskReport) string {
+func obstacleOf(task progress.TaskReport) string {
 	switch {
-	case task.Stage == runs.Review:
+	case task.Stage == progress.Review:
 		return cmp.Or(task.Detail, "it waits for you: overstory board inbox")
-	case task.Stage == runs.Landing:
+	case task.Stage == progress.Landing:
 		return task.Detail
 	case task.Outsider != "":
 		return task.Outsider + " owns its files until its work lands or is given up: overstory status"

@@ -11,6 +11,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -44,7 +45,7 @@ func (p *Printer) Order(o runs.Order) string {
 }
 
 // Happening returns the line for an event of a run, or "" if it is not worth one.
-func (p *Printer) Happening(r runs.Report, e event.Event) string {
+func (p *Printer) Happening(r progress.Report, e event.Event) string {
 	word, ok := map[event.Kind]string{
 		event.Spawn:      p.active.Render("started "),
 		event.Done:       "finished",
@@ -88,11 +89,11 @@ func (p *Printer) Happening(r runs.Report, e event.Event) string {
 }
 
 // Underway draws the tasks of a run that are in motion, and its progress.
-func (p *Printer) Underway(r runs.Report, now time.Time) string {
+func (p *Printer) Underway(r progress.Report, now time.Time) string {
 	const most = 12
 	var rows [][]string
 	for _, task := range r.Tasks {
-		if (task.Stage == runs.Working || task.Stage == runs.Landing || task.Stage == runs.Review) && len(rows) < most {
+		if (task.Stage == progress.Working || task.Stage == progress.Landing || task.Stage == progress.Review) && len(rows) < most {
 			rows = append(rows, []string{
 				"  " + p.active.Render(string(task.Stage)), ansi.Truncate(line(task.Name()), 40, "…"),
 				p.faint.Render(Age(now.Sub(task.Since))), p.faint.Render(line(task.Detail)),
@@ -104,12 +105,12 @@ func (p *Printer) Underway(r runs.Report, now time.Time) string {
 
 // Summary draws how a run ended: what landed, what did not and why, where that
 // work is, and what to type next. again is the command that was typed.
-func (p *Printer) Summary(r runs.Report, root, again string) string {
+func (p *Printer) Summary(r progress.Report, root, again string) string {
 	var landed [][]string
 	var trouble, noted []string
 	for _, task := range r.Tasks {
 		switch task.Stage {
-		case runs.Landed:
+		case progress.Landed:
 			if task.Agent != "" && !task.Card.Ticked() {
 				landed = append(landed, []string{"  " + p.good.Render("✓"), p.faint.Render(fmt.Sprintf("%.7s", cmp.Or(task.Commit, "no diff"))), line(task.Name())})
 			}
@@ -120,7 +121,7 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 			noted = append(noted, "  "+p.warn.Render("!")+"  "+line(task.Name())+"\n"+indent("     ", marks))
 		}
 	}
-	head := fmt.Sprintf("%d of %s landed on %s.", r.Count(runs.Landed), Count(len(r.Tasks), "task"), line(r.Target))
+	head := fmt.Sprintf("%d of %s landed on %s.", r.Count(progress.Landed), Count(len(r.Tasks), "task"), line(r.Target))
 	next := ""
 	switch {
 	case r.Elsewhere:
@@ -135,7 +136,7 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 		next = "Run the plan as it is now with: " + again
 	case r.Plan == "" && !r.Complete():
 		next = "See what holds the rest back with: overstory board " + r.ID + "\nThen go on with: " + again
-	case r.Count(runs.Parked, runs.Stopped) > 0:
+	case r.Count(progress.Parked, progress.Stopped) > 0:
 		next = "Change the plan or the code, then try what is left again with: " + again
 	case !r.Complete():
 		next = "What is left is cancelled, or waits for a task that is cancelled or marked [~].\nEdit the plan or run `overstory task restore ID --reason TEXT`, then: " + again
@@ -144,7 +145,7 @@ func (p *Printer) Summary(r runs.Report, root, again string) string {
 }
 
 // marksOf says what to know of a task, a line for each thing.
-func marksOf(task runs.TaskReport) string {
+func marksOf(task progress.TaskReport) string {
 	var lines []string
 	if task.NoChange {
 		lines = append(lines, "closed with no change")
@@ -161,20 +162,20 @@ func marksOf(task runs.TaskReport) string {
 	return strings.Join(lines, "\n")
 }
 
-func (p *Printer) unlanded(task runs.TaskReport, root string) string {
+func (p *Printer) unlanded(task progress.TaskReport, root string) string {
 	mark, stage := p.faint.Render("·"), string(task.Stage)
 	switch task.Stage {
-	case runs.Parked:
+	case progress.Parked:
 		mark = p.bad.Render("✗")
-	case runs.Stopped:
+	case progress.Stopped:
 		mark = p.warn.Render("■")
-	case runs.Held:
+	case progress.Held:
 		stage += " " + task.Detail
-	case runs.Waiting, runs.Ready:
+	case progress.Waiting, progress.Ready:
 		stage = "not started"
 	}
 	text := fmt.Sprintf("  %s  %s %s\n", mark, line(task.Name()), p.faint.Render("("+task.ID+", "+line(stage)+")"))
-	if task.Stage == runs.Parked {
+	if task.Stage == progress.Parked {
 		why, output, _ := strings.Cut(Plain(task.Detail), "\n\n")
 		text += indent("     ", why) + indent("     │ ", proc.LastLines(output, 12))
 	}

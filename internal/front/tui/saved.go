@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/text"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 )
 
 // savedWork draws what a run's tasks left that did not land, and the refs that hold it.
-func (p *Printer) savedWork(r runs.Report) string {
+func (p *Printer) savedWork(r progress.Report) string {
 	var list string
 	for _, task := range r.Tasks {
 		for _, work := range task.Saved {

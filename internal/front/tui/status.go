@@ -10,7 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -124,13 +124,13 @@ func (p *Printer) needCells(n status.Need) []string {
 }
 
 // progress draws a run's bar and counts.
-func (p *Printer) progress(r runs.Report) string {
+func (p *Printer) progress(r progress.Report) string {
 	return p.fit(p.strong.Render(line(cmp.Or(r.Plan, r.Title)))+" → "+line(r.Target)) + "\n" + p.fit(p.tally(r)) + "\n"
 }
 
-func (p *Printer) tally(r runs.Report) string {
-	counts := []string{fmt.Sprintf("%d/%d landed", r.Count(runs.Landed), len(r.Tasks))}
-	for _, stage := range []runs.Stage{runs.Working, runs.Landing, runs.Review, runs.Parked, runs.Stopped, runs.Held} {
+func (p *Printer) tally(r progress.Report) string {
+	counts := []string{fmt.Sprintf("%d/%d landed", r.Count(progress.Landed), len(r.Tasks))}
+	for _, stage := range []progress.Stage{progress.Working, progress.Landing, progress.Review, progress.Parked, progress.Stopped, progress.Held} {
 		if n := r.Count(stage); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, stage))
 		}
@@ -138,7 +138,7 @@ func (p *Printer) tally(r runs.Report) string {
 	if r.Paused {
 		counts = append(counts, "paused")
 	}
-	return p.bar(r.Count(runs.Landed), len(r.Tasks)) + "  " + strings.Join(counts, ", ")
+	return p.bar(r.Count(progress.Landed), len(r.Tasks)) + "  " + strings.Join(counts, ", ")
 }
 
 func (p *Printer) queue(s status.Snapshot, all bool) string {

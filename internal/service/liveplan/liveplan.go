@@ -18,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/core/planedit"
 	"github.com/overstory-go/overstory/internal/core/planfile"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -30,11 +31,12 @@ type Service struct {
 	Layout layout.Layout
 	Now    func() time.Time
 
-	DB     *sqlite.DB
-	Board  *board.Store
-	Events *event.Log
-	Plans  planfile.Plans
-	Runs   *runs.Service
+	DB       *sqlite.DB
+	Board    *board.Store
+	Events   *event.Log
+	Plans    planfile.Plans
+	Runs     *runs.Service
+	Progress *progress.Reader
 
 	mu   sync.Mutex
 	seen map[board.ID]sighting
@@ -53,7 +55,7 @@ const awayPeriod = 5 * time.Second
 
 // Follow looks at the plans of the runs that are not over, and reports whether that
 // has changed any run. Where nothing has happened, it only reads each file.
-func (s *Service) Follow(ctx context.Context, reports []runs.Report) (changed bool, err error) {
+func (s *Service) Follow(ctx context.Context, reports []progress.Report) (changed bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	seen := map[board.ID]sighting{}
@@ -78,7 +80,7 @@ func (s *Service) Follow(ctx context.Context, reports []runs.Report) (changed bo
 }
 
 // needsLook reports whether a look could find anything that the last one did not.
-func needsLook(r runs.Report, last, now sighting) bool {
+func needsLook(r progress.Report, last, now sighting) bool {
 	edits, waited := r.Edits, now.at.Sub(last.at).Abs()
 	switch {
 	case !bytes.Equal(last.data, now.data), !last.approved.Equal(now.approved), !edits.Watched, edits.Saving:
@@ -94,7 +96,7 @@ func needsLook(r runs.Report, last, now sighting) bool {
 }
 
 // follow has a run follow its plan, which was read as data.
-func (s *Service) follow(ctx context.Context, r runs.Report, data []byte, unreadable error) (changed bool, err error) {
+func (s *Service) follow(ctx context.Context, r progress.Report, data []byte, unreadable error) (changed bool, err error) {
 	known, err := s.Plans.Known(ctx, r.Epic)
 	if err != nil {
 		return false, err
@@ -161,7 +163,7 @@ func (s *Service) checkAgents(ctx context.Context, epic board.Card, p plan.Plan,
 
 // watched returns state, with whether the run has to wait for another look. It need
 // not once it is idle, and a look has found nothing new that could change that.
-func watched(r runs.Report, state board.PlanEdits) board.PlanEdits {
+func watched(r progress.Report, state board.PlanEdits) board.PlanEdits {
 	freed := !reflect.DeepEqual(state.Pending, r.Edits.Pending) || !slices.Equal(state.Behind, r.Edits.Behind)
 	state.Watched = !r.Idle() || state.Settling || freed
 	return state
@@ -170,7 +172,7 @@ func watched(r runs.Report, state board.PlanEdits) board.PlanEdits {
 // record is the transaction of follow. It judges the look again, since a task may have
 // started or landed meanwhile.
 func (s *Service) record(ctx context.Context, seen board.Card, look planedit.Look) error {
-	r, err := s.Runs.Report(ctx, seen.ID.String())
+	r, err := s.Progress.Report(ctx, seen.ID.String())
 	if err != nil || r.Over() || !r.Epic.Run.ApprovedAt.Equal(seen.Run.ApprovedAt) { // whoever ran it again has read it since
 		return err
 	}
@@ -185,7 +187,7 @@ func (s *Service) record(ctx context.Context, seen board.Card, look planedit.Loo
 }
 
 // apply has the edits take effect that are due, and returns the state of the rest.
-func (s *Service) apply(ctx context.Context, r runs.Report, look planedit.Look) (state board.PlanEdits, err error) {
+func (s *Service) apply(ctx context.Context, r progress.Report, look planedit.Look) (state board.PlanEdits, err error) {
 	known, err := s.Plans.Known(ctx, r.Epic)
 	if err != nil {
 		return state, err

@@ -9,7 +9,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -102,7 +102,7 @@ func (d *decision) readyCards(epic board.Card) (cards []board.Card) {
 		lingers := func(a agents.Agent) bool {
 			return a.Name == task.Card.WorkedBy && a.Running() && !a.Persistent && !a.Done
 		}
-		if task.Stage == runs.Ready && d.memory.Underway[task.Card.WorkedBy] == nil && !slices.ContainsFunc(d.Agents, lingers) {
+		if task.Stage == progress.Ready && d.memory.Underway[task.Card.WorkedBy] == nil && !slices.ContainsFunc(d.Agents, lingers) {
 			cards = append(cards, task.Card)
 		}
 	}
@@ -110,8 +110,8 @@ func (d *decision) readyCards(epic board.Card) (cards []board.Card) {
 	return cards
 }
 
-func (f Facts) reportOf(epic board.Card) (r runs.Report, going bool) {
-	if i := slices.IndexFunc(f.Runs, func(r runs.Report) bool { return r.Epic.ID == epic.ID }); i >= 0 {
+func (f Facts) reportOf(epic board.Card) (r progress.Report, going bool) {
+	if i := slices.IndexFunc(f.Runs, func(r progress.Report) bool { return r.Epic.ID == epic.ID }); i >= 0 {
 		return f.Runs[i], true
 	}
 	return r, false

@@ -12,7 +12,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/provider"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
@@ -30,7 +30,7 @@ type scene struct {
 func newScene() *scene {
 	epic := board.Card{ID: 1, Progress: &board.Progress{}, Run: &board.Run{RunSettings: board.RunSettings{Runtime: "claude", Parallel: 2}}}
 	return &scene{config: config.Default(), now: morning, Facts: Facts{
-		Board: board.RunFacts{Epics: []board.EpicFacts{{Epic: epic}}}, Runs: []runs.Report{{ID: "t-1", Epic: epic}},
+		Board: board.RunFacts{Epics: []board.EpicFacts{{Epic: epic}}}, Runs: []progress.Report{{ID: "t-1", Epic: epic}},
 	}}
 }
 
@@ -227,7 +227,7 @@ func TestWhatIsDoneAboutAnAgent(t *testing.T) {
 func readyScene() *scene {
 	s := newScene()
 	for _, card := range []board.Card{{ID: 2, Prio: 3}, {ID: 3, Prio: 3, Job: board.Job{Command: "make"}}, {ID: 4, Prio: 1, WorkedBy: "b"}} {
-		s.Runs[0].Tasks = append(s.Runs[0].Tasks, runs.TaskReport{Stage: runs.Ready, Card: card})
+		s.Runs[0].Tasks = append(s.Runs[0].Tasks, progress.TaskReport{Stage: progress.Ready, Card: card})
 	}
 	return s
 }
@@ -317,7 +317,7 @@ func TestWhatIsRepeatedAndWhen(t *testing.T) {
 	})
 	t.Run("a red target", func(t *testing.T) {
 		s := newScene()
-		s.Runs[0].Tasks, s.Queue = []runs.TaskReport{{ID: "t-2", Stage: runs.Landing}}, []merge.Entry{{Task: "t-2", RedTarget: true}}
+		s.Runs[0].Tasks, s.Queue = []progress.TaskReport{{ID: "t-2", Stage: progress.Landing}}, []merge.Entry{{Task: "t-2", RedTarget: true}}
 		s.expect(t, 0, "Unstick", nil)
 		s.expect(t, 0, "", nil)
 		s.expect(t, tick, "Unstick", nil)
@@ -358,7 +358,7 @@ func TestTheLoopRestsOnlyWhileNothingIsDue(t *testing.T) {
 		"one is to retry":  {Facts{Agents: pair(agents.RateLimited)}, false},
 		"one is suspended": {Facts{Agents: pair(agents.Suspended)}, false},
 		"work is to land":  {Facts{Queue: []merge.Entry{{Auto: true}}}, false},
-		"a task is ready":  {Facts{Runs: []runs.Report{{Tasks: []runs.TaskReport{{Stage: runs.Ready}}}}}, false},
+		"a task is ready":  {Facts{Runs: []progress.Report{{Tasks: []progress.TaskReport{{Stage: progress.Ready}}}}}, false},
 	} {
 		if got := c.facts.isAtRest(); got != c.rests {
 			t.Errorf("%s: got %v", name, got)

@@ -10,7 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/messaging"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -20,9 +20,9 @@ import (
 // Facts is what one pass decides on.
 type Facts struct {
 	Board  board.RunFacts
-	Runs   []runs.Report  // those that are going, or may yet get more from their plans
-	Agents []agents.Agent // those that have a worktree
-	Queue  []merge.Entry  // the open entries
+	Runs   []progress.Report // those that are going, or may yet get more from their plans
+	Agents []agents.Agent    // those that have a worktree
+	Queue  []merge.Entry     // the open entries
 	messaging.Waits
 	Outages provider.Outages
 	// FilesDue are the scope requests that can be granted.
@@ -139,12 +139,12 @@ func (s *Service) readReleased(ctx context.Context, f Facts) (map[string]board.R
 	return released, nil
 }
 
-func (s *Service) readRuns(ctx context.Context, epics []board.EpicFacts) (going []runs.Report, err error) {
+func (s *Service) readRuns(ctx context.Context, epics []board.EpicFacts) (going []progress.Report, err error) {
 	for _, e := range epics {
 		if !e.Epic.Going() && !e.Epic.Run.Edits.Watched {
 			continue
 		}
-		report, err := s.Runs.Report(ctx, e.Epic.ID.String())
+		report, err := s.Progress.Report(ctx, e.Epic.ID.String())
 		if err != nil {
 			return nil, err
 		}
@@ -216,7 +216,7 @@ func (f Facts) isAtRest() bool {
 // hasJobs reports whether anything has yet to start or land, or would under a
 // higher budget.
 func (f Facts) hasJobs() bool {
-	return slices.ContainsFunc(f.Runs, func(r runs.Report) bool { return !r.Over() || len(r.OverBudget) > 0 }) ||
+	return slices.ContainsFunc(f.Runs, func(r progress.Report) bool { return !r.Over() || len(r.OverBudget) > 0 }) ||
 		slices.ContainsFunc(f.Agents, func(a agents.Agent) bool { return a.Phase == agents.Suspended && !f.inPausedRun(a) }) ||
 		len(f.automatic()) > 0
 }

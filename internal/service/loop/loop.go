@@ -23,7 +23,9 @@ import (
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/liveplan"
 	"github.com/overstory-go/overstory/internal/service/messaging"
+	"github.com/overstory-go/overstory/internal/service/notify"
 	"github.com/overstory-go/overstory/internal/service/outages"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/scopes"
@@ -73,6 +75,8 @@ type Service struct {
 	Sessions   *session.Service
 	Outages    *outages.Service
 	Status     *status.View
+	Progress   *progress.Reader
+	Notifier   *notify.Notifier
 
 	// Changes returns a channel that receives when the project may have changed.
 	Changes    func(context.Context) <-chan struct{}
@@ -135,9 +139,9 @@ var ErrLeft = errors.New("the run was left to the background")
 //
 // show is called with each look, and with the run's events since the last, or at
 // first with those after seen.
-func (s *Service) Run(ctx context.Context, epic string, seen int64, show func(runs.Report, []event.Event)) (runs.Report, error) {
+func (s *Service) Run(ctx context.Context, epic string, seen int64, show func(progress.Report, []event.Event)) (progress.Report, error) {
 	defer looplock.Of(s.Layout).Promise()()
-	look := func(ctx context.Context, r runs.Report) error {
+	look := func(ctx context.Context, r progress.Report) error {
 		events, err := s.Events.List(ctx, event.Filter{After: seen})
 		if len(events) > 0 {
 			seen = events[len(events)-1].ID
@@ -158,18 +162,18 @@ func (s *Service) Run(ctx context.Context, epic string, seen int64, show func(ru
 	resign()
 	leadErr := <-led
 	if gone := s.Relocate.CheckStillThere(); gone != nil {
-		return runs.Report{}, gone
+		return progress.Report{}, gone
 	}
 
 	left := errors.Is(context.Cause(ctx), ErrLeft)
 	ctx = context.WithoutCancel(ctx)
-	if r, _ := s.Runs.Report(ctx, epic); left && !r.Over() {
+	if r, _ := s.Progress.Report(ctx, epic); left && !r.Over() {
 		return r, cmp.Or(s.Leave(ctx), ErrLeft)
 	}
 
 	// Each of these is due whatever has failed before it.
 	r, windUpErr := s.Runs.WindUp(ctx, epic)
-	notifyErr := s.Status.Notify(ctx)
+	notifyErr := s.Notifier.Notify(ctx)
 	lookErr := look(ctx, r)
 	handOverErr := s.handOver(ctx)
 	return r, errors.Join(followErr, leadErr, windUpErr, notifyErr, lookErr, handOverErr)
@@ -190,9 +194,9 @@ func (s *Service) lead(ctx context.Context) error {
 }
 
 // follow looks at a run after every change, until it is over or ctx ends.
-func (s *Service) follow(ctx context.Context, epic string, look func(context.Context, runs.Report) error) error {
+func (s *Service) follow(ctx context.Context, epic string, look func(context.Context, progress.Report) error) error {
 	for range s.Status.Looks(ctx, tick) {
-		r, err := s.Runs.Report(ctx, epic)
+		r, err := s.Progress.Report(ctx, epic)
 		if err == nil {
 			_, err = s.Runs.Attend(r.Epic.ID) // whoever did may have been killed
 		}

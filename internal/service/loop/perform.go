@@ -80,7 +80,7 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 		}
 		err = errors.Join(err, s.Issues.Push(ctx))
 	case Notify:
-		err = s.Status.Notify(ctx)
+		err = s.Notifier.Notify(ctx)
 	default:
 		err = fmt.Errorf("there is no way to perform a %T", action)
 	}

@@ -146,7 +146,7 @@ func (r *Runner) pass(ctx context.Context, start func(context.Context, Action)) 
 	if err != nil {
 		return f, err
 	}
-	f.NoticesChanged, err = s.Status.NoticesChanged(ctx)
+	f.NoticesChanged, err = s.Notifier.NoticesChanged(ctx)
 	r.logFailure(ctx, "the look for notices", err)
 	f.ConfigChanged = r.configChanged() // last, since a hook may have seen newer limits than ours
 

@@ -50,17 +50,17 @@ func (s *Service) Preview(ctx context.Context, who access.Caller, ref string, wa
 // Approve lets an epic run, if its cards are still as they were shown and its
 // target passes the gate. What was parked is tried again. progress is told of what
 // takes time.
-func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, progress func(format string, args ...any)) error {
+func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, note func(format string, args ...any)) error {
 	if err := who.May(access.Own, "approve an epic"); err != nil {
 		return err
 	}
 	if err := s.Lifecycle.Recover(ctx); err != nil {
 		return err
 	}
-	if err := s.prepareTarget(ctx, a.Order, progress); err != nil {
+	if err := s.prepareTarget(ctx, a.Order, note); err != nil {
 		return err
 	}
-	if err := s.checkReady(ctx, a.Order, progress); err != nil {
+	if err := s.checkReady(ctx, a.Order, note); err != nil {
 		return err
 	}
 	var cards []board.Card

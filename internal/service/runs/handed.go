@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/sling"
 )
 
@@ -29,17 +30,17 @@ type Handed struct {
 }
 
 // Hand has the loop run the calling agent's plan, and returns how that stands at first.
-func (s *Service) Hand(ctx context.Context, who access.Caller, h Handed) (Report, error) {
+func (s *Service) Hand(ctx context.Context, who access.Caller, h Handed) (progress.Report, error) {
 	manager, err := s.manager(ctx, who)
 	if err != nil {
-		return Report{}, err
+		return progress.Report{}, err
 	}
 	o, err := s.orderOf(ctx, manager, h)
 	if err != nil {
-		return Report{}, err
+		return progress.Report{}, err
 	}
 	if err := s.Repo.CheckSigning(ctx); err != nil {
-		return Report{}, err
+		return progress.Report{}, err
 	}
 	var epic board.Card
 	err = s.DB.Write(ctx, func(ctx context.Context) error {
@@ -48,9 +49,9 @@ func (s *Service) Hand(ctx context.Context, who access.Caller, h Handed) (Report
 		return err
 	})
 	if err != nil {
-		return Report{}, err
+		return progress.Report{}, err
 	}
-	return s.Report(ctx, epic.ID.String())
+	return s.Progress.Report(ctx, epic.ID.String())
 }
 
 // manager returns the calling agent, if it may hand in a plan now.

@@ -11,11 +11,11 @@ import (
 
 // checkReady refuses an order whose work could not land, before any is done: commits
 // cannot be signed, the target fails the gate, or a commit hook cannot run.
-func (s *Service) checkReady(ctx context.Context, o Order, progress func(string, ...any)) error {
+func (s *Service) checkReady(ctx context.Context, o Order, note func(string, ...any)) error {
 	if err := s.Repo.CheckSigning(ctx); err != nil {
 		return err
 	}
-	if err := s.checkGreen(ctx, o, progress); err != nil {
+	if err := s.checkGreen(ctx, o, note); err != nil {
 		return err
 	}
 	warnings, err := s.Queue.CheckHooks(ctx, o.Target, commandTitles(o.Plan))
@@ -28,7 +28,7 @@ func (s *Service) checkReady(ctx context.Context, o Order, progress func(string,
 		}
 	}
 	for _, warning := range warnings {
-		progress("warning: %s", warning)
+		note("warning: %s", warning)
 	}
 	return err
 }

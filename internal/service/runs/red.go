@@ -14,15 +14,15 @@ import (
 // agents. Otherwise, or if the repository's hooks or signing are in the way,
 // nobody is to blame, and the run is paused.
 func (s *Service) Unstick(ctx context.Context, run string) error {
-	r, err := s.Report(ctx, run)
+	r, err := s.Progress.Report(ctx, run)
 	if err != nil {
 		return err
 	}
-	results, err := s.Landing.Land(ctx, r.lands)
+	results, err := s.Landing.Land(ctx, r.Lands)
 	if err != nil || len(results) == 0 || slices.ContainsFunc(results, func(r merge.Result) bool { return !r.RedTarget && !r.NeedsRepair }) {
 		return err
 	}
-	if r, err = s.Report(ctx, run); err != nil {
+	if r, err = s.Progress.Report(ctx, run); err != nil {
 		return err
 	}
 	if queue, err := s.Queue.List(ctx, merge.Filter{Open: true}); err != nil || !r.Stuck(queue) {

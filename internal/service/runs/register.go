@@ -21,7 +21,7 @@ const CodeRedTarget fault.Code = "red_target"
 // an earlier run up to date with it: what has landed stays landed, and what was
 // parked or interrupted is tried again. Before that, the target must pass the
 // gate. progress is told of what takes time.
-func (s *Service) Register(ctx context.Context, who access.Caller, o Order, progress func(format string, args ...any)) (epic board.Card, err error) {
+func (s *Service) Register(ctx context.Context, who access.Caller, o Order, note func(format string, args ...any)) (epic board.Card, err error) {
 	if err := who.May(access.Own, "run a plan"); err != nil {
 		return epic, err
 	}
@@ -35,18 +35,18 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, prog
 	if err != nil {
 		return epic, err
 	}
-	if err := s.prepareTarget(ctx, o, progress); err != nil {
+	if err := s.prepareTarget(ctx, o, note); err != nil {
 		return epic, err
 	}
-	s.warnOfRerun(ctx, earlier, known, o, progress)
+	s.warnOfRerun(ctx, earlier, known, o, note)
 	edits := known.Compare(o.Plan)
 	missing, err := s.missingFrom(ctx, o.Target, edits)
 	if err != nil {
 		return epic, err
 	}
-	noteLostTicks(edits, missing, progress)
+	noteLostTicks(edits, missing, note)
 	if len(missing) > 0 || slices.ContainsFunc(edits, planedit.Edit.IsWork) {
-		if err := s.checkReady(ctx, o, progress); err != nil {
+		if err := s.checkReady(ctx, o, note); err != nil {
 			return epic, err
 		}
 	}
@@ -57,7 +57,7 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, prog
 	if err != nil {
 		return epic, err
 	}
-	if err := s.suggestCommitTicks(ctx, epic, progress); err != nil {
+	if err := s.suggestCommitTicks(ctx, epic, note); err != nil {
 		return epic, err
 	}
 	return epic, s.Lifecycle.Plans.Tick(ctx, epic)
@@ -125,11 +125,11 @@ func (s *Service) prepareTarget(ctx context.Context, o Order, warn func(string, 
 }
 
 // checkGreen refuses an order whose target fails the gate, unless it allows that.
-func (s *Service) checkGreen(ctx context.Context, o Order, progress func(string, ...any)) error {
+func (s *Service) checkGreen(ctx context.Context, o Order, note func(string, ...any)) error {
 	if len(o.Gate) == 0 || o.AllowRed {
 		return nil
 	}
-	progress("Checking that %s passes the gate: %s", o.Target, strings.Join(o.Gate, " && "))
+	note("Checking that %s passes the gate: %s", o.Target, strings.Join(o.Gate, " && "))
 	result, err := s.Queue.CheckTarget(ctx, o.Target, o.Gate)
 	if err != nil || result.Passed {
 		return err

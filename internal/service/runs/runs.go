@@ -1,5 +1,5 @@
 // Package runs is the life of a run: a plan or an epic is checked and approved, its
-// tasks are started, and it is reported on, paused and wound up. Package loop
+// tasks are started, and it is paused and wound up. Package loop
 // decides when.
 package runs
 
@@ -16,14 +16,11 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
-	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/service/budget"
-	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/relocate"
-	"github.com/overstory-go/overstory/internal/service/review"
-	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -47,16 +44,13 @@ type Service struct {
 	Events    *event.Log
 	History   legacy.History
 	Queue     *merge.Queue
-	Spend     *spend.Store
 	Slinger   *sling.Slinger
 	Lifecycle *lifecycle.Lifecycle
 	Budget    *budget.Service
 	Relocate  *relocate.Service
 	Team      *team.Service
-	Checks    *checks.Service
+	Progress  *progress.Reader
 	Landing   *landing.Service
-	Review    *review.Service
-	Scopes    *scopes.Service
 
 	// HaltLoop returns once the loop has ended.
 	HaltLoop func(context.Context) error
@@ -130,11 +124,11 @@ func (s *Service) parkUnstartable(ctx context.Context, unborn agents.Agent, caus
 // have landed what they can.
 func (s *Service) pauseSpent(ctx context.Context, run string, refusal error) error {
 	return s.DB.Write(ctx, func(ctx context.Context) error {
-		r, err := s.Report(ctx, run)
+		r, err := s.Progress.Report(ctx, run)
 		if err != nil {
 			return err
 		}
-		if r.Count(Working, Review, Landing) > 0 {
+		if r.Count(progress.Working, progress.Review, progress.Landing) > 0 {
 			return fault.New(fault.Limit, "%v", refusal).ForNow()
 		}
 		_, err = s.Board.PauseRun(ctx, run, refusal.Error())

@@ -7,6 +7,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/sys/looplock"
 )
 
@@ -32,9 +33,9 @@ func (s *Service) pause(ctx context.Context, ref string) error {
 // stopped with their work kept, the worktrees of what has landed are removed, and
 // its plan is ticked. A run that another process attends, and that is not over, is
 // left to that one.
-func (s *Service) WindUp(ctx context.Context, ref string) (Report, error) {
+func (s *Service) WindUp(ctx context.Context, ref string) (progress.Report, error) {
 	failures := []error{s.Lifecycle.TraceLandings(ctx)} // none of them keeps the person from the report
-	r, err := s.Report(ctx, ref)
+	r, err := s.Progress.Report(ctx, ref)
 	if err != nil {
 		return r, err
 	}
@@ -69,13 +70,7 @@ func (s *Service) WindUp(ctx context.Context, ref string) (Report, error) {
 		failures = append(failures, s.commitLastTicks(ctx, r.Epic))
 	}
 	failures = append(failures, s.Lifecycle.Plans.Tick(ctx, r.Epic))
-	if r, err = s.Report(ctx, ref); err == nil {
-		failures = append(failures, s.addWhereabouts(ctx, &r))
-		err = s.addSuggestions(ctx, &r)
-	}
-	if err == nil {
-		err = s.addMarks(ctx, &r)
-	}
+	r, err = s.Progress.Summary(ctx, ref)
 	return r, errors.Join(append(failures, err)...)
 }
 

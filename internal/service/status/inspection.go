@@ -14,7 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/spend"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -36,7 +36,7 @@ type Inspection struct {
 
 // Diagnosis says why a task is where it is.
 type Diagnosis struct {
-	runs.TaskReport
+	progress.TaskReport
 	Why      string       `json:"why"`
 	Next     string       `json:"next,omitempty"` // the command that moves it on, if it takes one
 	Attempts []board.Hold `json:"attempts"`
@@ -53,7 +53,7 @@ func (v *View) Inspection(ctx context.Context, who access.Caller, f event.Filter
 	in = Inspection{At: s.At, OfTask: f.Agent == ""}
 	a, spent := s.Agent(f.Agent), spend.Filter{Agent: f.Agent, Run: f.Run}
 	if !in.OfTask && a.Name == "" {
-		return in, nobody(f.Agent)
+		return in, Nobody(f.Agent)
 	}
 	ref := cmp.Or(a.Task, f.Task, f.Run)
 	card, known, err := fault.Found(v.Board.Card(ctx, ref))
@@ -88,11 +88,11 @@ func (v *View) diagnose(ctx context.Context, s Snapshot, card board.Card) (*Diag
 		return nil, err
 	}
 	d := &Diagnosis{Attempts: append([]board.Hold{}, detail.Holds...)}
-	d.TaskReport = runs.TaskReport{ID: card.TaskID(), Title: card.Title, Agent: card.WorkedBy, Since: card.MovedAt, Card: card}
-	d.Stage, d.Detail = runs.StageOf(card, s.Agent(card.WorkedBy))
-	var run runs.Report
+	d.TaskReport = progress.TaskReport{ID: card.TaskID(), Title: card.Title, Agent: card.WorkedBy, Since: card.MovedAt, Card: card}
+	d.Stage, d.Detail = progress.StageOf(card, s.Agent(card.WorkedBy))
+	var run progress.Report
 	for _, r := range s.Runs {
-		if i := slices.IndexFunc(r.Tasks, func(t runs.TaskReport) bool { return t.ID == d.ID }); i >= 0 {
+		if i := slices.IndexFunc(r.Tasks, func(t progress.TaskReport) bool { return t.ID == d.ID }); i >= 0 {
 			run, d.TaskReport = r, r.Tasks[i]
 		}
 	}
@@ -112,10 +112,10 @@ func (v *View) diagnose(ctx context.Context, s Snapshot, card board.Card) (*Diag
 	case card.Progress != nil:
 		d.Why = "only the tasks under it are worked on"
 		if card.Status == board.StatusDoing {
-			d.Stage = runs.Working
+			d.Stage = progress.Working
 		}
 		d.Next = CommandLine("task", "list", "--parent", d.ID)
-	case d.Stage == runs.Waiting || d.Stage == runs.Ready || d.Stage == runs.Held:
+	case d.Stage == progress.Waiting || d.Stage == progress.Ready || d.Stage == progress.Held:
 		d.whyNotStarted(run, blockers, safefile.Held(v.Layout.LoopLock()))
 	default:
 		d.whyNotLanded(s.Agent(card.WorkedBy), run)
@@ -123,7 +123,7 @@ func (v *View) diagnose(ctx context.Context, s Snapshot, card board.Card) (*Diag
 	return d, err
 }
 
-func (d *Diagnosis) whyNotStarted(run runs.Report, blockers []board.Card, loopRuns bool) {
+func (d *Diagnosis) whyNotStarted(run progress.Report, blockers []board.Card, loopRuns bool) {
 	var waits []string
 	for _, c := range blockers {
 		waits = append(waits, fmt.Sprintf("%s (%s)", c.TaskID(), c.Standing()))
@@ -131,49 +131,49 @@ func (d *Diagnosis) whyNotStarted(run runs.Report, blockers []board.Card, loopRu
 	switch {
 	case !d.Card.Confirmed():
 		d.Why, d.Next = "it is only a proposal, which nobody has confirmed", CommandLine("task", "confirm", d.ID)
-	case d.Stage == runs.Held:
+	case d.Stage == progress.Held:
 		d.Why = "it is held back " + d.Detail
 	case len(waits) > 0:
 		d.Why, d.Next = "it waits for "+strings.Join(waits, ", "), CommandLine("inspect", blockers[0].TaskID())
 	case run.ID == "":
-		d.Stage, d.Why, d.Next = runs.Ready, "it is in no run, so nothing starts it", CommandLine("sling", d.ID)
+		d.Stage, d.Why, d.Next = progress.Ready, "it is in no run, so nothing starts it", CommandLine("sling", d.ID)
 	case run.Paused:
 		d.Why, d.Next = strings.TrimSuffix("its run is paused: "+run.Reason, ": "), continueCommand(run)
-	case d.Stage == runs.Waiting:
+	case d.Stage == progress.Waiting:
 		d.Why = "it waits " + d.Detail
 	case !loopRuns:
 		d.Why, d.Next = "it is ready, but no loop runs to start it", continueCommand(run)
 	default:
 		d.Why = fmt.Sprintf("it is ready, and waits for a free slot: %d of its run's %d are taken",
-			run.Count(runs.Working), run.Epic.Run.Parallel)
+			run.Count(progress.Working), run.Epic.Run.Parallel)
 	}
 }
 
-func (d *Diagnosis) whyNotLanded(a agents.Agent, run runs.Report) {
+func (d *Diagnosis) whyNotLanded(a agents.Agent, run progress.Report) {
 	switch e := d.Landing; {
-	case d.Stage == runs.Landed && d.Commit != "":
+	case d.Stage == progress.Landed && d.Commit != "":
 		d.Why = fmt.Sprintf("it landed as %.7s", d.Commit)
-	case d.Stage == runs.Landed:
+	case d.Stage == progress.Landed:
 		d.Why = "it is done, and had nothing to land"
-	case d.Stage == runs.Cancelled:
+	case d.Stage == progress.Cancelled:
 		d.Why = "it was cancelled"
-	case d.Stage == runs.Skipped:
+	case d.Stage == progress.Skipped:
 		d.Why = "it is marked as blocked"
-	case d.Stage == runs.Review && d.Card.Pending == board.RequestScope:
+	case d.Stage == progress.Review && d.Card.Pending == board.RequestScope:
 		d.Why = a.Name + " waits for files that it has asked for"
-	case d.Stage == runs.Review:
+	case d.Stage == progress.Review:
 		d.Why = fmt.Sprintf("its %s request waits for a decision", d.Card.Pending)
-	case d.Stage == runs.Parked:
+	case d.Stage == progress.Parked:
 		d.Why = "it was given up: " + d.Card.Parked
-	case d.Stage == runs.Stopped && run.ID != "":
+	case d.Stage == progress.Stopped && run.ID != "":
 		d.Why, d.Next = "it was stopped", continueCommand(run)
 	case a.Name == "":
 		d.Why = "it is " + d.Card.Standing()
-	case d.Stage != runs.Landing && !a.Running():
+	case d.Stage != progress.Landing && !a.Running():
 		d.Why, d.Next = fmt.Sprintf("its agent %s is %s (%s)", a.Name, a.Phase, a.Detail), CommandLine("resume", a.Name)
-	case d.Stage != runs.Landing && e != nil && e.Problem != "":
+	case d.Stage != progress.Landing && e != nil && e.Problem != "":
 		d.Why = fmt.Sprintf("it did not land, and went back to %s: %s", a.Name, e.Problem)
-	case d.Stage != runs.Landing:
+	case d.Stage != progress.Landing:
 		d.Why = a.Name + " is working on it"
 	case e != nil && e.Problem != "":
 		d.Why = "it is finished, but has not landed: " + e.Problem
@@ -185,9 +185,15 @@ func (d *Diagnosis) whyNotLanded(a agents.Agent, run runs.Report) {
 }
 
 // continueCommand returns the command that gets a run going again.
-func continueCommand(run runs.Report) string {
+func continueCommand(run progress.Report) string {
 	if run.Plan == "" {
 		return CommandLine("board", "approve", run.ID)
 	}
 	return RunCommand(run.Epic.Run)
+}
+
+// Nobody returns the error for a name that no agent and no task has.
+func Nobody(name string) error {
+	return fault.New(fault.NotFound, "there is no agent or task named %s", name).
+		Hint("see which there are with: overstory status --all, or: overstory task list --all").About(name)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/merge"
@@ -56,7 +56,7 @@ func (s Snapshot) hasWorkForLoop(changing func(agent string) bool) bool {
 		slices.ContainsFunc(s.Queue, func(e merge.Entry) bool { return e.Auto && !inPausedRun(s.Agent(e.Agent)) })
 }
 
-func isUnderWay(r runs.Report) bool { return !r.Over() && !r.Epic.Status.Finished() }
+func isUnderWay(r progress.Report) bool { return !r.Over() && !r.Epic.Status.Finished() }
 
 // missingLoop is a need for each run that was under way. Any of their commands starts a
 // loop, so other work is a need only where there is no such run.
@@ -74,7 +74,7 @@ func missingLoop(s Snapshot) (needs []Need) {
 		if isUnderWay(r) {
 			needs = append(needs, Need{
 				Kind: NeedStopped, Subject: cmp.Or(r.Plan, r.ID), Command: ResumeCommand(r),
-				Text: fmt.Sprintf("nothing runs it any more, at %d of %d; all work is kept", r.Count(runs.Landed), len(r.Tasks)),
+				Text: fmt.Sprintf("nothing runs it any more, at %d of %d; all work is kept", r.Count(progress.Landed), len(r.Tasks)),
 			})
 		}
 	}
@@ -88,7 +88,7 @@ func missingLoop(s Snapshot) (needs []Need) {
 }
 
 // ResumeCommand returns the command that takes up a run with all the settings that it has.
-func ResumeCommand(r runs.Report) string {
+func ResumeCommand(r progress.Report) string {
 	if r.Plan == "" {
 		return continueCommand(r)
 	}
@@ -104,8 +104,8 @@ func (s *Snapshot) showStoppedRuns() {
 		}
 		s.Runs[i].Paused = true
 		for j, task := range r.Tasks {
-			if task.Stage == runs.Working && !s.isRunning(task.Agent) {
-				r.Tasks[j].Stage = runs.Stopped
+			if task.Stage == progress.Working && !s.isRunning(task.Agent) {
+				r.Tasks[j].Stage = progress.Stopped
 			}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/mail"
 )
 
@@ -18,20 +18,20 @@ type Overview struct {
 	Snapshot
 	// Tasks are those outside Runs that are open, or whose agent still has its
 	// worktree.
-	Tasks    []runs.TaskReport `json:"tasks"`
-	Timeline map[string][]Span `json:"timeline"` // by task
-	Threads  [][]mail.Message  `json:"threads"`  // the liveliest first, each in order
+	Tasks    []progress.TaskReport `json:"tasks"`
+	Timeline map[string][]Span     `json:"timeline"` // by task
+	Threads  [][]mail.Message      `json:"threads"`  // the liveliest first, each in order
 }
 
 // Span is a stretch of a task's life.
 type Span struct {
-	Stage runs.Stage `json:"stage"` // Waiting, Working, Landing or Gating
-	From  time.Time  `json:"from"`
-	To    time.Time  `json:"to,omitzero"` // zero while it lasts
+	Stage progress.Stage `json:"stage"` // Waiting, Working, Landing or Gating
+	From  time.Time      `json:"from"`
+	To    time.Time      `json:"to,omitzero"` // zero while it lasts
 }
 
 // Gating is the part of Landing in which the gate runs. Only a Span is in it.
-const Gating runs.Stage = "gate"
+const Gating progress.Stage = "gate"
 
 // How far back an Overview looks.
 const (
@@ -61,20 +61,20 @@ func (v *View) Overview(ctx context.Context, who access.Caller) (o Overview, err
 	return o, err
 }
 
-func (s Snapshot) looseTasks(cards []board.Card) []runs.TaskReport {
+func (s Snapshot) looseTasks(cards []board.Card) []progress.TaskReport {
 	inRun := map[board.ID]bool{}
 	for _, r := range s.Runs {
 		for _, task := range r.Tasks {
 			inRun[task.Card.ID] = true
 		}
 	}
-	tasks := []runs.TaskReport{}
+	tasks := []progress.TaskReport{}
 	for _, card := range cards {
 		a := s.Agent(card.WorkedBy)
 		if inRun[card.ID] || !card.Confirmed() || card.Status.Finished() && (a.Name == "" || a.Cleared) {
 			continue
 		}
-		tasks = append(tasks, runs.TaskReportOf(card, a, s.Queue))
+		tasks = append(tasks, progress.TaskReportOf(card, a, s.Queue))
 	}
 	return tasks
 }
@@ -98,10 +98,10 @@ func (o Overview) timeline(events []event.Event) map[string][]Span {
 }
 
 // spans replays the events of a task that could have begun at start.
-func spans(task runs.TaskReport, start time.Time, events []event.Event) []Span {
+func spans(task progress.TaskReport, start time.Time, events []event.Event) []Span {
 	all := []Span{}
-	var stage runs.Stage
-	enter := func(next runs.Stage, at time.Time) {
+	var stage progress.Stage
+	enter := func(next progress.Stage, at time.Time) {
 		if next == stage {
 			return
 		}
@@ -113,19 +113,19 @@ func spans(task runs.TaskReport, start time.Time, events []event.Event) []Span {
 			all = append(all, Span{Stage: next, From: at})
 		}
 	}
-	if len(events) == 0 && (task.Stage == runs.Waiting || task.Stage == runs.Ready) || len(events) > 0 && start.Before(events[0].At) {
-		enter(runs.Waiting, start)
+	if len(events) == 0 && (task.Stage == progress.Waiting || task.Stage == progress.Ready) || len(events) > 0 && start.Before(events[0].At) {
+		enter(progress.Waiting, start)
 	}
 	for _, e := range events {
 		switch e.Kind {
 		case event.Spawn, event.Returned:
-			enter(runs.Working, e.At)
+			enter(progress.Working, e.At)
 		case event.Done:
-			enter(runs.Landing, e.At)
+			enter(progress.Landing, e.At)
 		case event.Gating:
 			enter(Gating, e.At)
 		case event.SessionEnd:
-			if stage == runs.Working {
+			if stage == progress.Working {
 				enter("", e.At)
 			}
 		default:

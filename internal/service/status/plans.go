@@ -6,7 +6,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/board"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 )
 
 // The kinds of need that a plan's file can have.
@@ -24,7 +24,7 @@ func editedPlans(s Snapshot) (needs []Need) {
 
 // PlanNeeds returns what a run's plan needs of the person. Nobody looks at the file of
 // a run that is over, so there the answer is always to run it again.
-func PlanNeeds(r runs.Report) []Need {
+func PlanNeeds(r progress.Report) []Need {
 	edits, over := r.Edits, r.Over()
 	n := Need{Kind: NeedEdit, Subject: r.Plan, Since: edits.Since}
 	waiting := slices.DeleteFunc(slices.Clone(edits.Pending), func(e board.PendingEdit) bool { return !e.Asks && !over })

@@ -13,7 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/messaging"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -195,7 +195,7 @@ func pausedRuns(s Snapshot) (needs []Need) {
 		}
 		n := Need{
 			Kind: NeedPaused, Subject: cmp.Or(r.Plan, r.ID), Detail: r.Reason,
-			Text:    text.Summary(cmp.Or(r.Reason, fmt.Sprintf("stopped at %d of %d", r.Count(runs.Landed), len(r.Tasks)))),
+			Text:    text.Summary(cmp.Or(r.Reason, fmt.Sprintf("stopped at %d of %d", r.Count(progress.Landed), len(r.Tasks)))),
 			Command: continueCommand(r), Since: r.Epic.UpdatedAt,
 		}
 		needs = append(needs, n)
@@ -231,10 +231,10 @@ func (s Snapshot) lookedAfter(a agents.Agent) bool {
 	return s.isRunning(a.Parent) || inRun && r.Epic.Going()
 }
 
-func (s Snapshot) run(id string) (runs.Report, bool) {
-	i := slices.IndexFunc(s.Runs, func(r runs.Report) bool { return r.ID == id })
+func (s Snapshot) run(id string) (progress.Report, bool) {
+	i := slices.IndexFunc(s.Runs, func(r progress.Report) bool { return r.ID == id })
 	if i < 0 {
-		return runs.Report{}, false
+		return progress.Report{}, false
 	}
 	return s.Runs[i], true
 }

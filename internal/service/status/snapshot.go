@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
@@ -24,14 +25,14 @@ import (
 
 // Snapshot is the project at one moment. Every view renders it.
 type Snapshot struct {
-	Project string         `json:"project"`
-	At      time.Time      `json:"at"`
-	Needs   []Need         `json:"needs"` // the most pressing first
-	Waits   []Wait         `json:"waits"`
-	Agents  []agents.Agent `json:"agents"`
-	Unread  map[string]int `json:"unread"` // by recipient
-	Queue   []merge.Entry  `json:"queue"`
-	Runs    []runs.Report  `json:"runs"` // those that are unfinished, and the latest
+	Project string            `json:"project"`
+	At      time.Time         `json:"at"`
+	Needs   []Need            `json:"needs"` // the most pressing first
+	Waits   []Wait            `json:"waits"`
+	Agents  []agents.Agent    `json:"agents"`
+	Unread  map[string]int    `json:"unread"` // by recipient
+	Queue   []merge.Entry     `json:"queue"`
+	Runs    []progress.Report `json:"runs"` // those that are unfinished, and the latest
 	// Works are the plans that sessions are on, and that no run shows.
 	Works []boulder.Report `json:"works"`
 	Spend budget.Spending  `json:"spend"`
@@ -86,7 +87,7 @@ func (s Snapshot) Doing(a agents.Agent) string {
 // if their target has moved. Beyond that, it starts no process in a repository that go-git
 // can read.
 func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
-	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []runs.Report{}, config: v.Config}
+	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []progress.Report{}, config: v.Config}
 	_, s.misconfigured = config.Of(v.Layout) // as it is now, since a view may stay open all night
 	loopWasMissing := looplock.Of(v.Layout).Missing()
 	if err := v.Lifecycle.Reap(ctx); err != nil {
@@ -137,8 +138,8 @@ func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
 // Glance returns, in a Snapshot with little else, what agents wait for, and the needs that
 // are their questions, escalations, dialogs and providers. A run shows them at every look,
 // for which a whole Snapshot is too much to read.
-func (v *View) Glance(ctx context.Context, r runs.Report) (s Snapshot, err error) {
-	s = Snapshot{At: v.Now(), Runs: []runs.Report{r}, config: v.Config}
+func (v *View) Glance(ctx context.Context, r progress.Report) (s Snapshot, err error) {
+	s = Snapshot{At: v.Now(), Runs: []progress.Report{r}, config: v.Config}
 	if s.unanswered, err = v.Mail.Unanswered(ctx); err != nil {
 		return s, err
 	}
@@ -226,7 +227,7 @@ func (v *View) readSnapshot(ctx context.Context, s *Snapshot) (err error) {
 		if i < len(epics)-1 && epic.Status.Finished() && !epic.Run.Edits.Watched {
 			continue
 		}
-		report, err := v.Runs.Report(ctx, epic.ID.String())
+		report, err := v.Progress.Report(ctx, epic.ID.String())
 		if err != nil {
 			return err
 		}
@@ -263,10 +264,10 @@ func (v *View) AddDetails(ctx context.Context, s *Snapshot) (err error) {
 }
 
 // openWorks returns the unfinished works that no run of the snapshot shows.
-func (v *View) openWorks(shown []runs.Report) []boulder.Report {
+func (v *View) openWorks(shown []progress.Report) []boulder.Report {
 	reports := []boulder.Report{}
 	for _, work := range v.Works.Read().Open() {
-		if !slices.ContainsFunc(shown, func(r runs.Report) bool { return v.Layout.Abs(r.Plan) == v.Works.PlanPath(work) }) {
+		if !slices.ContainsFunc(shown, func(r progress.Report) bool { return v.Layout.Abs(r.Plan) == v.Works.PlanPath(work) }) {
 			reports = append(reports, v.Works.Report(work))
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/service/outages"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -58,8 +58,8 @@ func standstill(s Snapshot) (needs []Need) {
 	return needs
 }
 
-func isLeft(task runs.TaskReport) bool {
-	return task.Stage != runs.Landed && task.Stage != runs.Cancelled && task.Stage != runs.Skipped
+func isLeft(task progress.TaskReport) bool {
+	return task.Stage != progress.Landed && task.Stage != progress.Cancelled && task.Stage != progress.Skipped
 }
 
 // isMoving reports whether something is under way, or was a moment ago.
@@ -71,8 +71,8 @@ func (s Snapshot) isMoving() bool {
 		return a.Phase == agents.Starting || a.Phase == agents.Busy || hasMail || recent(a.PhaseAt) || recent(waitEnds)
 	}) || slices.ContainsFunc(s.Queue, func(e merge.Entry) bool {
 		return e.Auto && e.Problem == "" || e.Status == merge.StatusMerging
-	}) || slices.ContainsFunc(s.Runs, func(r runs.Report) bool {
-		return r.Edits.Settling || recent(r.Epic.UpdatedAt) || slices.ContainsFunc(r.Tasks, func(t runs.TaskReport) bool { return recent(t.Since) })
+	}) || slices.ContainsFunc(s.Runs, func(r progress.Report) bool {
+		return r.Edits.Settling || recent(r.Epic.UpdatedAt) || slices.ContainsFunc(r.Tasks, func(t progress.TaskReport) bool { return recent(t.Since) })
 	})
 }
 

@@ -1,6 +1,5 @@
-// Package status is the read models: a snapshot of the project with what needs the
-// person, one agent or task in detail, the history and the costs. It also tells
-// notify.command of them.
+// Package status tells how a project stands: a snapshot with what needs the person, and
+// one agent or task in detail.
 package status
 
 import (
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
-	"github.com/overstory-go/overstory/group"
 	"github.com/overstory-go/overstory/internal/compat/legacy"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
@@ -19,13 +17,12 @@ import (
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/outages"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
-	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/internal/toolkit/boulder"
 	"github.com/overstory-go/overstory/mail"
@@ -37,14 +34,12 @@ type View struct {
 	Layout layout.Layout
 	Config config.Config
 	Repo   git.Repo
-	Env    proc.Env
 	Now    func() time.Time
 
 	DB        *sqlite.DB
 	Agents    *agents.Registry
 	Board     *board.Store
 	Events    *event.Log
-	Groups    *group.Store
 	History   legacy.History
 	Mail      *mail.Store
 	Queue     *merge.Queue
@@ -55,7 +50,7 @@ type View struct {
 	Team      *team.Service
 	Outages   *outages.Service
 	Checks    *checks.Service
-	Runs      *runs.Service
+	Progress  *progress.Reader
 	Scopes    *scopes.Service
 
 	// Changes returns a channel that receives when the project may have changed.

@@ -11,7 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/outages"
-	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/progress"
 )
 
 // Wait is work that stands still, and goes on by itself at a known time.
@@ -58,7 +58,7 @@ func (s Snapshot) ownWait(a agents.Agent) (until time.Time, what string) {
 
 // feltOutages returns those that hold an agent or a run up, or may.
 func (s Snapshot) feltOutages() (felt []provider.Outage) {
-	hasRun := slices.ContainsFunc(s.Runs, func(r runs.Report) bool { return !r.Over() })
+	hasRun := slices.ContainsFunc(s.Runs, func(r progress.Report) bool { return !r.Over() })
 	for _, id := range slices.Sorted(maps.Keys(s.outages)) {
 		inUse := slices.ContainsFunc(s.Agents, func(a agents.Agent) bool { return a.Running() && outages.ProviderOf(a) == id })
 		if s.heldUpBy(id).Name != "" || (hasRun || inUse) && s.outages.JustDown(id, s.At) {

@@ -209,7 +209,7 @@ func (r *Rig) Wait(d time.Duration) {
 // Stages returns where the tasks of a run stand, such as "landed parked held".
 func (r *Rig) Stages(epic string) string {
 	var stages []string
-	for _, task := range Must(r.Runs.Report(r.Ctx, epic)).Tasks {
+	for _, task := range Must(r.Progress.Report(r.Ctx, epic)).Tasks {
 		stages = append(stages, string(task.Stage))
 	}
 	return strings.Join(stages, " ")

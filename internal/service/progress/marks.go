@@ -1,4 +1,4 @@
-package runs
+package progress
 
 import (
 	"cmp"
@@ -18,7 +18,7 @@ type Marks struct {
 }
 
 // addMarks marks the tasks that the run's agents have done.
-func (s *Service) addMarks(ctx context.Context, r *Report) (err error) {
+func (s *Reader) addMarks(ctx context.Context, r *Report) (err error) {
 	for i, task := range r.Tasks {
 		if task.Stage != Landed || task.Card.Lane == nil || task.Card.Ticked() {
 			continue
@@ -30,7 +30,7 @@ func (s *Service) addMarks(ctx context.Context, r *Report) (err error) {
 	return s.addGrants(ctx, r)
 }
 
-func (s *Service) marksOf(ctx context.Context, card board.Card) (m Marks, err error) {
+func (s *Reader) marksOf(ctx context.Context, card board.Card) (m Marks, err error) {
 	if !card.Landed() {
 		role, err := s.Slinger.Role(cmp.Or(card.Job.Role, agents.Builder))
 		return Marks{NoChange: err != nil || !role.ReadOnly()}, nil // the role may be gone

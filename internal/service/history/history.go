@@ -1,24 +1,50 @@
-package status
+// Package history tells what has happened in a project, and what it has cost.
+package history
 
 import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
+	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/group"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/compat/legacy"
+	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/service/budget"
+	"github.com/overstory-go/overstory/internal/service/status"
+	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 )
+
+// Reader reads one project's past. Anyone may.
+type Reader struct {
+	Layout layout.Layout
+	Env    proc.Env
+	Now    func() time.Time
+
+	Agents   *agents.Registry
+	Board    *board.Store
+	Events   *event.Log
+	Groups   *group.Store
+	Imported legacy.History
+	Spend    *spend.Store
+	Budget   *budget.Service
+	Status   *status.View
+}
 
 // Narrow returns f with its task and its run as the log names them, and with
 // subject, an agent or a task, added. A name that means nothing is refused, so
 // that a slip does not look like a quiet day.
-func (v *View) Narrow(ctx context.Context, f event.Filter, subject string) (event.Filter, error) {
+func (h *Reader) Narrow(ctx context.Context, f event.Filter, subject string) (event.Filter, error) {
 	for _, ref := range []*string{&f.Task, &f.Run} {
-		if *ref == "" || v.isImportedRun(ctx, *ref) {
+		if *ref == "" || h.isImportedRun(ctx, *ref) {
 			continue
 		}
-		card, err := v.Board.Card(ctx, *ref)
+		card, err := h.Board.Card(ctx, *ref)
 		if err != nil {
 			return f, err
 		}
@@ -27,11 +53,11 @@ func (v *View) Narrow(ctx context.Context, f event.Filter, subject string) (even
 	if subject == "" {
 		return f, nil
 	}
-	_, registered, err := fault.Found(v.Agents.Get(ctx, subject))
+	_, registered, err := fault.Found(h.Agents.Get(ctx, subject))
 	if err != nil {
 		return f, err
 	}
-	card, onBoard, err := fault.Found(v.Board.Card(ctx, subject))
+	card, onBoard, err := fault.Found(h.Board.Card(ctx, subject))
 	switch {
 	case err != nil:
 	case registered:
@@ -43,31 +69,26 @@ func (v *View) Narrow(ctx context.Context, f event.Filter, subject string) (even
 	default: // the log outlives the registry, and knows the owner too
 		var seen []event.Event
 		f.Agent = subject
-		if seen, err = v.Events.List(ctx, event.Filter{Agent: subject, Limit: 1}); err == nil && len(seen) == 0 {
-			err = nobody(subject)
+		if seen, err = h.Events.List(ctx, event.Filter{Agent: subject, Limit: 1}); err == nil && len(seen) == 0 {
+			err = status.Nobody(subject)
 		}
 	}
 	return f, err
 }
 
-func (v *View) isImportedRun(ctx context.Context, id string) bool {
-	imported, _ := v.History.Runs(ctx) // the next read fails too
+func (h *Reader) isImportedRun(ctx context.Context, id string) bool {
+	imported, _ := h.Imported.Runs(ctx) // the next read fails too
 	return slices.ContainsFunc(imported, func(r legacy.ImportedRun) bool { return r.ID == id })
 }
 
 // Log returns the events that match f.
-func (v *View) Log(ctx context.Context, f event.Filter) ([]event.Event, error) {
-	return v.Events.List(ctx, f)
+func (h *Reader) Log(ctx context.Context, f event.Filter) ([]event.Event, error) {
+	return h.Events.List(ctx, f)
 }
 
 // FollowLog calls show with the events that match f, as they come, until ctx ends.
-func (v *View) FollowLog(ctx context.Context, f event.Filter, show func([]event.Event) error) error {
-	return v.Events.Follow(ctx, f, show)
-}
-
-func nobody(name string) error {
-	return fault.New(fault.NotFound, "there is no agent or task named %s", name).
-		Hint("see which there are with: overstory status --all, or: overstory task list --all").About(name)
+func (h *Reader) FollowLog(ctx context.Context, f event.Filter, show func([]event.Event) error) error {
+	return h.Events.Follow(ctx, f, show)
 }
 
 // Metrics is what the log says of the agents' sessions.
@@ -89,8 +110,8 @@ type Tally struct {
 }
 
 // Metrics counts the sessions that match f, and lists the last f.Limit of them.
-func (v *View) Metrics(ctx context.Context, f event.Filter) (m Metrics, err error) {
-	resets, err := v.Events.List(ctx, event.Filter{Kinds: []event.Kind{event.Reset}, Limit: 1})
+func (h *Reader) Metrics(ctx context.Context, f event.Filter) (m Metrics, err error) {
+	resets, err := h.Events.List(ctx, event.Filter{Kinds: []event.Kind{event.Reset}, Limit: 1})
 	if err != nil {
 		return m, err
 	}
@@ -99,17 +120,17 @@ func (v *View) Metrics(ctx context.Context, f event.Filter) (m Metrics, err erro
 	}
 	last := f.Limit
 	f.Limit, f.Kinds = 0, event.SessionKinds
-	events, err := v.Events.List(ctx, f)
+	events, err := h.Events.List(ctx, f)
 	if err != nil {
 		return m, err
 	}
-	all, err := v.History.Sessions(ctx, f)
+	all, err := h.Imported.Sessions(ctx, f)
 	if err != nil {
 		return m, err
 	}
-	all, byRole := append(all, event.Sessions(events, v.Now())...), map[string][]event.Session{}
+	all, byRole := append(all, event.Sessions(events, h.Now())...), map[string][]event.Session{}
 	for i, s := range all {
-		a, _, err := fault.Found(v.Agents.Get(ctx, s.Agent))
+		a, _, err := fault.Found(h.Agents.Get(ctx, s.Agent))
 		if err != nil {
 			return m, err
 		}
@@ -120,7 +141,7 @@ func (v *View) Metrics(ctx context.Context, f event.Filter) (m Metrics, err erro
 	for role, sessions := range byRole {
 		m.Roles[role] = tallyOf(sessions)
 	}
-	m.Tools, err = v.Events.Tools(ctx, f)
+	m.Tools, err = h.Events.Tools(ctx, f)
 	return m, err
 }
 

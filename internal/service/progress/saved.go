@@ -1,4 +1,4 @@
-package runs
+package progress
 
 import (
 	"context"
@@ -14,7 +14,7 @@ type SavedWork struct {
 }
 
 // addWhereabouts says where the work is that is on neither the target nor its task's branch.
-func (s *Service) addWhereabouts(ctx context.Context, r *Report) error {
+func (s *Reader) addWhereabouts(ctx context.Context, r *Report) error {
 	saves, err := s.Repo.Saves(ctx) // and not the log, which lacks a save that a kill has followed
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package runs
+package progress
 
 import (
 	"slices"
@@ -42,14 +42,14 @@ type Report struct {
 	Paused bool         `json:"paused"`
 	Reason string       `json:"reason,omitempty"` // why the program paused it
 	Tasks  []TaskReport `json:"tasks"`
-	// Suggested is the work that its agents have proposed. Only WindUp sets it.
+	// Suggested is the work that its agents have proposed. Only Summary sets it.
 	Suggested []tasks.Task `json:"suggested,omitempty"`
 	Spend     spend.Total  `json:"spend"`
 	// OverBudget are the budgets that keep its tasks from going on.
 	OverBudget []spend.Budget `json:"overBudget,omitempty"`
 	// Edits is how its plan's file differs from it.
 	Edits board.PlanEdits `json:"edits,omitzero"`
-	// Elsewhere says that it goes on under the command that began it. Only WindUp sets it.
+	// Elsewhere says that it goes on under the command that began it. Only runs.WindUp sets it.
 	Elsewhere bool `json:"elsewhere,omitempty"`
 
 	Epic board.Card `json:"-"`
@@ -69,7 +69,7 @@ type TaskReport struct {
 	Commit   string    `json:"commit,omitempty"`
 	Since    time.Time `json:"since"`
 
-	// Only WindUp sets these.
+	// Only Summary sets these.
 	Marks
 	Granted   []Grant     `json:"granted,omitempty"`
 	OffBranch string      `json:"offBranch,omitempty"` // where Worktree is, if not on Branch
@@ -118,15 +118,15 @@ func (r Report) Complete() bool {
 func (r Report) Stuck(queue []merge.Entry) bool {
 	waiting := 0
 	for _, e := range queue {
-		if (e.RedTarget || e.NeedsRepair) && r.lands(e) {
+		if (e.RedTarget || e.NeedsRepair) && r.Lands(e) {
 			waiting++
 		}
 	}
 	return !r.Paused && waiting > 0 && waiting == r.Count(Ready, Working, Review, Landing)
 }
 
-// lands reports whether e is the work of one of the run's tasks that may land.
-func (r Report) lands(e merge.Entry) bool {
+// Lands reports whether e is the work of one of the run's tasks that may land.
+func (r Report) Lands(e merge.Entry) bool {
 	return slices.ContainsFunc(r.Tasks, func(t TaskReport) bool { return t.ID == e.Task && t.Stage == Landing })
 }
 

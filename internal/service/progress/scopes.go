@@ -1,4 +1,4 @@
-package runs
+package progress
 
 import (
 	"context"
@@ -16,7 +16,7 @@ type Grant struct {
 
 // showScopeRequests says what the tasks of a scheduled run wait for that have asked for
 // files. A decision comes before a wait for another task.
-func (s *Service) showScopeRequests(ctx context.Context, r *Report) error {
+func (s *Reader) showScopeRequests(ctx context.Context, r *Report) error {
 	if r.Count(Review) == 0 {
 		return nil
 	}
@@ -39,7 +39,7 @@ func (s *Service) showScopeRequests(ctx context.Context, r *Report) error {
 
 // claimOf returns the files that keep other tasks from starting beside a card. Those
 // that it waits for are among them, or each would go to a new task as it came free.
-func (s *Service) claimOf(ctx context.Context, card board.Card) ([]string, error) {
+func (s *Reader) claimOf(ctx context.Context, card board.Card) ([]string, error) {
 	if card.Pending != board.RequestScope || len(card.Paths) == 0 {
 		return card.Paths, nil
 	}
@@ -54,7 +54,7 @@ func (s *Service) claimOf(ctx context.Context, card board.Card) ([]string, error
 }
 
 // addGrants lists what each task of a run was granted.
-func (s *Service) addGrants(ctx context.Context, r *Report) error {
+func (s *Reader) addGrants(ctx context.Context, r *Report) error {
 	for i, task := range r.Tasks {
 		if task.Card.WorkedBy == "" {
 			continue

@@ -1,7 +1,9 @@
-package runs
+// Package progress works out where a run and each of its tasks stand. It changes nothing.
+package progress
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -13,12 +15,47 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/service/budget"
+	"github.com/overstory-go/overstory/internal/service/checks"
+	"github.com/overstory-go/overstory/internal/service/review"
+	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/tasks"
+	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/merge"
+	"github.com/overstory-go/overstory/sling"
 )
 
+// Reader reads the runs of one project.
+type Reader struct {
+	Repo git.Repo
+
+	DB      *sqlite.DB
+	Agents  *agents.Registry
+	Board   *board.Store
+	Queue   *merge.Queue
+	Spend   *spend.Store
+	Slinger *sling.Slinger
+	Budget  *budget.Service
+	Checks  *checks.Service
+	Review  *review.Service
+	Scopes  *scopes.Service
+}
+
+// Summary is Report, with what the person should know once a run is over: where work is
+// that has not landed, what agents have proposed, and the marks of what is done.
+func (s *Reader) Summary(ctx context.Context, ref string) (Report, error) {
+	r, err := s.Report(ctx, ref)
+	if err != nil {
+		return r, err
+	}
+	// None of these depends on another, and what one finds is shown though another fails.
+	failures := []error{s.addWhereabouts(ctx, &r), s.addSuggestions(ctx, &r), s.addMarks(ctx, &r)}
+	return r, errors.Join(failures...)
+}
+
 // Report returns where an approved epic stands.
-func (s *Service) Report(ctx context.Context, ref string) (r Report, err error) {
+func (s *Reader) Report(ctx context.Context, ref string) (r Report, err error) {
 	err = s.DB.Read(ctx, func(ctx context.Context) error {
 		epic, err := s.Board.Card(ctx, ref)
 		if err != nil {
@@ -39,7 +76,7 @@ func (s *Service) Report(ctx context.Context, ref string) (r Report, err error) 
 	return r, err
 }
 
-func (s *Service) fillReport(ctx context.Context, r *Report) error {
+func (s *Reader) fillReport(ctx context.Context, r *Report) error {
 	cards, err := s.Board.Subtasks(ctx, r.ID)
 	if err != nil {
 		return err
@@ -81,14 +118,14 @@ func (s *Service) fillReport(ctx context.Context, r *Report) error {
 
 // noteReview marks a finished task that waits for the owner. It says why in the words that
 // its entry is about to get, so that one wait is not shown as two.
-func (s *Service) noteReview(ctx context.Context, task *TaskReport) {
+func (s *Reader) noteReview(ctx context.Context, task *TaskReport) {
 	if waiting := s.Checks.CheckAccepted(ctx, task.Card.Request); waiting != nil {
 		task.Stage, task.Detail = Review, waiting.Error()
 	}
 }
 
 // schedule works out which of the waiting tasks are ready, and which are held back.
-func (s *Service) schedule(ctx context.Context, r *Report) error {
+func (s *Reader) schedule(ctx context.Context, r *Report) error {
 	blocker, err := s.epicInTheWay(ctx, r.Epic)
 	if err != nil {
 		return err
@@ -145,7 +182,7 @@ func (s *Service) schedule(ctx context.Context, r *Report) error {
 
 // epicInTheWay names an unfinished epic that epic waits for, or itself if it is
 // flagged as blocked.
-func (s *Service) epicInTheWay(ctx context.Context, epic board.Card) (string, error) {
+func (s *Reader) epicInTheWay(ctx context.Context, epic board.Card) (string, error) {
 	if epic.Blocked {
 		return epic.ID.String(), nil
 	}
@@ -178,7 +215,7 @@ func (r Report) awaitFiles(t *TaskReport, owners map[string][]string) {
 
 // holdAtBudget marks the tasks of a run that a budget keeps from starting, and
 // lists the budgets that stand in its way.
-func (s *Service) holdAtBudget(ctx context.Context, r *Report, members []agents.Agent) error {
+func (s *Reader) holdAtBudget(ctx context.Context, r *Report, members []agents.Agent) error {
 	if r.Count(Ready, Waiting, Stopped) == 0 {
 		return nil
 	}
@@ -206,7 +243,7 @@ func (s *Service) holdAtBudget(ctx context.Context, r *Report, members []agents.
 
 // addSuggestions adds the proposals that are under a run or ended with it, and
 // those that its agents made.
-func (s *Service) addSuggestions(ctx context.Context, r *Report) error {
+func (s *Reader) addSuggestions(ctx context.Context, r *Report) error {
 	children, err := s.Board.Children(ctx, r.ID)
 	if err != nil {
 		return err

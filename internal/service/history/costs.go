@@ -1,4 +1,4 @@
-package status
+package history
 
 import (
 	"cmp"
@@ -35,66 +35,66 @@ type Costs struct {
 }
 
 // Costs returns what agents have spent, up to this moment.
-func (v *View) Costs(ctx context.Context, q CostQuery) (Costs, error) {
+func (h *Reader) Costs(ctx context.Context, q CostQuery) (Costs, error) {
 	c := Costs{By: cmp.Or(q.By, spend.Agent), Unmetered: []string{}}
-	running, err := v.Agents.List(ctx, agents.Filter{Running: true})
+	running, err := h.Agents.List(ctx, agents.Filter{Running: true})
 	if err != nil {
 		return c, err
 	}
 	for _, a := range running {
-		if err := v.Budget.Meter(ctx, a); err != nil {
+		if err := h.Budget.Meter(ctx, a); err != nil {
 			return c, err
 		}
 	}
-	s, err := v.Snapshot(ctx, "")
+	s, err := h.Status.Snapshot(ctx, "")
 	if err != nil {
 		return c, err
 	}
-	filter, err := v.costFilter(ctx, q, s.Agents)
+	filter, err := h.costFilter(ctx, q, s.Agents)
 	if err != nil {
 		return c, err
 	}
 	for _, a := range s.Agents {
-		if v.Budget.IsUnmetered(a) && filter.Picks(budget.AccountOf(a)) {
+		if h.Budget.IsUnmetered(a) && filter.Picks(budget.AccountOf(a)) {
 			c.Unmetered = append(c.Unmetered, a.Name)
 		}
 	}
-	if c.Total, err = v.Spend.Total(ctx, filter); err != nil {
+	if c.Total, err = h.Spend.Total(ctx, filter); err != nil {
 		return c, err
 	}
 	c.Budgets = s.Spend.Budgets
 	if c.By == ByGroup {
-		c.Rows, err = v.costsByGroup(ctx, filter)
+		c.Rows, err = h.costsByGroup(ctx, filter)
 	} else {
-		c.Rows, err = v.Spend.By(ctx, c.By, filter)
+		c.Rows, err = h.Spend.By(ctx, c.By, filter)
 	}
 	return c, err
 }
 
 // costFilter refuses a name that nothing has, which would look as if it were free.
-func (v *View) costFilter(ctx context.Context, q CostQuery, team []agents.Agent) (f spend.Filter, err error) {
+func (h *Reader) costFilter(ctx context.Context, q CostQuery, team []agents.Agent) (f spend.Filter, err error) {
 	f.Agent = q.Agent
 	if q.Agent != "" {
-		if _, err := v.Agents.Get(ctx, q.Agent); err != nil {
+		if _, err := h.Agents.Get(ctx, q.Agent); err != nil {
 			return f, err
 		}
 	}
 	if q.Group != "" {
-		g, err := v.Groups.Get(ctx, q.Group)
+		g, err := h.Groups.Get(ctx, q.Group)
 		if err != nil {
 			return f, err
 		}
 		f.Tasks = append([]string{}, g.Members...)
 	}
 	if q.Task != "" {
-		card, err := v.Board.Card(ctx, q.Task)
+		card, err := h.Board.Card(ctx, q.Task)
 		if err != nil {
 			return f, err
 		}
 		f.Tasks = within(f.Tasks, []string{card.TaskID()})
 	}
 	if q.Run != "" {
-		epic, err := v.Board.Card(ctx, q.Run)
+		epic, err := h.Board.Card(ctx, q.Run)
 		if err != nil {
 			return f, err
 		}
@@ -120,12 +120,12 @@ func within(allowed, tasks []string) []string {
 	return slices.DeleteFunc(append([]string{}, tasks...), func(task string) bool { return allowed != nil && !slices.Contains(allowed, task) })
 }
 
-func (v *View) costsByGroup(ctx context.Context, f spend.Filter) ([]spend.Total, error) {
-	groups, err := v.Groups.List(ctx, false)
+func (h *Reader) costsByGroup(ctx context.Context, f spend.Filter) ([]spend.Total, error) {
+	groups, err := h.Groups.List(ctx, false)
 	rows, allowed := []spend.Total{}, f.Tasks
 	for _, g := range groups {
 		f.Tasks = within(allowed, g.Members)
-		total, err := v.Spend.Total(ctx, f)
+		total, err := h.Spend.Total(ctx, f)
 		if err != nil {
 			return nil, err
 		}
@@ -139,12 +139,12 @@ func (v *View) costsByGroup(ctx context.Context, f spend.Filter) ([]spend.Total,
 
 // OwnCosts returns what the caller has spent: an agent itself, or the person in
 // their latest Claude Code session here, which no budget counts.
-func (v *View) OwnCosts(ctx context.Context, who access.Caller) (Costs, error) {
+func (h *Reader) OwnCosts(ctx context.Context, who access.Caller) (Costs, error) {
 	if !who.IsOwner() {
-		return v.Costs(ctx, CostQuery{Agent: who.Name()})
+		return h.Costs(ctx, CostQuery{Agent: who.Name()})
 	}
-	calls, err := runtime.LatestClaudeUsage(v.Layout.Checkout, v.Env)
-	total := v.Spend.Sum(calls)
+	calls, err := runtime.LatestClaudeUsage(h.Layout.Checkout, h.Env)
+	total := h.Spend.Sum(calls)
 	row := total
 	row.Name = who.Address()
 	return Costs{By: spend.Agent, Rows: []spend.Total{row}, Total: total, Budgets: []spend.Budget{}, Unmetered: []string{}}, err
