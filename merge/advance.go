@@ -22,6 +22,9 @@ type change struct {
 func (q *Queue) advance(ctx context.Context, c change) (commit string, err error) {
 	for err = errMoved; errors.Is(err, errMoved); {
 		err = q.withLandingLock(ctx, func(s *scratch) error {
+			if err := q.Fetch(ctx, c.target); err != nil {
+				return err
+			}
 			tip, err := q.tip(ctx, c.target)
 			if err != nil {
 				return err

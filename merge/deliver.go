@@ -89,7 +89,7 @@ func (b *batch) hold(ctx context.Context, stack []candidate, obstacle error) err
 	}
 	for _, c := range held {
 		result := c.unmerged().ends(Blocked, obstacle.Error())
-		result.NeedsRepair = errors.Is(obstacle, errMoveHook)
+		result.NeedsRepair = errors.Is(obstacle, errMoveHook) || errors.Is(obstacle, errNoPush)
 		if err := b.end(ctx, result); err != nil {
 			return err
 		}

@@ -37,7 +37,9 @@ type Entry struct {
 	Branch string `json:"branchName"`
 	// Head is the commit that lands, even if the branch has moved on. If it is
 	// empty, it is taken from the branch.
-	Head   string `json:"head"`
+	Head string `json:"head"`
+	// Target is a local branch, or a remote's such as remotes/origin/main, which is fetched
+	// and pushed to.
 	Target string `json:"target"`
 	// Start is the commit of the target that the work began on. With it, only what was
 	// done since lands, and not what the target has dropped or another branch has.
@@ -78,7 +80,7 @@ type Entry struct {
 	EnqueuedAt time.Time `json:"enqueuedAt"`
 	SettledAt  time.Time `json:"settledAt,omitzero"`
 	// NeedsRepair says that what it waits for is a person to mend the repository's hooks
-	// or signing. Until then, trying again would only make another commit.
+	// or signing, or whatever refuses a push. Until then, trying again would only make another commit.
 	NeedsRepair bool `json:"needsRepair,omitempty"`
 
 	work work

@@ -79,7 +79,7 @@ func (q *Queue) versions(ctx context.Context, clash git.Clash) (resolve.File, er
 
 // apply returns the fixed tree, if the regenerate commands pass. Of all that
 // they write, only the conflicted files are taken.
-func (f *fix) apply(ctx context.Context, s *scratch, onto string) (string, GateResult, error) {
+func (f *fix) apply(ctx context.Context, s *scratch, target, onto string) (string, GateResult, error) {
 	tree, err := s.EditTree(ctx, f.tree, f.blobs)
 	if err != nil || len(f.commands) == 0 {
 		return tree, GateResult{Passed: true}, err
@@ -91,7 +91,7 @@ func (f *fix) apply(ctx context.Context, s *scratch, onto string) (string, GateR
 	if err := s.Load(ctx, tree); err != nil {
 		return "", GateResult{}, err
 	}
-	verdict, err := s.shell(ctx, onto, f.commands)
+	verdict, err := s.shell(ctx, target, onto, f.commands)
 	if err != nil || !verdict.Passed {
 		return "", verdict, err
 	}

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -23,7 +24,11 @@ func (q *Queue) Follow(ctx context.Context, target, base string, gate []string) 
 	if err != nil || base == "" {
 		return err
 	}
-	head, err := q.tip(ctx, base)
+	remote, err := q.repo.AsRemote(ctx, base)
+	if err != nil {
+		return err
+	}
+	head, err := q.tip(ctx, cmp.Or(remote, base))
 	if err != nil {
 		return err
 	}

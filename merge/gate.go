@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/exec/gate"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
@@ -96,7 +97,7 @@ func (s *scratch) run(ctx context.Context, commit string, commands []string, abo
 	} else if err != nil {
 		return GateResult{}, err
 	}
-	result, err := s.shell(ctx, commit, commands)
+	result, err := s.shell(ctx, about.Target, commit, commands)
 	if err != nil {
 		return result, err
 	}
@@ -111,10 +112,13 @@ func (s *scratch) run(ctx context.Context, commit string, commands []string, abo
 
 // shell runs commands in the worktree until one fails, and leaves none of their
 // processes behind. The log is named for commit.
-func (s *scratch) shell(ctx context.Context, commit string, commands []string) (GateResult, error) {
+func (s *scratch) shell(ctx context.Context, target, commit string, commands []string) (GateResult, error) {
 	env, err := treeenv.For(s.q.layout, s.Dir, s.q.opts.Env)
 	if err != nil {
 		return GateResult{}, err
+	}
+	if git.IsRemote(target) {
+		env = env.Without(git.ForgeTokens...)
 	}
 	dir, err := s.q.ignoredFolder("logs", "gate")
 	if err != nil {

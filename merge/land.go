@@ -163,11 +163,15 @@ func (l *landing) round(ctx context.Context, s *scratch) error {
 	}
 	b := &batch{landing: l, scratch: s, target: entries[0].Target, commands: entries[0].Gate}
 	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Target != b.target || !slices.Equal(e.Gate, b.commands) })
+	unreached := l.Fetch(ctx, b.target)
 	b.tip, err = l.tip(ctx, b.target)
-	if fault.CodeOf(err) == fault.NotFound {
-		return b.end(ctx, entries[0].ends(Refused, err.Error()))
-	} else if err != nil {
-		return err
+	switch {
+	case fault.CodeOf(err) == fault.NotFound:
+		return b.end(ctx, entries[0].ends(Refused, cmp.Or(unreached, err).Error()))
+	case fault.CodeOf(unreached) == CodeBlocked:
+		return b.end(ctx, entries[0].ends(Blocked, unreached.Error()))
+	case err != nil, unreached != nil:
+		return cmp.Or(err, unreached)
 	}
 	return b.land(ctx, entries)
 }

@@ -113,6 +113,9 @@ func (q *Queue) move(ctx context.Context, target, from, to string, intend func()
 	}
 
 	ctx = context.WithoutCancel(ctx)
+	if git.IsRemote(target) {
+		return q.push(ctx, target, from, to)
+	}
 	moving, done := proc.WithAwakeTimeout(ctx, q.opts.GateTimeout) // for the repository's hooks
 	defer done()
 	if len(w.holders) == 0 {
@@ -165,6 +168,11 @@ func (q *Queue) awaitMove(ctx context.Context, target, commit string) (bool, err
 		running, err := proc.Marked(q.layout.MergeMark(commit))
 		if err != nil {
 			return false, err
+		}
+		if len(running) == 0 {
+			if err := q.Fetch(ctx, target); err != nil {
+				return false, err
+			}
 		}
 		if arrived, err := q.targetContains(ctx, target, commit); err != nil || arrived || len(running) == 0 {
 			return arrived, err

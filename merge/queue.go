@@ -127,6 +127,8 @@ type Queue struct {
 	red sync.Map
 	// pushed remembers the commits that submodules' addresses were found to have.
 	pushed sync.Map
+	// unreached remembers, by target, the last fetch if that has failed.
+	unreached sync.Map
 }
 
 // Open opens the queue of the project that dir lies in.

@@ -106,7 +106,7 @@ func (b *batch) combine(ctx context.Context, c *candidate, onto string) (string,
 	if err != nil || fix == nil {
 		return "", new(c.ends(Conflicted, problem)), err
 	}
-	tree, verdict, err := fix.apply(ctx, b.scratch, onto)
+	tree, verdict, err := fix.apply(ctx, b.scratch, b.target, onto)
 	if err != nil || !verdict.Passed {
 		return "", new(c.fails(Conflicted, problem+", and "+verdict.problem(), verdict)), err
 	}

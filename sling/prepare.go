@@ -230,8 +230,14 @@ func (s *Slinger) prepareTarget(ctx context.Context, sp *spawn) (err error) {
 			return err
 		}
 	}
-	sp.from, err = s.repo.Resolve(ctx, git.Branch(sp.Target))
-	return err
+	var unreached error
+	if git.IsRemote(sp.Target) && sp.request.Dir == "" {
+		unreached = s.repo.Fetch(ctx, sp.Target) // what was fetched last is good enough to start from
+	}
+	if sp.from, err = s.repo.Resolve(ctx, git.Branch(sp.Target)); err != nil {
+		return cmp.Or(unreached, err)
+	}
+	return nil
 }
 
 // freeName makes sure that the worktree and the branch will be the spawn's own,

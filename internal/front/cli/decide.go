@@ -29,6 +29,7 @@ func (a *program) decidingCommands() []*cli.Command {
 			number("parallel", "work on up to `N` tasks at a time"),
 			texts("gate", "the `COMMAND` that must pass for anything to land"),
 			text("into", "land on `BRANCH`"),
+			viaFlag(),
 			onFlag(),
 			runtimeFlag(),
 			modelFlag(),
@@ -93,8 +94,12 @@ func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) 
 	if mode := c.String("mode"); mode != "" && mode != board.ModeSafe && mode != board.ModeYolo {
 		return usage(c, "--mode must be safe or yolo")
 	}
+	target, err := p.Config.NamedTarget(ctx, p.Layout, c.String("via"), c.String("into"))
+	if err != nil {
+		return err
+	}
 	approval, err := p.Runs.Preview(ctx, p.Caller, c.Args().First(), board.RunSettings{
-		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"), Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
+		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: target, Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
 		Runtime: c.String("runtime"), Model: c.String("model"), AllowRed: c.Bool("allow-red"), On: c.String("on"),
 	})
 	if err != nil {

@@ -45,6 +45,10 @@ func yoloFlag() cli.Flag {
 
 func onFlag() cli.Flag { return text("on", "run agents on `SITE`: local, or nomad for a cluster") }
 
+func viaFlag() cli.Flag {
+	return text("via", "land by `WAY`: local, or push to land on the remote's branch (default: merge.via)")
+}
+
 func budgetFlag() cli.Flag {
 	return &cli.FloatFlag{
 		Name: "budget", Usage: "stop when its agents have spent `USD` dollars in all", Local: true, HideDefault: true,

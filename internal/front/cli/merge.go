@@ -19,6 +19,7 @@ func (a *program) mergeCommand() *cli.Command {
 			texts("branch", "land the local `BRANCH`"),
 			toggle("all", "land all that wait in the queue"),
 			text("into", "land on `BRANCH` instead of their own targets"),
+			viaFlag(),
 			testsFlag(),
 			toggle("dry-run", "say how they would merge, and change nothing"),
 		},
@@ -27,7 +28,7 @@ func (a *program) mergeCommand() *cli.Command {
 }
 
 func (a *program) merge(ctx context.Context, c *cli.Command, p *app.App) error {
-	m := landing.Request{Branches: c.StringSlice("branch"), Into: c.String("into"), Note: a.note}
+	m := landing.Request{Branches: c.StringSlice("branch"), Into: c.String("into"), Via: c.String("via"), Note: a.note}
 	var err error
 	if m.ChangesTests, err = changesTests(c, false); err != nil {
 		return err

@@ -24,6 +24,7 @@ func (a *program) runCommand() *cli.Command {
 			number("parallel", "work on up to `N` tasks at a time"),
 			texts("gate", "the `COMMAND` that must pass for anything to land"),
 			text("into", "land on `BRANCH` instead of the one that is checked out"),
+			viaFlag(),
 			text("format", "read the plan as `FORM`, whatever it looks like: "+plan.FormNames()),
 			onFlag(),
 			runtimeFlag(),
@@ -58,8 +59,12 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 	if err != nil {
 		return err
 	}
+	target, err := survey.Config.NamedTarget(ctx, survey.Layout, c.String("via"), c.String("into"))
+	if err != nil {
+		return err
+	}
 	wanted := board.RunSettings{
-		Plan: c.Args().First(), Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: c.String("into"),
+		Plan: c.Args().First(), Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: target,
 		Runtime: c.String("runtime"), Model: c.String("model"), BudgetUSD: c.Float("budget"), On: c.String("on"),
 		Optimistic: c.Bool("optimistic"), AllowRed: c.Bool("allow-red"), Form: c.String("format"),
 	}

@@ -90,12 +90,37 @@ func (s *Service) LandEntries(ctx context.Context, ids ...int64) ([]merge.Result
 // Follow makes the branch that --into names, or brings it up with its base. A
 // branch that cannot follow is still a good target.
 func (s *Service) Follow(ctx context.Context, target, base string, gate []string, warn func(string, ...any)) error {
+	if git.IsRemote(target) { // it is the remote's to make
+		return nil
+	}
 	err := s.Queue.Follow(ctx, target, base, gate)
 	if !fault.Refused(err) || !s.hasBranch(ctx, target) {
 		return err
 	}
 	warn("warning: %s stays behind its base: %v", target, err)
 	return nil
+}
+
+// CheckRemote fetches a target that is a remote's branch, and refuses if that or a push
+// fails. Of any target, it warns if the person may take it to have commits that it lacks.
+func (s *Service) CheckRemote(ctx context.Context, target string, warn func(string, ...any)) error {
+	if !git.IsRemote(target) {
+		if upstream := s.Repo.Upstream(ctx, target); upstream != "" && s.Repo.Behind(ctx, target, upstream) > 0 {
+			warn("warning: %s is behind %s. Pull first, or land there with --via push.", target, upstream)
+		}
+		return nil
+	}
+	if err := s.Queue.Fetch(ctx, target); err != nil {
+		return err
+	}
+	if err := s.Repo.CheckPush(ctx, target); err != nil {
+		return fault.New(fault.Unavailable, "nothing can be pushed to %s: %w", target, err).Hint("log in, so that git push works with no prompt")
+	}
+	current, err := git.Repo{Dir: s.Layout.Checkout}.CurrentBranch(ctx)
+	if current != "" && s.Repo.Upstream(ctx, current) == target && s.Repo.Behind(ctx, target, current) > 0 {
+		warn("warning: %s has commits that are not on %s. Work lands without them, unless you push them first.", current, target)
+	}
+	return err
 }
 
 func (s *Service) hasBranch(ctx context.Context, branch string) bool {

@@ -11,6 +11,8 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/service/checks"
+	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -18,6 +20,7 @@ import (
 type Request struct {
 	Branches []string // none means all that wait in the queue
 	Into     string   // "" leaves each its own target
+	Via      string   // "" leaves that too, or with Into takes merge.via
 	// ChangesTests lets the branches land whatever they do to the tests.
 	ChangesTests bool
 	// Note, if not nil, is told of warnings, and of what takes long.
@@ -43,16 +46,25 @@ func (s *Service) Merge(ctx context.Context, who access.Caller, req Request) ([]
 	if err != nil {
 		return nil, err
 	}
+	targets, err := s.targetsFor(ctx, who, req, entries)
+	if err != nil {
+		return nil, err
+	}
 	// No target is made for a misspelt branch.
 	if i := slices.IndexFunc(entries, func(e merge.Entry) bool { return s.hasBranch(ctx, e.Branch) }); req.Into != "" && i >= 0 {
-		if err := s.Follow(ctx, req.Into, entries[i].Target, entries[i].Gate, req.Note); err != nil {
+		if err := s.Follow(ctx, targets[i], entries[i].Target, entries[i].Gate, req.Note); err != nil {
+			return nil, err
+		}
+	}
+	for _, target := range slices.Compact(slices.Sorted(slices.Values(targets))) {
+		if err := s.CheckRemote(ctx, target, req.Note); err != nil {
 			return nil, err
 		}
 	}
 	results := []merge.Result{}
 	var queued []int64
-	for _, e := range entries {
-		entry, err := s.ensureQueued(ctx, who, e, cmp.Or(req.Into, e.Target))
+	for i, e := range entries {
+		entry, err := s.ensureQueued(ctx, who, e, targets[i])
 		if err == nil && req.ChangesTests {
 			err = s.Checks.AllowTests(ctx, who, entry)
 		}
@@ -97,6 +109,29 @@ func (s *Service) entriesFor(ctx context.Context, who access.Caller, req Request
 		entries = append(entries, e)
 	}
 	return entries, nil
+}
+
+// targetsFor returns where a request has each of its entries land.
+func (s *Service) targetsFor(ctx context.Context, who access.Caller, req Request, entries []merge.Entry) (targets []string, err error) {
+	if req.Via != "" && req.Via != s.Config.Merge.Via {
+		if err := who.May(access.Own, "choose how work lands"); err != nil {
+			return nil, err
+		}
+	}
+	for _, e := range entries {
+		target := e.Target
+		if req.Via != "" || req.Into != "" {
+			into := req.Into
+			if !git.IsRemote(target) || req.Via == config.ViaPush { // else it is the branch that is checked out
+				into = cmp.Or(into, target)
+			}
+			if target, err = s.Config.NamedTarget(ctx, s.Layout, req.Via, into); err != nil {
+				return nil, err
+			}
+		}
+		targets = append(targets, target)
+	}
+	return targets, nil
 }
 
 // ensureQueued sees that an entry is in the queue for a target. One that already

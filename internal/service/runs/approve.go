@@ -8,6 +8,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/service/tasks"
+	"github.com/overstory-go/overstory/internal/sys/config"
 )
 
 // Approval is an epic as the owner is shown it, and the settings that it would run
@@ -40,15 +41,18 @@ func (s *Service) Preview(ctx context.Context, who access.Caller, ref string, wa
 	}
 	a.Plan.Tasks = tasks.PlanTasks(slices.DeleteFunc(cards, func(c board.Card) bool { return c.Kind != board.KindSubtask }))
 	if a.base == "" {
-		if a.base, err = s.Config.DefaultTarget(ctx, s.Layout); err != nil {
-			return a, err
-		}
+		a.base, err = s.Config.DefaultTarget(ctx, s.Layout)
+	} else if s.Config.Merge.Via == config.ViaPush {
+		a.base, err = s.Repo.RemoteFor(ctx, a.base)
+	}
+	if err != nil {
+		return a, err
 	}
 	return a, Survey{Layout: s.Layout, Config: s.Config}.fill(&a.Order)
 }
 
 // Approve lets an epic run, if its cards are still as they were shown and its
-// target passes the gate. What was parked is tried again. progress is told of what
+// target passes the gate. What was parked is tried again. note is told of what
 // takes time.
 func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, note func(format string, args ...any)) error {
 	if err := who.May(access.Own, "approve an epic"); err != nil {

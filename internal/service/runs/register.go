@@ -20,7 +20,7 @@ const CodeRedTarget fault.Code = "red_target"
 // Register puts a plan on the board as an approved epic, or brings the epic of
 // an earlier run up to date with it: what has landed stays landed, and what was
 // parked or interrupted is tried again. Before that, the target must pass the
-// gate. progress is told of what takes time.
+// gate. note is told of what takes time.
 func (s *Service) Register(ctx context.Context, who access.Caller, o Order, note func(format string, args ...any)) (epic board.Card, err error) {
 	if err := who.May(access.Own, "run a plan"); err != nil {
 		return epic, err
@@ -116,12 +116,14 @@ func (s *Service) missingFrom(ctx context.Context, target string, edits []planed
 }
 
 // prepareTarget makes the branch that an order names with --into, or brings it up
-// with its base.
+// with its base, and looks at its remote.
 func (s *Service) prepareTarget(ctx context.Context, o Order, warn func(string, ...any)) error {
-	if !o.chosenInto || o.Target == o.base {
-		return nil
+	if o.chosenInto && o.Target != o.base {
+		if err := s.Landing.Follow(ctx, o.Target, o.base, o.Gate, warn); err != nil {
+			return err
+		}
 	}
-	return s.Landing.Follow(ctx, o.Target, o.base, o.Gate, warn)
+	return s.Landing.CheckRemote(ctx, o.Target, warn)
 }
 
 // checkGreen refuses an order whose target fails the gate, unless it allows that.

@@ -46,6 +46,11 @@ func (s *Service) Start(ctx context.Context, who access.Caller, req sling.Reques
 	if err := s.Lifecycle.Reap(ctx); err != nil {
 		return agents.Agent{}, err
 	}
+	target, err := s.Config.NamedTarget(ctx, s.Layout, "", req.Target)
+	if err != nil {
+		return agents.Agent{}, err
+	}
+	req.Target = target
 	req.Caller, req.Vet = who.Name(), s.Guard.vetCommand
 	a, err := s.Slinger.Sling(ctx, req)
 	if err != nil {

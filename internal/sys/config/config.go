@@ -99,6 +99,7 @@ type Mulch struct {
 
 // Merge sets up the queue and its tiers.
 type Merge struct {
+	Via                string            `key:"via" default:"local" oneof:"local push"`
 	Auto               bool              `key:"auto"`
 	SharedFiles        scope.Scope       `key:"sharedFiles"`
 	Caches             scope.Scope       `key:"caches"`

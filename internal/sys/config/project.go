@@ -3,14 +3,12 @@ package config
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
@@ -80,14 +78,6 @@ func copyFiles(from, to string) (err error) {
 		}
 	}
 	return err
-}
-
-// DefaultTarget returns where work lands unless it is told otherwise: on the
-// branch that the person has checked out or, on a detached HEAD, on the
-// project's canonical branch.
-func (c Config) DefaultTarget(ctx context.Context, project layout.Layout) (string, error) {
-	branch, err := git.Repo{Dir: project.Checkout}.CurrentBranch(ctx)
-	return cmp.Or(branch, c.Project.CanonicalBranch), err
 }
 
 // RuntimeOf returns the runtime of a role's agents, unless they are given another.

@@ -12,12 +12,17 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
-// Branch returns the full name of a local branch, which no tag can shadow.
-func Branch(name string) string { return "refs/heads/" + name }
+// Branch returns the full name of a branch, which no tag can shadow.
+func Branch(name string) string {
+	if IsRemote(name) {
+		return "refs/" + name
+	}
+	return "refs/heads/" + name
+}
 
 // Resolve returns the commit that rev names, or a fault.NotFound.
 func (r Repo) Resolve(ctx context.Context, rev string) (string, error) {
-	if rev == "HEAD" || strings.HasPrefix(rev, Branch("")) {
+	if rev == "HEAD" || strings.HasPrefix(rev, Branch("")) || strings.HasPrefix(rev, Branch(remotes)) {
 		if ref, ok := inProcess(r, func(repo *gogit.Repository) (*plumbing.Reference, error) {
 			return repo.Reference(plumbing.ReferenceName(rev), true)
 		}); ok {
