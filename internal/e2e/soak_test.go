@@ -255,7 +255,7 @@ func TestANightFinishes(t *testing.T) {
 	}
 }
 
-// Left alone for three minutes, a CLI may send its whole conversation for a recap.
+// Three minutes after a person has left its terminal, Claude Code would send its whole conversation for a recap.
 func TestAFleetThatWaitsCallsNoModel(t *testing.T) {
 	if !*fullSoak {
 		t.Skip("it watches for five minutes: run make soak")
@@ -264,19 +264,19 @@ func TestAFleetThatWaitsCallsNoModel(t *testing.T) {
 	w, server := newSubscribedWorld(t, func(model.Conversation) model.Step { return model.Say("Which colour?") }, "true", nightCLIs...)
 	w.Write("plan.md", newNight(false).plan())
 	w.Start("run", "plan.md")
-	questions := func() (open []struct{ MessageID string }) {
-		testkit.Eventually(t, "all have asked", func() bool {
-			open = ask[struct{ Needs []struct{ MessageID string } }](w, "status").Needs
-			return len(open) == len(nightCLIs)
-		})
-		return open
+	for _, name := range []string{"builder-2", "builder-3", "builder-4"} {
+		w.Await(name, "idle")
 	}
-	for range 3 { // a short conversation gets no recap
-		for _, q := range questions() {
-			w.Run("mail", "reply", q.MessageID, "--body", "Think again")
-		}
+	claude := w.Pane("builder-2")
+	for i := range 3 { // only a conversation with a person gets a recap
+		answer := fmt.Sprint("Think again ", i)
+		claude.Press(answer)
+		claude.Await(answer)
+		claude.Press("Enter")
+		server.Await(answer)
+		w.Await("builder-2", "idle")
 	}
-	questions()
+	claude.Press("-H", "1b", "5b", "4f") // the terminal says that they have left
 	calls := func() int { return len(server.Requests()) + len(server.Errands()) }
 	before := calls()
 	<-time.After(5 * time.Minute)
