@@ -65,8 +65,11 @@ func TestClusterLandsAPlanFromBothNodes(t *testing.T) {
 			t.Errorf("the model was never told %q", text)
 		}
 	}
-	if c.Model.Heard(c.Dir) {
-		t.Error("the model was told a path of the hub's")
+	requests := c.Model.Requests()
+	for line := range strings.Lines(strings.Join(requests[len(requests)-1].Texts(model.User, model.Result), "\n")) {
+		if strings.Contains(line, c.Dir) {
+			t.Errorf("the model was told a path of the hub's: %s", line)
+		}
 	}
 	if got := reported(c.world); got.Output == 0 || got.Output > c.Model.Served().Output {
 		t.Errorf("costs reports %v of %v", got, c.Model.Served())

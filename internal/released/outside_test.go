@@ -31,7 +31,7 @@ func TestTheExamplesRunInAnotherModule(t *testing.T) {
 	sockets, err := os.MkdirTemp("/tmp", "ov") // a socket's path must be short
 	testkit.Must(t, err)
 	defer func() { _ = os.RemoveAll(sockets) }()
-	env := proc.Env(os.Environ()).With("GOPROXY=off", "GOWORK=off", "GOFLAGS=", "TMUX_TMPDIR="+sockets)
+	env := proc.Env(os.Environ()).With("GOPROXY=off", "GOWORK=off", "GOFLAGS=-trimpath", "TMUX_TMPDIR="+sockets)
 	runGo := func(args ...string) string {
 		output, err := proc.Cmd{Args: append([]string{"go"}, args...), Dir: theirs.Dir, Env: env}.Output(t.Context())
 		if err != nil {

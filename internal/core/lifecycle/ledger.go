@@ -148,7 +148,7 @@ func (ledger Ledger) turnedAway(ctx context.Context, a agents.Agent, r merge.Res
 	if attempt.Failures > maxReturns {
 		return l.Park(ctx, a, failure.Body)
 	}
-	if r.Log != "" {
+	if r.Log != "" && !a.Remote() { // which could not read it
 		failure.Body = text.Paragraphs(failure.Body, "That is the end of the gate's output. Its log is "+r.Log)
 	}
 	failure.Body = text.Paragraphs(failure.Body, fmt.Sprintf(
