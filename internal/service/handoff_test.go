@@ -104,20 +104,16 @@ func TestARerunGoesOnInTheParkedConversationOnce(t *testing.T) {
 
 func TestARerunHandsOffWhereTheConversationWouldNotDo(t *testing.T) {
 	t.Parallel()
-	for name, change := range map[string]func(r liveRun, transcript string) board.RunSettings{
-		"it is gone": func(r liveRun, transcript string) board.RunSettings {
-			testkit.Must(r.T, os.Remove(transcript))
-			return board.RunSettings{}
-		},
-		"the task is edited": func(r liveRun, _ string) board.RunSettings {
-			r.edit("  The fence.\n", "")
-			return board.RunSettings{}
-		},
-		"another model": func(liveRun, string) board.RunSettings { return board.RunSettings{Model: "haiku"} },
+	for name, change := range map[string]func(r liveRun, transcript string, settings *board.RunSettings){
+		"it is gone":         func(r liveRun, transcript string, _ *board.RunSettings) { testkit.Must(r.T, os.Remove(transcript)) },
+		"the task is edited": func(r liveRun, _ string, _ *board.RunSettings) { r.edit("  The fence.\n", "") },
+		"another model":      func(_ liveRun, _ string, settings *board.RunSettings) { settings.Model = "haiku" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, _, transcript := parkHalfway(t)
-			r.Register("", change(r, transcript))
+			var settings board.RunSettings
+			change(r, transcript, &settings)
+			r.Register("", settings)
 			r.Settle()
 			equal(t, r.Card("t-2").HeldBy, "builder-2-2")
 			contains(t, overlay(r.Rig, r.Holder("t-2")), append(halfway, "given up: No ladder")...)

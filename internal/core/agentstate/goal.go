@@ -19,8 +19,8 @@ func (e GoalGiven) apply(a *agents.Agent, now time.Time) {
 	if text == "" || slices.Contains(a.OpenGoals(), text) {
 		return
 	}
-	open := slices.DeleteFunc(slices.Clone(a.Goals), func(g agents.Goal) bool { return !g.Open() })
-	a.Goals = append(open, agents.Goal{Text: text, GivenAt: now})
+	a.Goals = slices.DeleteFunc(slices.Clone(a.Goals), func(g agents.Goal) bool { return !g.Open() })
+	a.Goals = append(a.Goals, agents.Goal{Text: text, GivenAt: now})
 }
 
 // GoalReached closes the oldest goal that is open.

@@ -66,15 +66,15 @@ func (p *parser) describe(task *Task, body []entry) {
 	task.Body = text.Paragraphs(task.Body, strings.TrimSuffix(dedent(kept), "\n---"))
 }
 
-// ownSetting returns a setting that is spelt as our manual does, with a bullet
+// ownSetting returns the name of a setting that is spelt as our manual does, with a bullet
 // and in lower case. Other tools' plans are full of "Files:" and "**After:**".
-func ownSetting(l line) (name, value string) {
-	name, value = cutSetting(l.text)
+func ownSetting(l line) string {
+	name, value := cutSetting(l.text)
 	bare := withoutBullet(l.text)
 	if bare == strings.TrimSpace(l.text) || !strings.HasPrefix(bare, name+":") || value == "" {
-		return "", ""
+		return ""
 	}
-	return name, value
+	return name
 }
 
 // looksOurs reports whether a line is one of our settings in lower case, with or
@@ -99,7 +99,7 @@ func looksOurs(l line) bool {
 // never is.
 func (p *parser) readOwnSetting(task *Task, l line) bool {
 	name, value := cutSetting(l.text)
-	own, _ := ownSetting(l)
+	own := ownSetting(l)
 	switch {
 	case name == "tests":
 		return p.readTests(task, value, l.number)

@@ -161,7 +161,7 @@ func (p *parser) addGroup(it *item, tasks []int) {
 	it.taken = true
 	for i, e := range it.body {
 		it.body[i].taken = true
-		if name, _ := ownSetting(e.line); !e.fenced && slices.Contains(settingNames(), name) {
+		if name := ownSetting(e.line); !e.fenced && slices.Contains(settingNames(), name) {
 			p.warn(e.number, "%q is not read as a setting: this row is a group, so put it under one of its tasks", name+":")
 		}
 	}

@@ -37,7 +37,7 @@ func Recognise(data []byte) (Form, error) {
 			name, _ := cutSetting(below.text)
 			command := name == "run" || name == "accept"
 			ours := looksOurs(below.line)
-			own, _ := ownSetting(below.line)
+			own := ownSetting(below.line)
 			switch {
 			case below.fenced:
 			case ours && (command || own == "" || name == "files" && form.Ordered()):

@@ -1,6 +1,8 @@
 package rig
 
 import (
+	"time"
+
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/core/access"
@@ -10,7 +12,6 @@ import (
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
-	"time"
 )
 
 // Agent is a model that the test plays.
