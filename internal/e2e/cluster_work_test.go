@@ -20,7 +20,7 @@ func TestClusterKeepsAndJudgesWorkAsAtHome(t *testing.T) {
 	c.Run("config", "set", "worktrees.setup", `echo built > "product-${PWD##*/}"`)
 	c.Commit("Settings")
 	sling := func(name, script string) {
-		c.Run("sling", c.Task("Task of "+name), "--name", name, "--files", name+"/,hooks/"+name+",product-"+name+",private", "--on", "nomad", "--run", script)
+		c.Run("sling", c.Task("Task of "+name), "--name", name, "--files", name+"/,hooks/"+name+",product-"+name, "--on", "nomad", "--run", script)
 	}
 	over := func(name string) string {
 		testkit.Eventually(c.T, name+" has ended", func() bool { return c.Agent(name).State != "working" })
