@@ -28,8 +28,9 @@ demo: tmux build
 # that SMOKE names: each real agent CLI once, and a plan from start to finish.
 SLOW  := ./internal/e2e ./internal/exec/runtime ./internal/compat/tracker
 SMOKE := ^TestEveryRuntimeConforms$$|^TestScripts$$/^run$$
-# These walk through hundreds of git commands each, and are left to make test-all too.
-LONG  := BatchOfSixteen|KeepsUsingGit|OnlyATasksOwnChange|LandingsAreFoundAgain|EveryFormIsLive|WheneverNothingCanMove|WhatGitDoesToThePlan|LandedOnlyWhile|TicksAreInTheCommits|WaitsForAnOwnedFile
+# The tests of internal/service and merge that run the most git commands are left to
+# make test-all too.
+LONG  := ^($(shell paste -sd '|' scripts/long-tests))$$
 test: export GORACE := atexit_sleep_ms=0
 test: tmux
 	@go test -race -short -timeout 30m -skip '$(LONG)' $(filter-out $(shell go list $(SLOW)),$(shell go list ./...))
@@ -40,7 +41,7 @@ SHORTENED := ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/releas
 
 # One package at a time: those that run real agent CLIs fill a machine by themselves.
 test-all: test
-	go test ./internal/service ./merge -run '$(LONG)'
+	@go test ./internal/service ./merge -run '$(LONG)'
 	go test -p 1 -timeout 60m $(SLOW) $(SHORTENED)
 	$(MAKE) test-cluster
 
