@@ -68,6 +68,9 @@ chaos: tmux
 soak: tmux
 	go test ./internal/e2e -run '^TestANightFinishes$$|^TestAFleetThatWaits' -count 1 -v -timeout 2h -soak
 
+# The linter's cache holds each finding with its file's whole path. One that another
+# checkout had filled would report files which the exclusions do not match.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	golangci-lint run ./...
 	go vet -tags cluster ./...
