@@ -315,9 +315,15 @@ func (n *node) Kill() {
 // Link sets the node's cable "up" or "down".
 func (n *node) Link(state string) { n.sh("ip link set " + n.Name + " " + state) }
 
+// Clones returns the folders of the node's clones.
+func (n *node) Clones() []string {
+	clones, _ := filepath.Glob(filepath.Join(n.Home.Dir, ".cache", "overstory", "*"))
+	return clones
+}
+
 // Clone returns the node's clone of the project.
 func (n *node) Clone() testkit.Repo {
-	clones, _ := filepath.Glob(filepath.Join(n.Home.Dir, ".cache", "overstory", "*"))
+	clones := n.Clones()
 	if len(clones) != 1 {
 		n.T.Fatalf("%s has these clones: %v", n.Name, clones)
 	}
@@ -370,6 +376,8 @@ func (c *cluster) AwaitTidy(nodes ...*node) {
 	equal(c.T, fmt.Sprint(c.List("jobs"), c.List("vars")), "[] []")
 	for _, n := range nodes {
 		testkit.Eventually(c.T, "only the client runs on "+n.Name, func() bool { return len(n.Processes()) == 1 })
-		equal(c.T, strings.Count(n.Clone().Git("worktree", "list"), "\n"), 0)
+		for _, clone := range n.Clones() {
+			equal(c.T, strings.Count(n.At(clone).Git("worktree", "list"), "\n"), 0)
+		}
 	}
 }

@@ -75,6 +75,7 @@ func TestClusterLandsAPlanFromBothNodes(t *testing.T) {
 		t.Errorf("costs reports %v of %v", got, c.Model.Served())
 	}
 	c.AwaitTidy(c.Nodes["east"], c.Nodes["west"])
+	equal(t, fmt.Sprint(c.Nodes["east"].Clones(), c.Nodes["west"].Clones()), "[] []")
 }
 
 func TestClusterGoesOnFromTheLastCheckpointWhenANodeIsKilled(t *testing.T) {
@@ -172,6 +173,8 @@ func TestClusterRefusesTheStaleAttemptOfANodeThatComesBack(t *testing.T) {
 		t.Errorf("the stale attempt got through:\n%s", history)
 	}
 	c.AwaitTidy(cutOff, cutOff.Other())
+	equal(t, fmt.Sprint(len(cutOff.Clones()), len(cutOff.Other().Clones())), "1 0")
+	contains(t, c.Run("errors"), "the clone on "+cutOff.Name+" stays")
 }
 
 func TestClusterFinishesARunWhoseHubWasKilled(t *testing.T) {

@@ -118,6 +118,14 @@ func TestClusterSaysWhyAWorkerDoesNotStart(t *testing.T) {
 	(&world{c.Repo, c.Env.Without("NOMAD_CACERT")}).Refused("NOMAD_CACERT", "resume", "ann")
 	c.Refused("a lead runs on this machine", "sling", task, "--name", "lee", "--role", "lead", "--on", "nomad")
 
+	// Its memory is only a reservation, once the cluster allows that.
+	const limited = "more than the 1024 MB of cluster.memory"
+	contains(t, c.Run("doctor", "--category", "cluster"), limited)
+	c.nomad("operator", "scheduler", "set-config", "-memory-oversubscription=true")
+	equal(t, strings.Contains(c.Run("doctor", "--category", "cluster"), limited), false)
+	c.Run("config", "set", "cluster.memory", "100")
+	c.Run("config", "set", "worktrees.setup", "dd if=/dev/zero of=/dev/null bs=200M count=1")
+
 	c.Run("resume", "ann")
 	c.Await("ann", "completed")
 	c.Run("merge", "--all")

@@ -3,7 +3,8 @@
 // restart would lose.
 //
 // A project has one hub at a time, held by a file lock. Whoever needs it starts
-// it, and it exits when no worker is left.
+// it. It exits when no worker is left and no loop could start another, and has the
+// nodes remove their clones as it goes.
 package hub
 
 import (
@@ -11,11 +12,13 @@ import (
 	"errors"
 	"log"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/service/remote"
+	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/sys/nomad"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
@@ -26,11 +29,14 @@ type Hub struct {
 	// Command runs a command line as the calling agent.
 	Command func(context.Context, *remote.Call, wire.Call, wire.Command) (wire.Outcome, error)
 	Log     *log.Logger
+
+	used *atomic.Bool // by a worker, whose node then has a clone
 }
 
 // Run is the project's hub for as long as one is needed. It returns at once if
 // there is one already.
 func (h Hub) Run(ctx context.Context, p *app.App) error {
+	h.used = new(atomic.Bool)
 	for {
 		lock, err := safefile.TryAcquire(p.Remote.Cluster.HubLock())
 		if lock == nil {
@@ -39,8 +45,14 @@ func (h Hub) Run(ctx context.Context, p *app.App) error {
 		err = h.serve(ctx, p)
 		lock.Release()
 		// Whoever brought a worker while we held the lock started no hub for it.
-		if err != nil || ctx.Err() != nil || !needed(ctx, p) {
+		if err != nil || ctx.Err() != nil {
 			return err
+		}
+		if !needed(ctx, p) {
+			if h.used.Load() && safefile.Exists(p.Layout.BoardDB()) {
+				p.Remote.RemoveClones(ctx)
+			}
+			return nil
 		}
 	}
 }
@@ -74,6 +86,9 @@ func (h Hub) serve(ctx context.Context, p *app.App) error {
 	}
 	server := &wire.Server{Identity: identity, Log: h.Log, Admit: func(agent, token string) error {
 		_, err := cluster.Admit(agent, token)
+		if err == nil {
+			h.used.Store(true)
+		}
 		return err
 	}}
 	h.route(server)
@@ -96,12 +111,13 @@ func (h Hub) serve(ctx context.Context, p *app.App) error {
 // period is how often Nomad is asked about the jobs.
 const period = time.Second
 
-// follow keeps up with Nomad until no worker is left, and once more to remove the
+// follow keeps up with Nomad until the hub is done with, and once more to remove the
 // last job. While Nomad does not answer, every attempt lives on.
 func (h Hub) follow(ctx context.Context, p *app.App, client nomad.Client) {
 	var logged string
 	for ticks := time.Tick(period); ; {
-		last := !needed(ctx, p)
+		moreMayCome := h.used.Load() && looplock.Of(p.Layout).Held()
+		last := !moreMayCome && !needed(ctx, p)
 		if err := p.Remote.FollowJobs(ctx, client); err == nil {
 			logged = ""
 		} else if ctx.Err() == nil && err.Error() != logged {

@@ -2,11 +2,13 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -33,38 +35,92 @@ func (w *Worker) trees() *worktree.Manager {
 // claimLock is held by the worker that has the named agent's place in the clone.
 func (w *Worker) claimLock(name string) string { return w.clone.Lock("worker-" + name) }
 
+// withCloneKept runs fn while nobody else makes or removes a clone in the cache folder.
+func (w *Worker) withCloneKept(ctx context.Context, fn func() error) error {
+	cache := filepath.Dir(w.clone.Root)
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return err
+	}
+	lock, err := safefile.AcquireFolder(ctx, cache)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return fn()
+}
+
 // claimClone makes the clone if need be, and takes the agent's place in it. An
 // earlier attempt that is still there is over, whether it knows that or not.
 func (w *Worker) claimClone(ctx context.Context, as wire.Assignment) (turn *safefile.Lock, err error) {
-	if err := os.MkdirAll(w.clone.State, 0o700); err != nil {
-		return nil, err
-	}
-	if err := w.withLock(ctx, "clone", func() error { return w.repo().InitLike(ctx, as.Likeness) }); err != nil {
-		return nil, err
-	}
-	if err := w.siteOf(w.name).End(ctx, agents.Agent(as.Agent)); err != nil {
-		return nil, err
-	}
-	if turn, err = safefile.Acquire(ctx, w.claimLock(w.name)); err != nil {
+	if err := w.withCloneKept(ctx, func() error {
+		if err := os.MkdirAll(w.clone.State, 0o700); err != nil {
+			return err
+		}
+		if err := w.repo().InitLike(ctx, as.Likeness); err != nil {
+			return err
+		}
+		if err := w.siteOf(w.name).End(ctx, agents.Agent(as.Agent)); err != nil {
+			return err
+		}
+		turn, err = safefile.Acquire(ctx, w.claimLock(w.name))
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	if _, err := w.removeAttempt(ctx, w.name, false); err != nil {
 		turn.Release()
 		return nil, err
 	}
-	left, _ := w.trees().List(ctx) // what workers that were killed have left is no obstacle
+	_ = w.removeAbandoned(ctx) // what is left is no obstacle
+	return turn, nil
+}
+
+// removeAbandoned removes the attempts of workers that were killed, and saves their work.
+func (w *Worker) removeAbandoned(ctx context.Context) error {
+	left, err := w.trees().List(ctx)
 	for _, tree := range left {
 		if abandoned, _ := safefile.TryAcquire(w.claimLock(tree.Name)); abandoned != nil {
-			_, _ = w.removeAttempt(ctx, tree.Name, false)
+			_, failure := w.removeAttempt(ctx, tree.Name, false)
+			err = errors.Join(err, failure)
 			abandoned.Release()
 		}
 	}
-	return turn, nil
+	return err
+}
+
+// RemoveClone removes the node's clone, unless a worker is using it. It refuses if
+// the clone has saved work, which the hub may lack.
+func (w *Worker) RemoveClone(ctx context.Context) error {
+	return w.withCloneKept(ctx, func() error {
+		locks, _ := os.ReadDir(filepath.Dir(w.claimLock(""))) // a clone that was never used has none
+		for _, lock := range locks {
+			if path := w.clone.Lock(lock.Name()); strings.HasPrefix(path, w.claimLock("")) && safefile.Held(path) {
+				return nil
+			}
+		}
+		if !safefile.Exists(w.clone.State) {
+			_ = os.Remove(w.clone.Root) // doctor's check leaves an empty folder
+			return nil
+		}
+		if err := w.removeAbandoned(ctx); err != nil {
+			return err
+		}
+		saves, err := w.repo().Saves(ctx)
+		if err != nil {
+			return err
+		}
+		if len(saves) > 0 {
+			return fault.New(fault.Unavailable, "%s has work under refs/overstory/saved/ that the hub may lack", w.clone.Root).
+				Hint("take what you need from it, then delete the folder")
+		}
+		return os.RemoveAll(w.clone.Root)
+	})
 }
 
 // removeAttempt removes all that an attempt has on this node. Unless the hub has its
 // work, that is saved to a ref of the clone.
 func (w *Worker) removeAttempt(ctx context.Context, name string, pushed bool) (saved string, err error) {
+	removeRelayOf(filepath.Join(w.clone.Private(name), ticketFile))
 	here := w.siteOf(name)
 	err = here.End(ctx, agents.Agent{Name: name})
 	here.Tmux.Kill(ctx)
@@ -82,6 +138,17 @@ func (w *Worker) removeAttempt(ctx context.Context, name string, pushed bool) (s
 		}
 	}
 	return saved, errors.Join(os.RemoveAll(w.clone.Private(name)), os.RemoveAll(w.clone.Agent(name)))
+}
+
+// removeRelayOf removes the socket that a ticket file names, which a killed job leaves.
+func removeRelayOf(ticketPath string) {
+	var ticket wire.Ticket
+	if data, _ := os.ReadFile(ticketPath); json.Unmarshal(data, &ticket) != nil {
+		return
+	}
+	if ours, _ := filepath.Match(filepath.Join(relayHome, relayFolder, relaySocket), ticket.Relay); ours {
+		_ = errors.Join(os.Remove(ticket.Relay), os.Remove(filepath.Dir(ticket.Relay))) // a reboot may have done it
+	}
 }
 
 // createWorktree makes the agent's worktree, as its mirror on the hub is.

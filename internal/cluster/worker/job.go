@@ -45,6 +45,11 @@ func (w *Worker) Run(ctx context.Context, version string) error {
 		return err
 	}
 	defer turn.Release()
+	stopRelay, err := w.startRelay()
+	if err != nil {
+		return err
+	}
+	defer stopRelay()
 
 	// Its end is seen through even when Nomad wants us gone, for as long as it lets us.
 	ending, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -61,6 +66,26 @@ func (w *Worker) Run(ctx context.Context, version string) error {
 		err = fmt.Errorf("its last work is saved as %s in %s, since the hub did not take it: %w", saved, w.clone.Root, err)
 	}
 	return errors.Join(err, left)
+}
+
+// A relay's socket is not in the clone, whose path may be too long for one.
+const relayHome, relayFolder, relaySocket = "/tmp", "overstory-relay-*", "hub"
+
+// startRelay lets the agent's hooks and commands use the job's connection to the hub.
+func (w *Worker) startRelay() (stop func(), err error) {
+	dir, err := os.MkdirTemp(relayHome, relayFolder)
+	if err != nil {
+		return nil, err
+	}
+	w.ticket.Relay = filepath.Join(dir, relaySocket)
+	stopRelay, err := w.hub.Relay(w.ticket.Relay)
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
+	}
+	return func() {
+		stopRelay()
+		_ = os.Remove(dir) // the socket went with its listener
+	}, nil
 }
 
 // awaitHub refuses unless the hub answers within timeout.

@@ -12,7 +12,6 @@ import (
 	mathrand "math/rand/v2"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -28,6 +27,9 @@ type Ticket struct {
 	// Clone is the folder of the project's clone on a node, and Cache the folder
 	// that holds it. "" is the user's cache folder.
 	Cache, Clone string
+
+	// Relay, if not "", is the socket at which the attempt's job passes calls on.
+	Relay string `json:",omitempty"`
 }
 
 // Encode returns the ticket as one word.
@@ -58,7 +60,8 @@ func keepAlive() *http.HTTP2Config {
 // Client calls a hub.
 type Client struct {
 	ticket Ticket
-	http   *http.Transport
+	direct transport
+	relay  transport
 
 	// Waiting, if not nil, is told once in each call that the hub is out of reach.
 	Waiting func(error)
@@ -66,7 +69,7 @@ type Client struct {
 
 // Dial returns a client. It connects with its first call.
 func Dial(t Ticket) *Client {
-	return &Client{ticket: t, http: &http.Transport{
+	return &Client{ticket: t, relay: dialRelay(t.Relay), direct: transport{&http.Transport{
 		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSHandshakeTimeout: 10 * time.Second,
 		ForceAttemptHTTP2: true, HTTP2: keepAlive(),
 		TLSClientConfig: &tls.Config{
@@ -80,11 +83,14 @@ func Dial(t Ticket) *Client {
 				return nil
 			},
 		},
-	}}
+	}}}
 }
 
 // Close closes the client's connection.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+func (c *Client) Close() {
+	c.direct.CloseIdleConnections()
+	c.relay.CloseIdleConnections()
+}
 
 // CodeOutOfReach is the code of a call that was never answered. It may have
 // taken effect.
@@ -94,15 +100,18 @@ const CodeOutOfReach fault.Code = "out_of_reach"
 func (r Route[In, Out]) Call(ctx context.Context, c *Client, in In) (out Out, err error) {
 	header := http.Header{"Authorization": {"Bearer " + c.ticket.Token}, agentHeader: {c.ticket.Agent}, callHeader: {rand.Text()}}
 	var sent time.Time
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { sent = cmp.Or(sent, time.Now()) }})
 	var silence error
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		if !sent.IsZero() {
 			header.Set(ageHeader, time.Since(sent).String())
 		}
+		tried := time.Now()
 		out, err = r.sendOnce(ctx, c, header, in)
 		if err == nil || fault.CodeOf(err) != "" {
 			return out, err
+		}
+		if !isUnsent(err) {
+			sent = cmp.Or(sent, tried)
 		}
 		if ctx.Err() == nil || silence == nil { // the deadline says less than what came before it
 			err = fault.New(CodeOutOfReach, "the hub at %s is out of reach: %w", c.ticket.Hub, err)
@@ -121,20 +130,32 @@ func (r Route[In, Out]) Call(ctx context.Context, c *Client, in In) (out Out, er
 
 // sendOnce sends the call once. A refusal is a fault, and any other error is silence.
 func (r Route[In, Out]) sendOnce(ctx context.Context, c *Client, header http.Header, in In) (out Out, err error) {
-	body, err := encode(in)
-	if err != nil {
-		return out, fault.New(fault.Invalid, "%w", err)
+	post := func(through transport, scheme string) (*http.Response, error) {
+		body, err := encode(in)
+		if err != nil {
+			return nil, fault.New(fault.Invalid, "%w", err)
+		}
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, scheme+"://"+c.ticket.Hub+r.Path, body)
+		if err != nil {
+			return nil, fault.New(fault.Invalid, "%w", err)
+		}
+		request.Header = header.Clone()
+		return through.RoundTrip(request)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+c.ticket.Hub+r.Path, body)
-	if err != nil {
-		return out, fault.New(fault.Invalid, "%w", err)
+	var response *http.Response
+	if c.ticket.Relay != "" {
+		response, err = post(c.relay, "http")
 	}
-	request.Header = header.Clone()
-	response, err := c.http.RoundTrip(request)
+	if c.ticket.Relay == "" || isUnsent(err) { // the job may have gone
+		response, err = post(c.direct, "https")
+	}
 	if err != nil {
 		return out, err
 	}
 	defer func() { _ = response.Body.Close() }() // it was only read
+	if err := relayFailure(response); err != nil {
+		return out, err
+	}
 	if response.StatusCode == http.StatusOK {
 		return decode[Out](response.Body)
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -72,7 +73,56 @@ func dial(t *testing.T, ticket wire.Ticket) *wire.Client {
 	return client
 }
 
-func TestACallWhoseAnswerIsLostTakesEffectOnce(t *testing.T) {
+// relayed returns the ticket with a relay of its own.
+func relayed(t *testing.T, ticket wire.Ticket) wire.Ticket {
+	dir, err := os.MkdirTemp("/tmp", "ov") // a socket's path must be short
+	testkit.Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	socket := filepath.Join(dir, "hub")
+	stop, err := dial(t, ticket).Relay(socket)
+	testkit.Must(t, err)
+	t.Cleanup(stop)
+	ticket.Relay = socket
+	return ticket
+}
+
+// bothWays runs a test with clients that call the hub, and with ones that call a relay.
+func bothWays(t *testing.T, test func(*testing.T, func(wire.Ticket) *wire.Client)) {
+	t.Run("direct", func(t *testing.T) {
+		test(t, func(ticket wire.Ticket) *wire.Client { return dial(t, ticket) })
+	})
+	t.Run("relayed", func(t *testing.T) {
+		test(t, func(ticket wire.Ticket) *wire.Client { return dial(t, relayed(t, ticket)) })
+	})
+}
+
+func TestTheCallersOfARelayShareOneConnectionAndOutliveIt(t *testing.T) {
+	var hub *line
+	ticket := relayed(t, serve(t, func(s *wire.Server, l *line) {
+		hub = l
+		wire.Ask.Handle(s, func(context.Context, wire.Call, wire.None) (wire.Rules, error) { return wire.Rules{}, nil })
+	}))
+	connectionsAfter := func(calls int) int {
+		for range calls {
+			_, err := wire.Ask.Call(t.Context(), dial(t, ticket), wire.None{})
+			testkit.Must(t, err)
+		}
+		hub.mu.Lock()
+		defer hub.mu.Unlock()
+		return len(hub.conns)
+	}
+	if got := connectionsAfter(5); got != 1 {
+		t.Errorf("five callers made %d connections", got)
+	}
+	testkit.Must(t, os.Remove(ticket.Relay))
+	if got := connectionsAfter(1); got != 2 {
+		t.Errorf("without the relay there are %d connections", got)
+	}
+}
+
+func TestACallWhoseAnswerIsLostTakesEffectOnce(t *testing.T) { bothWays(t, testLostAnswer) }
+
+func testLostAnswer(t *testing.T, dial func(wire.Ticket) *wire.Client) {
 	var effects, arrivals atomic.Int32
 	ticket := serve(t, func(s *wire.Server, l *line) {
 		repeated, admit := make(chan struct{}), s.Admit
@@ -90,7 +140,7 @@ func TestACallWhoseAnswerIsLostTakesEffectOnce(t *testing.T) {
 			return wire.Outcome{Status: int(effects.Load())}, nil
 		})
 	})
-	client := dial(t, ticket)
+	client := dial(ticket)
 	for want := 1; want <= 2; want++ {
 		if got, err := wire.Run.Call(t.Context(), client, wire.Command{}); err != nil || got.Status != want {
 			t.Errorf("call %d was answered as call %d, with %v", want, got.Status, err)
@@ -98,7 +148,9 @@ func TestACallWhoseAnswerIsLostTakesEffectOnce(t *testing.T) {
 	}
 }
 
-func TestAHubThatWasRestartedKnowsWhichCallsMayHaveRun(t *testing.T) {
+func TestAHubThatWasRestartedKnowsWhichCallsMayHaveRun(t *testing.T) { bothWays(t, testRestartedHub) }
+
+func testRestartedHub(t *testing.T, dial func(wire.Ticket) *wire.Client) {
 	identity, err := wire.LoadIdentity(t.Context(), filepath.Join(t.TempDir(), "hub.pem"))
 	testkit.Must(t, err)
 	// start starts a hub. One that is doomed is killed in its first call.
@@ -123,7 +175,7 @@ func TestAHubThatWasRestartedKnowsWhichCallsMayHaveRun(t *testing.T) {
 	testkit.Must(t, errors.Join(err, unused.Close()))
 
 	for address, want := range map[string]string{start("127.0.0.1:0", true): "interrupted: true", unused.Addr().String(): "interrupted: false"} {
-		client := dial(t, wire.Ticket{Hub: address, Pin: identity.Pin()})
+		client := dial(wire.Ticket{Hub: address, Pin: identity.Pin()})
 		client.Waiting = func(error) { start(address, false) }
 		if got, err := wire.Run.Call(t.Context(), client, wire.Command{}); err != nil || string(got.Stdout) != want {
 			t.Errorf("got %q and %v, want %q", got.Stdout, err, want)
@@ -131,7 +183,9 @@ func TestAHubThatWasRestartedKnowsWhichCallsMayHaveRun(t *testing.T) {
 	}
 }
 
-func TestAnAttachmentArrivesWholeWhenItIsSentAgain(t *testing.T) {
+func TestAnAttachmentArrivesWholeWhenItIsSentAgain(t *testing.T) { bothWays(t, testResentAttachment) }
+
+func testResentAttachment(t *testing.T, dial func(wire.Ticket) *wire.Client) {
 	content := strings.Repeat("\x00{\n", 1<<20)
 	var got []byte
 	ticket := serve(t, func(s *wire.Server, _ *line) {
@@ -149,7 +203,7 @@ func TestAnAttachmentArrivesWholeWhenItIsSentAgain(t *testing.T) {
 	})
 	testkit.Must(t, err)
 	defer pack.Close()
-	if _, err := wire.Push.Call(t.Context(), dial(t, ticket), wire.Delivery{Attachment: pack}); err != nil || string(got) != content {
+	if _, err := wire.Push.Call(t.Context(), dial(ticket), wire.Delivery{Attachment: pack}); err != nil || string(got) != content {
 		t.Errorf("%d of %d bytes arrived, with %v", len(got), len(content), err)
 	}
 }
@@ -167,7 +221,9 @@ func TestAHubThatCannotCheckATokenHasNotRefusedIt(t *testing.T) {
 	testkit.Must(t, err)
 }
 
-func TestEachEndRefusesAStranger(t *testing.T) {
+func TestEachEndRefusesAStranger(t *testing.T) { bothWays(t, testStrangers) }
+
+func testStrangers(t *testing.T, dial func(wire.Ticket) *wire.Client) {
 	var admissions atomic.Int32
 	ticket := serve(t, func(s *wire.Server, _ *line) {
 		admit := s.Admit
@@ -181,14 +237,14 @@ func TestEachEndRefusesAStranger(t *testing.T) {
 	misled := ticket
 	misled.Pin = "another"
 	ctx, giveUp := context.WithCancel(t.Context())
-	client := dial(t, misled)
+	client := dial(misled)
 	client.Waiting = func(error) { giveUp() }
 	if _, err := wire.Ask.Call(ctx, client, wire.None{}); fault.CodeOf(err) != wire.CodeOutOfReach || admissions.Load() != 0 {
 		t.Errorf("another hub was shown the token %d times: %v", admissions.Load(), err)
 	}
 
 	ticket.Token = "bad"
-	if _, err := wire.Ask.Call(t.Context(), dial(t, ticket), wire.None{}); fault.CodeOf(err) != wire.CodeRevoked {
+	if _, err := wire.Ask.Call(t.Context(), dial(ticket), wire.None{}); fault.CodeOf(err) != wire.CodeRevoked {
 		t.Errorf("a wrong token: %v", err)
 	}
 }

@@ -61,6 +61,9 @@ func (a *program) workerCommand() *cli.Command {
 				return w.Check(ctx, version(), c.Args().First())
 			}),
 		}, {
+			Name: "remove-clone", Usage: "remove this node's clone, unless it is in use or has saved work",
+			Action: a.asWorker(func(ctx context.Context, _ *cli.Command, w *worker.Worker) error { return w.RemoveClone(ctx) }),
+		}, {
 			Name: "wake", Usage: "wake the agent", ArgsUsage: "LINE",
 			Action: beside(func(ctx context.Context, c *cli.Command, here local.Site, agent agents.Agent) error {
 				return here.Wake(ctx, agent, c.Args().First())

@@ -25,14 +25,19 @@ func (d *doctor) cluster(ctx context.Context) error {
 	}
 	return cluster.Nomad(func(client nomad.Client) error {
 		id := "overstory-check-" + strings.ToLower(rand.Text()[:8])
-		switch wait, err := client.Rehearse(ctx, cluster.Job(id, wire.Ticket{})); {
+		outlook, err := client.Rehearse(ctx, cluster.Job(id, wire.Ticket{}))
+		switch {
 		case err != nil:
 			return err
-		case wait != "":
-			d.note(Warn, "Nomad at %s has no room for a worker: %s", client.Address(), wait).
+		case outlook.Wait != "":
+			d.note(Warn, "Nomad at %s has no room for a worker: %s", client.Address(), outlook.Wait).
 				advise("see cluster.cpu, cluster.memory and cluster.constraints, and that raw_exec is enabled on the nodes")
 		default:
 			d.note(Pass, "Nomad at %s has room for a worker", client.Address())
+		}
+		if outlook.MemoryLimited {
+			d.note(Warn, "Nomad kills a worker, with its builds and tests, if it uses more than the %d MB of cluster.memory", d.Config.Cluster.Memory).
+				advise("raise cluster.memory, or let workers use what is free with: nomad operator scheduler set-config -memory-oversubscription=true")
 		}
 		return cluster.Examine(ctx, func(ticket wire.Ticket) error {
 			verdicts, err := client.Probe(ctx, cluster.Job(id, ticket, "check", d.version))

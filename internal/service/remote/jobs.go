@@ -130,6 +130,13 @@ func (s *Service) resetRetriesAfterNodeLoss(ctx context.Context, attempt nomadsi
 	return err
 }
 
+// RemoveClones has the nodes remove their clones of the project, and logs those that stay.
+func (s *Service) RemoveClones(ctx context.Context) {
+	if err := s.Cluster.RemoveClones(ctx); err != nil {
+		s.LogFailure(ctx, err)
+	}
+}
+
 // LogFailure logs a failure of the hub's own, where nobody waits to be told.
 func (s *Service) LogFailure(ctx context.Context, err error) {
 	s.Events.AddFailure(ctx, "the hub", err)

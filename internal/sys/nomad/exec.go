@@ -5,7 +5,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/hashicorp/nomad/api"
 	"golang.org/x/term"
@@ -34,11 +36,50 @@ func (c Client) Exec(ctx context.Context, allocation string, args []string, in i
 		defer func() { _ = term.Restore(int(file.Fd()), was) }() // a terminal that has gone needs none
 		sizes = sizesOf(ctx, int(file.Fd()))
 	}
-	status, err := c.api.Allocations().Exec(ctx, a, task, sizes != nil, args, in, out, errOut, sizes, queryOptions(ctx, ""))
+	status, err := withHandshakeLimit(ctx, in, func(in io.Reader) (int, error) {
+		return c.api.Allocations().Exec(ctx, a, task, sizes != nil, args, in, out, errOut, sizes, queryOptions(ctx, ""))
+	})
 	if err != nil {
 		return 0, fault.New(fault.Unavailable, "cannot run a command on the node %s: %w", a.NodeName, err)
 	}
 	return status, nil
+}
+
+// withHandshakeLimit runs exec, and gives up on it if it has not connected when ctx ends
+// or within requestTimeout. Nomad's client opens its WebSocket with no deadline, and
+// heeds its context only after that, which is when it first reads its input.
+func withHandshakeLimit(ctx context.Context, in io.Reader, exec func(io.Reader) (int, error)) (int, error) {
+	type result struct {
+		status int
+		err    error
+	}
+	connected, ended := make(chan struct{}), make(chan result, 1)
+	go func() {
+		status, err := exec(firstRead{in, sync.OnceFunc(func() { close(connected) })})
+		ended <- result{status, err}
+	}()
+	var r result
+	select {
+	case r = <-ended:
+	case <-connected:
+		r = <-ended
+	case <-ctx.Done():
+		r.err = ctx.Err()
+	case <-time.After(requestTimeout):
+		r.err = context.DeadlineExceeded
+	}
+	return r.status, r.err
+}
+
+// firstRead is a reader that says when it is read.
+type firstRead struct {
+	io.Reader
+	tell func()
+}
+
+func (r firstRead) Read(p []byte) (int, error) {
+	r.tell()
+	return r.Reader.Read(p)
 }
 
 // sizesOf sends a terminal's size, and again whenever that changes.

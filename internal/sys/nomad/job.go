@@ -39,6 +39,10 @@ const task = "worker"
 // no more, unless its max_kill_timeout is raised.
 const Grace = 30 * time.Second
 
+// noMemoryLimit makes a job's memory a reservation. A cluster that does not allow
+// oversubscription ignores it, and kills a job that uses more than it has reserved.
+const noMemoryLimit = -1
+
 // secretPath is where a job may read without any policy, by its own identity.
 func secretPath(job string) string { return "nomad/jobs/" + job }
 
@@ -46,7 +50,7 @@ func (j Job) definition() (*api.Job, error) {
 	s := j.Settings
 	run := api.NewTask(task, "raw_exec").SetConfig("command", s.Program).SetConfig("args", j.Args)
 	run.User, run.KillSignal, run.KillTimeout = s.User, "SIGTERM", new(Grace)
-	run.Resources = &api.Resources{CPU: &s.CPU, MemoryMB: &s.Memory}
+	run.Resources = &api.Resources{CPU: &s.CPU, MemoryMB: &s.Memory, MemoryMaxMB: new(noMemoryLimit)}
 	run.LogConfig = &api.LogConfig{MaxFiles: new(1), MaxFileSizeMB: new(1)}
 	run.Env = map[string]string{EnvNode: "${node.unique.name}"}
 	if s.User != "" {
@@ -106,21 +110,27 @@ func (c Client) register(ctx context.Context, job *api.Job, secret string) (*api
 	return registered, err
 }
 
-// Rehearse refuses a job that the cluster would refuse, and otherwise says why it
-// would have to wait, or "" if it would start at once. It changes nothing.
-func (c Client) Rehearse(ctx context.Context, j Job) (wait string, err error) {
+// Outlook is what would become of a job.
+type Outlook struct {
+	Wait string // why it would have to, or "" if it would start at once
+	// MemoryLimited says that it would be killed for using more memory than it reserves.
+	MemoryLimited bool
+}
+
+// Rehearse refuses a job that the cluster would refuse. It changes nothing.
+func (c Client) Rehearse(ctx context.Context, j Job) (outlook Outlook, err error) {
 	job, err := j.definition()
 	if err != nil {
-		return "", err
+		return outlook, err
 	}
 	err = c.request(ctx, "plan a job", func(ctx context.Context) error {
 		plan, _, err := c.api.Jobs().Plan(job, false, writeOptions(ctx))
 		if err == nil {
-			wait = whyUnplaced(plan.FailedTGAllocs[task])
+			outlook = Outlook{whyUnplaced(plan.FailedTGAllocs[task]), strings.Contains(plan.Warnings, "memory_max")}
 		}
 		return err
 	})
-	return wait, err
+	return outlook, err
 }
 
 // Stop has a job's program sent SIGTERM, and SIGKILL after Grace.

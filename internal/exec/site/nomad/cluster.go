@@ -3,7 +3,9 @@ package nomad
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -94,6 +96,23 @@ func (c Cluster) End(ctx context.Context, a agents.Agent) error {
 		proc.Until(ctx, api.Grace, func() bool { return !c.Alive(a.Name) })
 	}
 	return c.Revoke(ctx, attempt, "it was stopped")
+}
+
+// RemoveClones has each node that could take a worker remove its clone of the project.
+func (c Cluster) RemoveClones(ctx context.Context) error {
+	ticket, err := c.blankTicket(ctx)
+	if err != nil {
+		return err
+	}
+	return c.Nomad(func(client api.Client) error {
+		verdicts, err := client.Probe(ctx, c.Job("overstory-tidy-"+strings.ToLower(rand.Text()[:10]), ticket, "remove-clone"))
+		for _, v := range verdicts {
+			if v.Complaint != "" {
+				err = errors.Join(err, fmt.Errorf("the clone on %s stays: %s", v.Node, strings.TrimPrefix(v.Complaint, "overstory: ")))
+			}
+		}
+		return err
+	})
 }
 
 // Wake has the worker's own site wake the agent.
