@@ -31,10 +31,17 @@ const (
 	maxDeepGlobs    = 4
 )
 
+// An entry is copied once for each pair of braces in it.
+const (
+	maxLength = 4096
+	maxBraces = 32
+)
+
 // Parse cleans entries as people write them, each possibly a list separated by
 // commas, and refuses one that leaves the repository.
 func Parse(lists ...string) (Scope, error) {
 	var scope Scope
+	seen := map[string]bool{}
 	for _, list := range lists {
 		for _, entry := range splitList(list) {
 			entry = strings.TrimSpace(entry)
@@ -46,6 +53,10 @@ func Parse(lists ...string) (Scope, error) {
 				return nil, fault.New(fault.Invalid, "%q is outside the repository", entry).
 					Hint("name files from the repository's root").About(entry)
 			}
+			if len(clean) > maxLength || strings.Count(clean, "{") > maxBraces {
+				return nil, fault.New(fault.Limit, "%.80q is longer than %d bytes, or has more than %d pairs of braces",
+					entry, maxLength, maxBraces).Hint("name the folder instead")
+			}
 			if alternatives(clean) > maxAlternatives || strings.Count(clean, Everything) > maxDeepGlobs {
 				return nil, fault.New(fault.Limit, "%.80q has more than %d alternatives in braces, or more than %d of %s",
 					entry, maxAlternatives, maxDeepGlobs, Everything).Hint("name the folder instead").About(entry)
@@ -53,8 +64,8 @@ func Parse(lists ...string) (Scope, error) {
 			if clean == "." {
 				clean = Everything
 			}
-			if !slices.Contains(scope, clean) {
-				scope = append(scope, clean)
+			if !seen[clean] {
+				scope, seen[clean] = append(scope, clean), true
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -11,9 +12,12 @@ func TestParse(t *testing.T) {
 	if want := (Scope{"a.go", "dir", "src/{x,y}.go", Everything}); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for _, refused := range []string{"/etc", "..", "a/../../b", strings.Repeat("{a,b}", 40), strings.Repeat("**/a/", 40)} {
+	nested := func(depth int) string { return strings.Repeat("{", depth) + "a" + strings.Repeat("}", depth) }
+	for _, refused := range []string{
+		"/etc", "..", "a/../../b", strings.Repeat("{a,b}", 9), strings.Repeat("**/a/", 40), nested(33), nested(100_000), strings.Repeat("a/", 3000),
+	} {
 		if _, err := Parse(refused); err == nil {
-			t.Errorf("%s was accepted", refused)
+			t.Errorf("%.80s was accepted", refused)
 		}
 	}
 }
@@ -66,6 +70,34 @@ func TestEntriesThatShareAFileOverlap(t *testing.T) {
 			shared := slices.IndexFunc(covered[a], func(file string) bool { return slices.Contains(covered[b], file) })
 			if shared >= 0 && len(Scope{a}.Overlap(Scope{b})) == 0 {
 				t.Fatalf("%s and %s both cover %s, and do not overlap", a, b, covered[a][shared])
+			}
+		}
+	}
+}
+
+func TestOverlapsFindsWhatComparingEveryPairDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	for round := range 20 {
+		scopes := make([]Scope, 60)
+		for i := range scopes {
+			for range random.IntN(3) {
+				leaf := pick("a*.go", "ab*.go", "b?.go", "*.md", "ab.go", "a.d", "{a,b}x.go", "[ab].go", `a\b.go`, "c.go")
+				if round%2 == 0 && random.IntN(8) == 0 {
+					leaf = pick("a", "**", "Makefile", "{a,b/c.go}")
+				}
+				scopes[i] = append(scopes[i], pick("**/", "**/", "*/", "a/", "{a,b}/", "")+pick("", "", "**/", "a.d/", "ab.go/", "b*/")+leaf)
+			}
+		}
+		for i, got := range Overlaps(scopes) {
+			var want []int
+			for j, other := range scopes {
+				if len(scopes[i].Overlap(other)) > 0 {
+					want = append(want, j)
+				}
+			}
+			if !slices.Equal(got, want) {
+				t.Fatalf("%q overlaps %v, want %v, of %q", scopes[i], got, want, scopes)
 			}
 		}
 	}

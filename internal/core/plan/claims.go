@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/scope"
@@ -37,53 +36,6 @@ func newClaims(tasks []Task, optimistic bool) claims {
 			c.of[i] = known[name]
 		}
 	}
-	c.rivals = overlaps(scopes)
+	c.rivals = scope.Overlaps(scopes)
 	return c
-}
-
-// overlaps returns, for each scope, the scopes that overlap it. Two entries
-// can only meet if the fixed start of one lies on the way to the other's, so
-// only such pairs are compared.
-func overlaps(scopes []scope.Scope) [][]int {
-	startingAt := map[string][]int{}
-	for i, files := range scopes {
-		for _, entry := range files {
-			steps := fixedSteps(entry)
-			start := steps[len(steps)-1]
-			startingAt[start] = append(startingAt[start], i)
-		}
-	}
-	rivals := make([][]int, len(scopes))
-	for i, files := range scopes {
-		var candidates []int
-		for _, entry := range files {
-			for _, step := range fixedSteps(entry) {
-				candidates = append(candidates, startingAt[step]...)
-			}
-		}
-		slices.Sort(candidates)
-		for _, j := range slices.Compact(candidates) {
-			if i == j || j == wholeTree || len(files.Overlap(scopes[j])) > 0 {
-				rivals[i], rivals[j] = append(rivals[i], j), append(rivals[j], i)
-			}
-		}
-	}
-	for i := range rivals {
-		slices.Sort(rivals[i])
-		rivals[i] = slices.Compact(rivals[i])
-	}
-	return rivals
-}
-
-// fixedSteps returns the paths from the root down to an entry's first
-// wildcard: "", "a/" and "a/b/" for a/b/*.go.
-func fixedSteps(entry string) []string {
-	entry += "/"
-	steps := []string{""}
-	for i := 0; i < len(entry) && !strings.ContainsRune(`*?[]{}\`, rune(entry[i])); i++ {
-		if entry[i] == '/' {
-			steps = append(steps, entry[:i+1])
-		}
-	}
-	return steps
 }

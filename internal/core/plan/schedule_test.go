@@ -176,13 +176,13 @@ func TestEachTaskIsInTheFirstWaveItCanBe(t *testing.T) {
 
 func BenchmarkSchedule(b *testing.B) {
 	for _, size := range []int{100, 1000} {
-		for _, files := range []string{"", "files: pkg/N/*.go"} {
+		for _, files := range []string{"", "files: pkg/N/*.go", "files: **/aN*.go"} {
 			settings := make([]string, size)
 			for i := range settings {
 				settings[i] = strings.ReplaceAll(files, "N", fmt.Sprint(i))
 			}
 			list := tasks(settings...)
-			b.Run(fmt.Sprintf("tasks=%d/files=%t", size, files != ""), func(b *testing.B) {
+			b.Run(fmt.Sprintf("tasks=%d/%s", size, files), func(b *testing.B) {
 				for b.Loop() {
 					plan.NewSchedule(list, false).Judge(func(string) plan.State { return plan.Waiting })
 				}
