@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // batch is one attempt to land entries on one tip. Each attempt settles,
@@ -142,7 +143,7 @@ func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) erro
 		b.red.Store(b.redTipKey(c), result)
 		return b.end(ctx, result)
 	case c.Tier == TierAuto:
-		problem := fmt.Sprintf("%s conflicts with %s in %s, and with both sides kept %s", c.Branch, b.target, abridge(c.Conflicts), verdict.problem())
+		problem := fmt.Sprintf("%s conflicts with %s in %s, and with both sides kept %s", c.Branch, b.target, text.SomeOf(c.Conflicts, namesShown), verdict.problem())
 		c.Tier, c.Commit, c.tip = "", "", b.tip
 		return b.escalate(ctx, c, c.fails(Conflicted, problem, verdict))
 	}

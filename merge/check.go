@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // Check has the last word on what lands.
@@ -42,7 +44,7 @@ type Weakening struct {
 
 // String says so in a line.
 func (w Weakening) String() string {
-	return fmt.Sprintf("`%s` passes only with its changes to %s", oneLine(w.Command), abridge(w.Files))
+	return fmt.Sprintf("`%s` passes only with its changes to %s", oneLine(w.Command), text.SomeOf(w.Files, namesShown))
 }
 
 // Decision is what a Check makes of a change. The zero Decision lets it pass.

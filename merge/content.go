@@ -13,6 +13,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/resolve"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -50,7 +51,7 @@ func (q *Queue) checkContent(ctx context.Context, c candidate, edits []git.Edit)
 		for _, f := range flaws {
 			files, reasons = append(files, f.file), append(reasons, f.file+" "+f.what)
 		}
-		return fault.New(CodeUnfit, "%s cannot land as it is: %s", c.Branch, abridge(reasons)).
+		return fault.New(CodeUnfit, "%s cannot land as it is: %s", c.Branch, text.SomeOf(reasons, namesShown)).
 			Hint("mend that and commit. If it is meant, the task has to name it, or without a task a commit's message").About(files...)
 	}
 	return nil

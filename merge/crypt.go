@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
@@ -21,6 +22,6 @@ func (q *Queue) checkEncrypted(ctx context.Context, c candidate, _ []git.Edit) e
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	return fault.New(CodeUnfit, "%s has commits in which git-crypt has not encrypted %s", c.Branch, abridge(files)).
+	return fault.New(CodeUnfit, "%s has commits in which git-crypt has not encrypted %s", c.Branch, text.SomeOf(files, namesShown)).
 		Hint("the repository has to be unlocked, with git-crypt unlock, and those commits made anew").About(files...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // deliver moves the target to the top of a stack that has passed the gate:
@@ -103,10 +104,10 @@ func (b *batch) withWarnings(ctx context.Context, c candidate) Entry {
 		c.warn("no gate is configured, so this landed untested")
 	}
 	if len(c.omitted) > 0 {
-		c.warn("changes to %s were left out", abridge(c.omitted))
+		c.warn("changes to %s were left out", text.SomeOf(c.omitted, namesShown))
 	}
 	if len(c.own.borrowed) > 0 {
-		c.warn("what %s took in from %s is not its own work, and was left out", c.Branch, abridge(c.own.borrowed))
+		c.warn("what %s took in from %s is not its own work, and was left out", c.Branch, text.SomeOf(c.own.borrowed, namesShown))
 	}
 	if c.unfitHistory && b.opts.Strategy != StrategySquash {
 		c.warn("it landed without its commits, since one of them has a file that may not land")

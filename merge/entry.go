@@ -170,11 +170,5 @@ func trailer(name, value string) string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// abridge lists names for a message, without letting it grow past a line or two.
-func abridge(names []string) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+// namesShown keeps a list in a message from growing past a line or two.
+const namesShown = 10

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -75,7 +76,7 @@ func (q *Queue) mergeInBase(ctx context.Context, s *scratch, target, tip, base, 
 		return "", err
 	}
 	if files := merged.Conflicts(); len(files) > 0 {
-		return "", fault.New(CodeConflict, "%s conflicts with %s in %s", base, target, abridge(files)).
+		return "", fault.New(CodeConflict, "%s conflicts with %s in %s", base, target, text.SomeOf(files, namesShown)).
 			Hint("merge it by hand: git switch %s && git merge %s", proc.Quote(target), proc.Quote(base)).About(files...)
 	}
 	return s.commit(ctx, tip, head, merged.Tree, fmt.Sprintf("Merge branch '%s' into %s\n", base, target))

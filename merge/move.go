@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -70,7 +71,7 @@ func (w checkoutState) obstacle(files []string) error {
 		return w.busy
 	}
 	if paths := w.loose.InTheWayOf(files); len(paths) > 0 {
-		return fault.New(CodeBlocked, "landing would overwrite uncommitted or ignored files in %s: %s", holder.Dir, abridge(paths)).
+		return fault.New(CodeBlocked, "landing would overwrite uncommitted or ignored files in %s: %s", holder.Dir, text.SomeOf(paths, namesShown)).
 			Hint("commit, stash or move them").About(paths...)
 	}
 	if lock := filepath.Join(holder.GitDir, "index.lock"); lockPersists(lock) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
@@ -231,7 +232,7 @@ func (q *Queue) sides(ctx context.Context, c candidate, onto string) (ours, thei
 		if err != nil {
 			return "", "", err
 		}
-		if theirs, err = q.repo.DraftCommit(ctx, tree, "Leave out "+abridge(c.omitted), c.Head); err != nil {
+		if theirs, err = q.repo.DraftCommit(ctx, tree, "Leave out "+text.SomeOf(c.omitted, namesShown), c.Head); err != nil {
 			return "", "", err
 		}
 	}

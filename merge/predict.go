@@ -1,6 +1,10 @@
 package merge
 
-import "context"
+import (
+	"context"
+
+	"github.com/overstory-go/overstory/internal/base/text"
+)
 
 // Prediction is how an entry would merge with its target as that is now. It
 // says nothing of the gate, or of the entries ahead of it.
@@ -32,7 +36,7 @@ func (q *Queue) Predict(ctx context.Context, e Entry) (Prediction, error) {
 		return p, err
 	}
 	if fix != nil {
-		p.Tier, p.Reason = TierAuto, "both sides can be kept in "+abridge(p.Conflicts)
+		p.Tier, p.Reason = TierAuto, "both sides can be kept in "+text.SomeOf(p.Conflicts, namesShown)
 	} else if tiers := q.laterTiers(ctx, e); len(tiers) > 0 {
 		p.Tier, p.NeedsAgent = tiers[0], true
 	}

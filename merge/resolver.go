@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // Resolver is tiers 3 and 4. Each method changes the files in Conflict.Dir, and
@@ -63,7 +65,7 @@ func (b *batch) escalate(ctx context.Context, c candidate, conflict Result) erro
 		return b.end(ctx, c.unmerged().ends(Blocked, reason))
 	}
 	resolution := &attempt{Queue: b.Queue, scratch: s, entry: c}
-	return b.handOver(ctx, c.Entry, s, "its conflict in "+abridge(c.Conflicts)+" is being resolved", func(ctx context.Context) error {
+	return b.handOver(ctx, c.Entry, s, "its conflict in "+text.SomeOf(c.Conflicts, namesShown)+" is being resolved", func(ctx context.Context) error {
 		return resolution.run(ctx, tiers, conflict)
 	})
 }
@@ -83,7 +85,7 @@ func (b *batch) claim(ctx context.Context, c candidate) (*scratch, string, error
 		}
 		taken[e.work.Scratch] = true
 		if e.Target == c.Target && slices.ContainsFunc(e.Conflicts, func(file string) bool { return slices.Contains(c.Conflicts, file) }) {
-			return nil, fmt.Sprintf("its conflict in %s waits until that of %s is resolved", abridge(c.Conflicts), e.Branch), nil
+			return nil, fmt.Sprintf("its conflict in %s waits until that of %s is resolved", text.SomeOf(c.Conflicts, namesShown), e.Branch), nil
 		}
 	}
 	if _, stopping := b.resolving[c.ID]; stopping {

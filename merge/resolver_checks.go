@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/resolve"
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
@@ -13,7 +14,7 @@ import (
 func (a *attempt) checkResolution(ctx context.Context, h resolverWork) error {
 	conflicts := a.merged.Conflicts()
 	if others := without(h.touched, conflicts); len(others) > 0 {
-		return reject("it changed files that were not in conflict: %s", abridge(others))
+		return reject("it changed files that were not in conflict: %s", text.SomeOf(others, namesShown))
 	}
 	unmerged, err := a.scratch.Unmerged(ctx)
 	if err != nil {
@@ -21,7 +22,7 @@ func (a *attempt) checkResolution(ctx context.Context, h resolverWork) error {
 	}
 	// An edit against a deletion has no markers to show that nobody looked at it.
 	if left := without(unmerged, h.touched); len(left) > 0 {
-		return reject("it left %s unresolved", abridge(slices.Compact(left)))
+		return reject("it left %s unresolved", text.SomeOf(slices.Compact(left), namesShown))
 	}
 	results, err := a.repo.Blobs(ctx, h.tree, conflicts)
 	for i := 0; i < len(conflicts) && err == nil; i++ {
@@ -37,7 +38,7 @@ func (a *attempt) checkRedo(ctx context.Context, h resolverWork) error {
 		return reject("it changed nothing")
 	}
 	if strays := a.filesOutOfScope(a.entry.Entry, h.touched); len(strays) > 0 {
-		return reject("it changed files that are not its own: %s", abridge(strays))
+		return reject("it changed files that are not its own: %s", text.SomeOf(strays, namesShown))
 	}
 	ours, oursErr := a.repo.Blobs(ctx, a.entry.tip, h.touched)
 	theirs, theirsErr := a.repo.Blobs(ctx, a.source, h.touched)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // Commit is a task's commit on a target.
@@ -112,7 +113,7 @@ func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, le
 	}
 	name := cmp.Or(oneLine(c.Title), c.Task, c.SHA)
 	if files := merged.Conflicts(); len(files) > 0 {
-		return "", fault.New(CodeConflict, "reverting %q conflicts with later changes to %s", name, abridge(files)).
+		return "", fault.New(CodeConflict, "reverting %q conflicts with later changes to %s", name, text.SomeOf(files, namesShown)).
 			Hint("revert those first, or do it by hand: git revert -m 1 %.12s", c.SHA).About(files...)
 	}
 	if r.Amend != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -115,7 +116,7 @@ func (b *batch) combine(ctx context.Context, c *candidate, onto string) (string,
 }
 
 func conflictProblem(e Entry, merged git.Merged) string {
-	problem := fmt.Sprintf("%s conflicts with %s in %s", e.Branch, e.Target, abridge(merged.Conflicts()))
+	problem := fmt.Sprintf("%s conflicts with %s in %s", e.Branch, e.Target, text.SomeOf(merged.Conflicts(), namesShown))
 	if len(e.Gate) == 0 {
 		problem += ", and with no gate to test a resolution none is tried"
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/suite"
 	"github.com/overstory-go/overstory/internal/exec/gate"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -116,6 +117,6 @@ func (q *Queue) restoreSuite(ctx context.Context, judges suite.Suite, changed []
 	if err != nil {
 		return "", restoration, err
 	}
-	commit, err = q.repo.DraftCommit(ctx, tree, "Put back "+abridge(restoration.Touched), top)
+	commit, err = q.repo.DraftCommit(ctx, tree, "Put back "+text.SomeOf(restoration.Touched, namesShown), top)
 	return commit, restoration, err
 }

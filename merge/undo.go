@@ -7,6 +7,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -32,7 +33,7 @@ func (q *Queue) checkUndoing(ctx context.Context, c candidate, edits []git.Edit)
 	if len(undone) == 0 {
 		return nil
 	}
-	return fault.New(CodeUndoes, "%s undoes what reached %s after it started, in %s", c.Branch, c.Target, abridge(undone)).
+	return fault.New(CodeUndoes, "%s undoes what reached %s after it started, in %s", c.Branch, c.Target, text.SomeOf(undone, namesShown)).
 		Hint("put that back and commit; it is shown by: git diff %.12s HEAD -- %s. If it is meant, and the task's files include it, say so in a commit's message: %s%s",
 			c.Base, proc.Quote(undone...), undoesTrailer, undone[0]).About(undone...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -113,7 +114,7 @@ func (q *Queue) verifyAgainst(ctx context.Context, e Entry, tip string) (candida
 
 func (c candidate) nothingToLand(format string, args ...any) error {
 	if len(c.own.borrowed) > 0 {
-		return fault.New(CodeOutOfScope, "all that %s has to land is the work of %s", c.Branch, abridge(c.own.borrowed)).
+		return fault.New(CodeOutOfScope, "all that %s has to land is the work of %s", c.Branch, text.SomeOf(c.own.borrowed, namesShown)).
 			Hint("that lands only for a task that names it; to be rid of it: git reset --hard %s", proc.Quote(c.Target)).About(c.Branch)
 	}
 	return fault.New(CodeNoCommits, format, args...).Hint("commit the work first").About(c.Branch)
@@ -123,7 +124,7 @@ func (c candidate) nothingToLand(format string, args ...any) error {
 func (q *Queue) checkScope(_ context.Context, c candidate, _ []git.Edit) error {
 	const putBack = "on that branch, put them back and commit: git restore --source=%.12s --staged --worktree -- %s"
 	if denied := scope.Scope(c.Denied).Inside(c.Files); len(denied) > 0 {
-		return fault.New(CodeOutOfScope, "%s changes files that no agent's work may: %s", c.Branch, abridge(denied)).
+		return fault.New(CodeOutOfScope, "%s changes files that no agent's work may: %s", c.Branch, text.SomeOf(denied, namesShown)).
 			Hint(putBack, c.Base, proc.Quote(denied...)).About(denied...)
 	}
 	if strays := q.filesOutOfScope(c.Entry, c.Files); len(strays) > 0 {
@@ -131,7 +132,7 @@ func (q *Queue) checkScope(_ context.Context, c candidate, _ []git.Edit) error {
 		if c.Agent != "" && !c.Scripted {
 			widen = "its agent asks for them with: overstory scope request " + proc.Quote(strays...) + " --why TEXT;"
 		}
-		return fault.New(CodeOutOfScope, "%s changes files that are not its own: %s", c.Branch, abridge(strays)).
+		return fault.New(CodeOutOfScope, "%s changes files that are not its own: %s", c.Branch, text.SomeOf(strays, namesShown)).
 			Hint("%s or, "+putBack, widen, c.Base, proc.Quote(strays...)).About(strays...)
 	}
 	return nil

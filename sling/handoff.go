@@ -226,15 +226,7 @@ func (s *Slinger) describeWork(ctx context.Context, a agents.Agent) string {
 		lines = append(lines, fmt.Sprintf("- %d earlier commits", more))
 	}
 	if len(edits) > 0 {
-		lines = append(lines, "- unfinished edits in "+someOf(edits, filesShown))
+		lines = append(lines, "- unfinished edits in "+text.SomeOf(edits, filesShown))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// someOf lists the first items, and counts the rest.
-func someOf(items []string, limit int) string {
-	if len(items) > limit {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
-	}
-	return strings.Join(items, ", ")
 }

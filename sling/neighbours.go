@@ -133,7 +133,7 @@ func (s *Slinger) startingWith(ctx context.Context, epic, card board.Card, held 
 func describeOpen(c board.Card, files []string) string {
 	entry := "- " + c.TaskID() + ", " + text.Summary(c.Title)
 	if len(files) > 0 {
-		entry += " (" + someOf(files, theirFilesMax) + ")"
+		entry += " (" + text.SomeOf(files, theirFilesMax) + ")"
 	}
 	return entry
 }

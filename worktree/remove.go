@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/git"
 )
 
@@ -143,7 +144,7 @@ func (m *Manager) saveOrRefuse(ctx context.Context, r Removal, left leftovers, f
 	}
 	switch {
 	case !r.Force && len(uncommitted) > 0:
-		return "", hasWorkFault(r.Name, "uncommitted changes to "+abridge(uncommitted))
+		return "", hasWorkFault(r.Name, "uncommitted changes to "+text.SomeOf(uncommitted, 5))
 	case !r.Force && unlanded:
 		return "", hasWorkFault(r.Name, "commits that are not on "+target)
 	}
@@ -195,14 +196,6 @@ func (m *Manager) saveCommits(ctx context.Context, name string, commits []string
 func hasWorkFault(name, work string) error {
 	return fault.New(CodeHasWork, "%s has %s", name, work).
 		Hint("land the work, or save it to a ref and remove the worktree with: overstory worktree clean --force").About(name)
-}
-
-func abridge(paths []string) string {
-	const shown = 5
-	if len(paths) <= shown {
-		return strings.Join(paths, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(paths[:shown], ", "), len(paths)-shown)
 }
 
 // removeWithGit has git remove a worktree whose work is safe. What git refuses stays.

@@ -1,7 +1,10 @@
 // Package text shortens and joins the words that go into mail, cards and the log.
 package text
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Summary returns the start of text, on one line.
 func Summary(text string) string {
@@ -11,6 +14,14 @@ func Summary(text string) string {
 		return strings.ToValidUTF8(line[:limit], "") + "…"
 	}
 	return line
+}
+
+// SomeOf lists the first few items, and counts the rest.
+func SomeOf(items []string, most int) string {
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
 }
 
 // Paragraphs puts a blank line between paragraphs, of which any may be empty.

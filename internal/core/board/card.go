@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // ID is a card's number, which is never reused. Zero stands for the root.
@@ -205,13 +206,7 @@ func refs(cards []*Card) []string {
 	return each(cards, func(c *Card) string { return c.ID.String() })
 }
 
-func named(cards []*Card) string {
-	const shown = 8
-	if len(cards) > shown {
-		return fmt.Sprintf("%s and %d more", named(cards[:shown]), len(cards)-shown)
-	}
-	return strings.Join(refs(cards), ", ")
-}
+func named(cards []*Card) string { return text.SomeOf(refs(cards), 8) }
 
 func values(cards []*Card) []Card { return each(cards, func(c *Card) Card { return *c }) }
 

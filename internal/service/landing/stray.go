@@ -86,19 +86,19 @@ func (s *Service) checkFilesShow(a agents.Agent, work stray.Work, empty, inDoubt
 		}
 	}
 	if len(ignored) > 0 {
-		return fault.New(CodeStrayWork, "%s wrote files that git ignores, so they would not land: %s", a.Name, text.Summary(strings.Join(ignored, ", "))).
-			Hint("delete them if they are not the task's work, or else commit them after: git add --force -- %s", someOf(ignored)).About(ignored...)
+		return fault.New(CodeStrayWork, "%s wrote files that git ignores, so they would not land: %s", a.Name, text.SomeOf(ignored, filesNamed)).
+			Hint("delete them if they are not the task's work, or else commit them after: git add --force -- %s", proc.Quote(ignored[:min(len(ignored), filesNamed)]...)).About(ignored...)
 	}
 	hidden := slices.DeleteFunc(slices.Clone(work.Hidden), func(file string) bool { return !inDoubt && !slices.Contains(a.Files, file) })
 	if len(hidden) > 0 {
-		return fault.New(CodeStrayWork, "%s has edits that git was told to overlook, so they would not land: %s", a.Name, text.Summary(strings.Join(hidden, ", "))).
-			Hint("commit or undo them after: git update-index --no-skip-worktree -- %[1]s && git update-index --no-assume-unchanged -- %[1]s", someOf(hidden)).About(hidden...)
+		return fault.New(CodeStrayWork, "%s has edits that git was told to overlook, so they would not land: %s", a.Name, text.SomeOf(hidden, filesNamed)).
+			Hint("commit or undo them after: git update-index --no-skip-worktree -- %[1]s && git update-index --no-assume-unchanged -- %[1]s", proc.Quote(hidden[:min(len(hidden), filesNamed)]...)).About(hidden...)
 	}
 	return nil
 }
 
-// someOf returns the first few files, for a command line.
-func someOf(files []string) string { return proc.Quote(files[:min(len(files), 20)]...) }
+// filesNamed is how many files a refusal and its command name. The next one has the rest.
+const filesNamed = 20
 
 // checkNoAsides refuses each commit that was left off the branch, once: it gives it a
 // ref, and one that has a ref has been refused before.

@@ -109,6 +109,8 @@ type Merge struct {
 	ReimagineEnabled   bool              `key:"reimagineEnabled"`
 	Regenerate         map[string]string `key:"regenerate"` // commands by glob
 	GateTimeout        time.Duration     `key:"gateTimeout" default:"10m" min:"1"`
+	ParallelGates      int               `key:"parallelGates"` // see Config.ParallelGates
+	Retries            int               `key:"retries" default:"1"`
 	ResolveTimeout     time.Duration     `key:"resolveTimeout" default:"10m" min:"1"`
 	ReimagineTimeout   time.Duration     `key:"reimagineTimeout" default:"30m" min:"1"`
 	TestFiles          scope.Scope       `key:"testFiles"`
@@ -214,6 +216,10 @@ func (c Config) Slots(remote bool) (limit int, key string) {
 // CommandWait returns how long an agent is left to wait for a command that it has put
 // in the background: no less than the project's tests may take.
 func (c Config) CommandWait() time.Duration { return max(c.Watchdog.Silence, c.Merge.GateTimeout) }
+
+// ParallelGates returns how many gates may run at once. Unless the project says otherwise
+// that is one, since its tests may share a port or a database.
+func (c Config) ParallelGates() int { return max(c.Merge.ParallelGates, 1) }
 
 // Lanes returns how many tasks all runs together may have in progress.
 func (c Config) Lanes() int { return c.Agents.MaxConcurrent + c.Cluster.MaxAgents }
