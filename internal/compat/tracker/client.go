@@ -24,11 +24,12 @@ func (c client) Unclosed(ctx context.Context) (ids []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var list struct{ Issues []Issue } // beads prints the bare list
-	if json.Unmarshal(out, &list) != nil && json.Unmarshal(out, &list.Issues) != nil {
+	var issues []Issue // beads prints the bare list, and seeds an object around it
+	var list struct{ Issues json.RawMessage }
+	if json.Unmarshal(out, &issues) != nil && (json.Unmarshal(out, &list) != nil || json.Unmarshal(list.Issues, &issues) != nil) {
 		return nil, fault.New(fault.Failed, "%s list printed no issues: %.80q", c.program, out)
 	}
-	for _, issue := range list.Issues {
+	for _, issue := range issues {
 		if issue.Status != Closed {
 			ids = append(ids, issue.ID)
 		}
@@ -84,6 +85,7 @@ func (c client) ask(ctx context.Context, id string, args ...string) ([]byte, err
 			Hint("install it and run %s init, or use the board: overstory config set taskTracker.backend board", c.program)
 	}
 	out, stderr, err := c.run(ctx, args...)
+	out = withoutEnvelope(out)
 	var reply struct{ Error string }
 	_ = json.Unmarshal(out, &reply) // any other output reports no error
 	// bd can report an error on stderr alone, and exit with 0.
@@ -91,13 +93,24 @@ func (c client) ask(ctx context.Context, id string, args ...string) ([]byte, err
 		return out, nil
 	}
 	why := strings.Join(strings.Fields(cmp.Or(reply.Error, stderr)), " ")
-	if lower := strings.ToLower(why); strings.Contains(lower, "issue not found") || strings.Contains(lower, "no issue found") {
+	says := func(words string) bool { return strings.Contains(strings.ToLower(why), words) }
+	if says("issue not found") || says("no issue found") || says("no issues found matching") {
 		return nil, c.notFound(id)
 	}
 	if why != "" && proc.ExitCode(err) >= 0 {
 		err = errors.New(why)
 	}
 	return nil, fault.New(fault.Failed, "%s %s: %w", c.program, strings.TrimSpace(args[0]+" "+id), err)
+}
+
+// withoutEnvelope returns what is inside the {"data": ...} that beads puts around its JSON
+// with BD_JSON_ENVELOPE=1, and has announced as the default of 2.0.
+func withoutEnvelope(out []byte) []byte {
+	var envelope struct{ Data json.RawMessage }
+	if json.Unmarshal(out, &envelope) != nil || envelope.Data == nil {
+		return out
+	}
+	return envelope.Data
 }
 
 func (c client) notFound(id string) error {
