@@ -70,6 +70,7 @@ var edges = map[string]string{
 	"core/lifecycle":  "planfile",
 	"core/planedit":   "board plan",
 	"core/guard":      "exec/runtime",
+	"core/provider":   "exec/runtime",
 	"core/spend":      "exec/runtime",
 	"toolkit/boulder": "core/plan omo",
 	"toolkit/harness": "exec/runtime boulder lsp modestate omo",
@@ -86,7 +87,8 @@ var edges = map[string]string{
 	"sys/stray":    "git safefile",
 	"sys/tmux":     "layout proc safefile",
 
-	"base/scope": "fault",
+	"base/reasoning": "fault",
+	"base/scope":     "fault",
 }
 
 // doors names the one package that may import each way to the outside.

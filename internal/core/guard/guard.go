@@ -130,9 +130,10 @@ const (
 )
 
 func (s *shell) tool(tool runtime.Tool) {
-	switch tool.Name {
-	case "AskUserQuestion", "request_user_input", "request_user_input_async", "send_message_to_user_async", "send_user_message_async", "question", "ask_user":
+	if runtime.AsksPerson(tool.Name) {
 		s.deny(askInstead, "%s waits for a person, and none is here", tool.Name)
+	}
+	switch tool.Name {
 	case "EnterPlanMode", "ExitPlanMode":
 		s.deny("go ahead with the task, which needs no approval", "%s waits for a person, and none is here", tool.Name)
 	case "Agent":

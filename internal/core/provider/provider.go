@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/overstory-go/overstory/internal/exec/runtime"
 )
 
 // ID names a provider: a runtime, and after a slash the provider that a model's own
@@ -49,11 +51,11 @@ func (c Cause) NeedsPerson() bool { return c == Login || c == Unusable }
 // out, since that loses nothing.
 func CauseOf(failure string) Cause {
 	switch failure {
-	case "rate_limit":
+	case runtime.FailureLimit:
 		return Limit
-	case "authentication_failed", "billing_error", "oauth_org_not_allowed", "account_on_hold", "cloud_credential_error":
+	case runtime.FailureLogin, "billing_error", "oauth_org_not_allowed", "account_on_hold", "cloud_credential_error":
 		return Login
-	case "invalid_request", "refusal", "max_output_tokens", "model_not_found":
+	case runtime.FailureRejected, runtime.FailureRefusal, "max_output_tokens", "model_not_found":
 		return ""
 	}
 	return Unreachable

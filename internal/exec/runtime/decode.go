@@ -87,8 +87,8 @@ func (in hookInput) describe(ev *Event) {
 		ev.ResetAt = unixTime(in.ResetAt)
 		// Claude Code calls a refusal what it calls any request that the API turns down,
 		// but links to the usage policy.
-		if ev.Failure == "invalid_request" && strings.Contains(ev.LastMessage, "anthropic.com/legal/aup") {
-			ev.Failure = "refusal"
+		if ev.Failure == FailureRejected && strings.Contains(ev.LastMessage, "anthropic.com/legal/aup") {
+			ev.Failure = FailureRefusal
 		}
 		if ev.Failure == "unknown" { // as are most requests that the API turns down
 			ev.Failure = cmp.Or(failureOfStatus(statusIn(`API Error: (\d+)`, ev.LastMessage)), ev.Failure)
@@ -131,12 +131,22 @@ func decodeTool(name string, input json.RawMessage) (Tool, error) {
 		tool.Writes = files
 	case "Read", "Grep", "Glob":
 		tool.Reads = files
-	case "AskUserQuestion", "request_user_input", "request_user_input_async":
-		tool.Question = questionsOf(input)
 	default:
+		if AsksPerson(name) {
+			tool.Question = questionsOf(input)
+		}
 		return tool, nil // another tool may use these names for anything
 	}
 	return tool, err
+}
+
+// AsksPerson reports whether the named tool of any CLI puts a question to the person.
+func AsksPerson(tool string) bool {
+	switch tool {
+	case "AskUserQuestion", "request_user_input", "request_user_input_async", "send_message_to_user_async", "send_user_message_async", "question", "ask_user":
+		return true
+	}
+	return false
 }
 
 // questionsOf writes out the questions of a dialog, or else its input as it is.

@@ -23,6 +23,7 @@ const (
 	FailureLogin    = "authentication_failed"
 	FailureServer   = "server_error"
 	FailureRejected = "invalid_request"
+	FailureRefusal  = "refusal"
 )
 
 // failureOfStatus returns what an HTTP status means, or "" if it blames no client.

@@ -115,9 +115,8 @@ func setups(url string) map[string]setup {
 	}
 }
 
-const codexConfig = `model = %q
-model_provider = "scripted"
-check_for_update_on_startup = false
+// codexOffline keeps Codex from calling its maker. It ends the keys at the top of a file.
+const codexOffline = `check_for_update_on_startup = false
 
 [analytics]
 enabled = false
@@ -127,7 +126,11 @@ enabled = false
 
 [features]
 plugins = false
+`
 
+const codexConfig = `model = %q
+model_provider = "scripted"
+` + codexOffline + `
 [model_providers.scripted]
 name = "scripted"
 base_url = "%s/v1"

@@ -73,16 +73,6 @@ const codexLogin = `{"auth_mode": "chatgpt", "last_refresh": %[3]q, "tokens": {
 
 const codexChatGPTConfig = `openai_base_url = "%[1]s/v1"
 chatgpt_base_url = "%[1]s/backend-api/"
-check_for_update_on_startup = false
-
-[analytics]
-enabled = false
-
-[feedback]
-enabled = false
-
-[features]
-plugins = false
-`
+` + codexOffline
 
 const piLogin = `{"openai-codex": {"type": "oauth", "access": %q, "refresh": "made-up", "expires": %d, "accountId": %q}}`
