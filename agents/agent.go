@@ -46,6 +46,9 @@ type Agent struct {
 	Yolo    bool
 	Guarded bool // it is a model, or a command that a model asked for
 
+	Reasoning   string // how hard its model thinks; "" leaves that to its runtime
+	ContextSize int    // the tokens that its conversation is compacted to stay within; 0 likewise
+
 	On   string // "" on this machine, or Nomad
 	Node string // the machine that Nomad has last placed it on
 
@@ -214,7 +217,7 @@ func (a Agent) MarshalJSON() ([]byte, error) {
 		"taskId": a.Task, "beadId": a.Task, "files": files, "fileScope": files,
 		"worktreePath": a.Worktree, "branchName": a.Branch, "target": a.Target,
 		"runtime": a.Runtime, "model": orNull(a.Model), "tmuxSession": a.Tmux, "pid": pid,
-		"on": cmp.Or(a.On, "local"), "node": orNull(a.Node),
+		"reasoning": orNull(a.Reasoning), "on": cmp.Or(a.On, "local"), "node": orNull(a.Node),
 		"state": a.State(), "phase": a.Phase, "detail": a.Detail,
 		"startedAt": stamp(a.StartedAt), "lastActivity": stamp(a.ActiveAt),
 		"escalationLevel": a.Nudges, "stalledSince": stalledSince,

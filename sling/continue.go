@@ -65,6 +65,7 @@ func (s *Slinger) isWanted(ctx context.Context, old agents.Agent, req Request) (
 	return !old.Running() && !old.Cleared && old.Run == req.Run && old.Parent == req.Parent && hasConversation(old, rt.Traits()) &&
 		len(holds) == 1 && holds[0].EndReason == board.ReleaseRejected && bytes.Equal(told, terms(task.Card)) &&
 		old.Role == chosen.role.Name && old.Runtime == chosen.runtime && old.On == chosen.on &&
+		old.Reasoning == req.Reasoning && old.ContextSize == req.ContextSize &&
 		old.Model == s.modelOf(req, chosen) && old.Yolo == (req.Yolo || s.config.Agents.Yolo), nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/reasoning"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
@@ -113,7 +114,11 @@ func (s *Slinger) prepare(ctx context.Context, req Request) (_ *spawn, err error
 	if err := checkName(req.Name); err != nil {
 		return nil, err
 	}
+	if err := reasoning.Check(req.Reasoning); err != nil {
+		return nil, err
+	}
 	sp := &spawn{request: req, Agent: agents.Agent{
+		Reasoning: req.Reasoning, ContextSize: req.ContextSize,
 		Name: req.Name, Task: req.Task, Run: req.Run, Note: req.Note, Parent: cmp.Or(req.Parent, req.Caller),
 		Command: req.Command, Target: req.Target, Yolo: req.Yolo || s.config.Agents.Yolo,
 		Worktree: cmp.Or(req.Dir, s.trees.Path(req.Name)), MergeMark: req.MergeMark,

@@ -48,11 +48,14 @@ func (s *Slinger) placeInTree(ctx context.Context, sp *spawn) error {
 	switch {
 	case err == nil:
 		sp.Depth = parent.Depth + 1
+		if parent.Depth == 0 && parent.Role != agents.Coordinator && req.Depth == 2 {
+			sp.Depth = 2 // a supervisor counts itself as under a coordinator, whoever started it
+		}
 		if req.Depth != 0 && req.Depth != sp.Depth {
 			return fault.New(CodeHierarchy, "%s is at depth %d, so its workers are at depth %d, not %d",
 				parent.Name, parent.Depth, sp.Depth, req.Depth).Hint("leave --depth out")
 		}
-		if err := s.maySpawn(ctx, parent.Name, sp); err != nil {
+		if err := s.maySpawn(ctx, parent.Name, sp); err != nil && !req.Delegated {
 			return err
 		}
 	case fault.CodeOf(err) != fault.NotFound:
@@ -145,7 +148,7 @@ func (s *Slinger) countInRun(ctx context.Context, sp *spawn) error {
 
 // takeTask starts the agent's hold on its task, and puts the task in a group.
 func (s *Slinger) takeTask(ctx context.Context, sp *spawn) error {
-	if sp.Task == "" || sp.Branch == "" {
+	if sp.Task == "" || sp.Branch == "" && !sp.request.Delegated {
 		return nil
 	}
 	card, err := s.board.Card(ctx, sp.Task)

@@ -107,6 +107,11 @@ type Request struct {
 	Yolo           bool   // bypass the agent CLI's own permissions
 	Command        string // do the task with this shell command instead of a model
 
+	// Reasoning is minimal, low, medium, high, xhigh or max, and ContextSize a number of
+	// tokens. A runtime that has no such setting keeps its own, as any does for a zero value.
+	Reasoning   string
+	ContextSize int
+
 	// On is where it runs: "local", agents.Nomad, or "" for where the agent that it
 	// takes over did, and otherwise local.
 	On string
@@ -119,8 +124,11 @@ type Request struct {
 	// Run names the task's approved epic, to start it within that run's rules.
 	Run string
 	// Dir is a worktree of the caller's to work in. The agent then gets no
-	// branch and does not hold its task.
+	// branch and, unless it is Delegated, does not hold its task.
 	Dir string
+	// Delegated says that Parent hands a task on, which it may in any role. With Dir, the
+	// agent holds that task in place.
+	Delegated bool
 	// MergeMark, with Dir, is the Mark of the merge.Conflict that it is to resolve.
 	MergeMark string
 

@@ -77,6 +77,7 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"Editor.Pause":     r.Editor.Pause(ctx, nobody, free),
 		"Editor.Purge":     failure(r.Editor.Purge(ctx, nobody)),
 		"Editor.Release":   failure(r.Editor.Release(ctx, nobody, "t-1", "why")),
+		"Editor.Open":      failure(r.Editor.Open(ctx, nobody, "t-1", "why")),
 		"Editor.Reopen":    failure(r.Editor.Reopen(ctx, nobody, "t-1", "why")),
 		"Editor.Restore":   failure(r.Editor.Restore(ctx, nobody, free, "why")),
 		"Editor.Sync":      r.Editor.Sync(ctx, nobody),

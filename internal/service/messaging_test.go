@@ -113,7 +113,9 @@ func TestNudgingCannotGoOn(t *testing.T) {
 	}
 
 	escalation := mail.Draft{To: mail.Owner, Type: mail.Escalation, Priority: mail.Urgent, Subject: "Worker failure: b1", Body: "Silent"}
-	contains(t, string(rig.Must(sup.Send(escalation)).Messages[0].Payload), `"severity":"error"`, `"beadId":"t-1"`, `"context":"Silent"`)
+	contains(t, string(rig.Must(sup.Send(escalation)).Messages[0].Payload), `"severity":"error"`, `"beadId":"t-2"`, `"context":"Silent"`)
+	escalation.Subject = "Error: the spec contradicts itself" // it names no worker
+	contains(t, string(rig.Must(sup.Send(escalation)).Messages[0].Payload), `"beadId":"t-1"`)
 	testkit.Must(t, nudge(sup.Caller()))
 }
 

@@ -45,7 +45,7 @@ func TestATeamCannotExplode(t *testing.T) {
 	}
 	says(t, start(b1.Caller(), sling.Request{}), "may not start agents")
 	says(t, start(r.Caller, sling.Request{Parent: "b1"}), "starts no agents")
-	says(t, start(sup.Caller(), sling.Request{Depth: 2}), "at depth 1")
+	says(t, start(sup.Caller(), sling.Request{Depth: 3}), "at depth 1")
 	says(t, start(sup.Caller(), sling.Request{Role: agents.Supervisor}), "cannot start a supervisor")
 	sup.Sling(sling.Request{Name: "b2"})
 	says(t, start(sup.Caller(), sling.Request{}), "agents.maxConcurrent")

@@ -20,6 +20,8 @@ const (
 type RunSettings struct {
 	Runtime     string   `json:"runtime,omitempty"`
 	Model       string   `json:"model,omitempty"`
+	Reasoning   string   `json:"reasoning,omitempty"`
+	ContextSize int      `json:"contextSize,omitempty"` // in tokens
 	Mode        string   `json:"mode,omitempty"`
 	On          string   `json:"on,omitempty"` // where its agents run; "" is this machine
 	Parallel    int      `json:"parallel"`     // 0 takes Options.MaxLanes

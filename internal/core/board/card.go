@@ -151,10 +151,11 @@ type Check struct {
 
 // Job says who does a subtask. Empty fields take the run's settings.
 type Job struct {
-	Role    string `json:"role,omitempty"`
-	Runtime string `json:"runtime,omitempty"`
-	Model   string `json:"model,omitempty"`
-	Command string `json:"command,omitempty"` // a shell command does it, not a model
+	Role      string `json:"role,omitempty"`
+	Runtime   string `json:"runtime,omitempty"`
+	Model     string `json:"model,omitempty"`
+	Reasoning string `json:"reasoning,omitempty"`
+	Command   string `json:"command,omitempty"` // a shell command does it, not a model
 	// ChangesTests lets its work land although it fails with the target's tests.
 	ChangesTests bool `json:"changesTests,omitempty"`
 }
@@ -172,6 +173,12 @@ func (c Card) Confirmed() bool { return c.ExpiresAt == nil }
 // Landed reports whether the card is done by a commit on the target.
 func (c Card) Landed() bool {
 	return c.Status == StatusDone && c.Lane != nil && c.Lane.LandedSHA != "" && c.Lane.RevertedSHA == ""
+}
+
+// OnTarget reports whether the target has a commit of the card's latest attempt: the card
+// has landed, and may have been reopened since.
+func (c Card) OnTarget() bool {
+	return c.Landed() || c.Lane != nil && c.Lane.Reopened && c.Lane.RevertedSHA == ""
 }
 
 // Brief returns all that the card asks of whoever does it.

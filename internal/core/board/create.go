@@ -46,9 +46,8 @@ func (s *Store) Create(ctx context.Context, a Actor, in NewCard) (Card, error) {
 		if in.AcceptCmd != nil || in.Job != (Job{}) {
 			t.may(toCommand)
 		}
-		c, parent := t.draft(in), t.parentNamed(in.ParentID)
-		t.mayPropose(c, parent)
-		t.create(c, parent)
+		c := t.draft(in)
+		t.create(c, t.placeOf(c, in.ParentID))
 		return *c
 	})
 }
@@ -77,19 +76,26 @@ func (t *tx) draft(in NewCard) *Card {
 	return c
 }
 
-// mayPropose checks where an agent creates a card. One that works in a lane
-// may also propose beside its subtask and at the root, to report what it found.
-func (t *tx) mayPropose(c, parent *Card) {
+// placeOf returns the parent that a new card gets. An agent's stays within its scope, and
+// goes into its container unless it names another. One that works in a lane at the root has
+// no container, and proposes there to report what it found.
+func (t *tx) placeOf(c *Card, ref string) *Card {
+	parent := t.parentNamed(ref)
 	if !t.limited() {
-		return
+		return parent
 	}
 	switch s := t.scope(); {
+	case parent == nil && s.container != 0:
+		parent = orBlank(t.card(s.container))
+		t.need(parent.Kind.holds(c.Kind), fault.Forbidden, "the scope of %s is %s, which can hold no %s", t.actor.Agent, s.container, c.Kind).
+			Hint("propose a subtask instead, or tell your parent by mail")
 	case parent == nil:
-		t.need(s.lane || c.Kind == KindEpic && s.container == 0, fault.Forbidden, "%s may not create this %s at the root", t.actor.Agent, c.Kind).
+		t.need(s.lane || c.Kind == KindEpic, fault.Forbidden, "%s may not create this %s at the root", t.actor.Agent, c.Kind).
 			Hint("name a parent in its scope with --parent")
 	case parent.ID != s.container:
 		t.reach(parent)
 	}
+	return parent
 }
 
 // create checks c and adds it as the last child of parent.

@@ -43,6 +43,7 @@ type Lane struct {
 	Branch      string `json:"branch"`
 	LandedSHA   string `json:"landedSha,omitempty"` // while the attempt is open, the landing intent
 	RevertedSHA string `json:"revertedSha,omitempty"`
+	Reopened    bool   `json:"reopened,omitempty"` // its subtask was opened again, and its commit left in place
 }
 
 // ReleaseReason is why a hold ended.
@@ -79,12 +80,12 @@ func (r ReleaseReason) outcome() (status Status, pausedBy string) {
 }
 
 const holdColumns = `card, agent, attempt, epic, baseline, waited_on, failures,
-	branch, landed_sha, reverted_sha, started_at, ended_at, end_reason`
+	branch, landed_sha, reverted_sha, reopened, started_at, ended_at, end_reason`
 
 func (h *Hold) fields() []any {
 	return []any{
 		&h.CardID, &h.Agent, &h.Attempt, &h.Epic, sqlite.JSON(&h.Baseline), idList{&h.WaitedOn}, &h.Failures,
-		&h.Lane.Branch, &h.Lane.LandedSHA, &h.Lane.RevertedSHA, sqlite.Time(&h.StartedAt), optionalTime{&h.EndedAt}, &h.EndReason,
+		&h.Lane.Branch, &h.Lane.LandedSHA, &h.Lane.RevertedSHA, &h.Lane.Reopened, sqlite.Time(&h.StartedAt), optionalTime{&h.EndedAt}, &h.EndReason,
 	}
 }
 
@@ -98,6 +99,15 @@ func (t *tx) attempts(rest string, args ...any) []Hold {
 // attempt returns the latest attempt at c.
 func (t *tx) attempt(c *Card) Hold {
 	return first(t.attempts(`WHERE card = ? ORDER BY id DESC LIMIT 1`, c.ID))
+}
+
+// saveAnyAttempt stores an attempt at c, which need not be the latest.
+func (t *tx) saveAnyAttempt(c *Card, h Hold) {
+	if t.attempt(c).ID == h.ID {
+		t.saveAttempt(c, h)
+	} else {
+		t.put("holds", holdColumns, h.ID, h.fields())
+	}
 }
 
 // saveAttempt stores the latest attempt at c, and c, which mirrors it.
@@ -117,7 +127,8 @@ func (t *tx) saveAttempt(c *Card, h Hold) {
 func (t *tx) startHold(c *Card, h Hold) {
 	t.startable(c, true)
 	t.need(h.Agent != "", fault.Invalid, "the agent has no name")
-	if h.Agent != HeldByOwner {
+	// A manager claims tasks beside its own, to hand them out.
+	if handsOut := h.Agent == t.actor.Agent && !t.limited() && h.Lane.Branch == ""; h.Agent != HeldByOwner && !handsOut {
 		t.none(t.find(`WHERE held_by = ? AND held_by != '' AND pending IN ('', 'scope')`, h.Agent), fault.Limit, "%s is still working on", h.Agent)
 	}
 	h.CardID, h.Attempt, h.StartedAt, h.Lane = c.ID, t.attempt(c).Attempt+1, t.now, Lane{Branch: h.Lane.Branch}

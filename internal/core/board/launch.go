@@ -69,12 +69,12 @@ func (s *Store) Attach(ctx context.Context, a Actor, ref, agent, title string, b
 	})
 }
 
-// Claim starts an agent on a confirmed subtask in its scope. It must have
-// asked to finish, block or split every other subtask that it holds.
+// Claim starts an agent on a confirmed subtask in its scope. Unless it is a manager, it
+// must have asked to finish, block or split every other subtask that it holds.
 func (s *Store) Claim(ctx context.Context, a Actor, ref string, base Baseline) (Card, error) {
 	return s.change(ctx, a, toWork, ref, func(t *tx, c *Card) {
 		t.reach(c)
-		t.need(t.scope().purpose != forPlanning, fault.Forbidden, "%s was started to plan, and may hold nothing", a.Agent)
+		t.need(t.scope().purpose != forPlanning || !t.limited(), fault.Forbidden, "%s was started to plan, and may hold nothing", a.Agent)
 		t.outsideRuns(c)
 		t.startHold(c, Hold{Agent: a.Agent, Baseline: base})
 	})

@@ -24,11 +24,12 @@ func (s *Store) StartOver(ctx context.Context, branch, commit string) error {
 	})
 }
 
-// landedFrom calls fn with the subtask whose latest attempt landed from branch as commit.
+// landedFrom calls fn with the attempt that landed from branch as commit and its subtask, if
+// that is its latest or was reopened.
 func (s *Store) landedFrom(ctx context.Context, branch, commit string, fn func(*tx, *Card, Hold)) error {
 	return s.do(ctx, Program(), toCommand, func(t *tx) {
 		for _, h := range t.attempts(`WHERE branch = ? AND landed_sha = ? AND ended_at IS NOT NULL`, branch, commit) {
-			if c := orBlank(t.card(h.CardID)); t.attempt(c).ID == h.ID {
+			if c := orBlank(t.card(h.CardID)); t.attempt(c).ID == h.ID || h.Lane.Reopened {
 				fn(t, c, h)
 			}
 		}
@@ -42,8 +43,12 @@ func lostReason(commit, target string) string {
 // LoseLanding parks a subtask whose landing was taken off its target, so that it is neither
 // counted as done nor done again unasked. It returns the subtask, if there was one to park.
 func (s *Store) LoseLanding(ctx context.Context, branch, commit, target string) (parked Card, err error) {
-	err = s.landedFrom(ctx, branch, commit, func(t *tx, c *Card, _ Hold) {
-		if !c.Landed() {
+	err = s.landedFrom(ctx, branch, commit, func(t *tx, c *Card, h Hold) {
+		if h.Lane.Reopened { // there is nothing left to revert
+			h.Lane.Reopened = false
+			t.saveAnyAttempt(c, h)
+		}
+		if !c.Landed() || c.Lane.LandedSHA != commit {
 			return
 		}
 		t.mayReblock = true
@@ -63,7 +68,7 @@ func (s *Store) LoseLanding(ctx context.Context, branch, commit, target string) 
 func (s *Store) MoveLanding(ctx context.Context, branch, was, now, target string) error {
 	return s.landedFrom(ctx, branch, was, func(t *tx, c *Card, h Hold) {
 		h.Lane.LandedSHA = now
-		t.saveAttempt(c, h)
+		t.saveAnyAttempt(c, h)
 		if c.Status == StatusTodo && c.Parked == lostReason(was, target) {
 			c.Paused = ""
 			t.setStatus(c, StatusDone, "")

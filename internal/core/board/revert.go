@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,11 +16,12 @@ type Closure struct {
 	Running  []Card    `json:"running"`  // attempts built on them, which must stop first
 }
 
-// Landing is the commit that a subtask landed as.
+// Landing is a commit that a subtask landed as. One that was reopened may have several.
 type Landing struct {
 	CardID ID     `json:"cardId"`
 	Title  string `json:"title"`
 	SHA    string `json:"sha"`
+	Branch string `json:"branch"`
 }
 
 // RevertClosure returns the landed subtasks at or under ref and include, and
@@ -33,7 +35,7 @@ func (t *tx) closure(ref string, include []string) Closure {
 	var queue []ID
 	for _, ref := range append([]string{ref}, include...) {
 		seed := t.writable(ref)
-		landed := only(t.subtree(seed), (*Card).Landed)
+		landed := only(t.subtree(seed), t.hasLandings)
 		t.need(len(landed) > 0, fault.Invalid, "%s has landed nothing to revert", seed.ID).About(seed.ID.String())
 		queue = append(queue, each(landed, func(c *Card) ID { return c.ID })...)
 	}
@@ -53,17 +55,29 @@ func (t *tx) closure(ref string, include []string) Closure {
 	cards := t.inOutline(t.among(reached))
 	// Work that had nothing to land, such as a review, has no commit to revert, but
 	// what it vouched for is gone, so it is to be done again too.
-	done := only(cards, func(c *Card) bool { return c.Status == StatusDone })
-	return Closure{values(done), t.landings(only(cards, (*Card).Landed)), values(only(cards, isHeld))}
+	done := only(cards, func(c *Card) bool { return c.Status == StatusDone || t.hasLandings(c) })
+	return Closure{values(done), t.landings(done), values(only(cards, isHeld))}
 }
 
+// onTarget returns the attempts at c whose commits the target still has.
+func (t *tx) onTarget(c *Card) []Hold {
+	kept := t.attempts(`WHERE card = ? AND reopened AND reverted_sha = '' ORDER BY id`, c.ID)
+	if c.Landed() && !c.Lane.Reopened { // a reopened one may since have been closed by hand
+		kept = append(kept, t.attempt(c))
+	}
+	return kept
+}
+
+func (t *tx) hasLandings(c *Card) bool { return len(t.onTarget(c)) > 0 }
+
 func (t *tx) landings(cards []*Card) []Landing {
-	ids := each(cards, func(c *Card) ID { return c.ID })
-	accepted := t.requests(`WHERE id IN (SELECT max(id) FROM requests WHERE kind = 'done' AND status = 'accepted'
-		AND card IN (SELECT value FROM json_each('[' || ? || ']')) GROUP BY card) ORDER BY revision DESC`, idList{&ids})
-	return each(accepted, func(r Request) Landing {
-		c := t.cards[r.CardID]
-		return Landing{c.ID, c.Title, c.Lane.LandedSHA}
+	var holds []Hold
+	for _, c := range cards {
+		holds = append(holds, t.onTarget(c)...)
+	}
+	slices.SortFunc(holds, func(a, b Hold) int { return cmp.Or(b.EndedAt.Compare(*a.EndedAt), cmp.Compare(b.ID, a.ID)) })
+	return each(holds, func(h Hold) Landing {
+		return Landing{h.CardID, t.cards[h.CardID].Title, h.Lane.LandedSHA, h.Lane.Branch}
 	})
 }
 
@@ -101,17 +115,23 @@ func (s *Store) Revert(ctx context.Context, a Actor, ref string, include, expect
 		cards := t.among(idsOf(closure.Cards))
 		for _, c := range cards {
 			t.setReverted(c, commit)
-			t.reopen(c, "reverted in "+commit, reason)
+			if isCancelled(c) { // after it was reopened
+				t.note(c, "reverted in "+commit)
+			} else {
+				t.reopen(c, "reverted in "+commit, reason)
+			}
 		}
 		closure.Cards = values(cards)
 		return closure
 	})
 }
 
+// setReverted marks c's latest attempt, and the earlier ones whose commits were left in place.
 func (t *tx) setReverted(c *Card, commit string) {
-	h := t.attempt(c)
-	h.Lane.RevertedSHA = commit
-	t.saveAttempt(c, h)
+	for _, h := range append(t.onTarget(c), t.attempt(c)) {
+		h.Lane.RevertedSHA = commit
+		t.saveAnyAttempt(c, h)
+	}
 }
 
 func (t *tx) reopen(c *Card, note, comment string) {
@@ -128,31 +148,41 @@ func (s *Store) Reopen(ctx context.Context, a Actor, ref, target, comment string
 	return s.change(ctx, a, toCommand, ref, func(t *tx, c *Card) {
 		if t.need(c.Landed(), fault.Invalid, "%s has not landed", c.ID); c.Landed() {
 			t.notCancelled(c)
+			h := t.attempt(c)
+			h.Lane.Reopened = true
+			t.saveAttempt(c, h)
 			t.reopen(c, fmt.Sprintf("reopened: %s stays on %s", c.Lane.LandedSHA, target), comment)
 		}
 	})
 }
 
-// Reverted returns the subtasks that are still as a revert left them. After a
-// crash, the caller checks that the target has each Lane.RevertedSHA.
+// Reverted returns the subtasks that are still as a revert left them, each with the Lane
+// that was reverted. After a crash, the caller checks that the target has its RevertedSHA.
 func (s *Store) Reverted(ctx context.Context) ([]Card, error) {
 	return view(ctx, s, func(t *tx) []Card {
-		return values(t.find(`WHERE ` + waitingSQL + ` AND status = 'todo' AND lane ->> 'revertedSha' != '' ORDER BY id`))
+		cards := values(t.find(`WHERE ` + waitingSQL + ` AND status = 'todo' AND lane ->> 'revertedSha' != '' ORDER BY id`))
+		for i, c := range cards {
+			if c.Lane.LandedSHA == "" { // it was tried again after it was reopened
+				for _, h := range t.attempts(`WHERE card = ? AND reopened AND reverted_sha = ?`, c.ID, c.Lane.RevertedSHA) {
+					cards[i].Lane = &h.Lane
+				}
+			}
+		}
+		return cards
 	})
 }
 
 // UndoRevert withdraws a revert whose commit the target never took.
 func (s *Store) UndoRevert(ctx context.Context, commit, reason string) error {
 	return s.do(ctx, Program(), toCommand, func(t *tx) {
-		reverted := t.attempts(`WHERE reverted_sha = ?`, t.filled("commit", commit))
-		t.exec(`UPDATE holds SET reverted_sha = '' WHERE reverted_sha = ?`, commit)
-		for _, h := range reverted {
+		for _, h := range t.attempts(`WHERE reverted_sha = ?`, t.filled("commit", commit)) {
 			c := orBlank(t.card(h.CardID))
-			if t.attempt(c).ID == h.ID {
-				if t.setReverted(c, ""); c.Status == StatusTodo {
-					c.Paused = ""
-					t.setStatus(c, StatusDone, "")
-				}
+			h.Lane.RevertedSHA = ""
+			t.saveAnyAttempt(c, h)
+			wasDone := !h.Lane.Reopened && (h.EndReason == ReleaseAccepted || h.EndReason == ReleaseDone)
+			if t.attempt(c).ID == h.ID && wasDone && c.Status == StatusTodo {
+				c.Paused = ""
+				t.setStatus(c, StatusDone, "")
 			}
 			t.note(c, "the revert was undone: "+reason)
 		}

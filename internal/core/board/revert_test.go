@@ -37,3 +37,29 @@ func TestARevertTakesAlongWhatWasBuiltOnIt(t *testing.T) {
 	equal(t, must(f.Reopen(f.ctx, owner, c["a"], "main", "")).Paused, PausedOwner)
 	f.status(StatusDone, c["b"])
 }
+
+func TestAReopenedLandingStaysKnownUntilItIsRevertedOrLost(t *testing.T) {
+	f := newFixture(t)
+	_, c := f.sync(row("a"))
+	a, shown := c["a"], []string{c["a"]}
+	commits := func() []string {
+		return each(must(f.RevertClosure(f.ctx, a, nil)).Landings, func(l Landing) string { return l.SHA })
+	}
+	f.land(a)
+	must(f.Reopen(f.ctx, owner, a, "main", ""))
+	f.launch(a, "again", Lane{Branch: "lane/again"})
+	f.refused(CodeRevertRunning, errOf(f.CheckRevert(f.ctx, owner, a, nil, shown)))
+	must(f.ReleaseHold(f.ctx, owner, a, ReleaseOwner, ""))
+	f.ok(f.MoveLanding(f.ctx, "lane/"+a, "sha-"+a, "rebased", "main"))
+	equal(t, commits(), []string{"rebased"})
+
+	must(f.Revert(f.ctx, owner, a, nil, shown, "undo", ""))
+	f.refused(fault.Invalid, errOf(f.RevertClosure(f.ctx, a, nil)))
+	equal(t, must(f.Reverted(f.ctx))[0].Lane.LandedSHA, "rebased")
+	f.ok(f.UndoRevert(f.ctx, "undo", "the target moved"))
+	f.status(StatusTodo, a)
+	equal(t, commits(), []string{"rebased"})
+
+	must(f.LoseLanding(f.ctx, "lane/"+a, "rebased", "main"))
+	f.refused(fault.Invalid, errOf(f.RevertClosure(f.ctx, a, nil)))
+}

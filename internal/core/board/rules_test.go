@@ -44,7 +44,7 @@ func TestRefusals(t *testing.T) {
 
 	f.refused(fault.Forbidden, errOf(f.Create(ctx, Actor{}, NewCard{Title: "x"})))
 	f.refused(fault.Forbidden, errOf(f.Create(ctx, Agent(""), NewCard{Kind: KindEpic, Title: "x"})))
-	f.refused(fault.Forbidden, errOf(f.Create(ctx, worker, NewCard{Title: "x"})))
+	f.refused(fault.Forbidden, errOf(f.Create(ctx, worker, NewCard{Kind: KindStory, Title: "x"})))
 	f.refused(fault.Forbidden, errOf(f.Create(ctx, lead, NewCard{Title: "x", Job: Job{Command: "make"}})))
 	f.refused(fault.Duplicate, errOf(f.Create(ctx, owner, NewCard{Title: " OUTside "})))
 	for _, in := range []NewCard{

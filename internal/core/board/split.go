@@ -52,7 +52,7 @@ func (t *tx) parts(c *Card, children []SplitChild) []*Card {
 	return each(slices.Concat(children, items), func(child SplitChild) *Card {
 		part := t.draft(NewCard{
 			Title: child.Title, WinCondition: child.WinCondition, Prio: c.Prio, Due: c.Due, Labels: c.Labels,
-			AcceptCmd: c.AcceptCmd, Job: Job{Role: c.Job.Role, Runtime: c.Job.Runtime, Model: c.Job.Model},
+			AcceptCmd: c.AcceptCmd, Job: Job{Role: c.Job.Role, Runtime: c.Job.Runtime, Model: c.Job.Model, Reasoning: c.Job.Reasoning},
 		})
 		t.validate(part)
 		part.Paths = c.Paths

@@ -30,7 +30,8 @@ func (s *Store) SetStatus(ctx context.Context, a Actor, ref string, to Status, c
 			t.markDone(c, t.filled("reason", comment), force)
 		case StatusTodo:
 			t.is(c, c.Status != StatusTodo && c.Status != StatusCancelled, "ready")
-			t.need(!c.Landed(), fault.Invalid, "%s has landed", c.ID).Hint("take it back with: overstory revert %s", c.ID)
+			t.need(!c.Landed(), fault.Invalid, "%s has landed", c.ID).
+				Hint("open it and leave its commit with: overstory task reopen %[1]s; or take that back with: overstory revert %[1]s", c.ID)
 			t.notCancelled(c)
 			t.setStatus(c, StatusTodo, ReleaseOwner)
 			t.touch(c)

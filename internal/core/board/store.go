@@ -63,7 +63,7 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 	if opts.MaxLanes <= 0 {
 		opts.MaxLanes = MaxLanes
 	}
-	db, err := sqlite.Open(ctx, path, sqlite.Schema{Owner: "board", Steps: []string{schema}})
+	db, err := sqlite.Open(ctx, path, sqlite.Schema{Owner: "board", Steps: []string{schema, reopenedLandings}})
 	if err != nil {
 		return nil, err
 	}
@@ -140,4 +140,12 @@ CREATE INDEX requests_revision ON requests (revision);
 
 CREATE TABLE agent_scopes (agent TEXT PRIMARY KEY, container INTEGER, purpose TEXT, lane INTEGER);
 CREATE TABLE imported (source TEXT PRIMARY KEY, card INTEGER NOT NULL, seen TEXT NOT NULL);
+`
+
+// reopenedLandings marks the attempts whose commit was left on the target when their subtask
+// was opened again. Before the column, only a comment said so.
+const reopenedLandings = `
+ALTER TABLE holds ADD COLUMN reopened INTEGER NOT NULL DEFAULT 0;
+UPDATE holds SET reopened = 1 WHERE landed_sha != '' AND EXISTS (
+	SELECT 1 FROM card_comments c WHERE c.card = holds.card AND c.automatic AND c.body LIKE 'reopened: ' || landed_sha || ' %');
 `

@@ -54,7 +54,8 @@ type Task struct {
 	After                []string
 	Accept, Run          string
 	Role, Runtime, Model string
-	ChangesTests         bool // it says "tests: change"
+	Reasoning            string // one of reasoning.Levels
+	ChangesTests         bool   // it says "tests: change"
 }
 
 // State is where a task stands.

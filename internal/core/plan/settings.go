@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/reasoning"
 	"github.com/overstory-go/overstory/internal/base/scope"
 )
 
@@ -34,6 +35,9 @@ func (p *parser) readSettings(task *Task, body []line) (description []line) {
 		if code == "" && name == "tests" && p.readTests(task, value, l.number) {
 			continue
 		}
+		if code == "" && name == "reasoning" && p.readReasoning(task, value, l.number) {
+			continue
+		}
 		if code != "" || !slices.Contains(settingNames(), name) {
 			if meant := meantSetting(name); code == "" && meant != "" {
 				p.warn(l.number, "%q is not a setting: did you mean %q?", name+":", meant+":")
@@ -57,7 +61,7 @@ func (p *parser) readSettings(task *Task, body []line) (description []line) {
 // readTests reports whether a line that starts with "tests:" is the setting. With
 // any value but "change" it describes the task's tests, as many plans do.
 func (p *parser) readTests(task *Task, value string, line int) bool {
-	switch strings.ToLower(strings.Trim(grammar().remark.ReplaceAllString(value, "$1"), "`*\"'. ")) {
+	switch bareWords(value) {
 	case "change":
 		task.ChangesTests = true
 		return true
@@ -65,6 +69,28 @@ func (p *parser) readTests(task *Task, value string, line int) bool {
 		p.warn(line, "%q is not a setting: did you mean %q?", "tests: "+value, "tests: change")
 	}
 	return false
+}
+
+// readReasoning reports whether a line that starts with "reasoning:" is the setting. With
+// a sentence it says why the task is there, as many plans do.
+func (p *parser) readReasoning(task *Task, value string, line int) bool {
+	switch level := bareWords(value); {
+	case reasoning.IsLevel(level) && task.Reasoning != "":
+		p.refuse(line, givenTwice("reasoning"))
+	case reasoning.IsLevel(level):
+		task.Reasoning = level
+	case len(strings.Fields(level)) == 1:
+		p.warn(line, "%q is not a setting: the efforts are %s", "reasoning: "+value, reasoning.Levels)
+		return false
+	default:
+		return false
+	}
+	return true
+}
+
+// bareWords returns a value in lower case, without remarks, quotes and emphasis.
+func bareWords(value string) string {
+	return strings.ToLower(strings.Trim(grammar().remark.ReplaceAllString(value, "$1"), "`*\"'. "))
 }
 
 // cutSetting splits a line of the form "name: value", less its bullet and the

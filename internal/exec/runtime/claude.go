@@ -21,6 +21,7 @@ type claude struct{ program }
 
 func newClaude(settings Settings) Runtime {
 	traits := Traits{Name: "claude", Tested: "2.1.358", Model: true, Hooks: true, Halts: true, Resumes: true, ReadsOverlay: true}
+	traits.Reasons, traits.SizesContext = true, true
 	return claude{program{traits, "claude", "@anthropic-ai/claude-code", settings}}
 }
 
@@ -53,11 +54,16 @@ func (c claude) Launch(spec Spec) (proc.Cmd, error) {
 		[]string{"--system-prompt-snapshot", "off"}, // or a resumed session keeps its old instructions
 		flag("--append-system-prompt-file", spec.Instructions),
 		flag("--model", spec.Model),
+		flag("--effort", strings.Replace(spec.Reasoning, "minimal", "low", 1)), // it has none lower
+		flag("--autocompact", tokens(spec.ContextSize, claudeLeastContext)),
 		flag("--resume", spec.Resume),
 	)
 	spec.Env = spec.Env.Without(claudeHookSwitches()...)
 	return c.launch(spec, flags, flag("--", spec.Prompt)...)
 }
+
+// claudeLeastContext is the smallest context that Claude Code takes.
+const claudeLeastContext = 100_000
 
 // claudeHiddenTools are those that the guard would deny, or that serve only such
 // tools. Each would otherwise be described to the model in every request.
@@ -133,6 +139,9 @@ func excludedInstructions(spec Spec) []string {
 		if _, err := os.Stat(filepath.Join(spec.Dir, name)); err == nil && spec.Dir != spec.Root {
 			files = append(files, filepath.Join(spec.Root, name))
 		}
+	}
+	if spec.OthersOverlay {
+		files = append(files, filepath.Join(spec.Dir, layout.OverlayPath))
 	}
 	var state claudeState
 	_ = readJSON(claudeStateFile(spec.Env), &state) // Check has read it

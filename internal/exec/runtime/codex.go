@@ -16,7 +16,7 @@ import (
 type codex struct{ program }
 
 func newCodex(settings Settings) Runtime {
-	traits := Traits{Name: "codex", Tested: "0.177.3", Model: true, Hooks: true, Resumes: true}
+	traits := Traits{Name: "codex", Tested: "0.177.3", Model: true, Hooks: true, Resumes: true, Reasons: true, SizesContext: true}
 	return codex{program{traits, "codex", "@openai/codex", settings}}
 }
 
@@ -47,8 +47,17 @@ func (c codex) Launch(spec Spec) (proc.Cmd, error) {
 		[]string{"-c", "allow_login_shell=false"}, // a login shell may reset PATH, and lose overstory
 		[]string{"-c", "developer_instructions=" + tomlString(instructions)},
 		codexHookFlags(), codexToolFlags(spec), permissions, flag("--model", spec.Model),
+		codexSetting("model_reasoning_effort", spec.Reasoning), codexSetting("model_context_window", tokens(spec.ContextSize, 1)),
 	)
 	return c.launch(spec, flags, flag("--", spec.Prompt)...)
+}
+
+// codexSetting returns the flag that sets key, or nothing if there is no value.
+func codexSetting(key, value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{"-c", key + "=" + value}
 }
 
 // codexUnattendedFlags turn off what needs a person, and the model calls that are

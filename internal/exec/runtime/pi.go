@@ -20,12 +20,12 @@ import (
 type pi struct{ program }
 
 func newPi(settings Settings) Runtime {
-	traits := Traits{Name: "pi", Tested: "1.11.0", Model: true, Hooks: true, Halts: true, Resumes: true}
+	traits := Traits{Name: "pi", Tested: "1.11.0", Model: true, Hooks: true, Halts: true, Resumes: true, Reasons: true}
 	return pi{program{traits, "pi", "@earendil-works/pi-coding-agent", settings}}
 }
 
 func newSenpi(settings Settings) Runtime {
-	traits := Traits{Name: "senpi", Model: true, Hooks: true, Halts: true, Resumes: true}
+	traits := Traits{Name: "senpi", Model: true, Hooks: true, Halts: true, Resumes: true, Reasons: true}
 	return pi{program{traits, "senpi", "", settings}}
 }
 
@@ -66,6 +66,7 @@ func (p pi) Launch(spec Spec) (proc.Cmd, error) {
 		p.trustFlags(spec),
 		flag("--append-system-prompt", spec.Instructions),
 		flag("--model", spec.Model),
+		flag("--thinking", spec.Reasoning),
 		flag("--session", findTranscript(sessions, "*_", spec.Resume)),
 	)
 	if spec.Prompt == "" {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -144,4 +145,12 @@ func flag(name, value string) []string {
 		return nil
 	}
 	return []string{name, value}
+}
+
+// tokens returns a context size as a flag's value, raised to least, or "" for none.
+func tokens(size, least int) string {
+	if size == 0 {
+		return ""
+	}
+	return strconv.Itoa(max(size, least))
 }

@@ -73,6 +73,8 @@ type Traits struct {
 	Resumes bool // it can continue an earlier conversation
 	// ReadsOverlay says that it loads .claude/CLAUDE.md by itself.
 	ReadsOverlay bool
+	// Reasons and SizesContext say that it heeds Spec.Reasoning and Spec.ContextSize.
+	Reasons, SizesContext bool
 }
 
 // Spec is an agent to launch.
@@ -84,12 +86,16 @@ type Spec struct {
 	Env      proc.Env // what the command inherits
 
 	Model        string // "" leaves the choice to the CLI
+	Reasoning    string // one of reasoning.Levels, or "" likewise
+	ContextSize  int    // in tokens, or 0 likewise
 	Instructions string // a file to add to the system prompt
 	Prompt       string // the first message, which is short
 	Command      string // what the shell runtime runs
 	Resume       string // a conversation to continue
 	Yolo         bool   // bypass the CLI's own permissions
 	Tools        bool   // give it the tools of Exe's MCP server
+	// OthersOverlay says that Dir is another agent's, whose overlay is not for this one.
+	OthersOverlay bool
 }
 
 // Session is a running agent, as its hooks have described it.

@@ -33,6 +33,8 @@ func (a *program) decidingCommands() []*cli.Command {
 			onFlag(),
 			runtimeFlag(),
 			modelFlag(),
+			reasoningFlag(),
+			contextSizeFlag(),
 			text("mode", "`MODE`: safe, or yolo to bypass the agent CLI's own permissions"),
 			toggle("review", "hold each landing until you accept it"),
 			agentReviewFlag(),
@@ -101,10 +103,12 @@ func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) 
 	approval, err := p.Runs.Preview(ctx, p.Caller, c.Args().First(), board.RunSettings{
 		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: target, Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
 		Runtime: c.String("runtime"), Model: c.String("model"), AllowRed: c.Bool("allow-red"), On: c.String("on"),
+		Reasoning: c.String("reasoning"), ContextSize: tokensIn(c.String("context-size")),
 	})
 	if err != nil {
 		return err
 	}
+	a.warn(approval.Unheeded(p.Config)...)
 	setReviews(c, &approval.RunSettings)
 	render := func(out *tui.Printer) string { return out.Approval(approval) }
 	if c.Bool("dry-run") {

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/reasoning"
 )
 
 // This file holds the kinds of flag, and the flags that several commands share.
@@ -38,6 +41,36 @@ func duration(name, usage string) cli.Flag {
 func runtimeFlag() cli.Flag { return text("runtime", "the agent CLI, by `NAME`") }
 
 func modelFlag() cli.Flag { return text("model", "the `MODEL` for it to use") }
+
+func reasoningFlag() cli.Flag {
+	return &cli.StringFlag{Name: "reasoning", Usage: "how hard the model thinks, as `EFFORT`: " + reasoning.Levels, Local: true, Validator: reasoning.Check}
+}
+
+func contextSizeFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "context-size", Usage: "compact a conversation to stay within `TOKENS`, such as 200k or 1m", Local: true,
+		Validator: func(size string) error {
+			if tokensIn(size) < 1000 {
+				return fault.New(fault.Usage, "it must be a whole number of tokens, from 1k, such as 200k or 1m")
+			}
+			return nil
+		},
+	}
+}
+
+// tokensIn reads the value of contextSizeFlag, or returns 0.
+func tokensIn(size string) int {
+	size = strings.ToLower(size)
+	if thousands, ok := strings.CutSuffix(size, "k"); ok {
+		size = thousands + "000"
+	} else if millions, ok := strings.CutSuffix(size, "m"); ok {
+		size = millions + "000000"
+	}
+	if n, err := strconv.ParseUint(size, 10, 31); err == nil {
+		return int(n)
+	}
+	return 0
+}
 
 func yoloFlag() cli.Flag {
 	return toggle("yolo", "bypass the agent CLI's own permissions and sandbox; the guards stay on")

@@ -29,6 +29,8 @@ func (a *program) runCommand() *cli.Command {
 			onFlag(),
 			runtimeFlag(),
 			modelFlag(),
+			reasoningFlag(),
+			contextSizeFlag(),
 			budgetFlag(),
 			yoloFlag(),
 			toggle("optimistic", "let tasks that name no files run side by side"),
@@ -66,6 +68,7 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 	wanted := board.RunSettings{
 		Plan: c.Args().First(), Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: target,
 		Runtime: c.String("runtime"), Model: c.String("model"), BudgetUSD: c.Float("budget"), On: c.String("on"),
+		Reasoning: c.String("reasoning"), ContextSize: tokensIn(c.String("context-size")),
 		Optimistic: c.Bool("optimistic"), AllowRed: c.Bool("allow-red"), Form: c.String("format"),
 	}
 	if c.Bool("yolo") {
@@ -82,6 +85,7 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 	if err != nil {
 		return err
 	}
+	a.warn(order.Unheeded(survey.Config)...)
 	setReviews(c, &order.RunSettings)
 	if c.Bool("dry-run") {
 		if err := survey.CheckAgents(ctx, order); err != nil {

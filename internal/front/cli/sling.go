@@ -11,6 +11,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/app"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/sling"
 )
 
@@ -43,6 +44,8 @@ func launchFlags() []cli.Flag {
 	return []cli.Flag{
 		runtimeFlag(),
 		modelFlag(),
+		reasoningFlag(),
+		contextSizeFlag(),
 		yoloFlag(),
 		text("run", "do the task with a shell `COMMAND` instead of a model"),
 	}
@@ -50,7 +53,10 @@ func launchFlags() []cli.Flag {
 
 // launchRequest reads launchFlags, for an agent that is named after its role.
 func launchRequest(c *cli.Command, role string) sling.Request {
-	return sling.Request{Name: role, Role: role, Runtime: c.String("runtime"), Model: c.String("model"), Command: c.String("run"), Yolo: c.Bool("yolo")}
+	return sling.Request{
+		Name: role, Role: role, Runtime: c.String("runtime"), Model: c.String("model"), Command: c.String("run"), Yolo: c.Bool("yolo"),
+		Reasoning: c.String("reasoning"), ContextSize: tokensIn(c.String("context-size")),
+	}
 }
 
 func (a *program) sling(ctx context.Context, c *cli.Command, p *app.App) error {
@@ -95,7 +101,7 @@ func (a *program) starting(ctx context.Context, p *app.App, start func(context.C
 	}); err != nil {
 		return err
 	}
-	a.warn(p.Budget.UnmeteredWarning(ctx, agent))
+	a.warn(p.Budget.UnmeteredWarning(ctx, agent), runtime.Unheeded(p.Config, agent.Runtime, agent.Reasoning, agent.ContextSize))
 	if agent.Phase == agents.Permission {
 		a.warn(agent.Name + " is waiting for a person; answer it with: overstory attach " + agent.Name)
 	}

@@ -33,6 +33,7 @@ func fieldFlags() []cli.Flag {
 		text("role", "the `ROLE` of its agent in a run"),
 		text("runtime", "its agent CLI in a run, by `NAME`"),
 		text("model", "its `MODEL` in a run"),
+		reasoningFlag(),
 		testsFlag(),
 	}
 }
@@ -87,7 +88,8 @@ func patchOf(c *cli.Command, job board.Job) (board.Patch, error) {
 	}
 	if wanted := (board.Job{
 		Role: or(word("role"), job.Role), Runtime: or(word("runtime"), job.Runtime),
-		Model: or(word("model"), job.Model), Command: or(word("run"), job.Command), ChangesTests: tests,
+		Model: or(word("model"), job.Model), Reasoning: or(word("reasoning"), job.Reasoning),
+		Command: or(word("run"), job.Command), ChangesTests: tests,
 	}); wanted != job {
 		p.Job = &wanted
 	}
@@ -140,7 +142,7 @@ func (a *program) taskUpdate(ctx context.Context, c *cli.Command, p *app.App) er
 	switch {
 	case !known:
 		return usage(c, "--status must be open, in_progress, blocked, closed or cancelled")
-	case status == "" && patch == (board.Patch{}) && !slices.ContainsFunc([]string{"run", "role", "runtime", "model", "tests"}, c.IsSet):
+	case status == "" && patch == (board.Patch{}) && !slices.ContainsFunc([]string{"run", "role", "runtime", "model", "reasoning", "tests"}, c.IsSet):
 		return usage(c, "name a field to change")
 	}
 	said := "Updated"
@@ -164,7 +166,7 @@ func statusMoves(p *app.App, ref, reason string) map[string]func(context.Context
 	return map[string]func(context.Context) error{
 		"":            nil,
 		"blocked":     nil,
-		"open":        func(ctx context.Context) error { return failure(p.Editor.Reopen(ctx, p.Caller, ref, reason)) },
+		"open":        func(ctx context.Context) error { return failure(p.Editor.Open(ctx, p.Caller, ref, reason)) },
 		"in_progress": func(ctx context.Context) error { return failure(p.Work.Claim(ctx, p.Caller, ref, "")) },
 		"closed": func(ctx context.Context) error {
 			return failure(p.Work.Close(ctx, p.Caller, ref, tasks.Closing{Reason: reason}))

@@ -72,6 +72,9 @@ func (p *Printer) standing(t tasks.Task, done map[board.ID]bool) string {
 	var progress string
 	if t.Progress != nil {
 		progress = fmt.Sprintf("%s %d/%d ", p.bar(t.Progress.Done, t.Progress.Total), t.Progress.Done, t.Progress.Total)
+		if t.Progress.Proposed > 0 {
+			progress += p.warn.Render(fmt.Sprintf("+%d proposed", t.Progress.Proposed)) + " "
+		}
 	}
 	var after []board.ID
 	for _, id := range t.BlockedBy {
@@ -139,13 +142,17 @@ func (p *Printer) Approval(a runs.Approval) string {
 	if a.BudgetUSD > 0 {
 		budget = fmt.Sprintf("$%.2f", a.BudgetUSD)
 	}
+	context := ""
+	if a.ContextSize > 0 {
+		context = Count(a.ContextSize, "token")
+	}
 	review := map[bool]string{true: "each landing waits for you"}[a.Review]
 	if a.AgentReview {
 		review = strings.TrimPrefix(review+"; a reviewer reads each task", "; ")
 	}
 	return sections(tree, p.fields(commands), p.fields([][2]string{
 		{"Lands on", a.Target}, {"Gate", strings.Join(a.Gate, " && ")}, {"Accept", a.Accept}, {"At once", fmt.Sprint(a.Parallel)},
-		{"Runtime", a.Runtime}, {"Model", a.Model}, {"Mode", a.Mode}, {"Budget", budget}, {"Review", review},
+		{"Runtime", a.Runtime}, {"Model", a.Model}, {"Reasoning", a.Reasoning}, {"Context", context}, {"Mode", a.Mode}, {"Budget", budget}, {"Review", review},
 	}))
 }
 
@@ -235,7 +242,11 @@ func cautionOf(why string) string {
 func (p *Printer) Reversal(r revert.Reversal) string {
 	var rows [][]string
 	for _, t := range r.Tasks {
-		rows = append(rows, []string{"  " + line(t.ID), p.faint.Render(fmt.Sprintf("%.7s", t.Lane.LandedSHA)), line(t.Title)})
+		var commits []string
+		for _, sha := range r.CommitsOf(t.ID) {
+			commits = append(commits, fmt.Sprintf("%.7s", sha))
+		}
+		rows = append(rows, []string{"  " + line(t.ID), p.faint.Render(strings.Join(commits, " ")), line(t.Title)})
 	}
 	return p.table(rows)
 }

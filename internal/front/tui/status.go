@@ -10,6 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/merge"
@@ -20,6 +21,7 @@ const (
 	mostNeeds  = 6
 	mostAgents = 20
 	mostQueued = 5
+	mostOwners = 5
 )
 
 // Status draws a snapshot on about one screen, or with all leaves nothing out.
@@ -28,7 +30,7 @@ func (p *Printer) Status(s status.Snapshot, all bool) string {
 	narrow := *p
 	narrow.Width = cmp.Or(p.Width, 80)
 	p = &narrow
-	parts := []string{p.fit(p.headline(s)) + "\n" + p.needs(s, all) + p.waits(s, all), p.goals(s), p.tree(s, all)}
+	parts := []string{p.fit(p.headline(s)) + "\n" + p.needs(s, all) + p.waits(s, all), p.goals(s), p.tree(s, all), p.ownedFiles(s, all)}
 	for _, r := range s.Runs {
 		parts = append(parts, p.progress(r))
 	}
@@ -39,14 +41,20 @@ func (p *Printer) Status(s status.Snapshot, all bool) string {
 	return sections(append(parts, p.queue(s, all), p.table(slices.Concat(p.unread(s), p.spent(s))), p.details(s, all))...)
 }
 
-// Brief is a status for an agent, to which each line costs tokens: who runs, and
-// its own workers.
+// Brief is a status for an agent, to which each line costs tokens: who runs, who owns
+// which files, and its own workers.
 func Brief(s status.Snapshot, caller string) string {
 	var text strings.Builder
 	for _, a := range s.Agents {
-		if a.Name != caller && !a.Cleared && (a.Running() || a.Parent == caller) {
-			fmt.Fprintln(&text, line(a.Name+" "+a.State()+" "+a.Task))
+		files := s.FilesOf(a)
+		if a.Name == caller || a.Cleared || !a.Running() && a.Parent != caller && len(files) == 0 {
+			continue
 		}
+		about := a.Name + " " + a.State() + " " + a.Task
+		if len(files) > 0 {
+			about += " owns " + strings.Join(files, ",")
+		}
+		fmt.Fprintln(&text, line(about))
 	}
 	return fmt.Sprintf("%d running, %d queued to merge, %d unread\n%s", running(s), s.MergeQueueCount, s.UnreadMailCount, &text)
 }
@@ -139,6 +147,26 @@ func (p *Printer) tally(r progress.Report) string {
 		counts = append(counts, "paused")
 	}
 	return p.bar(r.Count(progress.Landed), len(r.Tasks)) + "  " + strings.Join(counts, ", ")
+}
+
+// ownedFiles says which files each agent owns. With all, none is cut off.
+func (p *Printer) ownedFiles(s status.Snapshot, all bool) string {
+	owners := slices.DeleteFunc(present(s, false), func(a agents.Agent) bool { return len(s.FilesOf(a)) == 0 })
+	if len(owners) == 0 {
+		return ""
+	}
+	shown, more := first(owners, mostOwners, all)
+	var rows [][]string
+	for _, a := range shown {
+		name, files := cut(a.Name, 24), line(strings.Join(a.Files, ", "))
+		if all {
+			files = ansi.Wrap(files, max(p.Width-28, 20), "")
+		}
+		for part := range strings.SplitSeq(files, "\n") {
+			rows, name = append(rows, []string{name, part}), ""
+		}
+	}
+	return p.strong.Render("Files") + "\n" + p.table(indented(rows)) + p.andMore(more, "")
 }
 
 func (p *Printer) queue(s status.Snapshot, all bool) string {

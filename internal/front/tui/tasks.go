@@ -53,7 +53,7 @@ func (p *Printer) Task(t tasks.Task) string {
 		{"Status", taskStatus(t)}, {"Priority", fmt.Sprintf("P%d", t.Prio)}, {"Part of", t.ParentID.String()}, {"Agent", t.WorkedBy},
 		{"Files", strings.Join(t.Paths, ", ")}, {"After", ids(t.BlockedBy)}, {"Before", ids(t.Blocks)},
 		{"Labels", strings.Join(t.Labels, ", ")}, {"Due", t.Due}, {"Win", t.WinCondition},
-		{"Role", t.Job.Role}, {"Runtime", t.Job.Runtime}, {"Model", t.Job.Model}, {"Run", t.Job.Command},
+		{"Role", t.Job.Role}, {"Runtime", t.Job.Runtime}, {"Model", t.Job.Model}, {"Reasoning", t.Job.Reasoning}, {"Run", t.Job.Command},
 	}
 	if t.Job.ChangesTests {
 		fields = append(fields, [2]string{"Tests", "change"})

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -172,12 +174,20 @@ func branchIn(subject string) (branch string) {
 	return branch
 }
 
-// fillEscalation fills in the severity, the sender's task and the context.
+// fillEscalation fills in the severity, the context, and the task: that of the worker whom
+// it is about, or else the sender's.
 func (p *Protocol) fillEscalation(ctx context.Context, m message) error {
 	a, _, err := fault.Found(p.Agents.Get(ctx, m.From))
+	if err != nil {
+		return err
+	}
 	payload := m.payload
 	if !bytes.Contains(payload.JSON(), []byte(`"taskId":`)) { // a null says that it is about no task
-		payload.TaskID = a.Task
+		worker, err := p.workerNamedIn(ctx, m)
+		if err != nil {
+			return err
+		}
+		payload.TaskID, payload.AgentName = cmp.Or(worker.Task, a.Task), cmp.Or(payload.AgentName, worker.Name)
 	}
 	switch {
 	case payload.Severity != "":
@@ -190,7 +200,26 @@ func (p *Protocol) fillEscalation(ctx context.Context, m message) error {
 	}
 	payload.Context = cmp.Or(payload.Context, text.Summary(m.Body))
 	m.Payload = payload.JSON()
-	return err
+	return nil
+}
+
+// workerNamedIn returns the one worker of its sender's that a message names, by its name or
+// its task: in its payload, or else its subject, or else its body. Otherwise it is zero.
+func (p *Protocol) workerNamedIn(ctx context.Context, m message) (agents.Agent, error) {
+	team, err := p.Agents.List(ctx, agents.Filter{Present: true})
+	for _, place := range []string{m.payload.AgentName, m.Subject, m.Body} {
+		words := strings.FieldsFunc(place, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
+		named := slices.DeleteFunc(slices.Clone(team), func(a agents.Agent) bool {
+			return a.Parent != m.From || !slices.Contains(words, a.Name) && !slices.Contains(words, a.Task)
+		})
+		if len(named) == 1 {
+			return named[0], nil
+		}
+		if len(named) > 1 {
+			break
+		}
+	}
+	return agents.Agent{}, err
 }
 
 // checkMerged refuses the news that an agent's branch has landed before it has.

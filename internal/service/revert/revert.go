@@ -60,7 +60,17 @@ func (s *Service) Plan(ctx context.Context, who access.Caller, ref string) (r Re
 	if _, err := s.Board.CheckRevert(ctx, board.Owner(""), ref, r.include, r.ids()); err != nil {
 		return r, err
 	}
-	return r, s.setTerms(ctx, &r)
+	return r, s.setTerms(ctx, &r, closure.Landings)
+}
+
+// CommitsOf returns the commits of a task that are taken back.
+func (r Reversal) CommitsOf(task string) (shas []string) {
+	for _, c := range r.terms.Commits {
+		if c.Task == task {
+			shas = append(shas, c.SHA)
+		}
+	}
+	return shas
 }
 
 func (r Reversal) ids() (ids []string) {
@@ -76,7 +86,7 @@ func (s *Service) builtOnByFiles(ctx context.Context, cards []board.Card) (later
 	var epic board.Card
 	var started []attempted
 	for _, card := range cards { // in outline order, so each run is read once
-		if !card.Landed() {
+		if !card.OnTarget() {
 			continue // it changed no file
 		}
 		run, err := s.Board.RunOf(ctx, card)
@@ -116,7 +126,7 @@ func (s *Service) inOrderOfStart(ctx context.Context, epic board.Card) (started 
 	}
 	cards, err := s.Board.Subtasks(ctx, epic.ID.String())
 	for _, card := range cards {
-		if err == nil && card.Lane != nil && (card.Landed() || card.HeldBy != "") {
+		if err == nil && card.Lane != nil && (card.OnTarget() || card.HeldBy != "") {
 			var hold board.Hold
 			_, hold, err = s.Board.LaneHold(ctx, card.Lane.Branch)
 			started = append(started, attempted{card, hold.ID})
@@ -127,29 +137,39 @@ func (s *Service) inOrderOfStart(ctx context.Context, epic board.Card) (started 
 }
 
 // setTerms holds a revert to the target and the gate of what it takes back.
-func (s *Service) setTerms(ctx context.Context, r *Reversal) error {
+func (s *Service) setTerms(ctx context.Context, r *Reversal, landings []board.Landing) error {
 	r.terms.Gate = s.Config.Gate()
 	for _, task := range r.Tasks {
-		if !task.Landed() {
-			continue
+		for _, landing := range landings {
+			if landing.CardID != task.Card.ID {
+				continue
+			}
+			task.Lane = &board.Lane{Branch: landing.Branch, LandedSHA: landing.SHA} // it may be an earlier attempt's
+			if err := s.addLanding(ctx, r, task); err != nil {
+				return err
+			}
 		}
-		e, err := s.Lifecycle.LandingOf(ctx, task.Card)
-		if err != nil {
-			return err
-		}
-		if r.Target != "" && r.Target != e.Target {
-			return fault.New(fault.Invalid, "these tasks landed on both %s and %s", r.Target, e.Target).Hint("revert %s first", task.ID)
-		}
-		run, err := s.Board.RunOf(ctx, task.Card)
-		if err != nil {
-			return err
-		}
-		if run.Run != nil {
-			r.terms.Gate, r.Plan = run.Run.Gate, run.Run.Plan
-		}
-		r.Target, r.terms.Target, r.terms.Omit = e.Target, e.Target, e.Omit
-		r.terms.Commits = append(r.terms.Commits, merge.Commit{SHA: e.Commit, Task: task.ID, Title: task.Title})
 	}
+	return nil
+}
+
+func (s *Service) addLanding(ctx context.Context, r *Reversal, task tasks.Task) error {
+	e, err := s.Lifecycle.LandingOf(ctx, task.Card)
+	if err != nil {
+		return err
+	}
+	if r.Target != "" && r.Target != e.Target {
+		return fault.New(fault.Invalid, "these tasks landed on both %s and %s", r.Target, e.Target).Hint("revert %s first", task.ID)
+	}
+	run, err := s.Board.RunOf(ctx, task.Card)
+	if err != nil {
+		return err
+	}
+	if run.Run != nil {
+		r.terms.Gate, r.Plan = run.Run.Gate, run.Run.Plan
+	}
+	r.Target, r.terms.Target, r.terms.Omit = e.Target, e.Target, e.Omit
+	r.terms.Commits = append(r.terms.Commits, merge.Commit{SHA: e.Commit, Task: task.ID, Title: task.Title})
 	return nil
 }
 

@@ -168,7 +168,7 @@ func (s *Service) createTasks(ctx context.Context, epic board.Card, tasks []plan
 	for _, task := range tasks {
 		card, err := s.Board.Create(ctx, board.Program(), board.NewCard{
 			ParentID: epic.ID.String(), Title: task.Title, Desc: task.Body, Paths: task.Files,
-			Job: board.Job{Role: task.Role, Runtime: task.Runtime, Model: task.Model},
+			Job: board.Job{Role: task.Role, Runtime: task.Runtime, Model: task.Model, Reasoning: task.Reasoning},
 		})
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", task.Line, err)

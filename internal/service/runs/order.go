@@ -63,6 +63,7 @@ func asBefore(wanted, was board.RunSettings) board.RunSettings {
 	wanted.Runtime, wanted.Model, wanted.Mode = cmp.Or(wanted.Runtime, was.Runtime), cmp.Or(wanted.Model, was.Model), cmp.Or(wanted.Mode, was.Mode)
 	wanted.On, wanted.Parallel, wanted.BudgetUSD = cmp.Or(wanted.On, was.On), cmp.Or(wanted.Parallel, was.Parallel), cmp.Or(wanted.BudgetUSD, was.BudgetUSD)
 	wanted.Optimistic, wanted.Review, wanted.AllowRed = wanted.Optimistic || was.Optimistic, wanted.Review || was.Review, wanted.AllowRed || was.AllowRed
+	wanted.Reasoning, wanted.ContextSize = cmp.Or(wanted.Reasoning, was.Reasoning), cmp.Or(wanted.ContextSize, was.ContextSize)
 	wanted.AgentReview = wanted.AgentReview || was.AgentReview
 	if len(wanted.Gate) == 0 {
 		wanted.Gate = was.Gate

@@ -76,6 +76,7 @@ func (s *Service) StartTask(ctx context.Context, epic, card board.Card, standIn 
 		Task: card.TaskID(), Run: epic.ID.String(), Files: card.Paths, Target: run.Target, Parent: manager,
 		Role: cmp.Or(job.Role, agents.Builder), Command: job.Command, Yolo: run.Mode == board.ModeYolo,
 		Runtime: cmp.Or(job.Runtime, run.Runtime), Model: cmp.Or(job.Model, run.Model), On: cmp.Or(run.On, site.Here),
+		Reasoning: cmp.Or(job.Reasoning, run.Reasoning), ContextSize: run.ContextSize,
 	}
 	if standIn != "" {
 		req.Runtime, req.Model, req.DefaultModel = standIn, "", true

@@ -147,12 +147,21 @@ func (e *Editor) Delete(ctx context.Context, who access.Caller, ref string) (boa
 
 // Reopen makes a card open, whatever it was, and leaves what it landed in place.
 func (e *Editor) Reopen(ctx context.Context, who access.Caller, ref, reason string) (board.Card, error) {
+	return e.open(ctx, who, ref, reason, true)
+}
+
+// Open is Reopen, but refuses a card that has landed, since that may be meant to take its work back.
+func (e *Editor) Open(ctx context.Context, who access.Caller, ref, reason string) (board.Card, error) {
+	return e.open(ctx, who, ref, reason, false)
+}
+
+func (e *Editor) open(ctx context.Context, who access.Caller, ref, reason string, evenLanded bool) (board.Card, error) {
 	return change(ctx, e, who, func(ctx context.Context, actor board.Actor) (board.Card, error) {
 		card, err := e.Board.Card(ctx, ref)
 		switch {
 		case err != nil:
 			return card, err
-		case card.Landed():
+		case card.Landed() && evenLanded:
 			landed, err := e.Lifecycle.LandingOf(ctx, card)
 			if err != nil {
 				return card, err

@@ -43,7 +43,7 @@ func PlanTasks(cards []board.Card) []plan.Task {
 		job := card.Job
 		task := plan.Task{
 			Key: labels[card.ID], Label: labels[card.ID], Title: card.Title, Body: card.Brief(), Files: card.Paths, Mark: plan.Open,
-			Run: job.Command, Role: job.Role, Runtime: job.Runtime, Model: job.Model, ChangesTests: job.ChangesTests,
+			Run: job.Command, Role: job.Role, Runtime: job.Runtime, Model: job.Model, Reasoning: job.Reasoning, ChangesTests: job.ChangesTests,
 		}
 		if card.AcceptCmd != nil {
 			task.Accept = *card.AcceptCmd

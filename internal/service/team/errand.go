@@ -118,6 +118,7 @@ func (s *Service) RequestLike(author agents.Agent, role string) sling.Request {
 	req := sling.Request{
 		Role: role, Task: author.Task, Run: author.Run, Spec: author.Spec,
 		Runtime: author.Runtime, Model: author.Model, Command: author.Command, Yolo: author.Yolo,
+		Reasoning: author.Reasoning, ContextSize: author.ContextSize,
 	}
 	failedOver := author.Model == "" && author.Runtime != s.Config.RuntimeOf(role) && slices.Contains(s.Config.Failover.Runtimes, author.Runtime)
 	if failedOver {

@@ -100,7 +100,7 @@ func (u *Upkeep) Retire(ctx context.Context, a agents.Agent) error {
 // Overdue reports whether an agent has been at work on its task for longer than limit,
 // since it was last started.
 func Overdue(a agents.Agent, limit time.Duration, now time.Time) bool {
-	return a.TakesSlot() && !a.Persistent && a.Branch != "" && hasWorkedFor(a, limit, now)
+	return a.TakesSlot() && !a.Persistent && (a.Branch != "" || a.Role == agents.Subagent) && hasWorkedFor(a, limit, now)
 }
 
 func hasWorkedFor(a agents.Agent, limit time.Duration, now time.Time) bool {

@@ -55,6 +55,7 @@ func names(tools []named) (list []string) {
 func parseAnthropic(body []byte) (Conversation, error) {
 	var request struct {
 		Model    string
+		Output   struct{ Effort string } `json:"output_config"`
 		System   content
 		Tools    []named
 		Messages []struct {
@@ -63,7 +64,7 @@ func parseAnthropic(body []byte) (Conversation, error) {
 		}
 	}
 	err := json.Unmarshal(body, &request)
-	c := Conversation{Model: request.Model, System: request.System.String(), Tools: names(request.Tools)}
+	c := Conversation{Model: request.Model, Effort: request.Output.Effort, System: request.System.String(), Tools: names(request.Tools)}
 	for _, message := range request.Messages {
 		for _, b := range message.Content {
 			switch {

@@ -12,6 +12,7 @@ type Conversation struct {
 	Agent, Role string
 
 	Model    string
+	Effort   string // of reasoning, if the request names one
 	System   string
 	Tools    []string
 	Messages []Message

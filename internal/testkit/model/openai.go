@@ -9,6 +9,7 @@ import (
 func parseOpenAI(body []byte) (Conversation, error) {
 	var request struct {
 		Model, Instructions string
+		Reasoning           struct{ Effort string }
 		Tools               []named
 		Text                struct{ Format any }
 		Input               []struct {
@@ -19,7 +20,7 @@ func parseOpenAI(body []byte) (Conversation, error) {
 		}
 	}
 	err := json.Unmarshal(body, &request)
-	c := Conversation{Model: request.Model, System: request.Instructions, Tools: names(request.Tools)}
+	c := Conversation{Model: request.Model, Effort: request.Reasoning.Effort, System: request.Instructions, Tools: names(request.Tools)}
 	for _, item := range request.Input {
 		switch {
 		case item.Type == "additional_tools":

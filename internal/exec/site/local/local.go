@@ -2,6 +2,7 @@
 package local
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,7 @@ func (s Site) Start(ctx context.Context, l site.Launch) error {
 	spec := runtime.Spec{
 		Root: s.Layout.Root, Dir: a.Worktree, StateDir: s.Layout.Private(a.Name), Exe: s.Exe,
 		Command: a.Command, Yolo: a.Yolo, Tools: true, Prompt: l.Prompt,
+		Reasoning: a.Reasoning, ContextSize: a.ContextSize, OthersOverlay: s.isInParentsTree(a),
 	}
 	if _, err := os.Stat(a.Transcript); rt.Traits().Resumes && err == nil {
 		spec.Resume = a.Conversation
@@ -90,6 +92,13 @@ func (s Site) Start(ctx context.Context, l site.Launch) error {
 		return err
 	}
 	return s.Tmux.Start(context.WithoutCancel(ctx), a.Tmux, s.Exe, "pane", file)
+}
+
+// isInParentsTree reports whether an agent works in a worktree that holds its parent's overlay.
+func (s Site) isInParentsTree(a agents.Agent) bool {
+	placed, err := os.ReadFile(filepath.Join(a.Worktree, layout.OverlayPath))
+	parents, _ := os.ReadFile(s.Layout.Overlay(a.Parent)) // a parent that is no agent has none
+	return a.Branch == "" && err == nil && bytes.Equal(placed, parents)
 }
 
 func (s Site) launchFile(name string) string { return filepath.Join(s.Layout.Private(name), "launch") }
