@@ -156,7 +156,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Queue, error) {
 	if err := os.MkdirAll(project.State, 0o700); err != nil {
 		return nil, err
 	}
-	db, err := sqlite.Open(ctx, project.BoardDB(), sqlite.Schema{Owner: "merge", Steps: []string{schema}})
+	db, err := sqlite.Open(ctx, project.BoardDB(), sqlite.Schema{Owner: "merge", Steps: []string{schema, historyIndexes}})
 	if err != nil {
 		return nil, err
 	}

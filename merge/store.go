@@ -20,6 +20,13 @@ CREATE TABLE merge_queue (
 CREATE UNIQUE INDEX merge_queue_open ON merge_queue (branch) WHERE ` + isOpen + `;
 CREATE TABLE merge_passes (id INTEGER PRIMARY KEY, run TEXT NOT NULL UNIQUE);`
 
+// historyIndexes keep the look at a branch, and at what has failed, from reading all that has landed.
+const historyIndexes = `
+CREATE INDEX merge_queue_branch ON merge_queue (branch);
+CREATE INDEX merge_queue_failed ON merge_queue (status) WHERE ` + hasFailed
+
+const hasFailed = `status IN ('conflict', 'failed')`
+
 const isOpen = `status IN ('pending', 'merging')`
 
 // errStale means that an entry was withdrawn or queued anew while we worked on it.
@@ -48,12 +55,15 @@ type Filter struct {
 
 // List returns entries, oldest first.
 func (q *Queue) List(ctx context.Context, filter Filter) ([]Entry, error) {
-	where := `? IN ('', branch)`
+	where := `?1 = ''`
+	if filter.Branch != "" {
+		where = `branch = ?1`
+	}
 	if filter.Open {
-		where += ` AND ` + isOpen
+		where += ` AND id IN (SELECT id FROM merge_queue WHERE ` + isOpen + `)`
 	}
 	if filter.Failed {
-		where += ` AND status IN ('conflict', 'failed') AND id IN (SELECT max(id) FROM merge_queue GROUP BY branch)`
+		where += ` AND ` + hasFailed + ` AND id = (SELECT max(id) FROM merge_queue later WHERE later.branch = merge_queue.branch)`
 	}
 	results, err := q.results(ctx, where, filter.Branch)
 	entries := make([]Entry, len(results))

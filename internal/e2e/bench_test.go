@@ -89,6 +89,12 @@ func (w *world) idle(from, to int) {
 	}
 }
 
+// keepWaiting has an agent ask a question, so that the loop lets it end its turn as often
+// as it likes.
+func (w *world) keepWaiting(name string) {
+	w.As(name).Run("mail", "send", "--to", "orchestrator", "--type", "question", "--subject", "Which one?", "--body", "Body")
+}
+
 // fill stores n messages, all read, and n events.
 func (w *world) fill(n int) {
 	count := fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) `, n)
@@ -129,8 +135,7 @@ func BenchmarkCalls(b *testing.B) {
 	for w, stored := range map[*world]int{small: 100, large: 1_000_000} {
 		w.idle(0, 1)
 		w.fill(stored)
-		// With a question open, the loop lets it end its turn as often as it likes.
-		w.As("w0").Run("mail", "send", "--to", "orchestrator", "--type", "question", "--subject", "Which one?", "--body", "Body")
+		w.keepWaiting("w0")
 	}
 	few, many := calls(small), calls(large)
 	for _, name := range slices.Sorted(maps.Keys(few)) {

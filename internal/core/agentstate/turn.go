@@ -111,7 +111,7 @@ func failTurn(a *agents.Agent, call runtime.Event, now time.Time) {
 	switch provider.CauseOf(call.Failure) {
 	case provider.Limit:
 		phase = agents.RateLimited
-	case provider.Login, provider.Unusable:
+	case provider.Login:
 		ending = agents.EndedByLogin
 	case provider.Unreachable:
 	default:

@@ -20,6 +20,31 @@ func (s *Store) Children(ctx context.Context, ref string) ([]Card, error) {
 	})
 }
 
+const (
+	doneSQL = `kind = 'subtask' AND status = 'done'`
+	// countedSQL is true of a card that Subtasks may list.
+	countedSQL = `former_row = '' AND expires_at IS NULL`
+
+	doneIndexes = `
+CREATE INDEX cards_undone ON cards (parent) WHERE NOT (` + doneSQL + `);
+CREATE INDEX cards_done   ON cards (parent, moved_at) WHERE ` + doneSQL + ` AND ` + countedSQL
+)
+
+// outstandingChildren is Children without the subtasks that are done, but for the one
+// that was done last. It also returns how many it has left out.
+func (s *Store) outstandingChildren(ctx context.Context, ref string) (cards []Card, omitted int, err error) {
+	cards, err = view(ctx, s, func(t *tx) []Card {
+		const done = `FROM cards INDEXED BY cards_done WHERE parent = ?1 AND ` + doneSQL + ` AND ` + countedSQL
+		parent := t.resolve(ref).ID
+		omitted = max(t.count(`SELECT count(*) `+done, parent)-1, 0)
+		return s.memo.recall(t, all(t, scanVersion, `SELECT id, revision FROM (
+			SELECT id, revision, rank FROM cards INDEXED BY cards_undone WHERE parent = ?1 AND NOT (`+doneSQL+`) AND former_row = ''
+			UNION ALL SELECT * FROM (SELECT id, revision, rank `+done+` ORDER BY moved_at DESC LIMIT 1)
+		) ORDER BY rank, id`, parent))
+	})
+	return cards, omitted, err
+}
+
 // version is a card as one write left it.
 type version struct {
 	id       ID

@@ -67,7 +67,22 @@ func (s *Store) RunOf(ctx context.Context, card Card) (Card, error) {
 // or blocked if its story is, and waits for the subtasks of the stories that its
 // own story waits for.
 func (s *Store) Subtasks(ctx context.Context, ref string) ([]Card, error) {
-	children, err := s.Children(ctx, ref)
+	return subtasks(ref, func(ref string) ([]Card, error) { return s.Children(ctx, ref) })
+}
+
+// Outstanding is Subtasks without those that are done, but for the last to be done
+// under each card. It reads none of the others, and returns how many they are.
+func (s *Store) Outstanding(ctx context.Context, ref string) (cards []Card, omitted int, err error) {
+	cards, err = subtasks(ref, func(ref string) ([]Card, error) {
+		children, n, err := s.outstandingChildren(ctx, ref)
+		omitted += n
+		return children, err
+	})
+	return cards, omitted, err
+}
+
+func subtasks(ref string, childrenOf func(ref string) ([]Card, error)) ([]Card, error) {
+	children, err := childrenOf(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +92,7 @@ func (s *Store) Subtasks(ctx context.Context, ref string) ([]Card, error) {
 		if story.Kind != KindStory {
 			continue
 		}
-		if under[story.ID], err = s.Subtasks(ctx, story.ID.String()); err != nil {
+		if under[story.ID], err = subtasks(story.ID.String(), childrenOf); err != nil {
 			return nil, err
 		}
 	}

@@ -38,6 +38,13 @@ func (s *Store) Held(ctx context.Context) ([]Card, error) {
 	return view(ctx, s, func(t *tx) []Card { return values(t.find(`WHERE held_by != '' ORDER BY +id`)) })
 }
 
+// Parked returns the subtasks that were given up, in outline order.
+func (s *Store) Parked(ctx context.Context) ([]Card, error) {
+	return view(ctx, s, func(t *tx) []Card {
+		return values(t.inOutline(t.find(`INDEXED BY cards_waiting WHERE ` + waitingSQL + ` AND status = 'todo' AND parked != '' AND NOT unassigned`)))
+	})
+}
+
 // Holders returns whoever holds a subtask.
 func (s *Store) Holders(ctx context.Context) ([]string, error) {
 	return sqlite.All(ctx, s.db, sqlite.Value[string], `SELECT DISTINCT held_by FROM cards WHERE held_by != ''`)

@@ -63,7 +63,7 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 	if opts.MaxLanes <= 0 {
 		opts.MaxLanes = MaxLanes
 	}
-	db, err := sqlite.Open(ctx, path, sqlite.Schema{Owner: "board", Steps: []string{schema, reopenedLandings}})
+	db, err := sqlite.Open(ctx, path, sqlite.Schema{Owner: "board", Steps: []string{schema, reopenedLandings, doneIndexes}})
 	if err != nil {
 		return nil, err
 	}

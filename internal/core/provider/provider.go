@@ -116,9 +116,7 @@ func (o Outage) After(f Failure, unit time.Duration) Outage {
 func (o Outage) Announced() bool { return o.ResetAt.After(o.At) }
 
 // Length returns how long the outage will have lasted at least, once it is over.
-func (o Outage) Length(now time.Time) time.Duration {
-	return max(o.Until.Sub(o.Since), now.Sub(o.Since))
-}
+func (o Outage) Length() time.Duration { return o.Until.Sub(o.Since) }
 
 // Describe says in a line what is the matter, and what happens next.
 func (o Outage) Describe(now time.Time) string {

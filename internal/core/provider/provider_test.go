@@ -42,7 +42,7 @@ func TestAnErrorAfterALimitOrALoginHasOnlyJustBegun(t *testing.T) {
 	morning := midnight.Add(5 * time.Hour)
 	for _, night := range []Failure{{Cause: Limit, At: midnight, ResetAt: morning.Add(-time.Minute)}, {Cause: Login, At: midnight}} {
 		o := Outage{}.After(night, time.Minute).After(Failure{Cause: Unreachable, At: morning}, time.Minute)
-		if got := o.Length(morning); got != time.Minute {
+		if got := o.Length(); got != time.Minute {
 			t.Errorf("after a %s, it lasts %s", night.Cause, got)
 		}
 	}

@@ -26,20 +26,19 @@ func (p Price) costOf(s share) float64 {
 // Price returns what a model costs. It never guesses from a similar name: one
 // release may cost a third of the one before.
 func (s *Store) Price(model string) (Price, bool) {
+	if price, ok := s.prices[model]; ok {
+		return price, true
+	}
 	base := baseName(model)
-	for _, name := range []string{model, base} {
-		if price, ok := s.prices[name]; ok {
-			return price, true
-		}
+	if price, ok := s.prices[base]; ok {
+		return price, true
 	}
 	price, ok := listPrices()[base]
 	return price, ok
 }
 
-// HighestPrice returns the highest known rate for each kind of token, at which a
-// budget charges a model that has no price.
-func (s *Store) HighestPrice() (top Price) {
-	for _, prices := range []map[string]Price{listPrices(), s.prices} {
+func highestPrice(configured map[string]Price) (top Price) {
+	for _, prices := range []map[string]Price{listPrices(), configured} {
 		for _, p := range prices {
 			top = Price{max(top.Input, p.Input), max(top.Output, p.Output), max(top.CacheRead, p.CacheRead), max(top.CacheWrite, p.CacheWrite)}
 		}
@@ -53,7 +52,17 @@ var decoration = sync.OnceValue(func() *regexp.Regexp {
 
 // baseName strips what providers put around a model's name: their own, a date,
 // a revision, a context size.
-func baseName(model string) string { return decoration().ReplaceAllString(strings.ToLower(model), "") }
+func baseName(model string) string {
+	base, known := baseNames.Load(model)
+	if !known {
+		base = decoration().ReplaceAllString(strings.ToLower(model), "")
+		baseNames.Store(model, base)
+	}
+	return base.(string)
+}
+
+// baseNames spares the pattern, which is slow, each total of the few models in use.
+var baseNames sync.Map
 
 // listPrices are the vendors' standard rates, as the model catalogues of OpenCode
 // 1.19.5 and Pi 1.11.0 give them.

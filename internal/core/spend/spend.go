@@ -6,6 +6,7 @@ package spend
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
@@ -61,6 +62,37 @@ CREATE TRIGGER spend_call_grew AFTER UPDATE ON spend_calls BEGIN
 	WHERE id = new.total;
 END`
 
+// A row of spend_runs is the sum of a run's rows of spend_totals, which pile up with the
+// agents. So the budgets of the project and of a run do not get slower either.
+const runTotals = `
+CREATE TABLE spend_runs (
+	run   TEXT NOT NULL,
+	model TEXT NOT NULL,
+	calls            INTEGER NOT NULL,
+	input            INTEGER NOT NULL,
+	output           INTEGER NOT NULL,
+	cache_read       INTEGER NOT NULL,
+	cache_write      INTEGER NOT NULL,
+	cache_write_hour INTEGER NOT NULL,
+	PRIMARY KEY (run, model)
+) WITHOUT ROWID;
+INSERT INTO spend_runs
+SELECT run, model, sum(calls), sum(input), sum(output), sum(cache_read), sum(cache_write), sum(cache_write_hour)
+FROM spend_totals GROUP BY run, model;
+
+CREATE TRIGGER spend_total_grew AFTER UPDATE ON spend_totals BEGIN
+	INSERT INTO spend_runs VALUES (
+		new.run, new.model, new.calls - old.calls, new.input - old.input, new.output - old.output,
+		new.cache_read - old.cache_read, new.cache_write - old.cache_write, new.cache_write_hour - old.cache_write_hour)
+	ON CONFLICT DO UPDATE SET
+		calls            = calls + excluded.calls,
+		input            = input + excluded.input,
+		output           = output + excluded.output,
+		cache_read       = cache_read + excluded.cache_read,
+		cache_write      = cache_write + excluded.cache_write,
+		cache_write_hour = cache_write_hour + excluded.cache_write_hour;
+END`
+
 // Options adjusts a Store. The zero value works.
 type Options struct {
 	Prices map[string]Price // by model; they override the built-in ones
@@ -70,15 +102,18 @@ type Options struct {
 type Store struct {
 	db     *sqlite.DB
 	prices map[string]Price
+	// HighestPrice returns the highest known rate for each kind of token, at which a
+	// budget charges a model that has no price.
+	HighestPrice func() Price
 }
 
 // Open opens the store in the database at path.
 func Open(ctx context.Context, path string, options Options) (*Store, error) {
-	db, err := sqlite.Open(ctx, path, sqlite.Schema{Owner: "spend", Steps: []string{tables}})
+	db, err := sqlite.Open(ctx, path, sqlite.Schema{Owner: "spend", Steps: []string{tables, runTotals}})
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db, options.Prices}, nil
+	return &Store{db, options.Prices, sync.OnceValue(func() Price { return highestPrice(options.Prices) })}, nil
 }
 
 // Close releases the database.
@@ -147,6 +182,6 @@ func (s *Store) Cursor(ctx context.Context, session string) (string, error) {
 // Clear forgets what was spent. What has been read of each session is not read
 // again.
 func (s *Store) Clear(ctx context.Context) error {
-	_, err := s.db.Exec(ctx, `DELETE FROM spend_calls; DELETE FROM spend_totals`)
+	_, err := s.db.Exec(ctx, `DELETE FROM spend_calls; DELETE FROM spend_totals; DELETE FROM spend_runs`)
 	return err
 }

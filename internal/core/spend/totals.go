@@ -103,13 +103,28 @@ func scanShare(row sqlite.Row) (s share, err error) {
 }
 
 func (s *Store) sum(ctx context.Context, name string, f Filter) ([]Total, error) {
+	table, where, args := `spend_runs`, `calls > 0`, []any{}
+	if f.Agent != "" || f.Role != "" || f.Tasks != nil || f.Agents != nil || name != `''` {
+		table = `spend_totals`
+	}
+	for _, c := range []struct {
+		asked bool
+		term  string
+		value any
+	}{
+		{f.Agent != "", `agent = ?`, f.Agent},
+		{f.Run != "", `run = ?`, f.Run},
+		{f.Role != "", `role = ?`, f.Role},
+		{f.Tasks != nil, `task IN (SELECT value FROM json_each(?))`, sqlite.JSON(f.Tasks)},
+		{f.Agents != nil, `agent IN (SELECT value FROM json_each(?))`, sqlite.JSON(f.Agents)},
+	} {
+		if c.asked {
+			where, args = where+` AND `+c.term, append(args, c.value)
+		}
+	}
 	shares, err := sqlite.All(ctx, s.db, scanShare, `
 		SELECT `+name+`, model, sum(calls), sum(input), sum(output), sum(cache_read), sum(cache_write), sum(cache_write_hour)
-		FROM spend_totals
-		WHERE calls > 0 AND ?1 IN ('', agent) AND ?2 IN ('', run) AND ?3 IN ('', role)
-			AND (?4 OR task IN (SELECT value FROM json_each(?5))) AND (?6 OR agent IN (SELECT value FROM json_each(?7)))
-		GROUP BY 1, 2 ORDER BY 1, 2`,
-		f.Agent, f.Run, f.Role, f.Tasks == nil, sqlite.JSON(f.Tasks), f.Agents == nil, sqlite.JSON(f.Agents))
+		FROM `+table+` WHERE `+where+` GROUP BY 1, 2 ORDER BY 1, 2`, args...)
 	totals := []Total{}
 	for i, part := range shares {
 		if i == 0 || part.Name != shares[i-1].Name {

@@ -38,7 +38,11 @@ func (a *program) statusCommand() *cli.Command {
 
 // readStatus returns a snapshot, and how to draw it for the caller.
 func readStatus(ctx context.Context, c *cli.Command, p *app.App) (status.Snapshot, func(*tui.Printer) string, error) {
-	s, err := p.Status.Snapshot(ctx, cmp.Or(c.String("agent"), p.Caller.Address()))
+	read := p.Status.Outstanding
+	if c.Bool("json") || c.Bool("all") {
+		read = p.Status.Snapshot
+	}
+	s, err := read(ctx, cmp.Or(c.String("agent"), p.Caller.Address()))
 	if err == nil && c.Bool("verbose") {
 		err = p.Status.AddDetails(ctx, &s)
 	}

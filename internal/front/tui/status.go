@@ -137,7 +137,7 @@ func (p *Printer) progress(r progress.Report) string {
 }
 
 func (p *Printer) tally(r progress.Report) string {
-	counts := []string{fmt.Sprintf("%d/%d landed", r.Count(progress.Landed), len(r.Tasks))}
+	counts := []string{fmt.Sprintf("%d/%d landed", r.Count(progress.Landed), r.Total())}
 	for _, stage := range []progress.Stage{progress.Working, progress.Landing, progress.Review, progress.Parked, progress.Stopped, progress.Held} {
 		if n := r.Count(stage); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, stage))
@@ -146,7 +146,7 @@ func (p *Printer) tally(r progress.Report) string {
 	if r.Paused {
 		counts = append(counts, "paused")
 	}
-	return p.bar(r.Count(progress.Landed), len(r.Tasks)) + "  " + strings.Join(counts, ", ")
+	return p.bar(r.Count(progress.Landed), r.Total()) + "  " + strings.Join(counts, ", ")
 }
 
 // ownedFiles says which files each agent owns. With all, none is cut off.

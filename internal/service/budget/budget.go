@@ -31,7 +31,11 @@ type Service struct {
 // Of returns the budgets that an agent spends under. One that has no name stands
 // for any agent of its run.
 func (s *Service) Of(ctx context.Context, a agents.Agent) ([]spend.Budget, error) {
-	limits := spend.Limits{Project: s.Config.Budget.MaxUSD, Agent: s.Config.Budget.AgentMaxUSD}
+	return s.budgetsOf(ctx, a, spend.Limits{Project: s.Config.Budget.MaxUSD, Agent: s.Config.Budget.AgentMaxUSD})
+}
+
+// budgetsOf returns an agent's budgets under limits, and under its run's.
+func (s *Service) budgetsOf(ctx context.Context, a agents.Agent, limits spend.Limits) ([]spend.Budget, error) {
 	raise := map[spend.Dimension]string{
 		spend.Project: "config set budget.maxUsd USD", spend.Run: "run --resume --budget USD", spend.Agent: "config set budget.agentMaxUsd USD",
 	}
@@ -76,7 +80,7 @@ func (s *Service) Exhausted(ctx context.Context, a agents.Agent) (*spend.Budget,
 // Spending is what a project has spent, and how its limits stand.
 type Spending struct {
 	Total  spend.Total            `json:"total"`
-	Agents map[string]spend.Total `json:"agents"`
+	Agents map[string]spend.Total `json:"agents"` // see SpentByAgent
 	// Budgets are those of the project, of its unfinished runs, and of its agents
 	// that are at work or suspended.
 	Budgets []spend.Budget `json:"budgets"`
@@ -89,13 +93,6 @@ func (s *Service) Spending(ctx context.Context, team []agents.Agent, runs []stri
 	if all.Total, err = s.Spend.Total(ctx, spend.Filter{}); err != nil {
 		return all, err
 	}
-	totals, err := s.Spend.By(ctx, spend.Agent, spend.Filter{})
-	if err != nil {
-		return all, err
-	}
-	for _, total := range totals {
-		all.Agents[total.Name] = total
-	}
 
 	spenders := []agents.Agent{{}}
 	for _, run := range runs {
@@ -106,8 +103,10 @@ func (s *Service) Spending(ctx context.Context, team []agents.Agent, runs []stri
 			spenders = append(spenders, a)
 		}
 	}
+	limits := spend.Limits{Project: s.Config.Budget.MaxUSD, Agent: s.Config.Budget.AgentMaxUSD}
 	for _, a := range spenders {
-		budgets, err := s.Of(ctx, a)
+		budgets, err := s.budgetsOf(ctx, a, limits)
+		limits.Project = 0 // it is the same for all
 		if err != nil {
 			return all, err
 		}
@@ -118,4 +117,14 @@ func (s *Service) Spending(ctx context.Context, team []agents.Agent, runs []stri
 		}
 	}
 	return all, nil
+}
+
+// SpentByAgent returns what each agent has spent, of all that there have been.
+func (s *Service) SpentByAgent(ctx context.Context) (map[string]spend.Total, error) {
+	totals, err := s.Spend.By(ctx, spend.Agent, spend.Filter{})
+	byAgent := map[string]spend.Total{}
+	for _, total := range totals {
+		byAgent[total.Name] = total
+	}
+	return byAgent, err
 }

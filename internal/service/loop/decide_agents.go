@@ -3,11 +3,13 @@ package loop
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -24,13 +26,13 @@ const (
 	turnInterrupted             // its process has gone
 )
 
-func (d *decision) turnOf(a agents.Agent) turn {
-	lane, holds := d.laneOf(a)
+func (f Facts) turnOf(a agents.Agent, c config.Config, now time.Time) turn {
+	lane, holds := f.laneOf(a)
 	finished := a.Done && !a.Persistent
 	switch {
 	case a.Resolves() && a.AwaitsProvider():
 		return turnFailed
-	case a.Resolves(), holds && d.inPausedRun(a), !holds && !a.Running():
+	case a.Resolves(), holds && f.inPausedRun(a), !holds && !a.Running():
 		return turnNotOurs
 	case lane.Pending == board.RequestDone: // what lands is fixed, whatever it does now
 		return turnOver
@@ -42,12 +44,18 @@ func (d *decision) turnOf(a agents.Agent) turn {
 		return turnFailed
 	case finished && (a.Phase == agents.Idle || a.Phase == agents.AwaitsMail || a.Hookless()): // without hooks it never says so
 		return turnOver
-	case a.Phase != agents.Idle, d.Waiting[a.Name], a.Persistent, a.Task == "", awaitsCommand(a, d.config, d.now):
-		return turnOpen
-	case a.Run == "" && d.isStuck(a) && d.now.Sub(a.PhaseAt) < d.config.Watchdog.Silence: // its parent may have more to say to it
+	case a.Phase != agents.Idle, f.Waiting[a.Name], a.Persistent, a.Task == "", now.Before(team.CommandWaitEnds(a, c)):
 		return turnOpen
 	}
 	return turnOver
+}
+
+// hasStoppedShort reports whether an agent holds an unfinished task, and neither works nor
+// has a reason to wait.
+func (f Facts) hasStoppedShort(a agents.Agent, c config.Config, now time.Time) bool {
+	lane, holds := f.laneOf(a)
+	t := f.turnOf(a, c, now)
+	return holds && lane.Pending == "" && (t == turnOver || t == turnInterrupted) && !f.isHeldBack(a, c.Failover, now)
 }
 
 // isStuck reports whether an agent has stopped short in the same way as before, and has
@@ -64,7 +72,7 @@ func (d *decision) isStuck(a agents.Agent) bool {
 func (d *decision) afterTurn(a agents.Agent) {
 	lane, holds := d.laneOf(a)
 	reason, released := d.Released[a.Name]
-	switch t := d.turnOf(a); {
+	switch t := d.turnOf(a, d.config, d.now); {
 	case t == turnNotOurs:
 	case !holds && !a.Persistent && (a.Done || released):
 		// One that has finished may end its turn. One that has lost its task may not.
@@ -75,7 +83,9 @@ func (d *decision) afterTurn(a agents.Agent) {
 		d.afterFailure(a)
 	case t == turnOpen, lane.Pending != "": // its work lands, or it waits for a decision
 	case d.isStuck(a):
-		d.add(Retire{a})
+		if a.Run != "" || d.now.Sub(a.PhaseAt) >= d.config.Watchdog.Silence { // else its parent may have more to say to it
+			d.add(Retire{a})
+		}
 	case !d.isHeldBack(a, d.config.Failover, d.now):
 		d.add(Remind{a, d.Observed[a.Name].Work})
 	}
@@ -87,10 +97,28 @@ func (d *decision) holdToLimits(a agents.Agent) {
 	case !d.clockJumped && team.Overdue(a, d.config.Agents.TimeLimit, d.memory.Watchdog.now):
 		d.add(Expire{a})
 	case a.Running():
-		d.add(Audit{a})
+		d.audit(a)
 	case a.Phase == agents.Suspended && !d.ConfigChanged && !d.inPausedRun(a):
 		d.tendSuspended(a)
 	}
+}
+
+// restingAuditPeriod is how often the transcript is read of an agent that waits to be spoken
+// to. It spends next to nothing, once its CLI has recorded the end of its turn.
+const restingAuditPeriod = time.Minute
+
+// audit has an agent's transcript read, in each pass unless it has long been at rest.
+func (d *decision) audit(a agents.Agent) {
+	last := d.memory.Audited[a.Name]
+	settled := isResting(a) && last.Sub(a.PhaseAt) > restingTick
+	if (!settled || d.now.Sub(last).Abs() >= restingAuditPeriod) && d.add(Audit{a}) {
+		d.memory.Audited[a.Name] = d.now
+	}
+}
+
+// isResting reports whether an agent waits to be spoken to.
+func isResting(a agents.Agent) bool {
+	return a.Phase == agents.Idle || a.Phase == agents.AwaitsMail || a.Phase == agents.Permission
 }
 
 // tendSuspended ends a suspended agent's process, and starts it again once it may spend.

@@ -32,17 +32,12 @@ func (d *decision) endOutages() {
 	}
 }
 
-// afterFailure has an agent go on after a failed turn. If its provider is down it waits
-// for that. If others get answers, it waits by the count of its own failures.
+// afterFailure has an agent go on after a failed turn, when that is due.
 func (d *decision) afterFailure(a agents.Agent) {
 	id := outages.ProviderOf(a)
-	outage, known := d.Outages[id]
-	due := a.PhaseAt.Add(provider.Backoff(a.Failures-1, d.config.Watchdog.Backoff))
-	if known && a.AwaitsProvider() {
-		due = outage.Until
-	}
+	due, _ := outages.RetryAt(a, d.Outages, d.config.Watchdog.Backoff)
 	switch standIn := d.standInFor(id, d.config.Failover, d.now); {
-	case !a.AwaitsProvider() && a.Failures > outages.MaxRejections:
+	case outages.IsGivenUp(a):
 		if !a.Persistent { // which has no task to park, and is left to its superior
 			d.add(Retire{a})
 		}
@@ -58,7 +53,7 @@ func (d *decision) afterFailure(a agents.Agent) {
 // too long, or "". That is the first of failover.runtimes with no outage, or else one
 // whose limit has been reset, or that could not start and is due for another look.
 func (f Facts) standInFor(id provider.ID, c config.Failover, now time.Time) (standIn string) {
-	if !f.Outages.Down(id, now) || f.Outages[id].Length(now) <= c.After {
+	if !f.Outages.Down(id, now) || f.Outages[id].Length() <= c.After {
 		return ""
 	}
 	for _, runtime := range c.Runtimes {

@@ -98,7 +98,8 @@ func (f Facts) slotsTaken() map[string]int {
 // agent is still being put away waits for that.
 func (d *decision) readyCards(epic board.Card) (cards []board.Card) {
 	report, _ := d.reportOf(epic)
-	for _, task := range report.Tasks {
+	for i := range report.Tasks {
+		task := &report.Tasks[i]
 		lingers := func(a agents.Agent) bool {
 			return a.Name == task.Card.WorkedBy && a.Running() && !a.Persistent && !a.Done
 		}
@@ -137,7 +138,7 @@ func (d *decision) landWork() {
 		}
 	}
 	d.memory.Landable = nil
-	for _, e := range d.automatic() {
+	for _, e := range d.jobs().Automatic() {
 		if lane, open := d.laneOfEntry(e); e.Request != "" && (!open || !lane.Landing && lane.Intent == "") {
 			continue
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/service/team"
-	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -43,7 +43,7 @@ type Facts struct {
 type Observation struct {
 	LastActive time.Time // of one that runs
 	TargetTip  string    // of one that plans work; "" if the target is gone
-	Work       string    // of one that may have stopped short: its team.WorkMark
+	Work       string    // of one that has stopped short: its team.WorkMark
 	Alive      bool      // of one that is suspended: its process still runs
 	MaySpend   bool      // of one that is suspended
 }
@@ -77,7 +77,7 @@ func (s *Service) observe(ctx context.Context, f Facts, a agents.Agent) (o Obser
 	if f.plansWork(a) {
 		o.TargetTip, _ = s.Repo.Resolve(ctx, git.Branch(a.Target)) // a target that is gone is for a landing to report
 	}
-	if f.mayHaveStoppedShort(a, s.Config, s.Now()) {
+	if f.hasStoppedShort(a, s.Config, s.Now()) {
 		o.Work = team.WorkMark(ctx, a)
 	}
 	if a.Phase == agents.Suspended {
@@ -144,7 +144,7 @@ func (s *Service) readRuns(ctx context.Context, epics []board.EpicFacts) (going 
 		if !e.Epic.Going() && !e.Epic.Run.Edits.Watched {
 			continue
 		}
-		report, err := s.Progress.Report(ctx, e.Epic.ID.String())
+		report, err := s.Progress.Outstanding(ctx, e.Epic.ID.String())
 		if err != nil {
 			return nil, err
 		}
@@ -166,24 +166,6 @@ func (f Facts) inPausedRun(a agents.Agent) bool {
 	return slices.ContainsFunc(f.Board.Epics, func(e board.EpicFacts) bool { return e.Epic.Paused != "" && e.Epic.ID.String() == a.Run })
 }
 
-// mayHaveStoppedShort reports whether an agent holds an unfinished task, and neither
-// works nor has a reason to wait.
-func (f Facts) mayHaveStoppedShort(a agents.Agent, c config.Config, now time.Time) bool {
-	lane, holds := f.laneOf(a)
-	if !holds || lane.Pending != "" || a.Persistent || f.inPausedRun(a) || f.isHeldBack(a, c.Failover, now) {
-		return false
-	}
-	if !a.Running() {
-		return a.Run != "" && a.Phase != agents.Stopped && a.Phase != agents.Suspended
-	}
-	return a.Phase == agents.Idle && !f.Waiting[a.Name] && !awaitsCommand(a, c, now)
-}
-
-// awaitsCommand reports whether an agent is still left to wait for a command of its own.
-func awaitsCommand(a agents.Agent, c config.Config, now time.Time) bool {
-	return a.Ending == agents.EndedForCommand && now.Sub(a.PhaseAt) < c.CommandWait()
-}
-
 // plansWork reports whether an agent reads the code to start others on it.
 func (f Facts) plansWork(a agents.Agent) bool {
 	if !a.Running() || a.Phase == agents.Starting || !a.ReadOnly || a.Branch == "" {
@@ -192,31 +174,17 @@ func (f Facts) plansWork(a agents.Agent) bool {
 	return a.Persistent || slices.ContainsFunc(f.Agents, func(worker agents.Agent) bool { return worker.Parent == a.Name })
 }
 
-// automatic returns the entries that land without anyone asking.
-func (f Facts) automatic() []merge.Entry {
-	return slices.DeleteFunc(slices.Clone(f.Queue), func(e merge.Entry) bool {
-		i := slices.IndexFunc(f.Agents, func(a agents.Agent) bool { return a.Name == e.Agent })
-		return !e.Auto || i >= 0 && f.inPausedRun(f.Agents[i])
-	})
+func (f Facts) jobs() status.Jobs {
+	return status.Jobs{Runs: f.Runs, Agents: f.Agents, Queue: f.Queue, InPausedRun: f.inPausedRun}
 }
 
 // hasWork reports whether there is anything for a loop to watch.
 func (f Facts) hasWork() bool {
-	return slices.ContainsFunc(f.Agents, agents.Agent.Running) || f.hasJobs()
+	return slices.ContainsFunc(f.Agents, agents.Agent.Running) || f.jobs().Any()
 }
 
 // isAtRest reports whether there are no jobs, and no agent is at work.
 func (f Facts) isAtRest() bool {
-	atWork := func(a agents.Agent) bool {
-		return a.Running() && !slices.Contains([]agents.Phase{agents.Idle, agents.AwaitsMail, agents.Permission}, a.Phase)
-	}
-	return !slices.ContainsFunc(f.Agents, atWork) && !f.hasJobs()
-}
-
-// hasJobs reports whether anything has yet to start or land, or would under a
-// higher budget.
-func (f Facts) hasJobs() bool {
-	return slices.ContainsFunc(f.Runs, func(r progress.Report) bool { return !r.Over() || len(r.OverBudget) > 0 }) ||
-		slices.ContainsFunc(f.Agents, func(a agents.Agent) bool { return a.Phase == agents.Suspended && !f.inPausedRun(a) }) ||
-		len(f.automatic()) > 0
+	atWork := func(a agents.Agent) bool { return a.Running() && !isResting(a) }
+	return !slices.ContainsFunc(f.Agents, atWork) && !f.jobs().Any()
 }

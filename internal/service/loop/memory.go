@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/merge"
@@ -26,8 +25,9 @@ type Memory struct {
 	LandRetry map[int64]time.Time // when an entry that has not landed is tried again
 	Tried     map[string]bool     // by request, the work that the gate has run on
 
-	Wakes    map[string]wake   // by agent
-	Tips     map[string]string // by session, the commit that its worktree was moved to
+	Wakes    map[string]wake      // by agent
+	Audited  map[string]time.Time // by agent, when its transcript was last read
+	Tips     map[string]string    // by session, the commit that its worktree was moved to
 	Watchdog watchdog
 
 	NextPull      time.Time // of the tracker
@@ -39,7 +39,7 @@ func (m Memory) clone() Memory {
 	m.Underway, m.NotBefore = copyOf(m.Underway), copyOf(m.NotBefore)
 	m.StartOutcomes, m.StartBackoff, m.Ticked = copyOf(m.StartOutcomes), copyOf(m.StartBackoff), copyOf(m.Ticked)
 	m.Going, m.LandRetry, m.Tried = copyOf(m.Going), copyOf(m.LandRetry), copyOf(m.Tried)
-	m.Wakes, m.Tips = copyOf(m.Wakes), copyOf(m.Tips)
+	m.Wakes, m.Audited, m.Tips = copyOf(m.Wakes), copyOf(m.Audited), copyOf(m.Tips)
 	return m
 }
 
@@ -51,14 +51,15 @@ func copyOf[M ~map[K]V, K comparable, V any](m M) M {
 
 // forget drops what no later pass can ask for, so that a loop does not grow.
 func (m Memory) forget(f Facts, now time.Time) {
-	hasAgent := func(is func(agents.Agent) bool) bool { return slices.ContainsFunc(f.Agents, is) }
-	isGone := func(name string) bool { return !hasAgent(func(a agents.Agent) bool { return a.Name == name }) }
+	names, sessions := map[string]bool{}, map[string]bool{}
+	for _, a := range f.Agents {
+		names[a.Name], sessions[a.Session] = true, true
+	}
 	maps.DeleteFunc(m.NotBefore, func(_ string, at time.Time) bool { return !at.After(now) })
 	maps.DeleteFunc(m.LandRetry, func(_ int64, at time.Time) bool { return !at.After(now) })
-	maps.DeleteFunc(m.Wakes, func(name string, _ wake) bool { return isGone(name) })
-	maps.DeleteFunc(m.Tips, func(session, _ string) bool {
-		return !hasAgent(func(a agents.Agent) bool { return a.Session == session })
-	})
+	maps.DeleteFunc(m.Wakes, func(name string, _ wake) bool { return !names[name] })
+	maps.DeleteFunc(m.Audited, func(name string, _ time.Time) bool { return !names[name] })
+	maps.DeleteFunc(m.Tips, func(session, _ string) bool { return !sessions[session] })
 	maps.DeleteFunc(m.Tried, func(request string, _ bool) bool {
 		return !slices.ContainsFunc(f.Queue, func(e merge.Entry) bool { return e.Request == request })
 	})

@@ -63,12 +63,16 @@ func (r *Runner) run(ctx context.Context, untilIdle bool) (err error) {
 		if err := r.checkHalted(ctx); errors.Is(err, errHalted) {
 			return err
 		}
-		f, err := r.pass(ctx, r.startInBackground)
+		acted := false
+		f, err := r.pass(ctx, func(ctx context.Context, a Action) {
+			acted = true
+			r.startInBackground(ctx, a)
+		})
 		if err == nil && untilIdle && !f.hasWork() && len(r.memory.Underway) == 0 {
 			return nil
 		}
 		r.logFailure(ctx, "pass", err)
-		time.Sleep(min(time.Since(start), tick)) // however much happens, leave the machine to the agents
+		time.Sleep(pauseAfter(time.Since(start), acted))
 
 		patience := tick
 		if err == nil && f.isAtRest() && len(r.memory.Wakes) == 0 {
@@ -84,6 +88,15 @@ func (r *Runner) run(ctx context.Context, untilIdle bool) (err error) {
 		}
 		r.collect(ctx)
 	}
+}
+
+// pauseAfter returns how long the loop rests after a pass, so that however much happens it
+// leaves the machine to the agents. Most changes are hooks, which give it nothing to do.
+func pauseAfter(pass time.Duration, acted bool) time.Duration {
+	if !acted {
+		pass *= 4
+	}
+	return min(pass, tick)
 }
 
 // Step makes one pass and carries out its actions one after another, which it

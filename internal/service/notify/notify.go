@@ -46,7 +46,7 @@ func (n *Notifier) toldFile() string { return filepath.Join(n.Layout.State, "not
 // notices returns all that notify.command should know of now, and its keys as the
 // told file holds them.
 func (n *Notifier) notices(ctx context.Context) (notices []status.Need, keys []byte, err error) {
-	s, err := n.Status.Snapshot(ctx, mail.Owner)
+	s, err := n.Status.Outstanding(ctx, mail.Owner)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -114,14 +114,14 @@ func reachedGoals(s status.Snapshot) (notices []status.Need) {
 // that has only just been configured, and those that an agent handed in, which it hears of itself.
 func endedRuns(s status.Snapshot) (notices []status.Need) {
 	for _, r := range s.Runs {
-		if !r.Over() || r.Paused || r.Epic.Run.Group != "" || len(r.Tasks) == 0 {
+		if !r.Over() || r.Paused || r.Epic.Run.Group != "" || r.Total() == 0 {
 			continue
 		}
 		last := slices.MaxFunc(r.Tasks, func(a, b progress.TaskReport) int { return a.Since.Compare(b.Since) })
 		if s.At.Sub(last.Since) < newsFor {
 			notices = append(notices, status.Need{
 				Kind: RunEnded, Subject: cmp.Or(r.Plan, r.ID), Command: status.CommandLine("status"), Since: last.Since,
-				Text: fmt.Sprintf("%d of %d landed on %s", r.Count(progress.Landed), len(r.Tasks), r.Target),
+				Text: fmt.Sprintf("%d of %d landed on %s", r.Count(progress.Landed), r.Total(), r.Target),
 			})
 		}
 	}

@@ -55,6 +55,18 @@ func IsHeldUp(a agents.Agent) bool {
 	return (a.AwaitsProvider() || tries) && (!a.Done || a.Persistent)
 }
 
+// IsGivenUp reports whether an agent whose turn has failed has been turned down too often.
+func IsGivenUp(a agents.Agent) bool { return !a.AwaitsProvider() && a.Failures > MaxRejections }
+
+// RetryAt returns when an agent whose turn has failed goes on. If its provider is down it
+// waits for that. If others get answers, the wait is its own, by the count of its failures.
+func RetryAt(a agents.Agent, current provider.Outages, backoff time.Duration) (at time.Time, own bool) {
+	if outage, known := current[ProviderOf(a)]; known && a.AwaitsProvider() {
+		return outage.Until, false
+	}
+	return a.PhaseAt.Add(provider.Backoff(a.Failures-1, backoff)), true
+}
+
 // Current returns the outages that last. A login that was refused is due for another
 // try as soon as the person has logged in again.
 func (s *Service) Current(ctx context.Context) (provider.Outages, error) {

@@ -55,7 +55,17 @@ func (s *Reader) Summary(ctx context.Context, ref string) (Report, error) {
 }
 
 // Report returns where an approved epic stands.
-func (s *Reader) Report(ctx context.Context, ref string) (r Report, err error) {
+func (s *Reader) Report(ctx context.Context, ref string) (Report, error) {
+	return s.report(ctx, ref, true)
+}
+
+// Outstanding is Report for those who only count the tasks that have landed. It leaves
+// most of them out of Tasks, and so takes no longer at the end of a long run.
+func (s *Reader) Outstanding(ctx context.Context, ref string) (Report, error) {
+	return s.report(ctx, ref, false)
+}
+
+func (s *Reader) report(ctx context.Context, ref string, whole bool) (r Report, err error) {
 	err = s.DB.Read(ctx, func(ctx context.Context) error {
 		epic, err := s.Board.Card(ctx, ref)
 		if err != nil {
@@ -71,16 +81,21 @@ func (s *Reader) Report(ctx context.Context, ref string) (r Report, err error) {
 		if r.Spend, err = s.Spend.Total(ctx, spend.Filter{Run: r.ID}); err != nil {
 			return err
 		}
-		return s.fillReport(ctx, &r)
+		var cards []board.Card
+		if whole || len(r.Edits.Pending) > 0 { // an edit may take a landed task out of the count
+			cards, err = s.Board.Subtasks(ctx, r.ID)
+		} else {
+			cards, r.omitted, err = s.Board.Outstanding(ctx, r.ID)
+		}
+		if err != nil {
+			return err
+		}
+		return s.fillReport(ctx, &r, cards)
 	})
 	return r, err
 }
 
-func (s *Reader) fillReport(ctx context.Context, r *Report) error {
-	cards, err := s.Board.Subtasks(ctx, r.ID)
-	if err != nil {
-		return err
-	}
+func (s *Reader) fillReport(ctx context.Context, r *Report, cards []board.Card) error {
 	members, err := s.Agents.List(ctx, agents.Filter{Present: true, Run: r.ID})
 	if err != nil {
 		return err
@@ -89,6 +104,7 @@ func (s *Reader) fillReport(ctx context.Context, r *Report) error {
 	if err != nil {
 		return err
 	}
+	r.Tasks = slices.Grow(r.Tasks, len(cards))
 	for _, card := range cards {
 		if edit, _ := r.Edits.Of(card.ID); edit.Removed && !edit.Asks && r.Edits.Problem == "" {
 			continue // its card is cancelled once the file is still
@@ -126,23 +142,28 @@ func (s *Reader) noteReview(ctx context.Context, task *TaskReport) {
 
 // schedule works out which of the waiting tasks are ready, and which are held back.
 func (s *Reader) schedule(ctx context.Context, r *Report) error {
+	if r.Count(Waiting) == 0 {
+		return nil
+	}
 	blocker, err := s.epicInTheWay(ctx, r.Epic)
 	if err != nil {
 		return err
 	}
-	rows, states := make([]plan.Task, len(r.Tasks)), map[string]plan.State{}
-	for i, t := range r.Tasks {
+	rows, states := make([]plan.Task, 0, len(r.Tasks)), map[string]plan.State{}
+	for i := range r.Tasks {
+		t := &r.Tasks[i]
+		if t.Stage == Landed { // a schedule takes a task that it does not know for landed
+			continue
+		}
 		files, err := s.claimOf(ctx, t.Card)
 		if err != nil {
 			return err
 		}
 		key := t.Card.ID.String()
-		rows[i] = plan.Task{Key: key, Files: files, After: t.After, Role: t.Card.Job.Role}
+		rows = append(rows, plan.Task{Key: key, Files: files, After: t.After, Role: t.Card.Job.Role})
 		switch t.Stage {
 		case Working, Review, Landing:
 			states[key] = plan.Running
-		case Landed:
-			states[key] = plan.Landed
 		case Parked, Stopped:
 			states[key] = plan.Parked
 		case Skipped:
@@ -155,7 +176,7 @@ func (s *Reader) schedule(ctx context.Context, r *Report) error {
 		default:
 			states[key] = plan.Waiting
 			if r.Edits.Holds(t.Card.ID) && !r.Edits.Settling {
-				r.Tasks[i].Stage, r.Tasks[i].Detail, states[key] = Held, "by an edit of the plan", plan.Parked
+				t.Stage, t.Detail, states[key] = Held, "by an edit of the plan", plan.Parked
 			}
 		}
 	}
@@ -163,8 +184,10 @@ func (s *Reader) schedule(ctx context.Context, r *Report) error {
 	owners, err := s.Slinger.Owners(ctx)
 	for i := range r.Tasks {
 		t := &r.Tasks[i]
-		switch verdict := verdicts[rows[i].Key]; {
-		case t.Stage != Waiting:
+		if t.Stage != Waiting {
+			continue
+		}
+		switch verdict := verdicts[t.Card.ID.String()]; {
 		case blocker != "":
 			t.Stage, t.Detail = Held, "behind "+blocker
 		case verdict.HeldBy != "":

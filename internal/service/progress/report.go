@@ -53,6 +53,8 @@ type Report struct {
 	Elsewhere bool `json:"elsewhere,omitempty"`
 
 	Epic board.Card `json:"-"`
+
+	omitted int // the landed tasks that Outstanding has left out
 }
 
 // TaskReport is where one of its tasks stands.
@@ -90,13 +92,19 @@ func (t TaskReport) Name() string {
 
 // Count returns how many tasks are in any of the stages.
 func (r Report) Count(stages ...Stage) (n int) {
-	for _, task := range r.Tasks {
-		if slices.Contains(stages, task.Stage) {
+	if slices.Contains(stages, Landed) {
+		n = r.omitted
+	}
+	for i := range r.Tasks {
+		if slices.Contains(stages, r.Tasks[i].Stage) {
 			n++
 		}
 	}
 	return n
 }
+
+// Total returns how many tasks the run has.
+func (r Report) Total() int { return r.omitted + len(r.Tasks) }
 
 // Over reports whether the run has gone as far as it can without a person.
 func (r Report) Over() bool { return r.Paused || r.Idle() && !r.Edits.Watched }
@@ -107,9 +115,9 @@ func (r Report) Idle() bool { return r.Count(Waiting, Ready, Working, Review, La
 // Complete reports whether every task that was to be done has landed.
 func (r Report) Complete() bool {
 	if r.Plan == "" { // on the board, a card is cancelled because it is not wanted
-		return r.Count(Landed, Cancelled) == len(r.Tasks)
+		return r.Count(Landed, Cancelled) == r.Total()
 	}
-	return r.Count(Landed, Skipped) == len(r.Tasks) && len(r.Edits.Pending) == 0
+	return r.Count(Landed, Skipped) == r.Total() && len(r.Edits.Pending) == 0
 }
 
 // Stuck reports whether all that a run has under way waits for its target to

@@ -50,6 +50,11 @@ func (s *Service) endsAsking(ctx context.Context, name, words string) (bool, err
 // or "". It may be followed by the choices. Code asks nothing.
 func questionIn(message string) string {
 	const lastLines = 10
+	if !strings.ContainsAny(message, "?？؟") && !slices.ContainsFunc([]string{"let me know", "please"}, func(words string) bool {
+		return strings.Contains(strings.ToLower(strings.ReplaceAll(message, "`", "")), words)
+	}) {
+		return "" // which spares most hooks the patterns
+	}
 	code := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 	asks := regexp.MustCompile(`(?i)[\pL\pN)"'*_]\s?\?[)"'*_]*(\s|$)|[？؟]|\blet me know (which|what|how|whether)\b|\bplease (confirm|advise|clarify|choose|decide|tell me)\b`)
 	message = code.ReplaceAllStringFunc(message, func(code string) string { return strings.ReplaceAll(code, "?", "\x00") })

@@ -11,7 +11,6 @@ import (
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/sys/proc"
-	"github.com/overstory-go/overstory/merge"
 )
 
 // This file holds the rule for work that no loop sees to. The other rules take the
@@ -40,20 +39,19 @@ func (v *View) lookForLoop(ctx context.Context, s *Snapshot, wasMissing bool) {
 	}
 }
 
-// hasWorkForLoop leaves out an agent that is being started, whose starter sees to a loop.
+// hasWorkForLoop leaves out an agent that is being started, whose starter sees to a loop,
+// and a run that has only a budget or a last look at its plan to wait for.
 func (s Snapshot) hasWorkForLoop(changing func(agent string) bool) bool {
-	inPausedRun := func(a agents.Agent) bool {
-		r, _ := s.run(a.Run)
-		return r.Paused
+	jobs := Jobs{
+		Runs: slices.DeleteFunc(slices.Clone(s.Runs), func(r progress.Report) bool { return !isUnderWay(r) }), Agents: s.Agents, Queue: s.Queue,
+		InPausedRun: func(a agents.Agent) bool {
+			r, _ := s.run(a.Run)
+			return r.Paused
+		},
 	}
-	needsWatching := func(a agents.Agent) bool {
-		if a.Phase == agents.Suspended {
-			return !a.Cleared && !inPausedRun(a)
-		}
+	return jobs.Any() || slices.ContainsFunc(s.Agents, func(a agents.Agent) bool {
 		return a.Running() && (!a.Done || a.Persistent) && !changing(a.Name)
-	}
-	return slices.ContainsFunc(s.Runs, isUnderWay) || slices.ContainsFunc(s.Agents, needsWatching) ||
-		slices.ContainsFunc(s.Queue, func(e merge.Entry) bool { return e.Auto && !inPausedRun(s.Agent(e.Agent)) })
+	})
 }
 
 func isUnderWay(r progress.Report) bool { return !r.Over() && !r.Epic.Status.Finished() }
@@ -74,7 +72,7 @@ func missingLoop(s Snapshot) (needs []Need) {
 		if isUnderWay(r) {
 			needs = append(needs, Need{
 				Kind: NeedStopped, Subject: cmp.Or(r.Plan, r.ID), Command: ResumeCommand(r),
-				Text: fmt.Sprintf("nothing runs it any more, at %d of %d; all work is kept", r.Count(progress.Landed), len(r.Tasks)),
+				Text: fmt.Sprintf("nothing runs it any more, at %d of %d; all work is kept", r.Count(progress.Landed), r.Total()),
 			})
 		}
 	}

@@ -195,7 +195,7 @@ func pausedRuns(s Snapshot) (needs []Need) {
 		}
 		n := Need{
 			Kind: NeedPaused, Subject: cmp.Or(r.Plan, r.ID), Detail: r.Reason,
-			Text:    text.Summary(cmp.Or(r.Reason, fmt.Sprintf("stopped at %d of %d", r.Count(progress.Landed), len(r.Tasks)))),
+			Text:    text.Summary(cmp.Or(r.Reason, fmt.Sprintf("stopped at %d of %d", r.Count(progress.Landed), r.Total()))),
 			Command: continueCommand(r), Since: r.Epic.UpdatedAt,
 		}
 		needs = append(needs, n)

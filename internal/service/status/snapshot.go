@@ -3,10 +3,12 @@ package status
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/budget"
@@ -87,6 +89,17 @@ func (s Snapshot) Doing(a agents.Agent) string {
 // if their target has moved. Beyond that, it starts no process in a repository that go-git
 // can read.
 func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
+	return v.snapshot(ctx, inbox, true)
+}
+
+// Outstanding is Snapshot without what is over and done with: the agents that have been
+// cleared, most landed tasks, and the spend of each agent. It has the same needs, and
+// takes no longer as a project grows.
+func (v *View) Outstanding(ctx context.Context, inbox string) (Snapshot, error) {
+	return v.snapshot(ctx, inbox, false)
+}
+
+func (v *View) snapshot(ctx context.Context, inbox string, whole bool) (Snapshot, error) {
 	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []progress.Report{}, config: v.Config}
 	_, s.misconfigured = config.Of(v.Layout) // as it is now, since a view may stay open all night
 	loopWasMissing := looplock.Of(v.Layout).Missing()
@@ -109,10 +122,13 @@ func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
 		return s, err
 	}
 	if err := v.DB.Read(ctx, func(ctx context.Context) error {
-		if err := v.readSnapshot(ctx, &s); err != nil {
+		if err := v.readSnapshot(ctx, &s, whole); err != nil {
 			return err
 		}
-		return v.readLooseEnds(ctx, &s)
+		if err := v.readLooseEnds(ctx, &s); err != nil {
+			return err
+		}
+		return v.addNamedAgents(ctx, &s)
 	}); err != nil {
 		return s, err
 	}
@@ -124,6 +140,11 @@ func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
 	}
 	if s.Spend, err = v.Budget.Spending(ctx, s.Agents, unfinished); err != nil {
 		return s, err
+	}
+	if whole {
+		if s.Spend.Agents, err = v.Budget.SpentByAgent(ctx); err != nil {
+			return s, err
+		}
 	}
 	s.UnreadMailCount, s.MergeQueueCount = s.Unread[inbox], len(s.Queue)
 	s.Works = v.openWorks(s.Runs)
@@ -146,13 +167,45 @@ func (v *View) Glance(ctx context.Context, r progress.Report) (s Snapshot, err e
 	if s.outages, err = v.Outages.Current(ctx); err != nil {
 		return s, err
 	}
-	// Only mail can be from an agent that has ended.
-	if s.Agents, err = v.Agents.List(ctx, agents.Filter{Running: len(s.unanswered) == 0}); err != nil {
+	if s.Agents, err = v.Agents.List(ctx, agents.Filter{Running: true}); err != nil {
+		return s, err
+	}
+	if err := v.addNamedAgents(ctx, &s); err != nil {
 		return s, err
 	}
 	s.indexAgents()
 	s.Waits, s.Needs = s.waits(), slices.Concat(failingProviders(s), unansweredMail(s), permissionPrompts(s))
 	return s, nil
+}
+
+// addNamedAgents adds the agents that s lacks, and that its mail, cards and entries name.
+func (v *View) addNamedAgents(ctx context.Context, s *Snapshot) error {
+	lacking := map[string]bool{}
+	for _, m := range s.unanswered {
+		lacking[m.From] = true
+	}
+	for _, r := range s.requests {
+		lacking[r.Agent] = true
+	}
+	for _, c := range slices.Concat(s.held, s.parked) {
+		lacking[cmp.Or(c.HeldBy, c.WorkedBy)] = true
+	}
+	for _, e := range slices.Concat(s.Queue, s.failed) {
+		lacking[e.Agent] = true
+	}
+	for _, a := range s.Agents {
+		delete(lacking, a.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(lacking)) {
+		a, known, err := fault.Found(v.Agents.Get(ctx, name))
+		if err != nil {
+			return err
+		}
+		if known {
+			s.Agents = append(s.Agents, a)
+		}
+	}
+	return nil
 }
 
 // indexAgents derives from the registry what git and tmux would be slow to say.
@@ -200,13 +253,16 @@ func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
 			s.questions[e.ID] = *q
 		}
 	}
-	returned, err := v.Board.List(ctx, board.Filter{Status: board.StatusTodo, Kind: board.KindSubtask})
-	s.parked = slices.DeleteFunc(returned, func(c board.Card) bool { return c.Parked == "" })
+	s.parked, err = v.Board.Parked(ctx)
 	return err
 }
 
-func (v *View) readSnapshot(ctx context.Context, s *Snapshot) (err error) {
-	if s.Agents, err = v.Agents.List(ctx, agents.Filter{}); err != nil {
+func (v *View) readSnapshot(ctx context.Context, s *Snapshot, whole bool) (err error) {
+	reportOf := v.Progress.Outstanding
+	if whole {
+		reportOf = v.Progress.Report
+	}
+	if s.Agents, err = v.Agents.List(ctx, agents.Filter{Present: !whole}); err != nil {
 		return err
 	}
 	if s.Queue, err = v.Queue.List(ctx, merge.Filter{Open: true}); err != nil {
@@ -227,7 +283,7 @@ func (v *View) readSnapshot(ctx context.Context, s *Snapshot) (err error) {
 		if i < len(epics)-1 && epic.Status.Finished() && !epic.Run.Edits.Watched {
 			continue
 		}
-		report, err := v.Progress.Report(ctx, epic.ID.String())
+		report, err := reportOf(ctx, epic.ID.String())
 		if err != nil {
 			return err
 		}

@@ -68,7 +68,7 @@ func (s Snapshot) isMoving() bool {
 	return slices.ContainsFunc(s.Agents, func(a agents.Agent) bool {
 		hasMail := s.inboxes[a.Name].Count > 0 && (a.Wakeable() && !outages.NeedsRestart(a) || a.Phase == agents.AwaitsMail)
 		waitEnds, _ := s.ownWait(a)
-		return a.Phase == agents.Starting || a.Phase == agents.Busy || hasMail || recent(a.PhaseAt) || recent(waitEnds)
+		return a.Phase == agents.Starting || a.Phase == agents.Busy || hasMail || !a.Cleared && recent(a.PhaseAt) || recent(waitEnds)
 	}) || slices.ContainsFunc(s.Queue, func(e merge.Entry) bool {
 		return e.Auto && e.Problem == "" || e.Status == merge.StatusMerging
 	}) || slices.ContainsFunc(s.Runs, func(r progress.Report) bool {

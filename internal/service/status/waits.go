@@ -12,6 +12,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/team"
 )
 
 // Wait is work that stands still, and goes on by itself at a known time.
@@ -45,15 +46,13 @@ func (s Snapshot) waits() []Wait {
 // ownWait returns when an agent's wait ends or has ended, and the words before that time,
 // unless the wait is an outage's.
 func (s Snapshot) ownWait(a agents.Agent) (until time.Time, what string) {
-	_, inOutage := s.outages[outages.ProviderOf(a)]
-	switch {
-	case a.Done && !a.Persistent:
-	case a.Phase == agents.Idle && a.Ending == agents.EndedForCommand:
-		until, what = a.PhaseAt.Add(s.config.CommandWait()), a.Detail+", at most until"
-	case a.AwaitsProvider() && !inOutage, a.TurnFailed() && !a.AwaitsProvider() && a.Failures <= outages.MaxRejections:
-		until, what = a.PhaseAt.Add(provider.Backoff(a.Failures-1, s.config.Watchdog.Backoff)), "has had a turn fail; tries again at"
+	if a.Done && !a.Persistent {
+		return until, ""
 	}
-	return until, what
+	if at, own := outages.RetryAt(a, s.outages, s.config.Watchdog.Backoff); own && a.TurnFailed() && !outages.IsGivenUp(a) {
+		return at, "has had a turn fail; tries again at"
+	}
+	return team.CommandWaitEnds(a, s.config), a.Detail + ", at most until"
 }
 
 // feltOutages returns those that hold an agent or a run up, or may.

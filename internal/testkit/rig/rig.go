@@ -217,7 +217,11 @@ func (r *Rig) Stages(epic string) string {
 
 // Needs returns what needs the owner, as "kind subject" each.
 func (r *Rig) Needs() (needs []string) {
-	for _, n := range Must(r.Status.Snapshot(r.Ctx, mail.Owner)).Needs {
+	whole, outstanding := Must(r.Status.Snapshot(r.Ctx, mail.Owner)).Needs, Must(r.Status.Outstanding(r.Ctx, mail.Owner)).Needs
+	if !slices.Equal(whole, outstanding) {
+		r.T.Errorf("status --json has the needs %v, and status has %v", whole, outstanding)
+	}
+	for _, n := range whole {
 		needs = append(needs, string(n.Kind)+" "+n.Subject)
 	}
 	return needs
