@@ -36,8 +36,8 @@ test: tmux
 	@go test -race -short -timeout 30m -skip '$(LONG)' $(filter-out $(shell go list $(SLOW)),$(shell go list ./...))
 	go test -race ./internal/e2e -run '$(SMOKE)'
 
-# These skip a test under -short: it installs gopls, or builds a program from outside.
-SHORTENED := ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/released
+# These skip a test under -short: it installs gopls or Gitea, or builds a program from outside.
+SHORTENED := ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/released ./internal/sys/forge
 
 # One package at a time: those that run real agent CLIs fill a machine by themselves.
 test-all: test

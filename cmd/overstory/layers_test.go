@@ -30,7 +30,7 @@ var rows = []string{
 	"core/agentstate core/access core/outbox",
 	"agents mail worktree",
 	"core/board core/event core/guard core/plan core/planedit core/provider core/resolve core/spend core/suite toolkit/* compat/tracker exec/fresh exec/pane exec/runtime exec/treeenv",
-	"sys/*",
+	"sys/* sys/forge/*",
 	"base/* templates",
 }
 
@@ -87,17 +87,23 @@ var edges = map[string]string{
 	"sys/stray":    "git safefile",
 	"sys/tmux":     "layout proc safefile",
 
+	"sys/forge/connect": "sys/config sys/forge sys/git sys/proc gitea github",
+	"sys/forge/gitea":   "sys/forge",
+	"sys/forge/github":  "sys/forge",
+
 	"base/reasoning": "fault",
 	"base/scope":     "fault",
 }
 
 // doors names the one package that may import each way to the outside.
 var doors = map[string]string{
-	"os/exec":                        "sys/proc",
-	"github.com/go-git/go-git/v5":    "sys/git",
-	"github.com/hashicorp/nomad/api": "sys/nomad",
-	"github.com/mattn/go-sqlite3":    "sys/sqlite",
-	"github.com/urfave/cli/v3":       "front/cli",
+	"os/exec":                         "sys/proc",
+	"github.com/go-git/go-git/v5":     "sys/git",
+	"code.gitea.io/sdk/gitea":         "sys/forge/gitea",
+	"github.com/google/go-github/v93": "sys/forge/github",
+	"github.com/hashicorp/nomad/api":  "sys/nomad",
+	"github.com/mattn/go-sqlite3":     "sys/sqlite",
+	"github.com/urfave/cli/v3":        "front/cli",
 }
 
 func rowOf(pkg string) int {

@@ -78,6 +78,8 @@ type core struct {
 	services *App
 	resolver *landing.Resolver
 	checks   *checks.Service
+
+	forges forges
 }
 
 func openCore(ctx context.Context, opts Options) (*core, error) {

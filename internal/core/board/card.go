@@ -158,6 +158,8 @@ type Job struct {
 	Command   string `json:"command,omitempty"` // a shell command does it, not a model
 	// ChangesTests lets its work land although it fails with the target's tests.
 	ChangesTests bool `json:"changesTests,omitempty"`
+	// Issue is the number of the forge's issue that its landing closes, or 0.
+	Issue int `json:"issue,omitempty"`
 }
 
 // Progress counts the subtasks under a container, cancelled ones aside.

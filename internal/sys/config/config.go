@@ -35,6 +35,7 @@ type Config struct {
 	TaskTracker TaskTracker         `key:"taskTracker"`
 	Mulch       Mulch               `key:"mulch"`
 	Merge       Merge               `key:"merge"`
+	Forge       Forge               `key:"forge"`
 	Providers   map[string]Provider `key:"providers"`
 	Models      map[string]string   `key:"models"` // by role
 	Watchdog    Watchdog            `key:"watchdog"`
@@ -99,7 +100,7 @@ type Mulch struct {
 
 // Merge sets up the queue and its tiers.
 type Merge struct {
-	Via                string            `key:"via" default:"local" oneof:"local push"`
+	Via                string            `key:"via" default:"local" oneof:"local push pr prs"`
 	Auto               bool              `key:"auto"`
 	SharedFiles        scope.Scope       `key:"sharedFiles"`
 	Caches             scope.Scope       `key:"caches"`
@@ -116,6 +117,16 @@ type Merge struct {
 	TestFiles          scope.Scope       `key:"testFiles"`
 	WeakenedTests      string            `key:"weakenedTests" default:"review" oneof:"review hold warn"`
 	ReviewTimeout      time.Duration     `key:"reviewTimeout" default:"10m" min:"1"`
+}
+
+// Forge says where pull requests and issues are, and whose word counts there.
+type Forge struct {
+	Type         string        `key:"type" default:"auto" oneof:"auto github gitea forgejo"`
+	URL          string        `key:"url"`
+	Merge        string        `key:"merge" default:"wait" oneof:"wait auto"`
+	Bots         []string      `key:"bots" split:","`
+	Poll         time.Duration `key:"poll" default:"30s" min:"1"`
+	PrivateRepos []string      `key:"privateRepos" split:","`
 }
 
 // Provider is where the models named PROVIDER/MODEL are served.
