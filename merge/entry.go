@@ -51,6 +51,7 @@ type Entry struct {
 	Description string `json:"description,omitempty"`
 	Request     string `json:"request,omitempty"` // the caller's own reference
 	Auto        bool   `json:"auto"`              // for the caller: nobody need ask for this landing
+	Via         string `json:"via,omitempty"`     // for the caller: it is to reach Target by a pull request
 
 	// Scripted says that a command made the change. What it writes when it is run
 	// again is what it would have written had it come last, whatever that replaces.

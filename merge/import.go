@@ -19,5 +19,8 @@ func (q *Queue) Import(ctx context.Context, e Entry) error {
 	}
 	_, err := q.db.Exec(ctx, `INSERT OR IGNORE INTO merge_queue (branch, status, result, work) VALUES (?, ?, ?, ?)`,
 		e.Branch, e.Status, sqlite.JSON(Result{Entry: e}), sqlite.JSON(work{}))
-	return err
+	if err != nil || e.Status != StatusMerged || e.Commit == "" {
+		return err
+	}
+	return q.rememberTip(ctx, e.Target, e.Commit) // so that Trace follows it
 }

@@ -61,7 +61,7 @@ func New(parts wiring.Sling, opts Options) *Slinger {
 		layout: parts.Layout, config: parts.Config, repo: git.Repo{Dir: parts.Layout.Root}, sites: parts.Sites,
 		db: parts.DB, agents: parts.Agents, state: agentstate.Recorder{Agents: parts.Agents, Now: now},
 		board: parts.Board, groups: parts.Groups, trees: parts.Trees,
-		died: parts.Died, cleared: parts.Cleared,
+		died: parts.Died, cleared: parts.Cleared, proposed: parts.Proposed, route: parts.Route,
 	}
 	if s.admit == nil {
 		s.admit = func(context.Context, agents.Agent) error { return nil }

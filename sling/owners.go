@@ -10,15 +10,23 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
+	"github.com/overstory-go/overstory/internal/core/board"
 )
 
 // Owners returns the files that each agent owns. An agent that writes owns its
-// files for as long as it holds its task: until its work lands, is parked or is
-// dropped, whether or not its process runs.
+// files for as long as it holds its task: until its work lands, is parked, is
+// dropped or is in a pull request, whether or not its process runs.
 func (s *Slinger) Owners(ctx context.Context) (map[string][]string, error) {
 	held, err := s.board.Held(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if s.proposed != nil {
+		tasks, err := s.proposed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		held = slices.DeleteFunc(held, func(card board.Card) bool { return slices.Contains(tasks, card.TaskID()) })
 	}
 	owners := map[string][]string{}
 	for _, card := range held {

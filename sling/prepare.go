@@ -231,7 +231,11 @@ func (s *Slinger) prepareTarget(ctx context.Context, sp *spawn) (err error) {
 		sp.Target = parent.Target
 	}
 	if sp.Target == "" {
-		if sp.Target, err = s.config.DefaultTarget(ctx, s.layout); err != nil {
+		sp.Target, err = s.config.DefaultTarget(ctx, s.layout)
+		if err == nil && s.route != nil {
+			sp.Target, err = s.route(ctx, sp.Target)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -66,8 +66,10 @@ type Slinger struct {
 	trees  *worktree.Manager
 	opened sqlite.Stores // those that it has opened itself
 
-	died    func(context.Context, agents.Agent) error
-	cleared func(ctx context.Context, a agents.Agent, saved string) error
+	proposed func(context.Context) ([]string, error)
+	route    func(context.Context, string) (string, error)
+	died     func(context.Context, agents.Agent) error
+	cleared  func(ctx context.Context, a agents.Agent, saved string) error
 }
 
 // treesOf returns the manager that makes an agent's worktree. Nothing is built in

@@ -26,6 +26,7 @@ type RunSettings struct {
 	On          string   `json:"on,omitempty"` // where its agents run; "" is this machine
 	Parallel    int      `json:"parallel"`     // 0 takes Options.MaxLanes
 	Target      string   `json:"target,omitempty"`
+	Via         string   `json:"via,omitempty"` // pr or prs, if its work goes into pull requests
 	Gate        []string `json:"gate,omitempty"`
 	Plan        string   `json:"plan,omitempty"` // the plan's path; "" for an ordinary epic
 	Form        string   `json:"form,omitempty"` // the plan.Form that the plan is read in
@@ -36,6 +37,8 @@ type RunSettings struct {
 	BudgetUSD   float64  `json:"budgetUsd,omitempty"`
 	// Group is set if an agent handed the plan in. Whoever owns that group directs the run.
 	Group string `json:"group,omitempty"`
+	// FollowUp is set if the program has made the run, to answer what was said of a pull request.
+	FollowUp bool `json:"followUp,omitempty"`
 }
 
 // Run is an epic's approval.
@@ -50,6 +53,11 @@ type Run struct {
 type ApproveItem struct {
 	ID       ID
 	Revision int64
+}
+
+// AsShown returns the items of cards that are approved as they are.
+func AsShown(cards []Card) []ApproveItem {
+	return each(cards, func(c Card) ApproveItem { return ApproveItem{ID: c.ID, Revision: c.Revision} })
 }
 
 // ToApprove returns the cards that the owner must be shown before Approve: the
@@ -79,7 +87,7 @@ func (s *Store) Approve(ctx context.Context, a Actor, ref string, settings RunSe
 		t.runnable(shown, settings)
 
 		if epic.Run != nil {
-			settings.Plan, settings.Group = epic.Run.Plan, epic.Run.Group
+			settings.Plan, settings.Group, settings.FollowUp = epic.Run.Plan, epic.Run.Group, epic.Run.FollowUp
 		}
 		t.approve(epic, settings)
 		for _, c := range only(shown, isProposal) {

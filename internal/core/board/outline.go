@@ -25,8 +25,10 @@ func (c Card) Standing() string {
 func (c Card) IsPlan() bool { return c.Run != nil && c.Run.Plan != "" }
 
 // RunsAsPlan reports whether the card is an epic whose run nobody has asked to judge: a
-// plan's, or one that an agent has handed in.
-func (c Card) RunsAsPlan() bool { return c.IsPlan() || c.Run != nil && c.Run.Group != "" }
+// plan's, one that an agent has handed in, or a follow-up.
+func (c Card) RunsAsPlan() bool {
+	return c.IsPlan() || c.Run != nil && (c.Run.Group != "" || c.Run.FollowUp)
+}
 
 // Going reports whether an approved epic may still start work.
 func (c Card) Going() bool { return c.Paused == "" && !c.Status.Finished() }

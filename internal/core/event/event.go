@@ -40,6 +40,7 @@ const (
 	Returned Kind = "returned" // it did not land, and went back to its agent
 	Warning  Kind = "warning"  // it landed, with something that its owner should know
 	Granted  Kind = "granted"  // it was given files that its agent asked for
+	Proposed Kind = "proposed" // its pull request was opened, or has got a new commit
 	Parked   Kind = "parked"
 	Saved    Kind = "saved" // work was put away under a ref
 )

@@ -68,7 +68,8 @@ const (
 	Landed
 	Parked
 	Cancelled
-	Blocked // [~]
+	Blocked  // [~]
+	Proposed // its work is in a pull request, and owns no files
 )
 
 // The other two states that a box can show.

@@ -108,7 +108,8 @@ func (s Schedule) Judge(state func(key string) State) map[string]Verdict {
 	}
 	verdicts := map[string]Verdict{}
 	heldBy := make([]string, len(s.keys))
-	parkedTree := "" // the first parked task that owns the whole tree
+	awaitsMerge := make([]bool, len(s.keys)) // which may take days, so it keeps no other from its files
+	parkedTree := ""                         // the first parked task that owns the whole tree
 	for _, i := range s.order {
 		key, claim := s.keys[i], s.claims.of[i]
 		switch states[i] {
@@ -117,12 +118,15 @@ func (s Schedule) Judge(state func(key string) State) map[string]Verdict {
 			if states[i] == Parked && claim == wholeTree && parkedTree == "" {
 				parkedTree = key
 			}
+		case Proposed:
+			awaitsMerge[i] = true
 		case Waiting:
 			v := s.dependencyVerdict(i, states, heldBy)
+			awaitsMerge[i] = slices.ContainsFunc(s.after[i], func(j int) bool { return awaitsMerge[j] })
 			if v.HeldBy == "" && claim == wholeTree {
 				v.HeldBy = parkedTree
 			}
-			if v.HeldBy == "" {
+			if v.HeldBy == "" && !awaitsMerge[i] {
 				v.WaitsFor = s.appendOverlappingOwners(v.WaitsFor, claim, lastOwner)
 				v.Ready, lastOwner[claim] = len(v.WaitsFor) == 0, key
 			}

@@ -34,6 +34,10 @@ type Sling struct {
 	// Cleared, if not nil, is called in the transaction that marks an agent's
 	// worktree removed, with the ref that its work was saved to, if any.
 	Cleared func(ctx context.Context, a agents.Agent, saved string) error
+	// Proposed, if not nil, returns the tasks whose work is in a pull request.
+	Proposed func(context.Context) ([]string, error)
+	// Route, if not nil, returns the branch that work for the default target lands on.
+	Route func(ctx context.Context, target string) (string, error)
 }
 
 // OpenTrees returns the manager of the worktrees of a project.

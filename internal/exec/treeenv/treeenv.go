@@ -34,7 +34,7 @@ const (
 // For returns env for a program that runs in the project's worktree at dir.
 func For(project layout.Layout, dir string, env proc.Env) (proc.Env, error) {
 	r := newRedirect(project, dir)
-	env = git.Env(env)
+	env = git.Repo{Dir: project.Root}.Untrusted(git.Env(env))
 	for name := range strings.FieldsSeq(sourceVariables) {
 		env = mapList(env, name, r.move)
 	}

@@ -14,7 +14,21 @@ import (
 const (
 	ViaLocal = "local" // on a local branch
 	ViaPush  = "push"  // on a remote's
+	ViaPR    = "pr"    // on a remote's, by one pull request
+	ViaPRs   = "prs"   // on a remote's, by a pull request for each task
 )
+
+// MergeAuto is the forge.merge under which overstory merges pull requests itself.
+const MergeAuto = "auto"
+
+// PullWay returns the way that --via names, or else the project's, if that is one of
+// pull requests. Otherwise it returns "": the target says all.
+func (c Config) PullWay(via string) string {
+	if via = cmp.Or(via, c.Merge.Via); via == ViaPR || via == ViaPRs {
+		return via
+	}
+	return ""
+}
 
 // DefaultTarget returns where work lands unless it is told otherwise: on the
 // branch that the person has checked out, or else on the canonical one.

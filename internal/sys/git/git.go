@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	gogit "github.com/go-git/go-git/v5"
@@ -43,11 +44,15 @@ func (r Repo) output(ctx context.Context, c call) ([]byte, error) {
 		settings += " '" + setting + "'"
 	}
 	c.env = append([]string{"GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(settings)}, c.env...)
+	env := Env(os.Environ())
+	if slices.Contains(hookRunners, c.args[0]) {
+		env = r.Untrusted(env)
+	}
 	out, err := proc.Cmd{
 		Args: append([]string{"git"}, c.args...),
 		Dir:  r.Dir,
 		// Reads leave the user's index alone, and nothing waits for a password.
-		Env:   Env(os.Environ()).With("GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LANGUAGE=C").With(c.env...),
+		Env:   env.With("GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LANGUAGE=C").With(c.env...),
 		Stdin: c.stdin, Stdout: c.stdout,
 	}.Output(ctx)
 	if err != nil {

@@ -19,8 +19,8 @@ const remotes = "remotes/"
 // IsRemote reports whether a branch is a remote's.
 func IsRemote(branch string) bool { return strings.HasPrefix(branch, remotes) }
 
-// ForgeTokens are the variables whose holder may push to a forge.
-var ForgeTokens = []string{"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN"}
+// RemoteBranch returns the name of a remote's branch.
+func RemoteBranch(remote, branch string) string { return remotes + remote + "/" + branch }
 
 // Origin returns the URL of the remote named origin, or "" if there is none.
 func (r Repo) Origin(ctx context.Context) string {
@@ -28,9 +28,9 @@ func (r Repo) Origin(ctx context.Context) string {
 	return url
 }
 
-// splitRemote returns the remote that a name such as origin/main begins with, and the
+// SplitRemote returns the remote that a name such as origin/main begins with, and the
 // rest. The remote is "" if there is no such one.
-func (r Repo) splitRemote(ctx context.Context, name string) (remote, branch string, err error) {
+func (r Repo) SplitRemote(ctx context.Context, name string) (remote, branch string, err error) {
 	names, err := r.run(ctx, "remote")
 	for _, known := range slices.Backward(strings.Fields(names)) { // a/b before a
 		if branch, ok := strings.CutPrefix(strings.TrimPrefix(name, remotes), known+"/"); ok {
@@ -46,11 +46,11 @@ func (r Repo) AsRemote(ctx context.Context, name string) (string, error) {
 	if _, err := r.Resolve(ctx, Branch(name)); !strings.Contains(name, "/") || err == nil && !IsRemote(name) {
 		return "", nil
 	}
-	remote, branch, err := r.splitRemote(ctx, name)
+	remote, branch, err := r.SplitRemote(ctx, name)
 	if remote == "" {
 		return "", err
 	}
-	return remotes + remote + "/" + branch, nil
+	return RemoteBranch(remote, branch), nil
 }
 
 // RemoteFor returns the remote's branch that work for the named one is pushed to: the
@@ -88,11 +88,15 @@ func (r Repo) Upstream(ctx context.Context, branch string) string {
 // fetchLimit is how long a remote has to send one branch.
 const fetchLimit = 5 * time.Minute
 
-// Fetch brings a remote's branch up to date, and no other ref.
+// Fetch brings a remote's branch up to date, and no other ref. All work for a remote begins
+// with it, so it is also what has the forge's token withheld from then on.
 func (r Repo) Fetch(ctx context.Context, name string) error {
-	remote, branch, err := r.splitRemote(ctx, name)
+	remote, branch, err := r.SplitRemote(ctx, name)
 	if remote == "" {
 		return cmp.Or[error](err, fault.New(fault.NotFound, "the remote of %s is gone", name))
+	}
+	if err := r.withholdTokens(); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchLimit)
 	defer cancel()
@@ -113,11 +117,16 @@ func (r Repo) Fetch(ctx context.Context, name string) error {
 
 // Push takes a remote's branch from old to commit, which must come after old. It fails
 // if the branch is anywhere else, even further back: that would bring back what someone
-// has taken off. mark is put in git's environment.
+// has taken off. An empty old makes the branch. mark is put in git's environment.
 func (r Repo) Push(ctx context.Context, name, old, commit, mark string) error {
-	remote, branch, err := r.splitRemote(ctx, name)
+	remote, branch, err := r.SplitRemote(ctx, name)
 	if err != nil {
 		return err
+	}
+	if old != "" {
+		if follows, err := r.Contains(ctx, commit, old); err != nil || !follows {
+			return cmp.Or[error](err, fault.New(fault.Invalid, "to push %.7s would take %.7s off %s", commit, old, name))
+		}
 	}
 	ref := "refs/heads/" + branch
 	err = r.updateRef(ctx, Branch(name), call{env: []string{mark, unowned}, args: []string{
@@ -132,7 +141,7 @@ func (r Repo) Push(ctx context.Context, name, old, commit, mark string) error {
 // CheckPush refuses if a remote would not even hear a push, as for want of a login.
 // Whether it takes one shows only then.
 func (r Repo) CheckPush(ctx context.Context, name string) error {
-	remote, branch, err := r.splitRemote(ctx, name)
+	remote, branch, err := r.SplitRemote(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -143,4 +152,17 @@ func (r Repo) CheckPush(ctx context.Context, name string) error {
 		return nil
 	}
 	return err
+}
+
+// CommitTree commits a tree as the person, and signs that if they sign. It runs no hook,
+// so it is for files that hooks have seen already.
+func (r Repo) CommitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	args := []string{"commit-tree", "-m", message}
+	if r.signs(ctx) {
+		args = append(args, "--gpg-sign")
+	}
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
+	}
+	return r.run(ctx, append(args, tree)...)
 }

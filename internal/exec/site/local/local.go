@@ -18,7 +18,6 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
-	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -122,9 +121,6 @@ func (s Site) environment(a agents.Agent) (env proc.Env, model string, err error
 		if env, err = pane.FollowTask(s.Layout, a.Name, a.Task, env); err != nil {
 			return nil, "", err
 		}
-	}
-	if git.IsRemote(a.Target) {
-		env = env.Without(git.ForgeTokens...)
 	}
 	if a.Resolves() {
 		env = env.With(a.MergeMark)
