@@ -122,6 +122,7 @@ func TestLSPToolsAgainstGopls(t *testing.T) {
 	t.Parallel()
 	env := testkit.GoplsEnv(t)
 	w := worldIn(t, env.With("PATH="+filepath.Dir(testkit.Gopls(t))+":"+env.Get("PATH")))
+	w.Env = w.Env.With("XDG_RUNTIME_DIR=" + socketDir(t))
 	w.Write("go.mod", "module shop\n")
 	w.Write("a.go", "package shop\n\nfunc Total() int { return 1 }\n")
 	w.Write("b.go", "package shop\n\nvar sum, bad = Total(), missing\n")

@@ -145,6 +145,7 @@ func (a *program) commands() []*cli.Command {
 		a.completionCommand(),
 		a.helpCommand(),
 		a.paneCommand(),
+		lspCommand(),
 		a.hubCommand(),
 		a.workerCommand(),
 		a.logCommand(),

@@ -66,7 +66,7 @@ func (c Call) Answer(ctx context.Context) (err error) {
 	if ev.Dir == "" {
 		ev.Dir = c.Project.Dir
 	}
-	reply := harness.Handle(ctx, harness.Session{Env: c.Project.Env, Agent: c.Project.Env.Get(pane.EnvAgent)}, ev)
+	reply := harness.Handle(ctx, harness.Session{Env: c.Project.Env, Exe: c.Project.Exe, Agent: c.Project.Env.Get(pane.EnvAgent)}, ev)
 	if !ours {
 		return c.answerPerson(ctx, ev, reply, respond)
 	}

@@ -11,10 +11,15 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/toolkit/lsp"
+	"github.com/overstory-go/overstory/internal/toolkit/omo"
 )
 
 // maxLines keeps an answer from filling the model's context.
 const maxLines = 200
+
+func (s *server) languageServers() lsp.Client {
+	return lsp.Client{Root: omo.Root(s.Project.Dir), Exe: s.Project.Exe, Env: s.Project.Env, LSP: s.config().LSP}
+}
 
 func (s *server) offerLSP() {
 	offer(s, "lsp_diagnostics", reads, "List a file's errors and warnings, from its language server.", s.diagnostics)
@@ -22,7 +27,7 @@ func (s *server) offerLSP() {
 
 	offer(s, "lsp_goto_definition", reads, "Find where a symbol is defined.",
 		func(ctx context.Context, at lsp.Place) (any, error) {
-			places, err := s.pool.Definition(ctx, at)
+			places, err := s.languageServers().Definition(ctx, at)
 			return lines(places, maxLines), err
 		})
 
@@ -31,13 +36,13 @@ func (s *server) offerLSP() {
 			lsp.Place
 			Declaration *bool `json:"includeDeclaration,omitempty"`
 		}) (any, error) {
-			places, err := s.pool.References(ctx, in.Place, in.Declaration == nil || *in.Declaration)
+			places, err := s.languageServers().References(ctx, in.Place, in.Declaration == nil || *in.Declaration)
 			return lines(places, maxLines), err
 		})
 
 	offer(s, "lsp_prepare_rename", reads, "Check that a symbol can be renamed.",
 		func(ctx context.Context, at lsp.Place) (any, error) {
-			name, err := s.pool.PrepareRename(ctx, at)
+			name, err := s.languageServers().PrepareRename(ctx, at)
 			return name.String(), err
 		})
 
@@ -46,7 +51,7 @@ func (s *server) offerLSP() {
 			lsp.Place
 			Name string `json:"newName"`
 		}) (any, error) {
-			files, err := s.pool.Rename(ctx, in.Place, in.Name, func(path string) error {
+			files, err := s.languageServers().Rename(ctx, in.Place, in.Name, func(path string) error {
 				return s.asAgent(ctx, func(p *app.App) error {
 					return p.Sessions.MayUse(ctx, p.Caller, runtime.Tool{Name: "Edit", Writes: []string{path}})
 				})
@@ -62,7 +67,7 @@ func (s *server) diagnostics(ctx context.Context, in struct {
 	if !slices.Contains([]string{"", "all", "error", "warning", "information", "hint"}, in.Severity) {
 		return nil, fault.New(fault.Invalid, "there is no severity %q", in.Severity).Hint("use error, warning, information, hint or all")
 	}
-	found, err := s.pool.Diagnostics(ctx, in.Path)
+	found, err := s.languageServers().Diagnostics(ctx, in.Path)
 	if in.Severity != "" && in.Severity != "all" {
 		found = slices.DeleteFunc(found, func(f lsp.Finding) bool { return f.Kind != in.Severity })
 	}
@@ -80,7 +85,7 @@ func (s *server) symbols(ctx context.Context, in struct {
 	} else if in.Scope != "workspace" || in.Query == "" {
 		return nil, fault.New(fault.Invalid, "scope must be document, or workspace with a query")
 	}
-	found, err := s.pool.Symbols(ctx, in.Path, in.Query)
+	found, err := s.languageServers().Symbols(ctx, in.Path, in.Query)
 	return lines(found, int(cmp.Or(in.Limit, maxLines))), err
 }
 

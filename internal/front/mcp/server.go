@@ -25,7 +25,6 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/internal/toolkit/harness"
-	"github.com/overstory-go/overstory/internal/toolkit/lsp"
 	"github.com/overstory-go/overstory/internal/toolkit/omo"
 )
 
@@ -40,7 +39,6 @@ type Options struct {
 type server struct {
 	Options
 	tools *sdk.Server
-	pool  *lsp.Pool
 	out   *output
 
 	effects    map[string]effect // by tool
@@ -67,8 +65,6 @@ func Serve(ctx context.Context, opts Options, in io.ReadCloser, out io.WriteClos
 	if place, err := app.Locate(s.Project); err == nil && place.Initialised() {
 		s.listen()
 	}
-	s.pool = &lsp.Pool{Root: omo.Root(s.Project.Dir), Env: s.Project.Env, Servers: s.config().LSP.Servers}
-	defer s.pool.Close()
 
 	s.tools = sdk.NewServer(&sdk.Implementation{Name: "overstory", Version: opts.Version}, nil)
 	s.offerAll()

@@ -68,19 +68,6 @@ func TestCommentFindingsComeOnceForAFileAndTurn(t *testing.T) {
 	c.expect(c.use(runtime.Tool{Name: "Edit", Writes: write.Writes, Input: []byte(patch)}).Context, `"new_string":"// new\n","old_string":"old\n"`)
 }
 
-func TestDiagnosticsAfterAnEdit(t *testing.T) {
-	c := newChat(t, fmt.Sprintf(`{"lsp": {"servers": {"gopls": {
-		"command": [%q], "extensions": [".go"], "initialization": {"pullDiagnostics": true}}}}}`, testkit.Gopls(t)))
-	c.Env = testkit.GoplsEnv(t)
-	c.home.At(c.Env.Get("HOME")).Write(".omo/omo.jsonc", c.home.Read(".omo/omo.jsonc"))
-	c.Write("go.mod", "module app\n")
-	c.Write("a.go", "package app\n\nvar x = missing\n")
-	edit := runtime.Tool{Name: "Edit", Writes: []string{"README.md", "deleted.go", "a.go"}}
-	c.expect(c.use(edit).Context, "")
-	c.Write(".omo/omo.jsonc", `{"lsp": {"post_edit_diagnostics": true}}`)
-	c.expect(c.use(edit).Context, "a.go:3:8: error: undefined: missing")
-}
-
 func TestThePlanGate(t *testing.T) {
 	for _, start := range []func(*chat) runtime.Reply{
 		func(c *chat) runtime.Reply { return c.say("/skill:start-work") },

@@ -12,21 +12,20 @@ import (
 )
 
 // diagnoseEdit tells the model about the errors in the files that it has just
-// written. It is off by default, since it starts a server for each edit.
+// written.
 func diagnoseEdit(ctx context.Context, t *turn) error {
 	if !t.config.LSP.AfterEdit || t.ev.Tool.Writes == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	pool := lsp.Pool{Root: omo.Root(t.ev.Dir), Env: t.Env, Servers: t.config.LSP.Servers}
-	defer pool.Close()
+	servers := lsp.Client{Root: omo.Root(t.ev.Dir), Exe: t.Exe, Env: t.Env, LSP: t.config.LSP}
 
 	for _, file := range t.ev.Tool.Writes {
-		if pool.Check(file) != nil {
+		if servers.Check(file) != nil {
 			continue
 		}
-		found, err := pool.Diagnostics(ctx, t.abs(file))
+		found, err := servers.Diagnostics(ctx, t.abs(file))
 		if err != nil && fault.CodeOf(err) != fault.NotFound { // the edit may have deleted it
 			return err
 		}

@@ -21,6 +21,7 @@ import (
 // Session is where an event comes from.
 type Session struct {
 	Env   proc.Env
+	Exe   string           // this program
 	Agent string           // "" in a person's own session
 	Now   func() time.Time // nil is time.Now
 }

@@ -33,13 +33,13 @@ type conn struct {
 	out     io.Writer
 	lastID  int
 
-	replies   chan message
-	published chan json.RawMessage // parameters of textDocument/publishDiagnostics
-	gone      chan struct{}
+	replies chan message
+	hear    func(message) // takes all that is no reply
+	gone    chan struct{}
 }
 
-func newConn(in io.Reader, out io.Writer) *conn {
-	c := &conn{out: out, replies: make(chan message, 16), published: make(chan json.RawMessage, 1024), gone: make(chan struct{})}
+func newConn(in io.Reader, out io.Writer, hear func(message)) *conn {
+	c := &conn{out: out, replies: make(chan message, 16), hear: hear, gone: make(chan struct{})}
 	go func() {
 		defer close(c.gone)
 		for r := bufio.NewReader(in); ; {
@@ -68,14 +68,13 @@ func receive(r *bufio.Reader) (m message, err error) {
 
 // route never waits: what nobody is there to take is not wanted any more.
 func (c *conn) route(m message) {
-	switch {
-	case m.Method == "":
+	if m.Method == "" {
 		offer(c.replies, m)
-	case m.Method == "textDocument/publishDiagnostics":
-		offer(c.published, m.Params)
-	case m.ID != nil:
-		// We declare no capability that a server could ask about, but some wait
-		// for an answer all the same. Should it fail, the next call says so.
+		return
+	}
+	c.hear(m)
+	if m.ID != nil {
+		// Nothing that we let a server ask needs more of an answer. Should it fail, the next call says so.
 		go func() { _ = c.send(message{ID: m.ID, Result: json.RawMessage("null")}, nil) }()
 	}
 }

@@ -1,39 +1,58 @@
 package lsp_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/toolkit/lsp"
 	"github.com/overstory-go/overstory/internal/toolkit/omo"
 )
 
-const use = "package shop\r\n\r\nvar face, sum = \"😀\", Total(1)\r\n"
+const use = "\uFEFFpackage shop\r\n\r\nvar face, sum = \"😀\", Total(1)\r\n"
 
-func workspace(t *testing.T, options map[string]any) (testkit.Repo, *lsp.Pool) {
+// TestMain lets the test binary be the host of a server.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || os.Args[1] != "lsp" {
+		os.Exit(m.Run())
+	}
+	if err := lsp.Host(context.Background(), os.Args[2]); err != nil {
+		panic(err)
+	}
+}
+
+// clientIn returns a client whose servers end with the test.
+func clientIn(t testing.TB, repo testkit.Repo, env proc.Env, bin string) lsp.Client {
+	sockets, err := os.MkdirTemp("/tmp", "ov") // the path of a socket must be short
+	testkit.Must(t, err)
+	c := lsp.Client{Root: repo.Dir, Exe: os.Args[0], LSP: omo.LSP{IdleMs: 600_000}}
+	c.Env = env.With("XDG_RUNTIME_DIR="+sockets, "PATH="+bin+":"+os.Getenv("PATH"))
+	t.Cleanup(func() {
+		testkit.Must(t, errors.Join(proc.EndMarked(context.Background(), markOf(c)), os.RemoveAll(sockets)))
+	})
+	return c
+}
+
+func markOf(c lsp.Client) string { return "XDG_RUNTIME_DIR=" + c.Env.Get("XDG_RUNTIME_DIR") }
+
+func goProject(t *testing.T) (testkit.Repo, lsp.Client) {
 	repo := testkit.NewRepo(t)
 	repo.Write("go.mod", "module shop\n\ngo 1.22\n")
 	repo.Write("total.go", "package shop\n\nfunc Total(n int) int { return n }\n\ntype Cart struct{ Items int }\n")
 	repo.Write("use.go", use)
-	pool := &lsp.Pool{
-		Root: repo.Dir, Env: testkit.GoplsEnv(t),
-		Servers: map[string]omo.Server{"gopls": {Command: []string{testkit.Gopls(t)}, Extensions: []string{".go"}, Options: options}},
-	}
-	t.Cleanup(pool.Close)
-	return repo, pool
+	return repo, clientIn(t, repo, testkit.GoplsEnv(t), filepath.Dir(testkit.Gopls(t)))
 }
 
-func TestAgainstGopls(t *testing.T) {
-	t.Parallel()
-	repo, pool := workspace(t, map[string]any{"pullDiagnostics": true})
-	ctx, total := t.Context(), lsp.Place{Path: "total.go", Line: 3, Character: 6}
-	expect := func(want string) func(any, error) {
+func expecting(t testing.TB) func(want string) func(any, error) {
+	return func(want string) func(any, error) {
 		return func(got any, err error) {
 			t.Helper()
 			if err != nil || fmt.Sprint(got) != want {
@@ -41,34 +60,44 @@ func TestAgainstGopls(t *testing.T) {
 			}
 		}
 	}
-	expect("[]")(pool.Diagnostics(ctx, "use.go"))
-	expect("[total.go:3:5]")(pool.Definition(ctx, lsp.Place{Path: "use.go", Line: 3, Character: 23}))
-	expect("[use.go:3:22]")(pool.References(ctx, total, false))
-	expect("[total.go:3:5: function: Total total.go:5:5: struct: Cart total.go:5:18: field: Items]")(pool.Symbols(ctx, "total.go", ""))
-	expect("[total.go:5:18: field: Cart.Items]")(pool.Symbols(ctx, "use.go", "'Cart.Items"))
-	expect("total.go:3:5: can be renamed: Total")(pool.PrepareRename(ctx, total))
+}
+
+func anyFile(string) error { return nil }
+
+func TestAgainstGopls(t *testing.T) {
+	t.Parallel()
+	repo, c := goProject(t)
+	ctx, total := t.Context(), lsp.Place{Path: "total.go", Line: 3, Character: 6}
+	expect := expecting(t)
+	expect("[]")(c.Diagnostics(ctx, "use.go"))
+	expect("[total.go:3:5]")(c.Definition(ctx, lsp.Place{Path: "use.go", Line: 3, Character: 23}))
+	expect("[use.go:3:22]")(c.References(ctx, total, false))
+	expect("[total.go:3:5: function: Total total.go:5:5: struct: Cart total.go:5:18: field: Items]")(c.Symbols(ctx, "total.go", ""))
+	expect("[total.go:5:18: field: Cart.Items]")(c.Symbols(ctx, "use.go", "'Cart.Items"))
+	expect("total.go:3:5: can be renamed: Total")(c.PrepareRename(ctx, total))
 
 	// The server has to learn of a file that it was never asked about.
 	repo.Write("late.go", "package shop\n\nvar late = Total(2)\n")
 	notOurs := errors.New("not ours")
-	_, err := pool.Rename(ctx, total, "Sum", func(path string) error {
+	_, err := c.Rename(ctx, total, "Sum", func(path string) error {
 		return map[string]error{"use.go": notOurs}[filepath.Base(path)]
 	})
 	if !errors.Is(err, notOurs) || strings.Contains(repo.Read("late.go")+repo.Read("total.go"), "Sum") {
 		t.Fatalf("a refused rename gave %v, or changed a file", err)
 	}
-	expect("[late.go total.go use.go]")(pool.Rename(ctx, total, "Sum", func(string) error { return nil }))
+	expect("[late.go total.go use.go]")(c.Rename(ctx, total, "Sum", anyFile))
 	expect(strings.Replace(use, "Total", "Sum", 1))(repo.Read("use.go"), nil)
 
 	testkit.Must(t, os.Remove(filepath.Join(repo.Dir, "total.go")))
-	expect("[late.go:3:11: error: undefined: Sum]")(pool.Diagnostics(ctx, "late.go"))
+	expect("[late.go:3:11: error: undefined: Sum]")(c.Diagnostics(ctx, "late.go"))
 }
 
 func TestDiagnosticsFromAServerThatOnlyPublishes(t *testing.T) {
 	t.Parallel()
-	repo, pool := workspace(t, nil)
+	repo, c := goProject(t)
+	c.Servers = map[string]omo.Server{"gopls": {Command: []string{"gopls"}, Extensions: []string{".go"}, Options: map[string]any{"pullDiagnostics": false}}}
 	repo.Write("bad.go", "package shop\n\nvar bad = missing\n")
-	found, err := pool.Diagnostics(t.Context(), "bad.go")
+	found, err := c.Diagnostics(t.Context(), "bad.go")
 	if err != nil || fmt.Sprint(found) != "[bad.go:3:10: error: undefined: missing]" {
 		t.Errorf("got %v, %v", found, err)
 	}
@@ -76,15 +105,43 @@ func TestDiagnosticsFromAServerThatOnlyPublishes(t *testing.T) {
 
 func TestMissingAndBrokenServers(t *testing.T) {
 	repo := testkit.NewRepo(t)
-	pool := &lsp.Pool{Root: repo.Dir, Servers: map[string]omo.Server{
+	c := clientIn(t, repo, nil, "/bin")
+	c.Servers = map[string]omo.Server{
 		"absent": {Command: []string{"no-such-server"}, Extensions: []string{".a"}},
 		"broken": {Command: []string{"sh", "-c", "echo out of memory >&2"}, Extensions: []string{".b"}},
-	}}
-	defer pool.Close()
+	}
 	for file, want := range map[string]string{"x.a": "not installed", "x.b": "out of memory", "x.txt": "no language server"} {
 		repo.Write(file, "")
-		if _, err := pool.Diagnostics(t.Context(), file); fault.CodeOf(err) != fault.Unavailable || !strings.Contains(err.Error(), want) {
+		if _, err := c.Diagnostics(t.Context(), file); fault.CodeOf(err) != fault.Unavailable || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", file, err)
 		}
 	}
+}
+
+func TestCallersShareOneServerWhichEndsWhenIdle(t *testing.T) {
+	t.Parallel()
+	repo, c := goProject(t)
+	counting := "echo >> " + proc.Quote(repo.Dir+"/starts") + "; exec gopls"
+	c.Servers = map[string]omo.Server{"gopls": {Command: []string{"sh", "-c", counting}, Extensions: []string{".go"}}}
+	define := func() {
+		if places, err := c.Definition(t.Context(), lsp.Place{Path: "use.go", Line: 3, Character: 23}); err != nil || len(places) != 1 {
+			t.Errorf("got %v, %v", places, err)
+		}
+	}
+	var callers sync.WaitGroup
+	for range 4 {
+		callers.Go(define)
+	}
+	callers.Wait()
+	expect := expecting(t)
+	expect("1")(len(repo.Read("starts")), nil)
+
+	testkit.Must(t, proc.EndMarked(t.Context(), markOf(c)))
+	c.IdleMs = 1
+	define()
+	expect("2")(len(repo.Read("starts")), nil)
+	testkit.Eventually(t, "the server and its host have ended", func() bool {
+		left, err := proc.Marked(markOf(c))
+		return err == nil && len(left) == 0
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 )
@@ -45,38 +44,48 @@ type (
 	}
 )
 
-func (p *Pool) place(path string, at position) Place {
-	if rel, err := filepath.Rel(p.Root, path); err == nil && filepath.IsLocal(rel) {
+func (c Client) place(path string, at position) Place {
+	if rel, err := filepath.Rel(c.Root, path); err == nil && filepath.IsLocal(rel) {
 		path = rel
 	}
 	return Place{path, at.Line + 1, at.Character}
 }
 
-// requestAt makes one request about a place.
-func (p *Pool) requestAt(ctx context.Context, at Place, method string, params object, result any) error {
+// questionAt returns a question about a place, and the name that stands there.
+func (c Client) questionAt(at Place, method string, params object) (q question, name string, err error) {
 	if at.Line < 1 || at.Character < 0 {
-		return fault.New(fault.Invalid, "lines count from 1 and characters from 0")
+		return q, "", fault.New(fault.Invalid, "lines count from 1 and characters from 0")
 	}
-	return p.withDocument(ctx, at.Path, func(ctx context.Context, d document) error {
-		params["textDocument"] = d.params()["textDocument"]
-		params["position"] = object{"line": at.Line - 1, "character": at.Character}
-		return d.call(ctx, method, params, result)
-	})
+	text, err := readText(c.abs(at.Path))
+	if err != nil {
+		return q, "", fault.New(fault.NotFound, "%w", err)
+	}
+	params["position"] = object{"line": at.Line - 1, "character": at.Character}
+	return question{Path: at.Path, Method: method, Params: params}, nameAt(text, offset(text, position{at.Line - 1, at.Character})), nil
 }
 
 // Definition returns where the symbol at a place is defined.
-func (p *Pool) Definition(ctx context.Context, at Place) ([]Place, error) {
-	return p.locate(ctx, at, "textDocument/definition", object{})
+func (c Client) Definition(ctx context.Context, at Place) ([]Place, error) {
+	q, _, err := c.questionAt(at, "textDocument/definition", object{})
+	if err != nil {
+		return nil, err
+	}
+	return c.locate(ctx, q)
 }
 
 // References returns where the symbol at a place is used.
-func (p *Pool) References(ctx context.Context, at Place, withDeclaration bool) ([]Place, error) {
-	return p.locate(ctx, at, "textDocument/references", object{"context": object{"includeDeclaration": withDeclaration}})
+func (c Client) References(ctx context.Context, at Place, withDeclaration bool) ([]Place, error) {
+	q, name, err := c.questionAt(at, "textDocument/references", object{"context": object{"includeDeclaration": withDeclaration}})
+	if err != nil {
+		return nil, err
+	}
+	q.Name = name
+	return c.locate(ctx, q)
 }
 
-func (p *Pool) locate(ctx context.Context, at Place, method string, params object) ([]Place, error) {
-	answer := json.RawMessage("null")
-	if err := p.requestAt(ctx, at, method, params, &answer); err != nil {
+func (c Client) locate(ctx context.Context, q question) ([]Place, error) {
+	var answer json.RawMessage
+	if err := c.ask(ctx, q, &answer); err != nil {
 		return nil, err
 	}
 	if answer[0] == '{' {
@@ -86,52 +95,21 @@ func (p *Pool) locate(ctx context.Context, at Place, method string, params objec
 	err := json.Unmarshal(answer, &locations)
 	places := []Place{}
 	for _, l := range locations {
-		places = append(places, p.place(pathOf(l.URI), l.Range.Start))
+		places = append(places, c.place(pathOf(l.URI), l.Range.Start))
 	}
 	return places, err
 }
 
 // Diagnostics returns a file's errors, warnings, information and hints.
-func (p *Pool) Diagnostics(ctx context.Context, path string) ([]Finding, error) {
+func (c Client) Diagnostics(ctx context.Context, path string) ([]Finding, error) {
+	var found []diagnostic
+	err := c.ask(ctx, question{Path: path, Method: diagnosticMethod}, &found)
 	findings := []Finding{}
-	err := p.withDocument(ctx, path, func(ctx context.Context, d document) error {
-		found, err := d.diagnose(ctx)
-		for _, item := range found {
-			severity := nth("error warning information hint", max(item.Severity, 1))
-			findings = append(findings, Finding{p.place(d.path, item.Range.Start), severity, item.Message})
-		}
-		return err
-	})
+	for _, item := range found {
+		severity := nth("error warning information hint", max(item.Severity, 1))
+		findings = append(findings, Finding{c.place(c.abs(path), item.Range.Start), severity, item.Message})
+	}
 	return findings, err
-}
-
-func (d document) diagnose(ctx context.Context) (found []diagnostic, err error) {
-	if d.pulls {
-		var report struct{ Items []diagnostic }
-		err := d.call(ctx, "textDocument/diagnostic", d.params(), &report)
-		return report.Items, err
-	}
-	// A server that only publishes never says that it has finished, and often
-	// publishes in stages. We take its last word before a pause.
-	var pause <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-d.gone:
-			return nil, errGone
-		case <-pause:
-			return found, nil
-		case params := <-d.published:
-			var report struct {
-				URI         string
-				Diagnostics []diagnostic
-			}
-			if json.Unmarshal(params, &report) == nil && pathOf(report.URI) == d.path {
-				found, pause = report.Diagnostics, time.After(1500*time.Millisecond)
-			}
-		}
-	}
 }
 
 type symbol struct {
@@ -144,27 +122,23 @@ type symbol struct {
 
 // Symbols returns the outline of a file or, with a query, the symbols that
 // match it anywhere in the workspace of that file's language.
-func (p *Pool) Symbols(ctx context.Context, path, query string) (findings []Finding, err error) {
-	err = p.withDocument(ctx, path, func(ctx context.Context, d document) error {
-		method, params := "textDocument/documentSymbol", d.params()
-		if query != "" {
-			method, params = "workspace/symbol", object{"query": query}
-		}
-		var symbols []symbol
-		err := d.call(ctx, method, params, &symbols)
-		findings = p.flatten(d.path, symbols)
-		return err
-	})
-	return findings, err
+func (c Client) Symbols(ctx context.Context, path, query string) ([]Finding, error) {
+	q := question{Path: path, Method: "textDocument/documentSymbol"}
+	if query != "" {
+		q.Method, q.Params = "workspace/symbol", object{"query": query}
+	}
+	var symbols []symbol
+	err := c.ask(ctx, q, &symbols)
+	return c.flatten(c.abs(path), symbols), err
 }
 
-func (p *Pool) flatten(path string, symbols []symbol) (findings []Finding) {
+func (c Client) flatten(path string, symbols []symbol) (findings []Finding) {
 	const kinds = "file module namespace package class method property field constructor enum interface function " +
 		"variable constant string number boolean array object key null member struct event operator parameter"
 	for _, s := range symbols {
 		at := cmp.Or(s.Location, &location{uriOf(path), s.SelectionRange})
-		findings = append(findings, Finding{p.place(pathOf(at.URI), at.Range.Start), nth(kinds, s.Kind), s.Name})
-		findings = append(findings, p.flatten(path, s.Children)...)
+		findings = append(findings, Finding{c.place(pathOf(at.URI), at.Range.Start), nth(kinds, s.Kind), s.Name})
+		findings = append(findings, c.flatten(path, s.Children)...)
 	}
 	return findings
 }

@@ -1,15 +1,13 @@
 package lsp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"unicode/utf16"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -22,25 +20,29 @@ type edit struct {
 
 // PrepareRename returns the name that Rename would change, or says why there
 // is none.
-func (p *Pool) PrepareRename(ctx context.Context, at Place) (Finding, error) {
+func (c Client) PrepareRename(ctx context.Context, at Place) (Finding, error) {
 	var answer *struct {
 		Start       *position
 		Range       span
 		Placeholder string
 	}
-	if err := p.requestAt(ctx, at, "textDocument/prepareRename", object{}, &answer); err != nil {
+	q, name, err := c.questionAt(at, "textDocument/prepareRename", object{})
+	if err != nil {
+		return Finding{}, err
+	}
+	if err := c.ask(ctx, q, &answer); err != nil {
 		return Finding{}, err
 	}
 	if answer == nil {
 		return Finding{}, fault.New(fault.NotFound, "there is nothing to rename at %s", at)
 	}
-	return Finding{p.place(at.Path, *cmp.Or(answer.Start, &answer.Range.Start)), "can be renamed", answer.Placeholder}, nil
+	return Finding{c.place(at.Path, *cmp.Or(answer.Start, &answer.Range.Start)), "can be renamed", cmp.Or(answer.Placeholder, name)}, nil
 }
 
 // Rename renames the symbol at a place everywhere, and returns the files that
-// it changed. It changes none unless all lie in the workspace and may, which
-// gets each absolute path, accepts them.
-func (p *Pool) Rename(ctx context.Context, at Place, name string, may func(path string) error) ([]string, error) {
+// it changed. It changes none unless all lie in the workspace, have the old name where
+// the server says, and are accepted by may, which gets each absolute path.
+func (c Client) Rename(ctx context.Context, at Place, name string, may func(path string) error) ([]string, error) {
 	var answer struct {
 		Changes         map[string][]edit
 		DocumentChanges []struct {
@@ -49,7 +51,12 @@ func (p *Pool) Rename(ctx context.Context, at Place, name string, may func(path 
 			Edits        []edit
 		}
 	}
-	if err := p.requestAt(ctx, at, "textDocument/rename", object{"newName": name}, &answer); err != nil {
+	q, old, err := c.questionAt(at, "textDocument/rename", object{"newName": name})
+	if err != nil {
+		return nil, err
+	}
+	q.Name = old
+	if err := c.ask(ctx, q, &answer); err != nil {
 		return nil, err
 	}
 	edits := map[string][]edit{}
@@ -63,13 +70,16 @@ func (p *Pool) Rename(ctx context.Context, at Place, name string, may func(path 
 		path := pathOf(change.TextDocument.URI)
 		edits[path] = append(edits[path], change.Edits...)
 	}
-	return p.apply(edits, may)
+	if len(edits) == 0 {
+		return nil, fault.New(fault.NotFound, "there is nothing to rename at %s", at)
+	}
+	return c.apply(edits, old, may)
 }
 
-func (p *Pool) apply(edits map[string][]edit, may func(string) error) (changed []string, err error) {
-	paths, texts := slices.Sorted(maps.Keys(edits)), map[string][]byte{}
+func (c Client) apply(edits map[string][]edit, old string, may func(string) error) (changed []string, err error) {
+	paths, texts := slices.Sorted(maps.Keys(edits)), map[string]string{}
 	for _, path := range paths {
-		if filepath.IsAbs(p.place(path, position{}).Path) {
+		if filepath.IsAbs(c.place(path, position{}).Path) {
 			return nil, fault.New(fault.Forbidden, "this rename would change %s, outside the project", path)
 		}
 		if err := may(path); err != nil {
@@ -79,43 +89,43 @@ func (p *Pool) apply(edits map[string][]edit, may func(string) error) (changed [
 		if err != nil {
 			return nil, err
 		}
-		texts[path] = edited(text, edits[path])
+		var fits bool
+		if texts[path], fits = edited(string(text), edits[path], old); !fits {
+			return nil, fault.New(fault.Failed, "the language server would change other text than %q in %s, so no file was changed", old, c.place(path, position{}).Path).
+				Hint("if that file was being written, ask again; otherwise rename by hand")
+		}
 	}
 	for _, path := range paths {
-		if err := safefile.Write(path, texts[path], 0o644); err != nil {
+		if err := safefile.Write(path, []byte(texts[path]), 0o644); err != nil {
 			return changed, err
 		}
-		changed = append(changed, p.place(path, position{}).Path)
+		changed = append(changed, c.place(path, position{}).Path)
 	}
 	return changed, nil
 }
 
-func edited(text []byte, edits []edit) []byte {
+// edited applies the edits that rename old, and reports whether each is where that stands.
+func edited(text string, edits []edit, old string) (string, bool) {
+	// A server that has read the file itself may have counted its byte-order mark, or not.
+	if rest, marked := strings.CutPrefix(text, bom); marked {
+		if after, fits := edited(rest, edits, old); fits {
+			return bom + after, true
+		}
+	}
 	slices.SortStableFunc(edits, func(a, b edit) int {
 		return cmp.Or(a.Range.Start.Line-b.Range.Start.Line, a.Range.Start.Character-b.Range.Start.Character)
 	})
-	var out []byte
-	done := 0
-	for _, e := range edits {
-		start := max(done, offset(text, e.Range.Start))
-		out = append(append(out, text[done:start]...), e.NewText...)
-		done = max(start, offset(text, e.Range.End))
-	}
-	return append(out, text[done:]...)
-}
-
-// offset returns the byte at a position, whose characters are UTF-16 units.
-func offset(text []byte, at position) (i int) {
-	for range at.Line {
-		next := bytes.IndexByte(text[i:], '\n')
-		if next < 0 {
-			return len(text)
+	var out strings.Builder
+	done, names := 0, occurrences(text, old)
+	for _, e := range slices.Compact(edits) { // a file in two projects may be edited once for each
+		start, end := offset(text, e.Range.Start), offset(text, e.Range.End)
+		// An edit may cover a part of the name, or more than it.
+		renames := func(at int) bool { return at <= start && end <= at+len(old) || start <= at && at+len(old) <= end }
+		if start < done || end < start || !slices.ContainsFunc(names, renames) {
+			return "", false
 		}
-		i += next + 1
+		out.WriteString(text[done:start] + e.NewText)
+		done = end
 	}
-	for units := 0; units < at.Character && i < len(text) && text[i] != '\n'; {
-		r, size := utf8.DecodeRune(text[i:])
-		i, units = i+size, units+utf16.RuneLen(r)
-	}
-	return i
+	return out.String() + text[done:], true
 }

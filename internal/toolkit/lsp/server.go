@@ -1,17 +1,17 @@
 package lsp
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
-	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/toolkit/omo"
 )
@@ -19,14 +19,20 @@ import (
 // server is a running language server.
 type server struct {
 	*conn
-	stop  func()
-	root  string
-	spec  omo.Server
-	pulls bool              // it gives diagnostics when asked, and not only when it likes
-	seen  map[string]string // each file's size and time when the server last heard of it
+	stop func()
+	root string
+	spec omo.Server
+	news *news
+
+	pulls    bool // it gives diagnostics when asked, and not only when it likes
+	tsserver bool // it passes requests on to TypeScript's own server
+
+	seen    map[string]string // each file's size and time when the server last heard of it
+	open    map[string]string // the text of each file that is open in it
+	version int               // of the last text that it was sent
 }
 
-func start(ctx context.Context, spec omo.Server, root string, env proc.Env) (*server, error) {
+func start(ctx context.Context, spec omo.Server, root string) (*server, error) {
 	stdin, toServer, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -36,11 +42,12 @@ func start(ctx context.Context, spec omo.Server, root string, env proc.Env) (*se
 	life, kill := context.WithCancel(context.WithoutCancel(ctx))
 	exited := make(chan error, 1)
 	go func() {
-		err := proc.Cmd{Args: spec.Command, Dir: root, Env: env, Stdin: stdin, Stdout: stdout, Stderr: stderr}.Run(life)
+		err := proc.Cmd{Args: spec.Command, Dir: root, Stdin: stdin, Stdout: stdout, Stderr: stderr}.Run(life)
 		_, _, _ = stdin.Close(), toServer.Close(), stdout.Close()
 		exited <- err
 	}()
-	s := &server{conn: newConn(fromServer, toServer), root: root, spec: spec}
+	s := &server{root: root, spec: spec, news: newNews(), open: map[string]string{}}
+	s.conn = newConn(fromServer, toServer, s.news.hear)
 	s.stop = func() {
 		kill()
 		_ = fromServer.Close()
@@ -49,15 +56,19 @@ func start(ctx context.Context, spec omo.Server, root string, env proc.Env) (*se
 	s.seen = s.scan()
 
 	var hello struct {
-		Capabilities struct{ DiagnosticProvider any }
+		Capabilities struct {
+			DiagnosticProvider     any
+			ExecuteCommandProvider struct{ Commands []string }
+		}
 	}
 	err = s.call(ctx, "initialize", object{
 		"processId": os.Getpid(), "rootUri": uriOf(root), "initializationOptions": spec.Options,
 		"workspaceFolders": []object{{"uri": uriOf(root), "name": filepath.Base(root)}},
 		"capabilities": object{
+			"window":    object{"workDoneProgress": true},
 			"workspace": object{"didChangeWatchedFiles": object{}},
 			"textDocument": object{
-				"publishDiagnostics": object{}, "diagnostic": object{}, "rename": object{"prepareSupport": true},
+				"publishDiagnostics": object{}, "diagnostic": object{"dynamicRegistration": true}, "rename": object{"prepareSupport": true},
 				"documentSymbol": object{"hierarchicalDocumentSymbolSupport": true},
 			},
 		},
@@ -65,11 +76,15 @@ func start(ctx context.Context, spec omo.Server, root string, env proc.Env) (*se
 	if err == nil {
 		err = s.notify("initialized", object{})
 	}
+	if err == nil { // pyright reads nothing until it has been configured
+		err = s.notify("workspace/didChangeConfiguration", object{"settings": object{}})
+	}
 	if err != nil {
 		s.stop()
 		return nil, fmt.Errorf("%w %s", err, proc.LastLines(stderr.String(), 1))
 	}
 	s.pulls = hello.Capabilities.DiagnosticProvider != nil
+	s.tsserver = slices.Contains(hello.Capabilities.ExecuteCommandProvider.Commands, tsserverRequest)
 	return s, nil
 }
 
@@ -82,78 +97,35 @@ func (s *server) exited() bool {
 	}
 }
 
-// scan notes the state of the files that the server may have read.
-func (s *server) scan() map[string]string {
-	files := map[string]string{}
-	_ = filepath.WalkDir(s.root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == s.root {
-			return nil // what we cannot read, the server cannot either
-		}
-		name := entry.Name()
-		if entry.IsDir() && (name[0] == '.' || name == "node_modules" || name == "target") {
-			return fs.SkipDir
-		}
-		if ext := filepath.Ext(name); slices.Contains(s.spec.Extensions, ext) || slices.Contains([]string{".mod", ".work", ".toml"}, ext) {
-			if info, err := entry.Info(); err == nil {
-				files[path] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
-			}
-		}
-		return nil
-	})
-	return files
+// answer opens what a question needs, and puts it to the server.
+func (s *server) answer(ctx context.Context, q question) (any, error) {
+	if err := s.showFiles(q); err != nil {
+		return nil, err
+	}
+	if err := s.awaitLoaded(ctx, q.Method != diagnosticMethod); err != nil {
+		return nil, err
+	}
+	if q.Method == diagnosticMethod {
+		return s.diagnose(ctx, q.Path)
+	}
+	params := object{"textDocument": documentOf(q.Path)}
+	maps.Copy(params, q.Params)
+	result := json.RawMessage("null")
+	err := s.call(ctx, q.Method, params, &result)
+	return result, err
 }
 
-// notifyChangedFiles tells the server what was written since the last question. It
-// would otherwise answer, and rename, by files that are no longer there.
-func (s *server) notifyChangedFiles() error {
-	const created, changed, deleted = 1, 2, 3
-	var changes []object
-	now := s.scan()
-	for path, state := range now {
-		if before, known := s.seen[path]; !known {
-			changes = append(changes, object{"uri": uriOf(path), "type": created})
-		} else if before != state {
-			changes = append(changes, object{"uri": uriOf(path), "type": changed})
-		}
+// awaitLoaded waits until the server has read the project. Before that it would answer from the
+// part that it has seen, and not say so.
+func (s *server) awaitLoaded(ctx context.Context, indexed bool) error {
+	const patience = requestTimeout / 2 // at the timeout it would be taken to hang, and be ended
+	if !proc.Until(ctx, patience, func() bool { return !s.news.isLoading(indexed) || s.exited() }) {
+		return fault.New(fault.Unavailable, "the language server is still loading the project").Hint("ask again later")
 	}
-	for path := range s.seen {
-		if now[path] == "" {
-			changes = append(changes, object{"uri": uriOf(path), "type": deleted})
-		}
-	}
-	s.seen = now
-	if changes == nil {
-		return nil
-	}
-	return s.notify("workspace/didChangeWatchedFiles", object{"changes": changes})
+	return nil
 }
 
-// document is a file that is open in a server.
-type document struct {
-	*server
-	path string
-}
-
-func (s *server) open(path string, text []byte) (document, error) {
-	if err := s.notifyChangedFiles(); err != nil {
-		return document{}, err
-	}
-	for len(s.published) > 0 {
-		<-s.published
-	}
-	ext := strings.TrimPrefix(filepath.Ext(path), ".")
-	language := cmp.Or(map[string]string{
-		"ts": "typescript", "tsx": "typescriptreact", "js": "javascript", "mjs": "javascript", "jsx": "javascriptreact",
-		"py": "python", "pyi": "python", "rs": "rust", "h": "c", "cc": "cpp", "hpp": "cpp",
-	}[ext], ext)
-	return document{s, path}, s.notify("textDocument/didOpen", object{
-		"textDocument": object{"uri": uriOf(path), "languageId": language, "version": 1, "text": string(text)},
-	})
-}
-
-func (d document) close() error { return d.notify("textDocument/didClose", d.params()) }
-
-func (d document) params() object { return object{"textDocument": object{"uri": uriOf(d.path)}} }
+func documentOf(path string) object { return object{"uri": uriOf(path)} }
 
 func uriOf(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
 

@@ -101,6 +101,7 @@ func (t Task) WaitFor(ms int) time.Duration {
 // LSP adds language servers, and has them check each edit.
 type LSP struct {
 	AfterEdit bool              `json:"post_edit_diagnostics"`
+	IdleMs    int               `json:"idle_ms"` // how long a server stays without a question
 	Servers   map[string]Server `json:"servers"`
 }
 

@@ -147,6 +147,7 @@ func decode(view map[string]any) (Config, error) {
 	var c Config
 	c.Task.Wait.MinMs, c.Task.Wait.DefaultMs, c.Task.Wait.MaxMs = 5_000, 60_000, 600_000
 	c.Task.Concurrency, c.Task.Team.MaxMembers = 5, 8
+	c.LSP.IdleMs = 600_000
 	if len(view) == 0 {
 		return c, nil
 	}

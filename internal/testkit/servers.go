@@ -30,3 +30,13 @@ func GoplsEnv(t testing.TB) proc.Env {
 	return proc.Env(os.Environ()).Only("PATH", "GOROOT").With("HOME="+home, "GOPROXY=off", "GOTOOLCHAIN=local",
 		"GOPLSCACHE="+filepath.Join(cache, "cache"), "GOCACHE="+filepath.Join(cache, "go-build"))
 }
+
+// NodeServers returns the folder with typescript-language-server and pyright-langserver.
+// A short run skips the test.
+func NodeServers(t testing.TB) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it installs language servers")
+	}
+	return NPM(t, "typescript-language-server@5.3.0", "typescript@5.9.3", "pyright@1.1.414")
+}
