@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 )
 
 // change is a move of a target that is not an entry's.
@@ -13,7 +14,7 @@ type change struct {
 	what         string // for messages
 	target       string
 	gate         []string
-	build        func(s *scratch, tip string) (string, error)
+	build        func(s *scratch.Tree, tip string) (string, error)
 	record, undo func(ctx context.Context, commit string) error
 }
 
@@ -21,7 +22,7 @@ type change struct {
 // starting again if someone else moves it first.
 func (q *Queue) advance(ctx context.Context, c change) (commit string, err error) {
 	for err = errMoved; errors.Is(err, errMoved); {
-		err = q.withLandingLock(ctx, func(s *scratch) error {
+		err = q.whenFirst(ctx, c.target, func(s *scratch.Tree) error {
 			if err := q.Fetch(ctx, c.target); err != nil {
 				return err
 			}
@@ -41,17 +42,21 @@ func (q *Queue) advance(ctx context.Context, c change) (commit string, err error
 	return commit, nil
 }
 
-func (q *Queue) apply(ctx context.Context, s *scratch, c change, tip, commit string) error {
+func (q *Queue) apply(ctx context.Context, s *scratch.Tree, c change, tip, commit string) error {
 	if commit != tip {
-		verdict, err := s.gate(ctx, commit, c.gate, Progress{Target: c.target})
+		verdict, err := q.gate(ctx, s, targetRun(c.target, commit, c.gate))
 		if err != nil {
 			return err
 		}
 		if !verdict.Passed {
-			return fault.New(CodeGateFailed, "%s would make %s fail the gate: %s", c.what, c.target, verdict.problem()).
+			return fault.New(CodeGateFailed, "%s would make %s fail the gate: %s", c.what, c.target, verdict.problem).
 				Hint("nothing was changed; see %s", cmp.Or(verdict.Log, oneLine(verdict.Output)))
 		}
 	}
+	return q.withLandingLock(ctx, func() error { return q.moveOnRecord(ctx, c, tip, commit) })
+}
+
+func (q *Queue) moveOnRecord(ctx context.Context, c change, tip, commit string) error {
 	recorded := false
 	err := q.move(ctx, c.target, tip, commit, func() (err error) {
 		if c.record != nil {

@@ -3,6 +3,8 @@ package merge
 import (
 	"context"
 	"strconv"
+
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 )
 
 // Amender is a Ledger that keeps records in the target's files, and so has a part in
@@ -37,7 +39,7 @@ type Amendment struct {
 func (q *Queue) Amend(ctx context.Context, a Amendment) (string, error) {
 	return q.advance(ctx, change{
 		what: "the commit " + strconv.Quote(oneLine(a.Message)), target: a.Target, gate: a.Gate,
-		build: func(s *scratch, tip string) (string, error) {
+		build: func(s *scratch.Tree, tip string) (string, error) {
 			before, err := q.repo.TreeID(ctx, tip)
 			if err != nil {
 				return "", err
@@ -46,7 +48,7 @@ func (q *Queue) Amend(ctx context.Context, a Amendment) (string, error) {
 			if err != nil || tree == before {
 				return tip, err
 			}
-			return s.commit(ctx, tip, "", tree, a.Message)
+			return commitChange(ctx, s, tip, "", tree, a.Message)
 		},
 	})
 }

@@ -9,19 +9,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
-// attempt takes one conflict through tiers 3 and 4, away from the landing lock.
+// attempt takes one conflict through tiers 3 and 4, out of the line.
 // A resolution that it accepts goes back in the queue and lands like any entry.
 type attempt struct {
 	*Queue
-	scratch *scratch
-	entry   candidate
-	ours    string     // a commit with the files of the tip
-	source  string     // the commit that conflicts with it
-	merged  git.Merged // git's own attempt
+	tree   *scratch.Tree
+	entry  candidate
+	ours   string     // a commit with the files of the tip
+	source string     // the commit that conflicts with it
+	merged git.Merged // git's own attempt
 }
 
 // rejection is why a resolver's work was not accepted.
@@ -55,12 +56,12 @@ func (a *attempt) run(ctx context.Context, offered []Tier, conflict Result) erro
 		if !slices.Contains(offered, t.name) {
 			continue
 		}
-		commit, err := a.try(ctx, t)
+		commit, err := a.tryTier(ctx, t)
 		rejected, isRejection := errors.AsType[*rejection](err)
 		switch {
 		case ctx.Err() != nil:
 			steady := context.WithoutCancel(ctx)
-			e.Problem = a.scratch.saveInterruptedWork(steady, e)
+			e.Problem = a.saveInterruptedWork(steady, a.tree, e)
 			return a.save(steady, e)
 		case err == nil:
 			e.Tier, e.work.Resolved = t.name, commit
@@ -78,13 +79,13 @@ func (a *attempt) run(ctx context.Context, offered []Tier, conflict Result) erro
 	return a.settle(ctx, conflict)
 }
 
-// try runs one tier, and returns the commit of its resolution.
-func (a *attempt) try(ctx context.Context, t tier) (string, error) {
+// tryTier runs one tier, and returns the commit of its resolution.
+func (a *attempt) tryTier(ctx context.Context, t tier) (string, error) {
 	onto, err := t.start(ctx)
 	if err != nil {
 		return "", err
 	}
-	before, err := a.scratch.Capture(ctx)
+	before, err := a.tree.Capture(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -92,7 +93,7 @@ func (a *attempt) try(ctx context.Context, t tier) (string, error) {
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
-	h, err := a.scratch.collectWork(ctx, a.entry.Entry, before, onto)
+	h, err := a.collectWork(ctx, a.tree, a.entry.Entry, before, onto)
 	if err != nil {
 		return "", cmp.Or(failure, err)
 	}
@@ -107,7 +108,7 @@ func (a *attempt) try(ctx context.Context, t tier) (string, error) {
 		return "", err
 	}
 	if failure == nil {
-		failure = a.gate(ctx, commit)
+		failure = a.checkGate(ctx, commit)
 	}
 	if rejected, ok := errors.AsType[*rejection](failure); ok {
 		rejected.why += " (its work is kept at " + ref + ")"
@@ -117,7 +118,7 @@ func (a *attempt) try(ctx context.Context, t tier) (string, error) {
 
 // call calls the resolver, and ends whatever that left running.
 func (a *attempt) call(ctx context.Context, t tier) error {
-	conflict, err := a.describe(ctx, a.entry, a.scratch)
+	conflict, err := a.describe(ctx, a.entry, a.tree)
 	if err != nil {
 		return err
 	}
@@ -125,7 +126,7 @@ func (a *attempt) call(ctx context.Context, t tier) error {
 	limited, cancel := context.WithTimeout(ctx, t.limit)
 	defer cancel()
 	err = t.call(limited, conflict)
-	switch endErr := proc.EndMarked(context.WithoutCancel(ctx), a.scratch.Mark); {
+	switch endErr := proc.EndMarked(context.WithoutCancel(ctx), a.tree.Mark); {
 	case endErr != nil:
 		return endErr
 	case limited.Err() != nil:
@@ -140,10 +141,10 @@ func (a *attempt) startAfresh(ctx context.Context) (tree string, err error) {
 	if a.ours, a.source, err = a.sides(ctx, a.entry, a.entry.tip); err != nil {
 		return "", err
 	}
-	err = a.scratch.ready(ctx, a.ours)
-	a.scratch.at = ""
+	err = a.tree.Ready(ctx, a.ours)
+	a.tree.Touch()
 	if err == nil {
-		a.merged, err = a.scratch.MergeTrees(ctx, a.ours, a.source)
+		a.merged, err = a.tree.MergeTrees(ctx, a.ours, a.source)
 	}
 	return a.entry.tip, err
 }
@@ -164,5 +165,5 @@ func (a *attempt) startMerge(ctx context.Context) (tree string, err error) {
 			return "", fmt.Errorf("no edit can keep both sides of %s", clash.Path)
 		}
 	}
-	return a.merged.Tree, a.scratch.StartMerge(ctx, a.source)
+	return a.merged.Tree, a.tree.StartMerge(ctx, a.source)
 }

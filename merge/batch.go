@@ -1,169 +1,185 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
-	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/core/speculate"
+	"github.com/overstory-go/overstory/internal/exec/lineup"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 )
 
-// batch is one attempt to land entries on one tip. Each attempt settles,
-// blocks or hands over at least one entry, or finds those that must land alone,
-// unless the tip moves under it.
+// batch is one attempt to land entries on one commit. Each attempt settles, blocks or
+// hands over at least one entry, or finds those that must land alone, unless that commit
+// turns out not to be the target's tip.
 type batch struct {
 	*landing
-	scratch  *scratch
+	tree     *scratch.Tree
 	target   string
 	commands []string // the gate
-	tip      string
+	// tip is the target's, or once the batch has a place, what it is expected to be when
+	// those ahead have landed.
+	tip string
+
+	place     *lineup.Member
+	first     bool           // nobody is ahead of it any more
+	postponed []func() error // until then
 }
 
-func (b *batch) land(ctx context.Context, entries []Entry) error {
-	candidates, err := b.admit(ctx, entries)
-	if err != nil {
-		return err
-	}
-	if candidates, err = b.screen(ctx, candidates); err != nil {
-		return err
-	}
-	candidates = b.nextGroup(candidates)
-	if !b.worthTrying(candidates) {
-		return b.blockOnRedTip(ctx, candidates)
-	}
-	stack, err := b.stack(ctx, candidates)
-	if err != nil || len(stack) == 0 {
-		return err
-	}
-	verdict, err := b.gate(ctx, stack)
-	if err != nil {
-		return err
-	}
-	if verdict.Passed {
-		_, err := b.deliver(ctx, stack)
-		return err
-	}
-	if tip, known := b.verdicts[b.tipKey()]; known && !tip.Passed {
-		return b.findFixForRedTip(ctx, stack)
-	}
-	return b.bisect(ctx, stack, verdict)
-}
-
-// admit verifies entries again, and returns those that nothing stands against.
-func (b *batch) admit(ctx context.Context, entries []Entry) ([]candidate, error) {
-	checkouts, err := b.inspectCheckouts(ctx, b.target)
+// gather takes the oldest entry that is free, and those that can share its gate run, into
+// the line. It is for the holder of the landing lock. If all come to an end at once, the
+// batch gets no place.
+func (b *batch) gather(ctx context.Context) ([]candidate, error) {
+	line, err := b.line.Places() // first, since an entry is settled before its batch leaves
 	if err != nil {
 		return nil, err
 	}
-	var admitted []candidate
+	entries, err := b.waiting(ctx)
+	if entries = freeToJoin(entries, line); err != nil || len(entries) == 0 {
+		return nil, err
+	}
+	b.target, b.commands = entries[0].Target, entries[0].Gate
+	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Target != b.target || !slices.Equal(e.Gate, b.commands) })
+	unreached := b.Fetch(ctx, b.target)
+	b.tip, err = b.Queue.tip(ctx, b.target)
+	switch {
+	case fault.CodeOf(err) == fault.NotFound:
+		return nil, b.end(ctx, entries[0].ends(Refused, cmp.Or(unreached, err).Error()))
+	case fault.CodeOf(unreached) == CodeBlocked:
+		return nil, b.end(ctx, entries[0].ends(Blocked, unreached.Error()))
+	case err != nil, unreached != nil:
+		return nil, cmp.Or(err, unreached)
+	}
+	candidates, unchanged, err := b.admit(ctx, entries)
+	if err != nil {
+		return nil, err
+	}
+	if candidates, err = b.screen(ctx, candidates); err != nil || len(candidates)+len(unchanged) == 0 {
+		return nil, err
+	}
+	candidates = b.nextGroup(candidates)
+	for _, c := range unchanged {
+		b.postponed = append(b.postponed, func() error { return b.acceptUnchanged(ctx, c) })
+	}
+	var taken []int64
+	for _, c := range slices.Concat(candidates, unchanged) {
+		taken = append(taken, c.ID)
+	}
+	b.tip = speculate.Base(line, b.target, b.tip)
+	b.place, err = b.line.Join(ctx, b.tree.Name, b.target, taken)
+	return candidates, err
+}
+
+// admit verifies entries again. It returns those that nothing stands against, and those that
+// have nothing to land but an accept command to pass.
+func (b *batch) admit(ctx context.Context, entries []Entry) (admitted, unchanged []candidate, err error) {
+	before := b.stampObstacles(entries)
+	checkouts, err := b.inspectCheckouts(ctx, b.target)
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, e := range entries {
 		c, err := b.verifyAgainst(ctx, e, b.tip)
 		if err == nil {
 			err = checkouts.obstacle(c.Files)
+			b.rememberObstacle(c, checkouts, err, before[e.ID])
 		}
 		switch code := fault.CodeOf(err); {
 		case err == nil:
 			admitted = append(admitted, c)
 		case !fault.Refused(err): // git's or the disk's trouble, for which the entry stays as it is
+		case code == CodeNoCommits && c.Accept != "":
+			unchanged, err = append(unchanged, c), nil
 		case code == CodeNoCommits:
-			err = b.endUnchanged(ctx, c)
+			err = b.end(ctx, c.ends(Unchanged, ""))
 		case code == CodeBlocked:
 			err = b.end(ctx, c.ends(Blocked, err.Error()))
 		default:
 			err = b.end(ctx, c.ends(Refused, err.Error()))
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return admitted, nil
+	return admitted, unchanged, nil
 }
 
-// endUnchanged ends an entry that has nothing to land, once the tip has passed its
-// accept command.
-func (b *batch) endUnchanged(ctx context.Context, c candidate) error {
-	if c.Accept == "" {
-		return b.end(ctx, c.ends(Unchanged, ""))
-	}
-	verdict, err := b.scratch.run(ctx, b.tip, []string{c.Accept}, Progress{Target: b.target, Entries: []Entry{c.Entry}})
+// acceptUnchanged ends an entry that has nothing to land, by its accept command on the tip.
+func (b *batch) acceptUnchanged(ctx context.Context, c candidate) error {
+	verdict, err := b.runGate(ctx, b.tree, c.runOn([]string{c.Accept}, b.tip))
 	if err != nil {
 		return err
 	}
 	if !verdict.Passed {
-		return b.end(ctx, c.fails(GateFailed, fmt.Sprintf("it changes nothing, and on %s %s", b.target, verdict.problem()), verdict))
+		return b.end(ctx, c.fails(GateFailed, fmt.Sprintf("it changes nothing, and on %s %s", b.target, verdict.problem), verdict))
+	}
+	if verdict.Note != "" {
+		c.warn("%s", verdict.Note)
 	}
 	return b.end(ctx, c.ends(Unchanged, ""))
 }
 
-// gate gates the top of a stack.
-func (b *batch) gate(ctx context.Context, stack []candidate) (GateResult, error) {
-	verdict, err := b.scratch.gate(ctx, stack[len(stack)-1].Commit, b.commands, Progress{Target: b.target, Entries: entriesOf(stack)})
-	if verdict.Passed {
-		for i := range stack {
-			stack[i].Log = verdict.Log
-		}
+// land stacks and gates candidates at once, and acts on the verdict when the batch is first.
+func (b *batch) land(ctx context.Context, candidates []candidate) error {
+	if _, err := b.lookAhead(ctx); err != nil {
+		return err
 	}
-	return verdict, err
-}
-
-// bisect finds a commit of a red stack whose parent is green, lands what lies
-// under it and sends it back. What lies above is left for the next round.
-func (b *batch) bisect(ctx context.Context, stack []candidate, verdict GateResult) error {
-	green, red := 0, len(stack)
-	for red-green > 1 {
-		middle := (green + red) / 2
-		half, err := b.gate(ctx, stack[:middle])
-		if err != nil {
+	if !b.worthTrying(candidates) {
+		if err := b.awaitTurn(ctx, b.tip); err != nil {
 			return err
 		}
-		if half.Passed {
-			green = middle
-		} else {
-			red, verdict = middle, half
-		}
+		return b.blockOnRedTip(ctx, candidates)
 	}
-	if green > 0 {
-		if landed, err := b.deliver(ctx, stack[:green]); !landed {
-			return err
-		}
+	stack, err := b.stack(ctx, candidates)
+	if err != nil {
+		return err
 	}
-	return b.blame(ctx, stack[green], verdict)
-}
-
-// blame answers for a command that failed with c directly on the tip.
-func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) error {
-	tip, err := b.tipVerdict(ctx)
+	if len(stack) == 0 {
+		return b.awaitTurn(ctx, b.tip)
+	}
+	if err := b.place.Expect(stack[len(stack)-1].Commit); err != nil {
+		return err
+	}
+	verdict, err := b.gateStack(ctx, stack)
+	tip, known := b.verdicts[b.tipKey()]
 	switch {
 	case err != nil:
 		return err
-	case !tip.Passed:
-		problem := fmt.Sprintf("%s fails the gate by itself: %s; mend it, or queue a branch that does", b.target, tip.problem())
-		result := c.unmerged().fails(Blocked, problem, tip)
-		result.RedTarget, result.tip, result.own = true, b.tip, verdict
-		b.red.Store(b.redTipKey(c), result)
-		return b.end(ctx, result)
-	case c.Tier == TierAuto:
-		problem := fmt.Sprintf("%s conflicts with %s in %s, and with both sides kept %s", c.Branch, b.target, text.SomeOf(c.Conflicts, namesShown), verdict.problem())
-		c.Tier, c.Commit, c.tip = "", "", b.tip
-		return b.escalate(ctx, c, c.fails(Conflicted, problem, verdict))
+	case verdict.Passed:
+		_, err := b.deliver(ctx, stack)
+		return err
+	case verdict.unsteady == 0 && known && !tip.Passed:
+		return b.findFixForRedTip(ctx, stack)
 	}
-	c.Commit = ""
-	return b.end(ctx, c.fails(GateFailed, fmt.Sprintf("tried on top of %s, %s", b.target, verdict.problem()), verdict))
+	return b.findCulprit(ctx, stack, verdict)
 }
 
-// tipVerdict gates the tip, once in a call of Land. An earlier pass is not
-// trusted: what has broken since may be the machine, which is nobody's fault.
-func (b *batch) tipVerdict(ctx context.Context) (verdict GateResult, err error) {
-	verdict, known := b.verdicts[b.tipKey()]
-	if !known {
-		if verdict, err = b.scratch.run(ctx, b.tip, b.commands, Progress{Target: b.target}); err == nil {
-			b.verdicts[b.tipKey()] = verdict
-		}
+// runOf returns the run that gates the top of a stack.
+func (b *batch) runOf(stack []candidate) gateRun {
+	commits := []string{b.tip}
+	for _, c := range stack {
+		commits = append(commits, c.Commit)
+	}
+	return gateRun{commits, b.commands, b.target, entriesOf(stack)}
+}
+
+// gateStack gates the top of a stack.
+func (b *batch) gateStack(ctx context.Context, stack []candidate) (GateResult, error) {
+	verdict, err := b.gateWhileWanted(ctx, b.runOf(stack))
+	if verdict.Passed {
+		setLog(stack, verdict.Log)
 	}
 	return verdict, err
 }
 
-func (b *batch) tipKey() string { return fmt.Sprintf("%s %q", b.tip, b.commands) }
+func setLog(stack []candidate, log string) {
+	for i := range stack {
+		stack[i].Log = log
+	}
+}
 
 // end records a result, unless its entry was withdrawn or replaced meanwhile.
 func (b *batch) end(ctx context.Context, result Result) error {

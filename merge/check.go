@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 )
 
 // Check has the last word on what lands.
@@ -99,17 +100,7 @@ func (b *batch) screen(ctx context.Context, candidates []candidate) (kept []cand
 // check puts a stack that has passed the gate before the Check, and reports whether
 // all of it may land. If not, what has passed is left for the next round.
 func (b *batch) check(ctx context.Context, stack []candidate) (passed bool, err error) {
-	weakened, suspects, err := b.gateWithTargetsTests(ctx, stack)
-	switch {
-	case err != nil:
-		return false, err
-	case weakened != nil && len(stack) > 1: // only by itself can an entry be blamed
-		for _, id := range suspects {
-			b.alone[id] = true
-		}
-		return false, nil
-	}
-	stack[0].weakened, passed = weakened, true
+	passed = true
 	for i, c := range stack {
 		verdict, err := b.judge(ctx, c.change())
 		if err != nil {
@@ -125,6 +116,21 @@ func (b *batch) check(ctx context.Context, stack []candidate) (passed bool, err 
 		}
 	}
 	return passed, nil
+}
+
+// markWeakened gates a stack with the target's tests, and reports whether it can go before
+// the Check. Only by itself can an entry be blamed, so of a larger stack that fails, those
+// that touch the tests are left to land one by one.
+func (b *batch) markWeakened(ctx context.Context, stack []candidate) (bool, error) {
+	weakened, suspects, err := b.gateWithTargetsTests(ctx, stack)
+	if err != nil || weakened == nil || len(stack) == 1 {
+		stack[0].weakened = weakened
+		return err == nil, err
+	}
+	for _, id := range suspects {
+		b.alone[id] = true
+	}
+	return false, nil
 }
 
 // nextGroup returns the candidates to stack: the first that has to land by itself,
@@ -164,7 +170,7 @@ func (b *batch) startReview(ctx context.Context, c candidate) error {
 	change.Dir, change.Mark = s.Dir, s.Mark
 	return b.handOver(ctx, e, s, "a reviewer is reading it", func(ctx context.Context) error {
 		q.progress(StageReviewing, e.Target, e)
-		failure := s.checkout(ctx, tip)
+		failure := s.Checkout(ctx, tip)
 		if failure == nil {
 			failure = q.opts.Check.Review(ctx, change)
 		}
@@ -179,7 +185,7 @@ func (b *batch) startReview(ctx context.Context, c candidate) error {
 
 // freeReviewScratch takes a worktree. There is no limit to them: how many reviewers
 // work at once is up to the Check.
-func (b *batch) freeReviewScratch(ctx context.Context) (*scratch, error) {
+func (b *batch) freeReviewScratch(ctx context.Context) (*scratch.Tree, error) {
 	open, err := b.List(ctx, Filter{Open: true})
 	if err != nil {
 		return nil, err
@@ -189,7 +195,7 @@ func (b *batch) freeReviewScratch(ctx context.Context) (*scratch, error) {
 		if slices.ContainsFunc(open, func(e Entry) bool { return e.work.Scratch == name }) {
 			continue
 		}
-		if s, err := b.tryScratch(name); s != nil || err != nil {
+		if s, err := b.trees.TryNamed(name); s != nil || err != nil {
 			return s, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/gate"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -25,42 +26,9 @@ const queueBranch = "overstory/queue/landing"
 // checked out elsewhere, and the target may not move before the gate has passed.
 func (e Entry) hookBranch() string { return e.Branch + "-landing" }
 
-// withHooks calls fn on a checkout of commit in which hooks find their tools.
-func (s *scratch) withHooks(ctx context.Context, commit string, fn func(context.Context) error) error {
-	hooks, err := s.q.repo.Hooks(ctx)
-	if err != nil {
-		return err
-	}
-	if len(hooks.Names) > 0 { // the last gate may have removed them, or their tools
-		err = s.readyIfPossible(ctx, commit)
-	} else {
-		err = s.checkoutWithFirstSetUp(ctx, commit)
-	}
-	if err != nil {
-		return err
-	}
-	s.at = "" // a hook may leave files behind
-	ctx, cancel := proc.WithAwakeTimeout(ctx, s.q.opts.GateTimeout)
-	defer cancel()
-	return fn(ctx)
-}
-
-// commit commits tree on parent, for a change that is no entry's.
-func (s *scratch) commit(ctx context.Context, parent, second, tree, message string) (string, error) {
-	return s.propose(ctx, parent, git.Proposal{Tree: tree, Second: second, Messages: git.Wordings(message), Branch: queueBranch})
-}
-
-func (s *scratch) propose(ctx context.Context, parent string, p git.Proposal) (commit string, err error) {
-	err = s.withHooks(ctx, parent, func(ctx context.Context) (err error) {
-		commit, err = s.Commit(ctx, p)
-		return err
-	})
-	return commit, err
-}
-
-// tryHooks runs the hooks on commit, with nothing changed.
-func (s *scratch) tryHooks(ctx context.Context, commit, branch string) error {
-	return s.withHooks(ctx, commit, func(ctx context.Context) error { return s.TryHooks(ctx, branch) })
+// commitChange commits tree on parent, for a change that is no entry's.
+func commitChange(ctx context.Context, s *scratch.Tree, parent, second, tree, message string) (string, error) {
+	return s.CommitOn(ctx, parent, git.Proposal{Tree: tree, Second: second, Messages: git.Wordings(message), Branch: queueBranch})
 }
 
 // commit makes c's commit under its title. If a hook turns that down, the cause may
@@ -72,7 +40,7 @@ func (b *batch) commit(ctx context.Context, c candidate, onto, tree string) (str
 	}
 	titled := git.Wordings(c.message(c.subject()))
 	p := git.Proposal{Tree: tree, Second: second, Messages: titled[:1], Branch: c.hookBranch()}
-	commit, err := b.scratch.propose(ctx, onto, p)
+	commit, err := b.tree.CommitOn(ctx, onto, p)
 	if !errors.Is(err, git.ErrMessageRejected) {
 		return commit, err
 	}
@@ -85,7 +53,7 @@ func (b *batch) commit(ctx context.Context, c candidate, onto, tree string) (str
 	if len(p.Messages) == 0 {
 		return "", err
 	}
-	return b.scratch.propose(ctx, onto, p)
+	return b.tree.CommitOn(ctx, onto, p)
 }
 
 // commitFailed answers for a commit of c that git did not make, directly on the tip.
@@ -101,7 +69,7 @@ func (b *batch) commitFailed(ctx context.Context, c candidate, cause error) erro
 	case !errors.Is(cause, git.ErrRejected):
 		return b.end(ctx, e.ends(Blocked, "git could not commit the merge: "+oneLine(said)))
 	}
-	switch err := b.scratch.tryHooks(ctx, b.tip, c.hookBranch()); {
+	switch err := b.tree.TryHooksOn(ctx, b.tip, c.hookBranch()); {
 	case errors.Is(err, git.ErrRejected):
 		return b.end(ctx, e.awaitsRepair(fmt.Sprintf("a commit hook fails on %s with nothing changed, and may need worktrees.setup: %s", b.target, oneLine(said))))
 	case ctx.Err() != nil:
@@ -135,12 +103,12 @@ func (q *Queue) CheckHooks(ctx context.Context, target string, titles []string) 
 	if err != nil || len(wanted.Names) == 0 && wanted.Path == "" {
 		return nil, err
 	}
-	err = q.withLandingLock(ctx, func(s *scratch) error {
+	err = q.withTree(ctx, func(s *scratch.Tree) error {
 		tip, err := q.tip(ctx, target)
 		if err != nil {
 			return err
 		}
-		missing, err := s.missingHooks(ctx, tip, wanted.Names)
+		missing, err := s.MissingHooks(ctx, tip, wanted.Names)
 		if err != nil {
 			return err
 		}
@@ -148,34 +116,19 @@ func (q *Queue) CheckHooks(ctx context.Context, target string, titles []string) 
 			warnings = append(warnings, fmt.Sprintf("these hooks will not run, since worktrees lack them in core.hooksPath (%s): %s. "+
 				"Commit them, or make that path absolute", wanted.Path, strings.Join(missing, ", ")))
 		}
-		more, err := s.rehearseHooks(ctx, target, tip, titles)
+		more, err := rehearseHooks(ctx, s, target, tip, titles)
 		warnings = append(warnings, more...)
 		return err
 	})
 	return warnings, err
 }
 
-// missingHooks returns those of wanted that a worktree at commit does not have.
-func (s *scratch) missingHooks(ctx context.Context, commit string, wanted []string) (missing []string, err error) {
-	look := func(ctx context.Context) error {
-		have, err := s.Hooks(ctx)
-		missing = slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(have.Names, name) })
-		return err
-	}
-	if err := s.withHooks(ctx, commit, look); err != nil || len(missing) == 0 {
-		return nil, err
-	}
-	s.prepared = preparation{} // they may have been installed since it was set up
-	err = s.withHooks(ctx, commit, look)
-	return missing, err
-}
-
-func (s *scratch) rehearseHooks(ctx context.Context, target, tip string, titles []string) (warnings []string, err error) {
+func rehearseHooks(ctx context.Context, s *scratch.Tree, target, tip string, titles []string) (warnings []string, err error) {
 	const (
 		cannotExecute, notFound = 126, 127
 		setUp                   = "If it needs a file or a set-up step, set worktrees.copy or worktrees.setup with: overstory config set KEY VALUE"
 	)
-	switch err := s.tryHooks(ctx, tip, queueBranch); {
+	switch err := s.TryHooksOn(ctx, tip, queueBranch); {
 	case proc.ExitCode(err) == cannotExecute || proc.ExitCode(err) == notFound:
 		return nil, fault.New(fault.Unavailable, "a commit hook cannot run in a fresh worktree of %s, so nothing was started:\n\n%s\n\n%s", target, hookOutput(err), setUp)
 	case errors.Is(err, git.ErrRejected):
@@ -184,7 +137,7 @@ func (s *scratch) rehearseHooks(ctx context.Context, target, tip string, titles 
 		return nil, err
 	}
 	for _, title := range titles {
-		err := s.withHooks(ctx, tip, func(ctx context.Context) error { return s.TryMessages(ctx, queueBranch, git.Wordings(title)) })
+		err := s.TryMessagesOn(ctx, tip, queueBranch, git.Wordings(title))
 		if errors.Is(err, git.ErrRejected) {
 			return append(warnings, fmt.Sprintf("a commit hook turns down %q as a message:\n%s\n"+
 				"Give each run: task a title that it accepts, or have its command commit.", title, hookOutput(err))), nil

@@ -11,14 +11,40 @@ import (
 	"github.com/overstory-go/overstory/internal/base/text"
 )
 
-// deliver moves the target to the top of a stack that has passed the gate:
-// check, announce, move, confirm. It reports whether the stack landed.
-func (b *batch) deliver(ctx context.Context, stack []candidate) (bool, error) {
+// deliver moves the target to the top of a stack that has passed the gate, when the batch's
+// turn has come. It reports whether the stack landed.
+func (b *batch) deliver(ctx context.Context, stack []candidate) (landed bool, err error) {
+	top := stack[len(stack)-1].Commit
+	if err := b.place.Expect(top); err != nil {
+		return false, err
+	}
+	if ready, err := b.markWeakened(ctx, stack); !ready {
+		return false, err
+	}
+	if err := b.awaitTurn(ctx, top); err != nil {
+		return false, err
+	}
+	err = b.withLandingLock(ctx, func() (err error) {
+		landed, err = b.moveTo(ctx, stack)
+		return err
+	})
+	return landed && err == nil, err
+}
+
+// moveTo is deliver's work under the landing lock: check, announce, move, confirm.
+func (b *batch) moveTo(ctx context.Context, stack []candidate) (bool, error) {
 	if passed, err := b.check(ctx, stack); !passed {
 		return false, err
 	}
 	entries := make([]Entry, len(stack))
 	for i, c := range stack {
+		flakes, err := b.flakes.Of(ctx, c.ID)
+		if err != nil {
+			return false, err
+		}
+		for _, flake := range flakes {
+			c.warn("%s", flake)
+		}
 		entries[i] = b.withWarnings(ctx, c)
 		entries[i].Status, entries[i].Problem = StatusMerging, ""
 	}
@@ -45,7 +71,7 @@ func (b *batch) deliver(ctx context.Context, stack []candidate) (bool, error) {
 	switch {
 	case refusal != nil:
 		return false, b.end(ctx, *refusal)
-	case errors.Is(err, errMoved), errors.Is(err, errStale):
+	case isOvertaken(err):
 		return false, nil
 	case fault.CodeOf(err) == CodeBlocked:
 		// Git found an obstacle that we could not see. Our writes have woken the

@@ -76,6 +76,7 @@ type Entry struct {
 	Dropped    bool      `json:"dropped,omitempty"` // it landed, and Trace has found its work gone since
 	Conflicts  []string  `json:"conflictFiles,omitempty"`
 	Problem    string    `json:"problem,omitempty"`   // why it failed, or what it waits for
+	FailsWith  string    `json:"failsWith,omitempty"` // the landed task, or branch, without which it passes the gate
 	Log        string    `json:"log,omitempty"`       // the file with the gate's output
 	RedTarget  bool      `json:"redTarget,omitempty"` // what it waits for is a target that passes the gate
 	EnqueuedAt time.Time `json:"enqueuedAt"`
@@ -128,7 +129,7 @@ func (o Outcome) status() Status {
 type Result struct {
 	Entry    `json:"entry"`
 	Outcome  Outcome  `json:"outcome"`
-	Output   string   `json:"output,omitempty"` // the end of the gate's
+	Output   string   `json:"output,omitempty"` // as in GateResult
 	Warnings []string `json:"warnings,omitempty"`
 
 	// With RedTarget: the tip that was red, and how the entry fared on it.
@@ -153,6 +154,9 @@ func (e Entry) fails(outcome Outcome, problem string, gate GateResult) Result {
 func (e *Entry) warn(format string, args ...any) {
 	e.work.Warnings = append(slices.Clip(e.work.Warnings), fmt.Sprintf(format, args...))
 }
+
+// name returns what a person knows the entry by.
+func (e Entry) name() string { return cmp.Or(e.Task, e.Branch) }
 
 // subject returns the first line of the entry's commit message.
 func (e Entry) subject() string { return cmp.Or(oneLine(e.Title), "Merge "+e.Branch) }

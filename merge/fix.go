@@ -77,21 +77,23 @@ func (q *Queue) versions(ctx context.Context, clash git.Clash) (resolve.File, er
 	return resolve.File{Path: clash.Path, Base: base, Ours: ours, Theirs: theirs}, cmp.Or(baseErr, oursErr, theirsErr)
 }
 
-// apply returns the fixed tree, if the regenerate commands pass. Of all that
+// applyFix returns the fixed tree, if the regenerate commands pass. Of all that
 // they write, only the conflicted files are taken.
-func (f *fix) apply(ctx context.Context, s *scratch, target, onto string) (string, GateResult, error) {
+func (b *batch) applyFix(ctx context.Context, f *fix, onto string) (string, GateResult, error) {
+	s := b.tree
 	tree, err := s.EditTree(ctx, f.tree, f.blobs)
 	if err != nil || len(f.commands) == 0 {
 		return tree, GateResult{Passed: true}, err
 	}
-	if err := s.checkoutWithFirstSetUp(ctx, onto); err != nil {
+	if err := s.CheckoutWithFirstSetUp(ctx, onto); err != nil {
 		return "", GateResult{}, err
 	}
-	s.at = ""
+	s.Touch()
 	if err := s.Load(ctx, tree); err != nil {
 		return "", GateResult{}, err
 	}
-	verdict, err := s.shell(ctx, target, onto, f.commands)
+	run, err := s.Shell(ctx, b.target, onto, f.commands)
+	verdict := resultOf(run)
 	if err != nil || !verdict.Passed {
 		return "", verdict, err
 	}
@@ -99,6 +101,6 @@ func (f *fix) apply(ctx context.Context, s *scratch, target, onto string) (strin
 	if err != nil {
 		return "", verdict, err
 	}
-	fixed, err := s.q.restore(ctx, tree, written, f.generated)
+	fixed, err := b.restore(ctx, tree, written, f.generated)
 	return fixed, verdict, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -42,7 +43,9 @@ func (q *Queue) Follow(ctx context.Context, target, base string, gate []string) 
 	}
 	_, err = q.advance(ctx, change{
 		what: "merging " + base, target: target, gate: gate,
-		build: func(s *scratch, tip string) (string, error) { return q.mergeInBase(ctx, s, target, tip, base, head) },
+		build: func(s *scratch.Tree, tip string) (string, error) {
+			return q.mergeInBase(ctx, s, target, tip, base, head)
+		},
 	})
 	if code := fault.CodeOf(err); code == CodeConflict || code == CodeGateFailed {
 		q.red.Store(key, err)
@@ -55,7 +58,7 @@ func (q *Queue) createTarget(ctx context.Context, target, base string) error {
 	if err != nil {
 		return err
 	}
-	return q.withLandingLock(ctx, func(*scratch) error {
+	return q.withLandingLock(ctx, func() error {
 		if _, missing := q.tip(ctx, target); missing == nil {
 			return nil // someone was quicker
 		}
@@ -64,14 +67,14 @@ func (q *Queue) createTarget(ctx context.Context, target, base string) error {
 }
 
 // mergeInBase returns a commit that has both the target's tip and the base's head.
-func (q *Queue) mergeInBase(ctx context.Context, s *scratch, target, tip, base, head string) (string, error) {
+func (q *Queue) mergeInBase(ctx context.Context, s *scratch.Tree, target, tip, base, head string) (string, error) {
 	switch fork, err := q.repo.MergeBase(ctx, tip, head); {
 	case err != nil || fork == head:
 		return tip, err
 	case fork == tip:
 		return head, nil
 	}
-	merged, err := s.merge(ctx, tip, head)
+	merged, err := s.Merge(ctx, tip, head)
 	if err != nil {
 		return "", err
 	}
@@ -79,5 +82,5 @@ func (q *Queue) mergeInBase(ctx context.Context, s *scratch, target, tip, base, 
 		return "", fault.New(CodeConflict, "%s conflicts with %s in %s", base, target, text.SomeOf(files, namesShown)).
 			Hint("merge it by hand: git switch %s && git merge %s", proc.Quote(target), proc.Quote(base)).About(files...)
 	}
-	return s.commit(ctx, tip, head, merged.Tree, fmt.Sprintf("Merge branch '%s' into %s\n", base, target))
+	return commitChange(ctx, s, tip, head, merged.Tree, fmt.Sprintf("Merge branch '%s' into %s\n", base, target))
 }

@@ -24,7 +24,7 @@ func (p *project) check(gate ...string) merge.GateResult {
 }
 
 func (p *project) scratch() string {
-	return filepath.Join(layout.At(p.Dir).Trees().Scratch(), "landing")
+	return filepath.Join(layout.At(p.Dir).Trees().Scratch(), "gate-1")
 }
 
 func TestCheckTarget(t *testing.T) {
@@ -57,10 +57,10 @@ func TestGateLeavesNoProcess(t *testing.T) {
 
 func TestLogKeepsStartAndEnd(t *testing.T) {
 	p := newProject(t, merge.Options{}, nil)
-	result := p.check("echo sta''rt; yes noise | head -c 5000000; echo fin''ish; false")
+	result := p.check("echo sta''rt; yes noise | head -c 10000000; echo fin''ish; false")
 	log := p.At("/").Read(result.Log)
 	mentions(t, log, "start", "bytes left out", "finish")
-	if len(log) > 2<<20 || len(result.Output) > 8<<10 || !strings.HasSuffix(result.Output, "finish") {
+	if len(log) > 9<<20 || len(result.Output) > 8<<10 || !strings.HasSuffix(result.Output, "finish") {
 		t.Errorf("the log has %d bytes and the output %d", len(log), len(result.Output))
 	}
 }

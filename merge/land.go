@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 )
 
@@ -83,7 +83,7 @@ func (l *landing) run(ctx context.Context) error {
 		case err != nil || ctx.Err() != nil:
 			return cmp.Or(ctx.Err(), err)
 		case len(waiting) > 0:
-			err = l.withLandingLock(ctx, func(s *scratch) error { return l.round(ctx, s) })
+			err = l.round(ctx, waiting)
 		case len(l.resolving) == 0:
 			return nil
 		default:
@@ -95,12 +95,12 @@ func (l *landing) run(ctx context.Context) error {
 	}
 }
 
-// handOver has job take an entry further in s, in the background and away from the
-// landing lock. job must save the entry or settle it.
-func (l *landing) handOver(ctx context.Context, e Entry, s *scratch, doing string, job func(context.Context) error) error {
-	e.Status, e.Problem, e.work.Scratch = StatusMerging, doing, s.name
+// handOver has job take an entry further in tree, in the background and out of the
+// line. job must save the entry or settle it.
+func (l *landing) handOver(ctx context.Context, e Entry, tree *scratch.Tree, doing string, job func(context.Context) error) error {
+	e.Status, e.Problem, e.work.Scratch = StatusMerging, doing, tree.Name
 	if err := l.save(ctx, e); err != nil {
-		s.lock.Release()
+		tree.Release()
 		return ignoreStale(err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -108,7 +108,7 @@ func (l *landing) handOver(ctx context.Context, e Entry, s *scratch, doing strin
 	go func(done chan<- resolved) {
 		err := job(ctx)
 		cancel()
-		s.lock.Release()
+		tree.Release()
 		done <- resolved{e.ID, ignoreStale(err)}
 	}(l.resolved)
 	return nil
@@ -149,31 +149,43 @@ func (l *landing) waiting(ctx context.Context) ([]Entry, error) {
 		if _, ours := l.resolving[e.ID]; ours || e.Status == StatusMerging {
 			return e.Commit == ""
 		}
+		if b, stands := l.standingObstacle(e); stands {
+			l.blocked[e.ID] = b
+		}
 		b, blocked := l.blocked[e.ID]
 		return blocked && b.work.Revision == e.work.Revision && l.checkTip(ctx, e.Target, b.tip) == nil
 	}), nil
 }
 
-// round takes the oldest waiting entry, and those that can share its gate run,
-// one step further.
-func (l *landing) round(ctx context.Context, s *scratch) error {
-	entries, err := l.waiting(ctx)
-	if err != nil || len(entries) == 0 {
+// round takes a batch of the waiting entries one step further. If none is free to join the
+// line, as when other calls have them all, it waits for that to change.
+func (l *landing) round(ctx context.Context, waiting []Entry) error {
+	line, err := l.line.Places()
+	if err != nil {
 		return err
 	}
-	b := &batch{landing: l, scratch: s, target: entries[0].Target, commands: entries[0].Gate}
-	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Target != b.target || !slices.Equal(e.Gate, b.commands) })
-	unreached := l.Fetch(ctx, b.target)
-	b.tip, err = l.tip(ctx, b.target)
-	switch {
-	case fault.CodeOf(err) == fault.NotFound:
-		return b.end(ctx, entries[0].ends(Refused, cmp.Or(unreached, err).Error()))
-	case fault.CodeOf(unreached) == CodeBlocked:
-		return b.end(ctx, entries[0].ends(Blocked, unreached.Error()))
-	case err != nil, unreached != nil:
-		return cmp.Or(err, unreached)
+	if len(freeToJoin(waiting, line)) == 0 {
+		return l.line.AwaitChange(ctx, line)
 	}
-	return b.land(ctx, entries)
+	tree, err := l.trees.Take(ctx)
+	if err != nil {
+		return err
+	}
+	defer tree.Release()
+	b := &batch{landing: l, tree: tree}
+	var candidates []candidate
+	err = l.withLandingLock(ctx, func() (err error) {
+		candidates, err = b.gather(ctx)
+		return err
+	})
+	if b.place == nil {
+		return err
+	}
+	defer b.place.Leave()
+	if err := b.land(ctx, candidates); !isOvertaken(err) {
+		return err
+	}
+	return nil
 }
 
 // report returns the results of the picked entries, including those that

@@ -12,11 +12,13 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/core/flaky"
+	"github.com/overstory-go/overstory/internal/exec/lineup"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
@@ -45,6 +47,14 @@ type Options struct {
 	GateTimeout time.Duration // for each command of a gate, a set-up or a commit; 30 minutes by default
 	Strategy    string        // StrategyMerge by default
 	SharedFiles []string      // globs that every entry may touch
+
+	// ParallelGates, if not nil, returns how many gates may run at once. With more than
+	// one, a call of Land does not wait for the gate of an earlier call, in any process: it
+	// gates its entries on top of that call's. A red batch is bisected in parallel.
+	ParallelGates func() int
+	// Retries is how often a gate that fails is run again before anyone is blamed. Work
+	// that then passes lands with a warning, unless what failed is a test of its own.
+	Retries int
 
 	AutoResolve bool              // turns tier 2 on
 	Regenerate  map[string]string // for tier 2: a glob, and the command that writes such files anew
@@ -121,10 +131,15 @@ type Queue struct {
 	layout layout.Layout
 	repo   git.Repo
 	db     *sqlite.DB
+	trees  *scratch.Pool
+	line   lineup.Line
+	flakes flaky.Store
 
 	// red remembers failures that trying again would only repeat. It is not
 	// stored, so that a new command tries again after the machine was mended.
 	red sync.Map
+	// obstacles remembers, by entry, what was in its way in a person's checkout.
+	obstacles sync.Map
 	// pushed remembers the commits that submodules' addresses were found to have.
 	pushed sync.Map
 	// unreached remembers, by target, the last fetch if that has failed.
@@ -149,6 +164,12 @@ func Open(ctx context.Context, dir string, opts Options) (*Queue, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
+	if opts.ParallelGates == nil {
+		opts.ParallelGates = func() int { return 1 }
+	}
+	if opts.PrepareKey == nil {
+		opts.PrepareKey = func() string { return "" }
+	}
 	project, err := layout.Find(dir)
 	if err != nil {
 		return nil, err
@@ -160,14 +181,21 @@ func Open(ctx context.Context, dir string, opts Options) (*Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	tips, err := sqlite.Open(ctx, project.BoardDB(), tipsSchema)
-	if err == nil {
-		err = tips.Close() // db is the same file
+	for _, schema := range []sqlite.Schema{tipsSchema, flaky.Schema} {
+		other, err := sqlite.Open(ctx, project.BoardDB(), schema)
+		if err == nil {
+			err = other.Close() // db is the same file
+		}
+		if err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
 	}
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
+	repo := git.Repo{Dir: project.Root}
+	trees := &scratch.Pool{
+		Layout: project, Repo: repo, Now: opts.Now, Size: opts.ParallelGates, Env: opts.Env, Timeout: opts.GateTimeout,
+		Prepare: opts.Prepare, PrepareKey: opts.PrepareKey, SharedFiles: opts.SharedFiles, Caches: opts.Caches,
 	}
-	return &Queue{opts: opts, layout: project, repo: git.Repo{Dir: project.Root}, db: db}, nil
+	return &Queue{opts: opts, layout: project, repo: repo, db: db, trees: trees, line: lineup.Line{Layout: project}, flakes: flaky.Store{DB: db}}, nil
 }
 
 // Close releases the queue. Its scratch worktrees stay for the next one.
@@ -181,16 +209,4 @@ func (q *Queue) progress(stage Stage, target string, entries ...Entry) {
 
 func (q *Queue) tip(ctx context.Context, branch string) (string, error) {
 	return q.repo.Resolve(ctx, git.Branch(branch))
-}
-
-// ignoredFolder makes a folder of the project's that never shows in git status.
-func (q *Queue) ignoredFolder(parts ...string) (string, error) {
-	dir := q.layout.Path(parts...)
-	if _, err := os.Stat(filepath.Join(dir, ".gitignore")); !errors.Is(err, os.ErrNotExist) {
-		return dir, err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
-	return dir, os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
 }

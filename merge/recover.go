@@ -3,26 +3,36 @@ package merge
 import (
 	"context"
 	"slices"
+
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // Recover finishes or undoes what a killed process left: a landing that was
-// announced, an entry that was with a resolver, or git's locks. It does not wait
-// for a landing that is under way, since that has done the same.
+// announced, an entry that was with a resolver, a gate that still runs, or git's locks.
+// It does not wait for a landing that is under way, since that has done the same.
 func (q *Queue) Recover(ctx context.Context) error {
 	open, err := q.List(ctx, Filter{Open: true})
-	if err != nil || !slices.ContainsFunc(open, func(e Entry) bool { return e.Status == StatusMerging }) && !q.repo.NeedsMending() {
+	if err != nil || !slices.ContainsFunc(open, func(e Entry) bool { return e.Status == StatusMerging }) && !q.repo.NeedsMending() && !q.line.HasDead() {
 		return err
 	}
-	s, err := q.tryScratch(landingScratch)
-	if s == nil {
+	lock, err := safefile.TryAcquire(q.landingLock())
+	if lock == nil {
 		return err
 	}
-	defer s.lock.Release()
+	defer lock.Release()
 	return q.recover(ctx)
 }
 
 // recover is Recover for the holder of the landing lock.
 func (q *Queue) recover(ctx context.Context) error {
+	if q.line.HasDead() {
+		if err := q.trees.EndLeftovers(ctx); err != nil {
+			return err
+		}
+		if err := q.line.ForgetDead(); err != nil {
+			return err
+		}
+	}
 	open, err := q.List(ctx, Filter{Open: true})
 	if err != nil {
 		return err
@@ -85,21 +95,21 @@ func (q *Queue) retract(ctx context.Context, announced []Entry) error {
 // reclaim puts an entry back in the queue if the process whose resolver or
 // review had it is gone, and saves what a resolver had written.
 func (q *Queue) reclaim(ctx context.Context, e Entry) error {
-	s, err := q.tryScratch(e.work.Scratch)
+	s, err := q.trees.TryNamed(e.work.Scratch)
 	if s == nil {
 		return err
 	}
-	defer s.lock.Release()
+	defer s.Release()
 	// The resolver may have finished between our reading and our locking.
 	if now, err := q.results(ctx, `id = ? AND status = 'merging'`, e.ID); err != nil || len(now) == 0 {
 		return err
 	}
-	if err := s.open(ctx); err != nil {
+	if err := s.Open(ctx); err != nil {
 		return err
 	}
 	e.Problem = ""
 	if !e.inReview() {
-		e.Problem = s.saveInterruptedWork(ctx, e)
+		e.Problem = q.saveInterruptedWork(ctx, s, e)
 	}
 	e.Status, e.work.Scratch = StatusPending, ""
 	return ignoreStale(q.save(ctx, e))

@@ -11,13 +11,13 @@ import (
 // caller that expected it to mend that. It then has failed the gate like any
 // other. Nothing happens if the entry or the target has changed since.
 func (q *Queue) Reject(ctx context.Context, blocked Result) error {
-	return q.withLandingLock(ctx, func(*scratch) error {
+	return q.withLandingLock(ctx, func() error {
 		if err := q.checkTip(ctx, blocked.Target, blocked.tip); errors.Is(err, errMoved) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		problem := fmt.Sprintf("%s fails the gate, and still does with this work: %s", blocked.Target, blocked.own.problem())
+		problem := fmt.Sprintf("%s fails the gate, and still does with this work: %s", blocked.Target, blocked.own.problem)
 		return ignoreStale(q.settle(ctx, blocked.fails(GateFailed, problem, blocked.own)))
 	})
 }
@@ -36,6 +36,9 @@ func (b *batch) worthTrying(candidates []candidate) bool {
 // findFixForRedTip tries the entries of a red stack one by one on a tip that is red by
 // itself, until one makes it green.
 func (b *batch) findFixForRedTip(ctx context.Context, stack []candidate) error {
+	if err := b.awaitTurn(ctx, ""); err != nil {
+		return err
+	}
 	for _, c := range stack {
 		if !b.untried(c) {
 			continue
@@ -44,7 +47,7 @@ func (b *batch) findFixForRedTip(ctx context.Context, stack []candidate) error {
 		if err != nil || len(alone) == 0 {
 			return err
 		}
-		verdict, err := b.gate(ctx, alone)
+		verdict, err := b.gateStack(ctx, alone)
 		if err == nil && verdict.Passed {
 			_, err := b.deliver(ctx, alone)
 			return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 )
 
 // Resolver is tiers 3 and 4. Each method changes the files in Conflict.Dir, and
@@ -64,7 +65,7 @@ func (b *batch) escalate(ctx context.Context, c candidate, conflict Result) erro
 	if s == nil {
 		return b.end(ctx, c.unmerged().ends(Blocked, reason))
 	}
-	resolution := &attempt{Queue: b.Queue, scratch: s, entry: c}
+	resolution := &attempt{Queue: b.Queue, tree: s, entry: c}
 	return b.handOver(ctx, c.Entry, s, "its conflict in "+text.SomeOf(c.Conflicts, namesShown)+" is being resolved", func(ctx context.Context) error {
 		return resolution.run(ctx, tiers, conflict)
 	})
@@ -73,7 +74,7 @@ func (b *batch) escalate(ctx context.Context, c candidate, conflict Result) erro
 // claim takes a scratch worktree for resolving c, or says what c waits for.
 // Conflicts in one file take turns, since the second resolution would only
 // conflict with the first.
-func (b *batch) claim(ctx context.Context, c candidate) (*scratch, string, error) {
+func (b *batch) claim(ctx context.Context, c candidate) (*scratch.Tree, string, error) {
 	open, err := b.List(ctx, Filter{Open: true})
 	if err != nil {
 		return nil, "", err
@@ -93,7 +94,7 @@ func (b *batch) claim(ctx context.Context, c candidate) (*scratch, string, error
 	}
 	for i := range maxResolvers {
 		if name := fmt.Sprint("resolve-", i+1); !taken[name] {
-			if s, err := b.tryScratch(name); s != nil || err != nil {
+			if s, err := b.trees.TryNamed(name); s != nil || err != nil {
 				return s, "", err
 			}
 		}
@@ -102,7 +103,7 @@ func (b *batch) claim(ctx context.Context, c candidate) (*scratch, string, error
 }
 
 // describe returns the conflict of c as a resolver is told it.
-func (q *Queue) describe(ctx context.Context, c candidate, s *scratch) (Conflict, error) {
+func (q *Queue) describe(ctx context.Context, c candidate, s *scratch.Tree) (Conflict, error) {
 	conflict := Conflict{Entry: c.Entry, Dir: s.Dir, Files: c.Conflicts, Base: c.Base, Tip: c.tip, Mark: s.Mark}
 	var err error
 	if conflict.Diff, err = q.repo.Patch(ctx, c.Base, c.Head); err != nil {

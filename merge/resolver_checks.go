@@ -16,7 +16,7 @@ func (a *attempt) checkResolution(ctx context.Context, h resolverWork) error {
 	if others := without(h.touched, conflicts); len(others) > 0 {
 		return reject("it changed files that were not in conflict: %s", text.SomeOf(others, namesShown))
 	}
-	unmerged, err := a.scratch.Unmerged(ctx)
+	unmerged, err := a.tree.Unmerged(ctx)
 	if err != nil {
 		return err
 	}
@@ -77,17 +77,17 @@ func (a *attempt) checkFile(ctx context.Context, clash git.Clash, result git.Blo
 	return nil
 }
 
-// gate rejects a resolution that fails where the tip passes. On a tip that is
+// checkGate rejects a resolution that fails where the tip passes. On a tip that is
 // red by itself it is kept, to wait in the queue with the others.
-func (a *attempt) gate(ctx context.Context, commit string) error {
+func (a *attempt) checkGate(ctx context.Context, commit string) error {
 	e := a.entry.Entry
-	verdict, err := a.scratch.gateEntry(ctx, commit, e)
+	verdict, err := a.gateEntry(ctx, a.tree, e, a.entry.tip, commit)
 	if err != nil || verdict.Passed {
 		return err
 	}
-	tip, err := a.scratch.gate(ctx, a.entry.tip, e.Gate, Progress{Target: e.Target})
+	tip, err := a.gate(ctx, a.tree, targetRun(e.Target, a.entry.tip, e.Gate))
 	if err != nil || !tip.Passed {
 		return err
 	}
-	return &rejection{verdict.problem(), verdict}
+	return &rejection{verdict.problem, verdict}
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/scope"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 )
 
 // resolverWork is what a resolver changed.
@@ -18,7 +18,7 @@ type resolverWork struct {
 // collectWork takes the changes made to the files since they were captured as
 // before, and applies them to onto. Changes to omitted files, and to what the
 // set-up left, are not taken.
-func (s *scratch) collectWork(ctx context.Context, e Entry, before, onto string) (h resolverWork, err error) {
+func (q *Queue) collectWork(ctx context.Context, s *scratch.Tree, e Entry, before, onto string) (h resolverWork, err error) {
 	after, err := s.Capture(ctx)
 	if err != nil {
 		return h, err
@@ -32,16 +32,10 @@ func (s *scratch) collectWork(ctx context.Context, e Entry, before, onto string)
 		return h, err
 	}
 	h.touched = slices.DeleteFunc(scope.Scope(e.Omit).Outside(changed), func(file string) bool {
-		return s.leftBySetUp(file) && tracked[file].ID == "" && !slices.Contains(e.Files, file)
+		return s.LeftBySetUp(file) && tracked[file].ID == "" && !slices.Contains(e.Files, file)
 	})
-	h.tree, err = s.q.restore(ctx, onto, after, h.touched)
+	h.tree, err = q.restore(ctx, onto, after, h.touched)
 	return h, err
-}
-
-func (s *scratch) leftBySetUp(file string) bool {
-	return slices.ContainsFunc(s.Keep, func(left string) bool {
-		return strings.HasPrefix(file+"/", strings.TrimSuffix(left, "/")+"/")
-	})
 }
 
 // saveResolution commits a resolver's work, under a ref of its own.
@@ -56,11 +50,11 @@ func (q *Queue) saveResolution(ctx context.Context, e Entry, tree string, parent
 // saveInterruptedWork keeps what an interrupted resolver had written, and says where. A
 // worktree that is past saving must not hold up the entry, whose own work is
 // safe on its branch.
-func (s *scratch) saveInterruptedWork(ctx context.Context, e Entry) string {
+func (q *Queue) saveInterruptedWork(ctx context.Context, s *scratch.Tree, e Entry) string {
 	var ref string
-	h, err := s.collectWork(ctx, e, e.Head, e.Head)
+	h, err := q.collectWork(ctx, s, e, e.Head, e.Head)
 	if err == nil {
-		_, ref, err = s.q.saveResolution(ctx, e, h.tree, e.Head)
+		_, ref, err = q.saveResolution(ctx, e, h.tree, e.Head)
 	}
 	if err != nil {
 		return "an interrupted resolution could not be kept: " + oneLine(err.Error())

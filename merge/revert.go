@@ -9,6 +9,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/exec/scratch"
 )
 
 // Commit is a task's commit on a target.
@@ -39,7 +40,7 @@ func (q *Queue) Revert(ctx context.Context, r Reversal) (string, error) {
 	}
 	return q.advance(ctx, change{
 		what: "the revert", target: r.Target, gate: r.Gate, record: r.Record, undo: r.Undo,
-		build: func(s *scratch, top string) (_ string, err error) {
+		build: func(s *scratch.Tree, top string) (_ string, err error) {
 			for i := 0; i < len(commits) && err == nil; i++ {
 				top, err = q.revert(ctx, s, top, commits[i], commits[i+1:], r)
 			}
@@ -86,7 +87,7 @@ func (q *Queue) changeOf(ctx context.Context, c Commit) (string, error) {
 }
 
 // revert commits the reverse of c on top.
-func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, left []Commit, r Reversal) (string, error) {
+func (q *Queue) revert(ctx context.Context, s *scratch.Tree, top string, c Commit, left []Commit, r Reversal) (string, error) {
 	change, err := q.changeOf(ctx, c)
 	if err != nil {
 		return "", err
@@ -107,7 +108,7 @@ func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, le
 	if err != nil {
 		return "", err
 	}
-	merged, err := s.merge(ctx, ours, reverse)
+	merged, err := s.Merge(ctx, ours, reverse)
 	if err != nil {
 		return "", err
 	}
@@ -125,5 +126,5 @@ func (q *Queue) revert(ctx context.Context, s *scratch, top string, c Commit, le
 		return top, err
 	}
 	message := fmt.Sprintf("Revert \"%s\"\n\nThis reverts commit %s.\n\n%s", name, c.SHA, trailer("Reverts", c.Task))
-	return s.commit(ctx, top, "", merged.Tree, message)
+	return commitChange(ctx, s, top, "", merged.Tree, message)
 }

@@ -24,13 +24,14 @@ func (b *batch) stack(ctx context.Context, candidates []candidate) ([]candidate,
 	var stack []candidate
 	top := b.tip
 	for _, c := range candidates {
+		c.tip = b.tip
 		onFailure, err := b.add(ctx, &c, top)
 		switch {
 		case err != nil:
 		case onFailure == nil:
 			stack, top = append(stack, c), c.Commit
 		case len(stack) == 0:
-			err = onFailure()
+			err = b.onceFirst(onFailure)
 		}
 		if err != nil {
 			return nil, err
@@ -77,7 +78,7 @@ func (b *batch) add(ctx context.Context, c *candidate, onto string) (failureHand
 		return nil, err
 	}
 	if c.Accept != "" {
-		verdict, err := b.scratch.run(ctx, commit, []string{c.Accept}, Progress{Target: b.target, Entries: []Entry{c.Entry}})
+		verdict, err := b.runGate(ctx, b.tree, c.runOn([]string{c.Accept}, onto, commit))
 		if err != nil || !verdict.Passed {
 			return func() error { return b.blame(ctx, *c, verdict) }, err
 		}
@@ -96,7 +97,7 @@ func (b *batch) combine(ctx context.Context, c *candidate, onto string) (string,
 	if err != nil {
 		return "", nil, err
 	}
-	merged, err := b.scratch.merge(ctx, ours, theirs)
+	merged, err := b.tree.Merge(ctx, ours, theirs)
 	if err != nil || len(merged.Clashes) == 0 {
 		c.Tier = cmp.Or(c.Tier, TierClean)
 		return merged.Tree, nil, err
@@ -107,9 +108,9 @@ func (b *batch) combine(ctx context.Context, c *candidate, onto string) (string,
 	if err != nil || fix == nil {
 		return "", new(c.ends(Conflicted, problem)), err
 	}
-	tree, verdict, err := fix.apply(ctx, b.scratch, b.target, onto)
+	tree, verdict, err := b.applyFix(ctx, fix, onto)
 	if err != nil || !verdict.Passed {
-		return "", new(c.fails(Conflicted, problem+", and "+verdict.problem(), verdict)), err
+		return "", new(c.fails(Conflicted, problem+", and "+verdict.problem, verdict)), err
 	}
 	c.Tier = cmp.Or(c.Tier, TierAuto)
 	return tree, nil, nil

@@ -86,7 +86,7 @@ func (q *Queue) Enqueue(ctx context.Context, e Entry) (Entry, error) {
 	}
 	e.Status, e.EnqueuedAt, e.SettledAt, e.work = StatusPending, q.now(), time.Time{}, work{}
 	e.Tier, e.Commit, e.Conflicts, e.Problem, e.Log, e.RedTarget, e.NeedsRepair = "", "", nil, "", "", false, false
-	e.Files, e.Dropped = append([]string{}, e.Files...), false
+	e.Files, e.Dropped, e.FailsWith = append([]string{}, e.Files...), false, ""
 	err := q.db.Write(ctx, func(ctx context.Context) error {
 		open, err := q.List(ctx, Filter{Open: true, Branch: e.Branch})
 		if err != nil {

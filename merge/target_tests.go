@@ -47,8 +47,7 @@ func (b *batch) gateWithTargetsTests(ctx context.Context, stack []candidate) (*W
 		return nil, nil, err
 	}
 	commands, touched := slices.Concat(judges.Gate, restoration.Accept), restoration.Touched
-	about := Progress{Target: b.target, Entries: entriesOf(stack)}
-	verdict, err := b.scratch.gate(ctx, restored, commands, about)
+	verdict, err := b.gateWhileWanted(ctx, gateRun{[]string{restored}, commands, b.target, entriesOf(stack)})
 	if err != nil || verdict.Passed {
 		return nil, nil, err
 	}
@@ -68,11 +67,11 @@ func (b *batch) gateWithTargetsTests(ctx context.Context, stack []candidate) (*W
 func (b *batch) passingOutput(ctx context.Context, c candidate, command string) (string, error) {
 	log, err := os.ReadFile(c.Log)
 	if err != nil || !slices.Contains(b.commands, command) {
-		again, err := b.scratch.run(ctx, c.Commit, []string{command}, Progress{Target: b.target, Entries: []Entry{c.Entry}})
+		again, err := b.try(ctx, b.tree, c.runOn([]string{command}, c.Commit))
 		if err != nil {
 			return "", err
 		}
-		log, _ = os.ReadFile(again.Log) // a set-up that fails leaves none
+		log, _ = os.ReadFile(again.Log) // the verdict stands without it
 	}
 	const most = 8 << 10
 	return proc.LastLines(string(log[max(0, len(log)-most):]), gate.OutputLines), nil

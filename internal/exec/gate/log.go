@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	logHead  = 1 << 20   // bytes of a log that are written as they come
+	logHead  = 8 << 20   // bytes of a log that are written as they come
 	logTail  = 256 << 10 // bytes of its end that are added if there was more
 	logsKept = 200
 )
