@@ -66,7 +66,7 @@ func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) erro
 	}
 	if partner != nil {
 		c.FailsWith = partner.name()
-		verdict.problem += fmt.Sprintf("; it and %s (%s) each pass alone, and fail together", partner.name(), partner.subject())
+		verdict.problem = fmt.Sprintf("it and %s (%s) each pass alone, but fail together: %s", partner.name(), partner.subject(), verdict.problem)
 	}
 	return b.sendBack(ctx, c, verdict)
 }

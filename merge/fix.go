@@ -92,7 +92,7 @@ func (b *batch) applyFix(ctx context.Context, f *fix, onto string) (string, Gate
 	if err := s.Load(ctx, tree); err != nil {
 		return "", GateResult{}, err
 	}
-	run, err := s.Shell(ctx, b.target, onto, f.commands)
+	run, err := s.Shell(ctx, onto, f.commands)
 	verdict := resultOf(run)
 	if err != nil || !verdict.Passed {
 		return "", verdict, err

@@ -104,7 +104,7 @@ func (q *Queue) runGate(ctx context.Context, tree *scratch.Tree, run gateRun) (G
 // try runs a gate once.
 func (q *Queue) try(ctx context.Context, tree *scratch.Tree, run gateRun) (scratch.Run, error) {
 	q.progress(StageGating, run.target, run.entries...)
-	return tree.Gate(ctx, run.target, run.commit(), run.commands)
+	return tree.Gate(ctx, run.commit(), run.commands)
 }
 
 // conclude returns the verdict of a gate's tries, of which only the last may have passed,

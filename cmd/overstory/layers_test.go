@@ -26,10 +26,10 @@ var rows = []string{
 	"sling",
 	"core/wiring",
 	"merge group",
-	"exec/site exec/site/* exec/gate exec/wire",
+	"exec/site exec/site/* exec/gate exec/lineup exec/scratch exec/wire",
 	"core/agentstate core/access core/outbox",
 	"agents mail worktree",
-	"core/board core/event core/guard core/plan core/planedit core/provider core/resolve core/spend core/suite toolkit/* compat/tracker exec/fresh exec/pane exec/runtime exec/treeenv",
+	"core/board core/event core/failure core/flaky core/guard core/plan core/planedit core/provider core/resolve core/speculate core/spend core/suite toolkit/* compat/tracker exec/fresh exec/pane exec/runtime exec/treeenv",
 	"sys/* sys/forge/*",
 	"base/* templates",
 }
@@ -64,6 +64,7 @@ var edges = map[string]string{
 	"service/outages":    "team",
 	"service/team":       "budget",
 
+	"exec/scratch":    "gate",
 	"exec/site/local": "exec/site",
 	"exec/site/nomad": "exec/site exec/wire",
 

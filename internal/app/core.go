@@ -173,6 +173,7 @@ func (c *core) queueOptions() merge.Options {
 	m := c.config.Merge
 	return merge.Options{
 		Env: c.env, Now: c.now, GateTimeout: m.GateTimeout, Strategy: m.Strategy, SharedFiles: m.SharedFiles,
+		ParallelGates: c.config.ParallelGates, Retries: m.Retries,
 		AutoResolve: m.AutoResolveEnabled, Regenerate: m.Regenerate,
 		Resolver: c.resolver, ResolveTimeout: math.MaxInt64, RedoTimeout: math.MaxInt64, // it keeps the time, which stops for a provider
 		Check: c.checks, TestFiles: m.TestFiles,

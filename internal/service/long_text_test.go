@@ -69,7 +69,7 @@ func TestReturnedWorkIsToldWhereAllOfTheGatesOutputIs(t *testing.T) {
 	r.Settle()
 	told := a.BeginTurn()
 	equal(t, strings.Contains(told, "\n1001\n"), false)
-	_, log, _ := strings.Cut(told, "That is the end of the gate's output. Its log is ")
+	_, log, _ := strings.Cut(told, "The gate's whole log is ")
 	log, _, _ = strings.Cut(log, "\n")
 	contains(t, r.At("/").Read(log), "\n1001\n")
 }

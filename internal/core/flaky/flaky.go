@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
@@ -42,26 +41,26 @@ type Flake struct {
 	Suspect bool `json:"suspect"`
 }
 
-// Summary says what is flaky, and how often.
-func (f Flake) Summary() string {
-	times := "once"
-	if f.Count > 1 {
-		times = fmt.Sprint(f.Count, " times")
+// Times says Count in words.
+func (f Flake) Times() string {
+	if f.Count == 1 {
+		return "once"
 	}
-	return fmt.Sprintf("%s has failed and then passed %s", f.What, times)
+	return fmt.Sprint(f.Count, " times")
 }
 
-// Onset points to the work that may have made a steady gate flaky, or is "".
+// Onset points to the work that may have made a steady gate flaky, if f is Suspect.
 func (f Flake) Onset() string {
-	if !f.Suspect {
-		return ""
-	}
-	return fmt.Sprintf("that began with %s or just before, after %d runs without it", f.FirstWith, f.Steady)
+	return fmt.Sprintf("that began with %s or just before, after %d steady runs", f.FirstWith, f.Steady)
 }
 
 // String says all of it in a line.
 func (f Flake) String() string {
-	return fmt.Sprintf("flaky: %s; the logs are %s and %s", strings.TrimSuffix(f.Summary()+"; "+f.Onset(), "; "), f.FailedLog, f.PassedLog)
+	said := fmt.Sprintf("flaky: %s has failed and then passed %s", f.What, f.Times())
+	if f.Suspect {
+		said += "; " + f.Onset()
+	}
+	return fmt.Sprintf("%s; the logs are %s and %s", said, f.FailedLog, f.PassedLog)
 }
 
 // Store is the record of one project.

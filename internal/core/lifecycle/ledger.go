@@ -146,10 +146,14 @@ func (ledger Ledger) turnedAway(ctx context.Context, a agents.Agent, r merge.Res
 		return err
 	}
 	if attempt.Failures > maxReturns {
-		return l.Park(ctx, a, failure.Body)
+		why := r.Problem
+		if r.Log != "" {
+			why += "\nThe gate's whole log is " + r.Log
+		}
+		return l.Park(ctx, a, text.Paragraphs(why, r.Output))
 	}
 	if r.Log != "" && !a.Remote() { // which could not read it
-		failure.Body = text.Paragraphs(failure.Body, "That is the end of the gate's output. Its log is "+r.Log)
+		failure.Body = text.Paragraphs(failure.Body, "The gate's whole log is "+r.Log)
 	}
 	failure.Body = text.Paragraphs(failure.Body, fmt.Sprintf(
 		"Your work did not land. Fix it (merge %s into your branch first if that has moved), commit, and close %s again. Tries left: %d.",

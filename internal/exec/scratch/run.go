@@ -10,7 +10,6 @@ import (
 
 	"github.com/overstory-go/overstory/internal/exec/gate"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
-	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -20,9 +19,9 @@ type Run struct {
 	Log string // the file with their output
 }
 
-// Gate runs commands on a fresh checkout of commit, which is meant for target. A set-up that
-// fails has failed the gate. An error means that there is no verdict.
-func (t *Tree) Gate(ctx context.Context, target, commit string, commands []string) (Run, error) {
+// Gate runs commands on a fresh checkout of commit. A set-up that fails has failed the
+// gate. An error means that there is no verdict.
+func (t *Tree) Gate(ctx context.Context, commit string, commands []string) (Run, error) {
 	err := t.Ready(ctx, commit)
 	switch {
 	case errors.Is(err, errUnprepared):
@@ -33,18 +32,15 @@ func (t *Tree) Gate(ctx context.Context, target, commit string, commands []strin
 	case err != nil:
 		return Run{}, err
 	}
-	return t.Shell(ctx, target, commit, commands)
+	return t.Shell(ctx, commit, commands)
 }
 
 // Shell runs commands on the files as they are until one fails, and leaves none of their
 // processes behind. The log is named for commit.
-func (t *Tree) Shell(ctx context.Context, target, commit string, commands []string) (Run, error) {
+func (t *Tree) Shell(ctx context.Context, commit string, commands []string) (Run, error) {
 	env, err := treeenv.For(t.pool.Layout, t.Dir, t.pool.Env)
 	if err != nil {
 		return Run{}, err
-	}
-	if git.IsRemote(target) {
-		env = env.Without(git.ForgeTokens...)
 	}
 	t.Touch()
 	runner := gate.Runner{Dir: t.Dir, Env: env.With(t.Mark), Timeout: t.pool.Timeout}

@@ -9,12 +9,12 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/revert"
 	"github.com/overstory-go/overstory/internal/service/review"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/tasks"
-	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // Board draws tasks, which are in outline order, as a tree. waiting is how much
@@ -208,10 +208,10 @@ func (p *Printer) asked(r review.Request) string {
 	case gate.Passed:
 		lines = append(lines, p.good.Render("The gate passes."))
 	default:
-		lines = append(lines, p.bad.Render("The gate does not pass.")+" "+line(gate.Command), indent("│ ", Plain(proc.LastLines(gate.Output, 12))))
+		lines = append(lines, p.bad.Render("The gate does not pass.")+" "+line(gate.Command), indent("│ ", Plain(failure.Shorten(gate.Output, 12))))
 	}
 	if q := r.Question; q != nil {
-		lines = append(lines, p.warn.Render("It waits for you because "+line(q.Reason)+".")+strings.TrimSuffix("\n"+indent("│ ", Plain(proc.LastLines(q.Output, 12))), "\n"))
+		lines = append(lines, p.warn.Render("It waits for you because "+line(q.Reason)+".")+strings.TrimSuffix("\n"+indent("│ ", Plain(failure.Shorten(q.Output, 12))), "\n"))
 	}
 	for _, why := range append([]string{string(r.Wait)}, r.Flags...) {
 		if caution := cautionOf(why); caution != "" {

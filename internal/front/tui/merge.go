@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/service/landing"
-	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -24,7 +24,7 @@ func (p *Printer) Landings(results []merge.Result) string {
 		default:
 			fmt.Fprintf(&text, "%s %s: %s\n", p.bad.Render("Not landed"), line(r.Branch), Plain(r.Problem))
 		}
-		text.WriteString(indent("  │ ", proc.LastLines(Plain(r.Output), 20)))
+		text.WriteString(indent("  │ ", failure.Shorten(Plain(r.Output), 20)))
 		if r.Output != "" && r.Log != "" {
 			text.WriteString(indent("  ", "The gate's log is "+line(r.Log)))
 		}

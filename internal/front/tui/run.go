@@ -10,10 +10,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/runs"
-	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // Order draws what a plan would do.
@@ -156,6 +156,9 @@ func marksOf(task progress.TaskReport) string {
 	if len(task.Untouched) > 0 {
 		lines = append(lines, "left untouched: "+line(strings.Join(task.Untouched, ", ")))
 	}
+	if len(task.FailedWith) > 0 {
+		lines = append(lines, "went back, since it passed alone but failed together with "+line(strings.Join(task.FailedWith, ", ")))
+	}
 	for _, warning := range task.Warnings {
 		lines = append(lines, line(warning))
 	}
@@ -177,7 +180,7 @@ func (p *Printer) unlanded(task progress.TaskReport, root string) string {
 	text := fmt.Sprintf("  %s  %s %s\n", mark, line(task.Name()), p.faint.Render("("+task.ID+", "+line(stage)+")"))
 	if task.Stage == progress.Parked {
 		why, output, _ := strings.Cut(Plain(task.Detail), "\n\n")
-		text += indent("     ", why) + indent("     │ ", proc.LastLines(output, 12))
+		text += indent("     ", why) + indent("     │ ", failure.Shorten(output, 12))
 	}
 	if task.Worktree != "" {
 		path := task.Worktree

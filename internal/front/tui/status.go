@@ -38,7 +38,7 @@ func (p *Printer) Status(s status.Snapshot, all bool) string {
 		parts = append(parts, p.fit(p.strong.Render(line(w.PlanName))+" "+line(strings.Join(w.Sessions, ", ")))+"\n"+
 			p.fit(fmt.Sprintf("%s  %d/%d ticked", p.bar(w.Progress.Completed, w.Progress.Total), w.Progress.Completed, w.Progress.Total))+"\n")
 	}
-	return sections(append(parts, p.queue(s, all), p.table(slices.Concat(p.unread(s), p.spent(s))), p.details(s, all))...)
+	return sections(append(parts, p.queue(s, all), p.flakes(s, all), p.table(slices.Concat(p.unread(s), p.spent(s))), p.details(s, all))...)
 }
 
 // Brief is a status for an agent, to which each line costs tokens: who runs, who owns

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -105,7 +106,7 @@ func (d *doctor) confine(ctx context.Context, commands []string) (name string, c
 }
 
 func lastWords(result merge.GateResult) string {
-	words := strings.Join(strings.Fields(proc.LastLines(result.Output, 3)), " ")
+	words := strings.Join(strings.Fields(failure.Shorten(result.Output, 3)), " ")
 	if result.Log == "" {
 		return words
 	}

@@ -15,6 +15,8 @@ type Marks struct {
 	NoChange  bool     `json:"noChange,omitempty"`  // its role writes files, and nothing of it landed
 	Untouched []string `json:"untouched,omitempty"` // the entries of its files that it changed nothing in
 	Warnings  []string `json:"warnings,omitempty"`  // of its landing
+	// FailedWith are the tasks together with which its work failed the gate, before it was mended.
+	FailedWith []string `json:"failedWith,omitempty"`
 }
 
 // addMarks marks the tasks that the run's agents have done.
@@ -37,6 +39,9 @@ func (s *Reader) marksOf(ctx context.Context, card board.Card) (m Marks, err err
 	}
 	results, err := s.Queue.Results(ctx, card.Lane.Branch)
 	for _, result := range results {
+		if result.FailsWith != "" && !slices.Contains(m.FailedWith, result.FailsWith) {
+			m.FailedWith = append(m.FailedWith, result.FailsWith)
+		}
 		if result.Commit == "" {
 			continue
 		}

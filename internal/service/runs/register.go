@@ -9,9 +9,9 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/core/planedit"
 	"github.com/overstory-go/overstory/internal/sys/git"
-	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // CodeRedTarget refuses a run whose target fails the gate before it has begun.
@@ -133,12 +133,19 @@ func (s *Service) checkGreen(ctx context.Context, o Order, note func(string, ...
 	}
 	note("Checking that %s passes the gate: %s", o.Target, strings.Join(o.Gate, " && "))
 	result, err := s.Queue.CheckTarget(ctx, o.Target, o.Gate)
+	if result.Passed && result.Note != "" {
+		note("warning: %s", result.Note)
+	}
 	if err != nil || result.Passed {
 		return err
 	}
+	narrowing := ""
+	if result.Note != "" {
+		narrowing = "\nOr, " + result.Note
+	}
 	return fault.New(CodeRedTarget,
-		"%s fails the gate (%s) in a fresh worktree, so nothing was started:\n\n%s\n\n"+
+		"%s fails the gate (%s) in a fresh worktree, so nothing was started:\n\n%s\n\nThe gate's whole log is %s\n\n"+
 			"Fix it and commit, or pass --allow-red if the plan does. If only a file or a set-up step is\n"+
-			"missing there, set worktrees.copy or worktrees.setup with: overstory config set KEY VALUE",
-		o.Target, result.Command, cmp.Or(proc.LastLines(result.Output, 20), "(it printed nothing)"))
+			"missing there, set worktrees.copy or worktrees.setup with: overstory config set KEY VALUE%s",
+		o.Target, result.Command, cmp.Or(failure.Shorten(result.Output, 20), "(it printed nothing)"), result.Log, narrowing)
 }

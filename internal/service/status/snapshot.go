@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/flaky"
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
@@ -38,6 +39,8 @@ type Snapshot struct {
 	// Works are the plans that sessions are on, and that no run shows.
 	Works []boulder.Report `json:"works"`
 	Spend budget.Spending  `json:"spend"`
+	// Flakes are the tests that have lately failed and then passed, the latest first.
+	Flakes []flaky.Flake `json:"flakes,omitempty"`
 
 	CurrentRunID    *string         `json:"currentRunId"`
 	UnreadMailCount int             `json:"unreadMailCount"` // of the caller's inbox
@@ -228,6 +231,9 @@ func (s *Snapshot) indexAgents() {
 	}
 }
 
+// flakesShownFor lets someone who has left for the weekend see them.
+const flakesShownFor = 72 * time.Hour
+
 // readLooseEnds reads what may be waiting for a person.
 func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
 	if s.requests, err = v.Board.Inbox(ctx); err != nil {
@@ -237,6 +243,9 @@ func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
 		return err
 	}
 	if s.failed, err = v.Queue.List(ctx, merge.Filter{Failed: true}); err != nil {
+		return err
+	}
+	if s.Flakes, err = (flaky.Store{DB: v.DB}).Since(ctx, s.At.Add(-flakesShownFor)); err != nil {
 		return err
 	}
 	if s.outages, err = v.Outages.Current(ctx); err != nil {

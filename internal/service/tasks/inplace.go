@@ -9,11 +9,11 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/exec/gate"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/sys/git"
-	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
 // This file is work in place: on a card, but on no branch of its own.
@@ -81,7 +81,7 @@ func (w *Work) finishInPlace(ctx context.Context, who access.Caller, ref, reason
 		case verdict.NotRun:
 			in.Flags = append(in.Flags, board.FlagAcceptanceCouldNotRun)
 		case !verdict.Passed():
-			return fault.New(board.CodeAcceptanceFailed, "`%s` did not pass:\n%s\n(That is the end of its output. Run it to see the rest.)", task.AcceptCmd, proc.LastLines(verdict.Output, 40))
+			return fault.New(board.CodeAcceptanceFailed, "`%s` did not pass:\n%s\n(Run it to see all of its output.)", task.AcceptCmd, failure.Shorten(verdict.Output, 40))
 		}
 		in.PassedCmd = task.AcceptCmd
 	}
