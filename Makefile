@@ -51,7 +51,7 @@ CLUSTER := go test ./internal/e2e -tags cluster -count 1 -v -timeout 30m
 test-cluster: tmux build
 	@scripts/need ip=iproute2 unshare=util-linux
 	$(CLUSTER) -run '^TestToolsOfTheCluster$$'
-	$(CLUSTER) -exec '$(CURDIR)/scripts/offline' -run '^TestCluster' -bench '^BenchmarkHub$$' -benchtime 1x
+	$(CLUSTER) -exec '$(CURDIR)/scripts/offline' -run '^TestCluster'
 
 bench: tmux build
 	@scripts/need sqlite3

@@ -143,6 +143,11 @@ func BenchmarkCalls(b *testing.B) {
 		b.Run(name+"/1M against 100", func(b *testing.B) { compare(b, 200, many[name][0], few[name][0]) })
 	}
 	equal(b, small.Agent("w0").Phase, "busy")
+
+	// A hook that we do not heed opens nothing: it is the least that any call can cost.
+	startUp := small.process("{}", "overstory", "hook", "setup")
+	b.Run("start-up/against sqlite3 reading", func(b *testing.B) { compare(b, 200, startUp, few["mail check"][1]) })
+	b.Run("start-up/against sqlite3 writing", func(b *testing.B) { compare(b, 200, startUp, few["hook stop"][1]) })
 }
 
 func BenchmarkStatus(b *testing.B) {
