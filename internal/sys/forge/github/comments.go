@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
-	"strconv"
 
 	gh "github.com/google/go-github/v93/github"
 
@@ -79,11 +79,17 @@ func (c *client) Reply(ctx context.Context, number int, to forge.Comment, key, b
 		return err
 	}
 	body = forge.Marked(body, key)
-	first, err := strconv.ParseInt(to.Thread, 10, 64)
-	if err != nil {
+	if to.Thread == "" {
 		return c.comment(ctx, number, body)
 	}
-	err = failure(c.api.PullRequests.CreateCommentInReplyTo(ctx, c.owner, c.name, number, body, first))
+	// The library replies by another path, in a way that GitHub's description does not allow.
+	path := fmt.Sprintf("repos/%s/%s/pulls/%d/comments/%s/replies", c.owner, c.name, number, to.Thread)
+	req, err := c.api.NewRequest(ctx, http.MethodPost, path, gh.IssueCommentRequest{Body: body})
+	if err != nil {
+		return err
+	}
+	_, err = c.api.Do(req, nil)
+	err = forge.Cause(err)
 	// The thread may be deleted, or the token's owner in the middle of a review.
 	if code := fault.CodeOf(err); code == fault.NotFound || code == forge.Refused {
 		return c.comment(ctx, number, fmt.Sprintf("On %s:\n\n%s", to.URL, body))
