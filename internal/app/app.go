@@ -30,6 +30,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/planner"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
 	"github.com/overstory-go/overstory/internal/service/revert"
@@ -95,6 +96,7 @@ type App struct {
 	Notifier    *notify.Notifier
 	Planner     *planner.Service
 	Progress    *progress.Reader
+	Pulls       *pulls.Service
 	Remote      *remote.Service
 	Reverts     *revert.Service
 	Review      *review.Service

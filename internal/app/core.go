@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
@@ -19,6 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/outbox"
 	"github.com/overstory-go/overstory/internal/core/planfile"
 	"github.com/overstory-go/overstory/internal/core/provider"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/core/wiring"
 	"github.com/overstory-go/overstory/internal/exec/pane"
@@ -144,7 +146,7 @@ func (c *core) openStores(ctx context.Context) error {
 	var openers []sqlite.Opener
 	for _, schema := range []sqlite.Schema{
 		outbox.Schema, outbox.WarningSchema, planfile.Schema, delegation.Schema, landing.TrialSchema, checks.Schema, issues.Schema, legacy.HistorySchema,
-		provider.Schema,
+		provider.Schema, pull.Schema,
 	} {
 		openers = append(openers, sqlite.Into(&c.db, func() (*sqlite.DB, error) { return sqlite.Open(ctx, path, schema) }))
 	}
@@ -189,7 +191,10 @@ func (c *core) build() {
 	c.slinger = sling.New(wiring.Sling{
 		Layout: c.layout, Config: c.config, Sites: c.sites,
 		DB: c.db, Agents: c.agents, Board: c.board, Groups: c.groups, Trees: c.trees,
-		Died: c.lifecycle.Died, Cleared: c.lifecycle.Cleared,
+		Died: c.lifecycle.Died, Cleared: c.lifecycle.Cleared, Proposed: c.pulls().Proposed,
+		Route: func(ctx context.Context, target string) (string, error) {
+			return c.services.Landing.RouteDefault(ctx, target)
+		},
 	}, sling.Options{
 		Exe: c.exe, Env: c.env, Now: c.now,
 		Admit: func(ctx context.Context, a agents.Agent) error { return c.services.Team.Admit(ctx, a) },
@@ -197,7 +202,7 @@ func (c *core) build() {
 	*c.lifecycle = lifecycle.Lifecycle{
 		Layout: c.layout, Repo: c.repo, Now: c.now,
 		DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Groups: c.groups, Events: c.events,
-		Outbox: c.outbox, Queue: c.queue, Slinger: c.slinger,
+		Outbox: c.outbox, Queue: c.queue, Pulls: c.pulls(), Slinger: c.slinger,
 		Plans:          planfile.Plans{Layout: c.layout, DB: c.db, Board: c.board, Works: c.works(), CommitTicks: c.config.Run.CommitTicks},
 		ConfiguredGate: c.configuredGate, EnsureLoop: c.ensureLoop,
 		Meter: func(ctx context.Context, a agents.Agent) error { return c.services.Budget.Meter(ctx, a) },
@@ -208,14 +213,20 @@ func (c *core) build() {
 func (c *core) setServices(services *App) {
 	c.services = services
 	*c.checks = checks.Service{
-		Config: c.config, Repo: c.repo, DB: c.db, Board: c.board, Queue: c.queue, Lifecycle: c.lifecycle, Team: services.Team,
+		Config: c.config, Repo: c.repo, DB: c.db, Board: c.board, Queue: c.queue, Pulls: c.pulls(), Lifecycle: c.lifecycle, Team: services.Team,
 	}
 	*c.resolver = landing.Resolver{
-		Config: c.config, Board: c.board, Slinger: c.slinger, Lifecycle: c.lifecycle, Team: services.Team, Checks: c.checks,
+		Config: c.config, Agents: c.agents, Board: c.board, Pulls: c.pulls(), Slinger: c.slinger, Lifecycle: c.lifecycle, Team: services.Team, Checks: c.checks,
 	}
 }
 
 func (c *core) state() agentstate.Recorder { return agentstate.Recorder{Agents: c.agents, Now: c.now} }
+
+func (c *core) pulls() pull.Store { return pull.Store{DB: c.db} }
+
+func (c *core) lacksToken() bool {
+	return c.repo.WithholdsTokens() && !slices.ContainsFunc(git.ForgeTokens, func(name string) bool { return c.env.Get(name) != "" })
+}
 
 func (c *core) works() boulder.Store { return boulder.Store{Root: c.layout.Root, Now: c.now} }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/planner"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
 	"github.com/overstory-go/overstory/internal/service/revert"
@@ -77,9 +78,14 @@ func (c *core) wireTasks(a *App, note func(string, ...any)) {
 	a.Landing = &landing.Service{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Trees: c.trees,
-		Slinger: c.slinger, Lifecycle: c.lifecycle, Guard: a.Team.Guard, Checks: c.checks,
+		Slinger: c.slinger, Lifecycle: c.lifecycle, Guard: a.Team.Guard, Checks: c.checks, Pulls: c.pulls(), Forge: c.forge,
 		Omitted:         func() []string { return issues.DataFiles(c.tracker()) },
 		GeneratedOnNode: c.cluster.Generated, Changes: c.changes,
+	}
+	a.Pulls = &pulls.Service{
+		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
+		DB: c.db, Store: c.pulls(), Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Trees: c.trees,
+		Slinger: c.slinger, Lifecycle: c.lifecycle, Landing: a.Landing, Forge: c.forge,
 	}
 	a.Issues = &issues.Service{
 		Layout: c.layout, Tracker: c.tracker,
@@ -99,7 +105,7 @@ func (c *core) wireTasks(a *App, note func(string, ...any)) {
 	a.Review = &review.Service{
 		Agents: c.agents, Board: c.board, Outbox: c.outbox, Queue: c.queue, Lifecycle: c.lifecycle, Checks: c.checks, Landing: a.Landing, Scopes: a.Scopes,
 	}
-	a.Reverts = &revert.Service{Config: c.config, Board: c.board, Queue: c.queue, Lifecycle: c.lifecycle}
+	a.Reverts = &revert.Service{Config: c.config, Board: c.board, Queue: c.queue, Lifecycle: c.lifecycle, Pulls: a.Pulls}
 	a.Groups = &groups.Service{DB: c.db, Board: c.board, Groups: c.groups, Lifecycle: c.lifecycle, Issues: a.Issues, Note: note}
 }
 
@@ -119,13 +125,13 @@ func (c *core) wireMail(a *App, handed func(id string)) {
 func (c *core) wireRuns(a *App) {
 	a.Progress = &progress.Reader{
 		Repo: c.repo, DB: c.db, Agents: c.agents, Board: c.board, Queue: c.queue, Spend: c.spend, Slinger: c.slinger,
-		Budget: a.Budget, Checks: c.checks, Review: a.Review, Scopes: a.Scopes,
+		Budget: a.Budget, Checks: c.checks, Pulls: a.Pulls, Review: a.Review, Scopes: a.Scopes,
 	}
 	a.Runs = &runs.Service{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, History: legacy.History{DB: c.db}, Queue: c.queue,
 		Slinger: c.slinger, Lifecycle: c.lifecycle, Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Landing: a.Landing,
-		Progress: a.Progress, HaltLoop: c.haltLoop, CloseSites: c.closeSites,
+		Progress: a.Progress, Pulls: a.Pulls, HaltLoop: c.haltLoop, CloseSites: c.closeSites,
 	}
 	a.LivePlans = &liveplan.Service{
 		Layout: c.layout, Now: c.now, DB: c.db, Board: c.board, Events: c.events, Plans: c.lifecycle.Plans, Runs: a.Runs, Progress: a.Progress,
@@ -165,7 +171,7 @@ func (c *core) wireOversight(a *App) {
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, History: legacy.History{DB: c.db},
 		Mail: c.mail, Queue: c.queue, Spend: c.spend, Works: c.works(), Outages: a.outages, Lifecycle: c.lifecycle,
-		Budget: a.Budget, Team: a.Team, Checks: c.checks, Progress: a.Progress, Scopes: a.Scopes, Changes: c.changes,
+		Budget: a.Budget, Team: a.Team, Checks: c.checks, Progress: a.Progress, Pulls: a.Pulls, Scopes: a.Scopes, Changes: c.changes,
 	}
 	a.History = &history.Reader{
 		Layout: c.layout, Env: c.env, Now: c.now, Agents: c.agents, Board: c.board, Events: c.events, Groups: c.groups,
@@ -183,7 +189,7 @@ func (c *core) wireOversight(a *App) {
 		Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Slinger: c.slinger, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Relocate: a.relocate, Team: a.Team, Landing: a.Landing, Issues: a.Issues, Messaging: a.Messaging,
 		Runs: a.Runs, Scopes: a.Scopes, LivePlans: a.LivePlans, Delegation: a.Delegation, Status: a.Status, Sessions: a.Sessions, Outages: a.outages,
-		Progress: a.Progress, Notifier: a.Notifier,
+		Progress: a.Progress, Notifier: a.Notifier, Pulls: a.Pulls, LacksToken: c.lacksToken,
 		Upkeep: &team.Upkeep{
 			Config: c.config, Now: c.now, Sites: c.sites,
 			DB: c.db, Agents: c.agents, State: c.state(), Board: c.board, Outbox: c.outbox, Trees: c.trees,

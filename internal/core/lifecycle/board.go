@@ -46,6 +46,9 @@ func (l *Lifecycle) ChangeBoard(ctx context.Context, who access.Caller, change f
 				return err
 			}
 		}
+		if err := l.wakePulls(ctx, moved); err != nil {
+			return err
+		}
 		// A task that is only given back had no tick of ours.
 		moved = slices.DeleteFunc(moved, func(c board.Card) bool {
 			return c.Status == board.StatusTodo && slices.ContainsFunc(held, func(was board.Card) bool { return was.ID == c.ID })

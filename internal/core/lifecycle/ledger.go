@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -22,6 +23,9 @@ type Ledger struct{ Lifecycle *Lifecycle }
 // Landing marks a card as about to land, unless its checks are outdated.
 func (ledger Ledger) Landing(ctx context.Context, e merge.Entry) error {
 	l := ledger.Lifecycle
+	if id, _ := pull.OfStage(e.Target); id == 0 && e.Via != "" {
+		return fault.New(merge.CodeBlocked, "it is to reach %s by a pull request", e.Target)
+	}
 	err := ledger.holdIfOutdated(ctx, e)
 	if err == nil && e.Request != "" {
 		err = l.Board.MarkLanding(ctx, e.Request, e.Commit)
@@ -62,6 +66,9 @@ func (ledger Ledger) Settled(ctx context.Context, r merge.Result) error {
 
 // record makes a task done whose work has landed, and sends any other work back.
 func (ledger Ledger) record(ctx context.Context, r merge.Result) error {
+	if id, _ := pull.OfStage(r.Target); id != 0 {
+		return ledger.recordStaged(ctx, id, r)
+	}
 	l := ledger.Lifecycle
 	a, err := l.Author(ctx, r.Entry)
 	if err != nil {
@@ -99,6 +106,9 @@ func (ledger Ledger) landed(ctx context.Context, a agents.Agent, r merge.Result,
 		_, err = l.Board.AcceptLanded(ctx, r.Request, r.Commit, r.Target, board.DecidedByProgram, "")
 	}
 	if err != nil {
+		return err
+	}
+	if err := l.noteLanding(ctx, r); err != nil {
 		return err
 	}
 	for _, warning := range r.Warnings {

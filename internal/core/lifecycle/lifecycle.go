@@ -23,6 +23,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/outbox"
 	"github.com/overstory-go/overstory/internal/core/planfile"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
@@ -45,6 +46,7 @@ type Lifecycle struct {
 	Events  *event.Log
 	Outbox  *outbox.Outbox
 	Queue   *merge.Queue
+	Pulls   pull.Store
 	Slinger *sling.Slinger
 	Plans   planfile.Plans
 

@@ -7,6 +7,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -132,5 +133,6 @@ func (l *Lifecycle) UnrecordedResult(ctx context.Context, card board.Card) (r me
 		return r, false, err
 	}
 	r = ResultOf(entries[len(entries)-1])
-	return r, r.Request == card.Request && r.Outcome != merge.Blocked, nil
+	staged, _ := pull.OfStage(r.Target) // then it waits for the forge
+	return r, r.Request == card.Request && r.Outcome != merge.Blocked && staged == 0, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/merge"
@@ -69,6 +70,8 @@ func (a *program) boardAccept(ctx context.Context, c *cli.Command, p *app.App) e
 	case d.Task.Landed() && d.Landing != nil:
 		a.warn(d.Landing.Warnings...)
 		return a.result(d, "Accepted %s, and landed it on %s as %.7s", d.Task.ID, d.Landing.Target, d.Task.Lane.LandedSHA)
+	case d.Landing != nil && d.Landing.Outcome == landing.Proposed:
+		return a.result(d, "Accepted %s. It has passed the gate, and goes into its pull request.", d.Task.ID)
 	case d.Landing != nil && d.Landing.Outcome != merge.Unchanged:
 		return errors.Join(a.result(d, "Accepted %s, but it has not landed: %s", d.Task.ID, strings.TrimSpace(d.Landing.Problem+"\n"+d.Landing.Output)), errShown)
 	}
@@ -101,7 +104,8 @@ func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) 
 		return err
 	}
 	approval, err := p.Runs.Preview(ctx, p.Caller, c.Args().First(), board.RunSettings{
-		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: target, Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
+		Parallel: c.Int("parallel"), Gate: c.StringSlice("gate"), Target: target, Via: p.Config.PullWay(c.String("via")),
+		Mode: c.String("mode"), BudgetUSD: c.Float("budget"),
 		Runtime: c.String("runtime"), Model: c.String("model"), AllowRed: c.Bool("allow-red"), On: c.String("on"),
 		Reasoning: c.String("reasoning"), ContextSize: tokensIn(c.String("context-size")),
 	})

@@ -79,7 +79,7 @@ func yoloFlag() cli.Flag {
 func onFlag() cli.Flag { return text("on", "run agents on `SITE`: local, or nomad for a cluster") }
 
 func viaFlag() cli.Flag {
-	return text("via", "land by `WAY`: local, or push to land on the remote's branch (default: merge.via)")
+	return text("via", "land by `WAY`: local, push to the remote's branch, pr for one pull request, or prs for one a task (default: merge.via)")
 }
 
 func budgetFlag() cli.Flag {

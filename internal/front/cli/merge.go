@@ -43,7 +43,7 @@ func (a *program) merge(ctx context.Context, c *cli.Command, p *app.App) error {
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	results, err := p.Landing.Merge(ctx, p.Caller, m)
+	results, err := p.Pulls.Merge(ctx, p.Caller, m)
 	if err != nil {
 		return err
 	}
@@ -51,10 +51,13 @@ func (a *program) merge(ctx context.Context, c *cli.Command, p *app.App) error {
 	var warnings []string
 	shapes, landed := make([]map[string]any, len(results)), 0
 	for i, r := range results {
-		success := r.Outcome == merge.Landed || r.Outcome == merge.Unchanged
+		success := r.Succeeded()
 		shapes[i] = map[string]any{
 			"entry": entryShapeOf(r.Entry), "success": success, "outcome": r.Outcome, "tier": orNull(string(r.Tier)), "output": r.Output,
 			"conflictFiles": append([]string{}, r.Conflicts...), "errorMessage": orNull(r.Problem), "warnings": append([]string{}, r.Warnings...),
+		}
+		if r.Pull != nil {
+			shapes[i]["pullRequest"] = r.Pull
 		}
 		warnings = append(warnings, r.Warnings...)
 		if success {

@@ -40,6 +40,9 @@ func (a *program) revert(ctx context.Context, c *cli.Command, p *app.App) error 
 	if r, err = p.Reverts.Revert(ctx, p.Caller, r, c.String("reason")); err != nil {
 		return err
 	}
+	if r.Pull != nil {
+		return a.result(r, "The revert's pull request %s\nIts tasks stay done until that is merged.", tui.Plain(r.Pull.String()))
+	}
 	var names []string
 	for _, task := range r.Tasks {
 		names = append(names, task.ID)

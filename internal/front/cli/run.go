@@ -71,6 +71,9 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 		Reasoning: c.String("reasoning"), ContextSize: tokensIn(c.String("context-size")),
 		Optimistic: c.Bool("optimistic"), AllowRed: c.Bool("allow-red"), Form: c.String("format"),
 	}
+	if target != "" {
+		wanted.Via = survey.Config.PullWay(c.String("via"))
+	}
 	if c.Bool("yolo") {
 		wanted.Mode = board.ModeYolo
 	}
@@ -135,6 +138,9 @@ func (a *program) showOrder(order runs.Order) error {
 		}
 	}
 	value := map[string]any{"plan": order.RunSettings.Plan, "form": order.Form, "target": order.Target, "gate": order.Gate, "parallel": order.Parallel, "steps": steps}
+	if order.Via != "" {
+		value["via"] = order.Via
+	}
 	if advice := order.Advice(); advice != "" {
 		value["advice"] = advice
 	}

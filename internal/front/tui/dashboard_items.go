@@ -109,7 +109,7 @@ func (p *Printer) taskItem(t progress.TaskReport) item {
 			{"Files", strings.Join(t.Card.Paths, ", ")}, {"Commit", t.Commit},
 		}), Plain(t.Detail), Plain(t.Card.Desc)),
 	}
-	if t.Stage == progress.Review {
+	if t.Stage == progress.Review && t.Pull == nil {
 		it.request = t.Card.Request
 	}
 	return it

@@ -7,22 +7,28 @@ import (
 
 	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/merge"
 )
 
 // Landings says what became of each branch.
-func (p *Printer) Landings(results []merge.Result) string {
+func (p *Printer) Landings(results []pulls.Result) string {
 	var text strings.Builder
 	for _, r := range results {
 		switch r.Outcome {
 		case merge.Landed:
 			fmt.Fprintf(&text, "%s %s on %s as %.7s (%s)\n", p.good.Render("Landed"), line(r.Branch), line(r.Target), r.Commit, r.Tier)
+		case landing.Proposed:
+			fmt.Fprintf(&text, "%s %s for %s\n", p.good.Render("Gated"), line(r.Branch), line(r.Target))
 		case merge.Unchanged:
 			fmt.Fprintf(&text, "%s already has %s\n", line(r.Target), line(r.Branch))
 		case merge.Blocked:
 			fmt.Fprintf(&text, "%s %s: %s\n", p.warn.Render("Still queued"), line(r.Branch), Plain(r.Problem))
 		default:
 			fmt.Fprintf(&text, "%s %s: %s\n", p.bad.Render("Not landed"), line(r.Branch), Plain(r.Problem))
+		}
+		if r.Pull != nil {
+			text.WriteString(indent("  ", line(r.Pull.String())))
 		}
 		text.WriteString(indent("  │ ", failure.Shorten(Plain(r.Output), 20)))
 		if r.Output != "" && r.Log != "" {

@@ -50,6 +50,7 @@ func (p *Printer) Happening(r progress.Report, e event.Event) string {
 		event.Spawn:      p.active.Render("started "),
 		event.Done:       "finished",
 		event.Landed:     p.good.Render("landed  "),
+		event.Proposed:   p.active.Render("pushed  "),
 		event.Granted:    p.active.Render("granted "),
 		event.Returned:   p.warn.Render("returned"),
 		event.Parked:     p.bad.Render("parked  "),
@@ -81,6 +82,9 @@ func (p *Printer) Happening(r progress.Report, e event.Event) string {
 		detail = ""
 	case event.Failure, event.Budget, event.Edited, event.Recovered:
 		what, detail = e.Text, ""
+	}
+	if what == "" {
+		what, detail = detail, ""
 	}
 	if detail != "" {
 		detail = p.faint.Render(" (" + line(detail) + ")")
@@ -122,6 +126,9 @@ func (p *Printer) Summary(r progress.Report, root, again string) string {
 		}
 	}
 	head := fmt.Sprintf("%d of %s landed on %s.", r.Count(progress.Landed), Count(len(r.Tasks), "task"), line(r.Target))
+	if r.Pull != nil {
+		head += "\nPull request " + line(r.Pull.String())
+	}
 	next := ""
 	switch {
 	case r.Elsewhere:

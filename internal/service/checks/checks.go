@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -25,6 +26,7 @@ type Service struct {
 	DB        *sqlite.DB
 	Board     *board.Store
 	Queue     *merge.Queue
+	Pulls     pull.Store
 	Lifecycle *lifecycle.Lifecycle
 	Team      *team.Service
 }
@@ -36,6 +38,12 @@ func (s *Service) Judge(ctx context.Context, c merge.Change) (verdict merge.Verd
 		return merge.Verdict{Decision: merge.Wait, Reason: err.Error()}, nil
 	} else if err != nil {
 		return verdict, err
+	}
+	if id, _ := pull.OfStage(c.Target); id != 0 {
+		// What a pull request has already was judged before its push, or is a person's.
+		if p, err := s.Pulls.Get(ctx, id); err != nil || p.Head == c.Version {
+			return merge.Verdict{TestsKnown: true}, err
+		}
 	}
 	w, err := s.workOf(ctx, c)
 	if err != nil {

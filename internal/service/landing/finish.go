@@ -103,7 +103,7 @@ func (s *Service) verifyBranch(ctx context.Context, a agents.Agent, card board.C
 	case empty:
 		return entry, fault.New(merge.CodeNoCommits, "%s has no commits to land", a.Branch).
 			Hint("commit your work there, or if none was needed: overstory task close %s --no-change --reason TEXT", a.Task)
-	case err == nil && noChange && a.Command == "":
+	case err == nil && noChange && a.Command == "" && !s.isPublished(ctx, entry):
 		return entry, fault.New(fault.Invalid, "%s changes %s", a.Branch, text.Summary(strings.Join(entry.Files, ", "))).
 			Hint("close the task without --no-change")
 	}
@@ -117,7 +117,7 @@ func (s *Service) EntryForNoChange(ctx context.Context, a agents.Agent, card boa
 	if err != nil || entry.Accept == "" || a.ReadOnly && card.AcceptCmd == nil { // the project's is for work on files
 		return merge.Entry{}, err
 	}
-	entry.Auto = true // nothing lands, so nobody need ask for it
+	entry.Auto, entry.Via = true, "" // nothing lands, so nobody need ask for it
 	entry.Head, err = s.Repo.Resolve(ctx, git.Branch(a.Target))
 	entry.Start = entry.Head
 	return entry, err

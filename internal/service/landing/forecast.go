@@ -24,14 +24,14 @@ func (s *Service) Predict(ctx context.Context, who access.Caller, req Request) (
 	if err != nil {
 		return nil, err
 	}
-	targets, err := s.targetsFor(ctx, who, req, entries)
+	routes, err := s.routesFor(ctx, who, req, entries)
 	if err != nil {
 		return nil, err
 	}
 	forecasts := make([]Forecast, len(entries))
 	for i, e := range entries {
-		if s.hasBranch(ctx, targets[i]) { // else it would be made from their own target
-			e.Target = targets[i]
+		if s.hasBranch(ctx, routes[i].target) { // else it would be made from their own target
+			e.Target = routes[i].target
 		}
 		f, err := s.forecast(ctx, e)
 		if fault.Refused(err) {
@@ -39,7 +39,7 @@ func (s *Service) Predict(ctx context.Context, who access.Caller, req Request) (
 		} else if err != nil {
 			return nil, err
 		}
-		f.Target, f.Status = targets[i], cmp.Or(f.Status, merge.StatusPending)
+		f.Target, f.Status = routes[i].target, cmp.Or(f.Status, merge.StatusPending)
 		if f.EnqueuedAt.IsZero() {
 			f.EnqueuedAt = s.Now().UTC()
 		}

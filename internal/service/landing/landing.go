@@ -13,9 +13,11 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/forge"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
@@ -36,12 +38,15 @@ type Service struct {
 	Board     *board.Store
 	Events    *event.Log
 	Queue     *merge.Queue
+	Pulls     pull.Store
 	Trees     *worktree.Manager
 	Slinger   *sling.Slinger
 	Lifecycle *lifecycle.Lifecycle
 	Guard     *team.Guard
 	Checks    *checks.Service
 
+	// Forge returns the forge of a remote.
+	Forge func(ctx context.Context, remote string) (forge.Forge, error)
 	// Omitted returns the files whose changes never land, besides the running plans.
 	Omitted func() []string
 	// GeneratedOnNode returns what set-up has left in a remote agent's worktree.
@@ -58,7 +63,10 @@ func (s *Service) Land(ctx context.Context, pick func(merge.Entry) bool) ([]merg
 	}
 	var final []merge.Result
 	for {
-		results, err := s.Queue.Land(ctx, pick)
+		if err := s.stageEntries(ctx, pick); err != nil {
+			return final, err
+		}
+		results, err := s.Queue.Land(ctx, func(e merge.Entry) bool { return !isUnstaged(e) && pick(e) })
 		isBlocked := func(r merge.Result) bool { return r.Outcome == merge.Blocked }
 		if err != nil || !slices.ContainsFunc(results, isBlocked) {
 			return append(final, results...), err
@@ -75,13 +83,18 @@ func (s *Service) Land(ctx context.Context, pick func(merge.Entry) bool) ([]merg
 // the loop or another merge got to first.
 func (s *Service) LandEntries(ctx context.Context, ids ...int64) ([]merge.Result, error) {
 	results, err := s.Land(ctx, func(e merge.Entry) bool { return slices.Contains(ids, e.ID) })
-	if err != nil || len(results) == len(ids) {
-		return results, err
+	if err == nil && len(results) < len(ids) {
+		var all []merge.Entry
+		all, err = s.Queue.List(ctx, merge.Filter{})
+		for _, e := range all {
+			if slices.Contains(ids, e.ID) && !slices.ContainsFunc(results, func(r merge.Result) bool { return r.ID == e.ID }) {
+				results = append(results, lifecycle.ResultOf(e))
+			}
+		}
 	}
-	all, err := s.Queue.List(ctx, merge.Filter{})
-	for _, e := range all {
-		if slices.Contains(ids, e.ID) && !slices.ContainsFunc(results, func(r merge.Result) bool { return r.ID == e.ID }) {
-			results = append(results, lifecycle.ResultOf(e))
+	for i, r := range results {
+		if results[i] = lifecycle.Unstaged(r); r.Via != "" && r.Outcome == merge.Landed {
+			results[i].Outcome = Proposed
 		}
 	}
 	return results, err
@@ -101,9 +114,9 @@ func (s *Service) Follow(ctx context.Context, target, base string, gate []string
 	return nil
 }
 
-// CheckRemote fetches a target that is a remote's branch, and refuses if that or a push
+// checkRemote fetches a target that is a remote's branch, and refuses if that or a push
 // fails. Of any target, it warns if the person may take it to have commits that it lacks.
-func (s *Service) CheckRemote(ctx context.Context, target string, warn func(string, ...any)) error {
+func (s *Service) checkRemote(ctx context.Context, target string, warn func(string, ...any)) error {
 	if !git.IsRemote(target) {
 		if upstream := s.Repo.Upstream(ctx, target); upstream != "" && s.Repo.Behind(ctx, target, upstream) > 0 {
 			warn("warning: %s is behind %s. Pull first, or land there with --via push.", target, upstream)

@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -46,25 +47,17 @@ func (s *Service) Merge(ctx context.Context, who access.Caller, req Request) ([]
 	if err != nil {
 		return nil, err
 	}
-	targets, err := s.targetsFor(ctx, who, req, entries)
+	routes, err := s.routesFor(ctx, who, req, entries)
 	if err != nil {
 		return nil, err
 	}
-	// No target is made for a misspelt branch.
-	if i := slices.IndexFunc(entries, func(e merge.Entry) bool { return s.hasBranch(ctx, e.Branch) }); req.Into != "" && i >= 0 {
-		if err := s.Follow(ctx, targets[i], entries[i].Target, entries[i].Gate, req.Note); err != nil {
-			return nil, err
-		}
-	}
-	for _, target := range slices.Compact(slices.Sorted(slices.Values(targets))) {
-		if err := s.CheckRemote(ctx, target, req.Note); err != nil {
-			return nil, err
-		}
+	if err := s.prepareRoutes(ctx, who, req, entries, routes); err != nil {
+		return nil, err
 	}
 	results := []merge.Result{}
 	var queued []int64
 	for i, e := range entries {
-		entry, err := s.ensureQueued(ctx, who, e, targets[i])
+		entry, err := s.ensureQueued(ctx, who, e, routes[i])
 		if err == nil && req.ChangesTests {
 			err = s.Checks.AllowTests(ctx, who, entry)
 		}
@@ -95,7 +88,7 @@ func (s *Service) entriesFor(ctx context.Context, who access.Caller, req Request
 		entries, err = s.Queue.List(ctx, merge.Filter{Open: true})
 		return slices.DeleteFunc(entries, func(e merge.Entry) bool {
 			a, err := s.Lifecycle.Author(ctx, e)
-			return err != nil || who.MayLand(a) != nil
+			return err != nil || who.MayLand(a) != nil || e.Via == config.ViaPR // which is only the update of a pull
 		}), err
 	}
 	for _, branch := range req.Branches {
@@ -111,39 +104,81 @@ func (s *Service) entriesFor(ctx context.Context, who access.Caller, req Request
 	return entries, nil
 }
 
-// targetsFor returns where a request has each of its entries land.
-func (s *Service) targetsFor(ctx context.Context, who access.Caller, req Request, entries []merge.Entry) (targets []string, err error) {
+// route is where an entry lands, and the way there if that is one of pull requests.
+type route struct{ target, via string }
+
+func routeOf(e merge.Entry) route {
+	_, target := pull.OfStage(e.Target)
+	return route{target, e.Via}
+}
+
+// routesFor returns how a request has each of its entries land.
+func (s *Service) routesFor(ctx context.Context, who access.Caller, req Request, entries []merge.Entry) (routes []route, err error) {
 	if req.Via != "" && req.Via != s.Config.Merge.Via {
 		if err := who.May(access.Own, "choose how work lands"); err != nil {
 			return nil, err
 		}
 	}
 	for _, e := range entries {
-		target := e.Target
+		r := routeOf(e)
 		if req.Via != "" || req.Into != "" {
 			into := req.Into
-			if !git.IsRemote(target) || req.Via == config.ViaPush { // else it is the branch that is checked out
-				into = cmp.Or(into, target)
+			if r.via = s.Config.PullWay(req.Via); r.via != config.ViaPR {
+				if r.target, err = s.BaseOf(ctx, r.target); err != nil {
+					return nil, err
+				}
 			}
-			if target, err = s.Config.NamedTarget(ctx, s.Layout, req.Via, into); err != nil {
+			if !git.IsRemote(r.target) || req.Via != config.ViaLocal { // else it is the branch that is checked out
+				into = cmp.Or(into, r.target)
+			}
+			if r.target, err = s.Config.NamedTarget(ctx, s.Layout, req.Via, into); err != nil {
 				return nil, err
 			}
 		}
-		targets = append(targets, target)
+		routes = append(routes, r)
 	}
-	return targets, nil
+	return routes, nil
+}
+
+// prepareRoutes makes the targets that a request names, and looks at their remotes. A route
+// by pr gets the branch that it lands on for its target.
+func (s *Service) prepareRoutes(ctx context.Context, who access.Caller, req Request, entries []merge.Entry, routes []route) error {
+	prepared := map[route]route{}
+	for i, e := range entries {
+		r := routes[i]
+		if _, done := prepared[r]; done || !s.hasBranch(ctx, e.Branch) { // no target is made for a misspelt branch
+			continue
+		}
+		if req.Into != "" {
+			if err := s.Follow(ctx, r.target, routeOf(e).target, e.Gate, req.Note); err != nil {
+				return err
+			}
+		}
+		target, err := s.PrepareTarget(ctx, who, Destination{Target: r.target, Via: r.via}, req.Note)
+		if err != nil {
+			return err
+		}
+		if prepared[r] = r; r.via == config.ViaPR {
+			prepared[r] = route{target: target}
+		}
+	}
+	for i, r := range routes {
+		routes[i] = cmp.Or(prepared[r], r)
+	}
+	return nil
 }
 
 // ensureQueued sees that an entry is in the queue for a target. One that already
 // is stays untouched, since another merge may be at work on it.
-func (s *Service) ensureQueued(ctx context.Context, who access.Caller, e merge.Entry, target string) (merge.Entry, error) {
+func (s *Service) ensureQueued(ctx context.Context, who access.Caller, e merge.Entry, r route) (merge.Entry, error) {
 	if err := s.Checks.CheckAccepted(ctx, e.Request); err != nil {
 		return e, err
 	}
-	if e.ID != 0 && e.Head != "" && e.Target == target {
+	if e.ID != 0 && e.Head != "" && routeOf(e) == r {
 		return e, nil
 	}
-	e.Target = target
+	e.Target, e.Via = r.target, r.via
+	e.Auto = e.Auto || e.Via != "" // it may have to be gated again before its push
 	verified, err := s.VerifyEntry(ctx, e)
 	if err != nil {
 		return verified.Entry, err

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
@@ -19,7 +21,9 @@ import (
 // which has one turn. The queue judges what that leaves.
 type Resolver struct {
 	Config    config.Config
+	Agents    *agents.Registry
 	Board     *board.Store
+	Pulls     pull.Store
 	Slinger   *sling.Slinger
 	Lifecycle *lifecycle.Lifecycle
 	Team      *team.Service
@@ -30,8 +34,10 @@ type Resolver struct {
 // which costs nothing, and a person's own branch is theirs to merge. Under review
 // neither tier is offered, since what they write would land unread.
 func (r *Resolver) Offers(ctx context.Context, e merge.Entry, tier merge.Tier) bool {
-	author, err := r.Lifecycle.Author(ctx, e)
+	author, err := r.authorOf(ctx, e)
 	switch {
+	case tier == merge.TierReimagine && !r.isOneTask(ctx, e):
+		return false
 	case err != nil || author.Name == "" || r.Checks.ReadByOwner(ctx, author):
 		return false
 	case r.Team.Admit(ctx, agents.Agent{Run: author.Run}) != nil:
@@ -44,6 +50,26 @@ func (r *Resolver) Offers(ctx context.Context, e merge.Entry, tier merge.Tier) b
 		role, enabled = agents.Builder, r.Config.Merge.ReimagineEnabled
 	}
 	return enabled && r.Slinger.Check(ctx, r.Team.RequestLike(author, role)) == nil
+}
+
+// authorOf returns the agent whose terms a resolver gets. For the update of a shared pull,
+// that is the last one whose work it has.
+func (r *Resolver) authorOf(ctx context.Context, e merge.Entry) (agents.Agent, error) {
+	if e.Via != config.ViaPR {
+		return r.Lifecycle.Author(ctx, e)
+	}
+	a, _, err := fault.Found(r.Agents.Get(ctx, e.Agent))
+	return a, err
+}
+
+// isOneTask reports whether doing an entry's task again would lose nobody else's commits.
+func (r *Resolver) isOneTask(ctx context.Context, e merge.Entry) bool {
+	id, _ := pull.OfStage(e.Target)
+	if id == 0 {
+		return true
+	}
+	p, err := r.Pulls.Get(ctx, id)
+	return err == nil && !p.Shared && !p.Touched
 }
 
 // Resolve has a merger resolve the conflict.
@@ -59,7 +85,7 @@ func (r *Resolver) Redo(ctx context.Context, c merge.Conflict) error {
 // runAgent starts an agent on a conflict, waits until its part is over, and ends it. It
 // has limit to get a slot, and as long for its work.
 func (r *Resolver) runAgent(ctx context.Context, c merge.Conflict, role, title string, files []string, brief string, limit time.Duration) error {
-	author, err := r.Lifecycle.Author(ctx, c.Entry)
+	author, err := r.authorOf(ctx, c.Entry)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -45,6 +46,9 @@ func (s *Service) EntryFor(ctx context.Context, a agents.Agent, card board.Card)
 			e.Omit = append(e.Omit, epic.Run.Plan)
 		}
 	}
+	if e, err = s.withWay(ctx, a, e, epics); err != nil {
+		return e, err
+	}
 	e, _, err = s.Lifecycle.WithCurrentChecks(ctx, e)
 	return e, err
 }
@@ -57,8 +61,8 @@ func (s *Service) EntryOfBranch(ctx context.Context, branch string) (merge.Entry
 		return merge.Entry{}, agents.Agent{}, err
 	}
 	if len(authors) == 0 || authors[0].Task == "" {
-		target, err := s.Config.DefaultTarget(ctx, s.Layout)
-		return merge.Entry{Branch: branch, Target: target, Gate: s.Config.Gate(), Auto: s.Config.Merge.Auto}, agents.Agent{Branch: branch}, err
+		e, err := s.entryOfPerson(ctx, branch)
+		return e, agents.Agent{Branch: branch}, err
 	}
 	a := authors[0]
 	card, err := s.Board.Card(ctx, a.Task)
@@ -67,6 +71,18 @@ func (s *Service) EntryOfBranch(ctx context.Context, branch string) (merge.Entry
 	}
 	e, err := s.EntryFor(ctx, a, card)
 	return e, a, err
+}
+
+// entryOfPerson returns the terms of a branch that is no agent's.
+func (s *Service) entryOfPerson(ctx context.Context, branch string) (e merge.Entry, err error) {
+	e = merge.Entry{Branch: branch, Via: s.Config.PullWay(""), Gate: s.Config.Gate(), Auto: s.Config.Merge.Auto}
+	p, err := s.Pulls.Find(ctx, branch, false)
+	if p.InUse() {
+		e.Target, e.Via, e.Auto = p.Base, config.ViaPRs, true
+	} else if err == nil {
+		e.Target, err = s.Config.DefaultTarget(ctx, s.Layout)
+	}
+	return e, err
 }
 
 // RefreshChecks puts the tasks that wait to land under the gate and the accept

@@ -21,6 +21,7 @@ func Decide(f Facts, m Memory, c config.Config, now time.Time) ([]Action, Memory
 	d.endOutages()
 	d.countStarts()
 	d.grantFiles()
+	d.tendAuthors()
 	d.startTasks()
 	d.landWork()
 	d.unstickRuns()
@@ -36,6 +37,7 @@ func Decide(f Facts, m Memory, c config.Config, now time.Time) ([]Action, Memory
 	d.tickPlans()
 	d.finishRuns()
 	d.syncTracker()
+	d.syncForge()
 	if f.NoticesChanged {
 		d.add(Notify{})
 	}

@@ -72,6 +72,10 @@ func (d *decision) startsWithoutLane() (byEpic map[board.ID]int, total int) {
 			byEpic[start.Epic.ID]++
 			total++
 		}
+		if epic, returning := d.isReturning(action); returning {
+			byEpic[epic]++
+			total++
+		}
 	}
 	return byEpic, total
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -23,6 +24,7 @@ type Facts struct {
 	Runs   []progress.Report // those that are going, or may yet get more from their plans
 	Agents []agents.Agent    // those that have a worktree
 	Queue  []merge.Entry     // the open entries
+	Forge  pulls.Watch
 	messaging.Waits
 	Outages provider.Outages
 	// FilesDue are the scope requests that can be granted.
@@ -104,6 +106,9 @@ func (s *Service) readStores(ctx context.Context) (f Facts, err error) {
 		if f.Queue, err = s.Queue.List(ctx, merge.Filter{Open: true}); err != nil {
 			return err
 		}
+		if f.Forge, err = s.Pulls.Watch(ctx); err != nil {
+			return err
+		}
 		if f.Released, err = s.readReleased(ctx, f); err != nil {
 			return err
 		}
@@ -175,7 +180,7 @@ func (f Facts) plansWork(a agents.Agent) bool {
 }
 
 func (f Facts) jobs() status.Jobs {
-	return status.Jobs{Runs: f.Runs, Agents: f.Agents, Queue: f.Queue, InPausedRun: f.inPausedRun}
+	return status.Jobs{Runs: f.Runs, Agents: f.Agents, Queue: f.Queue, Forge: f.Forge, InPausedRun: f.inPausedRun}
 }
 
 // hasWork reports whether there is anything for a loop to watch.

@@ -26,6 +26,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/notify"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/scopes"
@@ -66,6 +67,7 @@ type Service struct {
 	Team       *team.Service
 	Upkeep     *team.Upkeep
 	Landing    *landing.Service
+	Pulls      *pulls.Service
 	Issues     *issues.Service
 	Messaging  *messaging.Service
 	Runs       *runs.Service
@@ -82,6 +84,8 @@ type Service struct {
 	Changes    func(context.Context) <-chan struct{}
 	EnsureLoop func() error
 	EnsureHub  func(context.Context) error
+	// LacksToken reports whether work goes to a remote, and this process has no token for that.
+	LacksToken func() bool
 	// Reopen returns the loop under the configuration as it is now, and what closes
 	// that. It returns nil if the configuration has not changed.
 	Reopen func(context.Context) (*Service, io.Closer, error)

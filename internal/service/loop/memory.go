@@ -32,6 +32,8 @@ type Memory struct {
 
 	NextPull      time.Time // of the tracker
 	TrackerFailed bool
+	NextPoll      time.Time // of the forge
+	ForgeFailed   bool
 }
 
 // clone returns a copy that shares nothing with m, and has no nil map.
@@ -98,6 +100,10 @@ func (m *Memory) Remember(action Action, err error, now time.Time) {
 	case DiscountClockJump:
 		if err != nil {
 			m.Watchdog.now = a.From // so that the next pass sees the jump again
+		}
+	case SyncForge:
+		if m.ForgeFailed = err != nil; a.Poll {
+			m.NextPoll = now.Add(a.Period)
 		}
 	case SyncTracker:
 		m.TrackerFailed = err != nil

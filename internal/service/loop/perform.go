@@ -79,6 +79,13 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 			err = s.Issues.Pull(ctx)
 		}
 		err = errors.Join(err, s.Issues.Push(ctx))
+	case SyncForge:
+		if a.Poll {
+			return s.Pulls.Poll(ctx)
+		}
+		err = s.Pulls.Flush(ctx)
+	case Return:
+		err = s.Pulls.Return(ctx, a.Pull, a.Agent)
 	case Notify:
 		err = s.Notifier.Notify(ctx)
 	default:

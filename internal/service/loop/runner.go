@@ -71,6 +71,9 @@ func (r *Runner) run(ctx context.Context, untilIdle bool) (err error) {
 		if err == nil && untilIdle && !f.hasWork() && len(r.memory.Underway) == 0 {
 			return nil
 		}
+		if err == nil && untilIdle && len(r.memory.Underway) == 0 && r.service.yields(f) {
+			return errHalted
+		}
 		r.logFailure(ctx, "pass", err)
 		time.Sleep(pauseAfter(time.Since(start), acted))
 

@@ -17,9 +17,11 @@ import (
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/review"
 	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/tasks"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/merge"
@@ -38,6 +40,7 @@ type Reader struct {
 	Slinger *sling.Slinger
 	Budget  *budget.Service
 	Checks  *checks.Service
+	Pulls   *pulls.Service
 	Review  *review.Service
 	Scopes  *scopes.Service
 }
@@ -123,6 +126,9 @@ func (s *Reader) fillReport(ctx context.Context, r *Report, cards []board.Card) 
 		}
 		r.Tasks = append(r.Tasks, task)
 	}
+	if err := s.addPulls(ctx, r, queue); err != nil {
+		return err
+	}
 	if err := s.schedule(ctx, r); err != nil {
 		return err
 	}
@@ -163,7 +169,9 @@ func (s *Reader) schedule(ctx context.Context, r *Report) error {
 		rows = append(rows, plan.Task{Key: key, Files: files, After: t.After, Role: t.Card.Job.Role})
 		switch t.Stage {
 		case Working, Review, Landing:
-			states[key] = plan.Running
+			if states[key] = plan.Running; t.Pull != nil {
+				states[key] = plan.Proposed
+			}
 		case Parked, Stopped:
 			states[key] = plan.Parked
 		case Skipped:
@@ -180,7 +188,9 @@ func (s *Reader) schedule(ctx context.Context, r *Report) error {
 			}
 		}
 	}
-	verdicts := plan.NewSchedule(rows, r.Epic.Run.Optimistic || !r.Epic.RunsAsPlan()).Judge(func(key string) plan.State { return states[key] })
+	// Under prs a task does not start from the one before it, so there is no use in waiting for that.
+	optimistic := r.Epic.Run.Optimistic || !r.Epic.RunsAsPlan() || r.Epic.Run.Via == config.ViaPRs
+	verdicts := plan.NewSchedule(rows, optimistic).Judge(func(key string) plan.State { return states[key] })
 	owners, err := s.Slinger.Owners(ctx)
 	for i := range r.Tasks {
 		t := &r.Tasks[i]

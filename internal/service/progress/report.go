@@ -6,6 +6,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/merge"
@@ -19,7 +20,7 @@ const (
 	Waiting Stage = "waiting" // for other tasks, or for their files
 	Ready   Stage = "ready"   // for a free slot
 	Working Stage = "working"
-	Review  Stage = "review" // for the owner to accept it
+	Review  Stage = "review" // for the owner to accept it, or for its pull request to be merged
 	Landing Stage = "landing"
 )
 
@@ -35,13 +36,15 @@ const (
 
 // Report is where an approved epic stands.
 type Report struct {
-	ID     string       `json:"id"`
-	Title  string       `json:"title"`
-	Plan   string       `json:"plan"`
-	Target string       `json:"target"`
-	Paused bool         `json:"paused"`
-	Reason string       `json:"reason,omitempty"` // why the program paused it
-	Tasks  []TaskReport `json:"tasks"`
+	ID     string `json:"id"`
+	Title  string `json:"title"`
+	Plan   string `json:"plan"`
+	Target string `json:"target"`
+	// Pull is the request that its target is in, under --via pr.
+	Pull   *pull.Standing `json:"pullRequest,omitempty"`
+	Paused bool           `json:"paused"`
+	Reason string         `json:"reason,omitempty"` // why the program paused it
+	Tasks  []TaskReport   `json:"tasks"`
 	// Suggested is the work that its agents have proposed. Only Summary sets it.
 	Suggested []tasks.Task `json:"suggested,omitempty"`
 	Spend     spend.Total  `json:"spend"`
@@ -70,6 +73,8 @@ type TaskReport struct {
 	Worktree string    `json:"worktree,omitempty"`
 	Commit   string    `json:"commit,omitempty"`
 	Since    time.Time `json:"since"`
+	// Pull is its own request, while that is open.
+	Pull *pull.Standing `json:"pullRequest,omitempty"`
 
 	// Only Summary sets these.
 	Marks

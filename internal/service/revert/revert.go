@@ -2,6 +2,7 @@
 package revert
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
+	"github.com/overstory-go/overstory/internal/core/pull"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -21,6 +24,7 @@ type Service struct {
 	Board     *board.Store
 	Queue     *merge.Queue
 	Lifecycle *lifecycle.Lifecycle
+	Pulls     *pulls.Service
 }
 
 // Reversal is what reverting a task takes along.
@@ -29,10 +33,13 @@ type Reversal struct {
 	Target string       `json:"target"`
 	Commit string       `json:"commit,omitempty"` // the target's tip, once it is done
 	Plan   string       `json:"plan,omitempty"`
+	// Pull is the request that takes them back, if they came by one. Nothing changes until it is merged.
+	Pull *pull.Standing `json:"pullRequest,omitempty"`
 
 	ref     string
 	include []string // built on it through their files, which the board's links do not show
 	terms   merge.Reversal
+	way     pulls.Way
 }
 
 // Plan works out what reverting a card takes along, and refuses what Revert
@@ -158,6 +165,11 @@ func (s *Service) addLanding(ctx context.Context, r *Reversal, task tasks.Task) 
 	if err != nil {
 		return err
 	}
+	way, err := s.Pulls.WayBack(ctx, e)
+	if err != nil {
+		return err
+	}
+	r.way, e.Target = cmp.Or(way, r.way), cmp.Or(way.Base, e.Target)
 	if r.Target != "" && r.Target != e.Target {
 		return fault.New(fault.Invalid, "these tasks landed on both %s and %s", r.Target, e.Target).Hint("revert %s first", task.ID)
 	}
@@ -178,6 +190,11 @@ func (s *Service) addLanding(ctx context.Context, r *Reversal, task tasks.Task) 
 // moves, so a revert that is cut short is one that recovery can take back.
 func (s *Service) Revert(ctx context.Context, who access.Caller, r Reversal, reason string) (Reversal, error) {
 	if err := who.May(access.Own, "revert"); err != nil {
+		return r, err
+	}
+	if r.way.Base != "" {
+		standing, err := s.Pulls.Revert(ctx, r.way, r.terms, reason)
+		r.Pull = &standing
 		return r, err
 	}
 	lock, err := safefile.Acquire(ctx, s.Lifecycle.RevertLock())

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -37,12 +36,14 @@ func (s *Service) Preview(ctx context.Context, who access.Caller, ref string, wa
 	a = Approval{Order{RunSettings: wanted, base: settings.BaseRef, chosenInto: wanted.Target != ""}, tasks.OfAll(cards), settings.AcceptCmd}
 	if earlier := cards[0].Run; earlier != nil {
 		a.RunSettings = asBefore(wanted, earlier.RunSettings)
-		a.Target, a.AllowRed = cmp.Or(wanted.Target, earlier.Target), wanted.AllowRed
+		if a.AllowRed = wanted.AllowRed; wanted.Target == "" {
+			a.Target, a.Via = earlier.Target, earlier.Via
+		}
 	}
 	a.Plan.Tasks = tasks.PlanTasks(slices.DeleteFunc(cards, func(c board.Card) bool { return c.Kind != board.KindSubtask }))
 	if a.base == "" {
 		a.base, err = s.Config.DefaultTarget(ctx, s.Layout)
-	} else if s.Config.Merge.Via == config.ViaPush {
+	} else if s.Config.Merge.Via != config.ViaLocal {
 		a.base, err = s.Repo.RemoteFor(ctx, a.base)
 	}
 	if err != nil {
@@ -61,9 +62,11 @@ func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, no
 	if err := s.Lifecycle.Recover(ctx); err != nil {
 		return err
 	}
-	if err := s.prepareTarget(ctx, a.Order, note); err != nil {
+	target, err := s.prepareTarget(ctx, who, a.Order, a.Tasks[0].ID, note)
+	if err != nil {
 		return err
 	}
+	a.Target = target
 	if err := s.checkReady(ctx, a.Order, note); err != nil {
 		return err
 	}
@@ -72,7 +75,7 @@ func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, no
 		cards = append(cards, task.Card)
 	}
 	return s.Lifecycle.ChangeBoard(ctx, who, func(ctx context.Context, actor board.Actor) error {
-		epic, err := s.Board.Approve(ctx, actor, a.Tasks[0].ID, a.RunSettings, asShown(cards), "")
+		epic, err := s.Board.Approve(ctx, actor, a.Tasks[0].ID, a.RunSettings, board.AsShown(cards), "")
 		if err != nil {
 			return err
 		}
@@ -81,11 +84,4 @@ func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, no
 		}
 		return s.Lifecycle.Retry(ctx, epic)
 	})
-}
-
-func asShown(cards []board.Card) (items []board.ApproveItem) {
-	for _, card := range cards {
-		items = append(items, board.ApproveItem{ID: card.ID, Revision: card.Revision})
-	}
-	return items
 }

@@ -39,6 +39,9 @@ func isAttended(l layout.Layout, epic board.Card) bool {
 	return epic.Run != nil && safefile.Held(attendanceLock(l, epic.ID))
 }
 
+// IsAttended reports whether a command attends an epic's run.
+func (s *Service) IsAttended(epic board.Card) bool { return epic.Going() && isAttended(s.Layout, epic) }
+
 // isInBackground reports whether a loop is at work on an epic's run, which has these
 // cards. One that has come to a parked task and holds no other is over.
 func isInBackground(l layout.Layout, epic board.Card, cards []board.Card) bool {

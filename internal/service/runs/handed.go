@@ -14,6 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/sling"
 )
 
@@ -78,6 +79,9 @@ func (s *Service) manager(ctx context.Context, who access.Caller) (agents.Agent,
 // orderOf checks an agent's plan, and gives it the project's settings.
 func (s *Service) orderOf(ctx context.Context, manager agents.Agent, h Handed) (Order, error) {
 	o := Order{Plan: h.Plan, RunSettings: board.RunSettings{Target: manager.Target, Parallel: h.Parallel, On: h.On}}
+	if git.IsRemote(o.Target) {
+		o.Via = s.Config.PullWay("")
+	}
 	if err := o.Plan.Validate(); err != nil {
 		return o, err
 	}
@@ -139,7 +143,7 @@ func (s *Service) registerHanded(ctx context.Context, manager agents.Agent, o Or
 		return epic, err
 	}
 	o.Group = batch.ID
-	return s.Board.Approve(ctx, board.Program(), epic.ID.String(), o.RunSettings, asShown(cards), "")
+	return s.Board.Approve(ctx, board.Program(), epic.ID.String(), o.RunSettings, board.AsShown(cards), "")
 }
 
 // freeTitle numbers the title of a plan that has been run before, and refuses that of

@@ -6,6 +6,8 @@ import (
 
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/sys/config"
 )
 
 // Order is a plan that has been checked and is ready to run.
@@ -17,9 +19,14 @@ type Order struct {
 	chosenInto bool
 }
 
+func (o Order) destination(subject string) landing.Destination {
+	return landing.Destination{Target: o.Target, Via: o.Via, Subject: subject}
+}
+
 // Waves returns the open tasks, in groups that can run side by side, and those
 // that a blocked task holds back.
 func (o Order) Waves() (waves [][]plan.Task, held []plan.Task) {
+	o.Optimistic = o.Optimistic || o.Via == config.ViaPRs
 	byKey := map[string]plan.Task{}
 	for _, task := range o.Plan.Tasks {
 		byKey[task.Key] = task
@@ -51,7 +58,7 @@ func (o *Order) continueFrom(earlier board.Card, cards []board.Card) {
 		return
 	}
 	if begun := slices.ContainsFunc(cards, func(c board.Card) bool { return c.WorkedBy != "" }); begun && !o.chosenInto {
-		o.Target = earlier.Run.Target
+		o.Target, o.Via = earlier.Run.Target, earlier.Run.Via
 	}
 	o.Review, o.BudgetUSD = o.Review || earlier.Run.Review, cmp.Or(o.BudgetUSD, earlier.Run.BudgetUSD)
 	o.AgentReview = o.AgentReview || earlier.Run.AgentReview

@@ -31,11 +31,14 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, note
 	if o.Plan, err = s.Lifecycle.Plans.Read(o.RunSettings); err != nil { // recovery may have unticked it
 		return epic, err
 	}
+	if o.Target, err = s.Landing.KnownBranch(ctx, o.destination(o.RunSettings.Plan)); err != nil {
+		return epic, err
+	}
 	earlier, known, err := s.earlierRun(ctx, o)
 	if err != nil {
 		return epic, err
 	}
-	if err := s.prepareTarget(ctx, o, note); err != nil {
+	if o.Target, err = s.prepareTarget(ctx, who, o, o.RunSettings.Plan, note); err != nil {
 		return epic, err
 	}
 	s.warnOfRerun(ctx, earlier, known, o, note)
@@ -116,14 +119,15 @@ func (s *Service) missingFrom(ctx context.Context, target string, edits []planed
 }
 
 // prepareTarget makes the branch that an order names with --into, or brings it up
-// with its base, and looks at its remote.
-func (s *Service) prepareTarget(ctx context.Context, o Order, warn func(string, ...any)) error {
+// with its base, and looks at its remote. It returns the branch that its tasks land on.
+// subject is its plan or its epic.
+func (s *Service) prepareTarget(ctx context.Context, who access.Caller, o Order, subject string, warn func(string, ...any)) (string, error) {
 	if o.chosenInto && o.Target != o.base {
 		if err := s.Landing.Follow(ctx, o.Target, o.base, o.Gate, warn); err != nil {
-			return err
+			return "", err
 		}
 	}
-	return s.Landing.CheckRemote(ctx, o.Target, warn)
+	return s.Landing.PrepareTarget(ctx, who, o.destination(subject), warn)
 }
 
 // checkGreen refuses an order whose target fails the gate, unless it allows that.

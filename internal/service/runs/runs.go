@@ -20,6 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
@@ -51,6 +52,7 @@ type Service struct {
 	Team      *team.Service
 	Progress  *progress.Reader
 	Landing   *landing.Service
+	Pulls     *pulls.Service
 
 	// HaltLoop returns once the loop has ended.
 	HaltLoop func(context.Context) error

@@ -68,6 +68,7 @@ func (s *Service) WindUp(ctx context.Context, ref string) (progress.Report, erro
 	}
 	if r.Over() && !r.Paused {
 		failures = append(failures, s.commitLastTicks(ctx, r.Epic))
+		failures = append(failures, s.Pulls.Flush(ctx))
 	}
 	failures = append(failures, s.Lifecycle.Plans.Tick(ctx, r.Epic))
 	r, err = s.Progress.Summary(ctx, ref)

@@ -18,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/toolkit/boulder"
@@ -62,7 +63,9 @@ func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, e
 	}
 	if isAttended(s.Layout, earlier) || isInBackground(s.Layout, earlier, cards) { // it joins that run, and changes only what it names
 		o.RunSettings = asBefore(o.RunSettings, earlier.Run.RunSettings)
-		o.Target = cmp.Or(o.Target, earlier.Run.Target)
+		if o.Target == "" {
+			o.Target, o.Via = earlier.Run.Target, earlier.Run.Via
+		}
 	}
 	if err := o.read(wanted.Plan, earlier); err != nil {
 		return o, err
@@ -84,7 +87,9 @@ func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, e
 
 // fill gives an order the settings that were left open.
 func (s Survey) fill(o *Order) (err error) {
-	o.Target = cmp.Or(o.Target, o.base)
+	if o.Target == "" {
+		o.Target, o.Via = o.base, s.Config.PullWay("")
+	}
 	if o.On, err = site.Parse(o.On); err != nil {
 		return err
 	}
@@ -148,6 +153,9 @@ func (s Survey) Resumed(ctx context.Context, wanted board.RunSettings) (_ board.
 	epic, _, err := s.LastRun(ctx, name)
 	if epic.Run != nil {
 		wanted = asBefore(wanted, epic.Run.RunSettings)
+		if wanted.Target == "" && git.IsRemote(epic.Run.Target) { // --via is one of them
+			wanted.Target, wanted.Via = epic.Run.Target, epic.Run.Via
+		}
 	}
 	return wanted, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -21,6 +22,9 @@ func (s *Service) FinishUnattended(ctx context.Context, epic board.Card) error {
 // commitLastTicks gives the target of a run that has ended the ticks that no landing
 // has brought it, under run.commitTicks.
 func (s *Service) commitLastTicks(ctx context.Context, epic board.Card) error {
+	if epic.Run.Via == config.ViaPRs { // nothing is pushed to its target
+		return nil
+	}
 	plans, tip := s.Lifecycle.Plans, git.Branch(epic.Run.Target)
 	ticked, err := plans.TickTree(ctx, epic, tip)
 	if err != nil || ticked == tip {
@@ -39,7 +43,7 @@ func (s *Service) commitLastTicks(ctx context.Context, epic board.Card) error {
 // suggestCommitTicks tells of that setting, the first time that it would help.
 func (s *Service) suggestCommitTicks(ctx context.Context, epic board.Card, note func(string, ...any)) error {
 	suggest, err := s.Lifecycle.Plans.SuggestsCommitTicks(ctx, epic)
-	if suggest {
+	if suggest && epic.Run.Via != config.ViaPRs {
 		note("Ticks will leave %s modified. To have them committed with the work: overstory config set run.commitTicks true", epic.Run.Plan)
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -14,6 +15,7 @@ type Jobs struct {
 	Runs   []progress.Report
 	Agents []agents.Agent
 	Queue  []merge.Entry // the open entries
+	Forge  pulls.Watch
 	// InPausedRun reports whether an agent works for a run that is paused.
 	InPausedRun func(agents.Agent) bool
 }
@@ -22,7 +24,7 @@ type Jobs struct {
 func (j Jobs) Any() bool {
 	return slices.ContainsFunc(j.Runs, func(r progress.Report) bool { return !r.Over() || len(r.OverBudget) > 0 }) ||
 		slices.ContainsFunc(j.Agents, func(a agents.Agent) bool { return a.Phase == agents.Suspended && !a.Cleared && !j.InPausedRun(a) }) ||
-		len(j.Automatic()) > 0
+		len(j.Automatic()) > 0 || j.Forge.Any()
 }
 
 // Automatic returns the entries that land without anyone asking.

@@ -43,7 +43,7 @@ func (v *View) lookForLoop(ctx context.Context, s *Snapshot, wasMissing bool) {
 // and a run that has only a budget or a last look at its plan to wait for.
 func (s Snapshot) hasWorkForLoop(changing func(agent string) bool) bool {
 	jobs := Jobs{
-		Runs: slices.DeleteFunc(slices.Clone(s.Runs), func(r progress.Report) bool { return !isUnderWay(r) }), Agents: s.Agents, Queue: s.Queue,
+		Runs: slices.DeleteFunc(slices.Clone(s.Runs), func(r progress.Report) bool { return !isUnderWay(r) }), Agents: s.Agents, Queue: s.Queue, Forge: s.forge,
 		InPausedRun: func(a agents.Agent) bool {
 			r, _ := s.run(a.Run)
 			return r.Paused

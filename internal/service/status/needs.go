@@ -74,6 +74,7 @@ func (s Snapshot) needs() []Need {
 		invalidConfig,
 		pausedRuns,
 		waitingMerges,
+		waitingPulls,
 	} {
 		needs = append(needs, rule(s)...)
 	}

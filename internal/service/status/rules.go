@@ -121,7 +121,7 @@ func strandedTasks(s Snapshot) (needs []Need) {
 	for _, c := range s.held {
 		queued := slices.ContainsFunc(s.Queue, func(e merge.Entry) bool { return e.Request == c.Request })
 		awaitsOwner := slices.ContainsFunc(s.requests, func(r board.Request) bool { return r.ID == c.Request && r.Wait != board.WaitLanding })
-		if c.Pending == board.RequestDone && c.Lane != nil && !queued && !awaitsOwner {
+		if c.Pending == board.RequestDone && c.Lane != nil && !queued && !awaitsOwner && !s.isProposed(c.TaskID()) {
 			needs = append(needs, Need{
 				Kind: NeedLanding, Subject: c.TaskID(), Text: "it is finished, but its work has left the queue",
 				Command: CommandLine("doctor", "--fix"), Agent: s.Agent(c.HeldBy).Name, Since: c.UpdatedAt,

@@ -12,9 +12,11 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/flaky"
 	"github.com/overstory-go/overstory/internal/core/provider"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
@@ -35,6 +37,7 @@ type Snapshot struct {
 	Agents  []agents.Agent    `json:"agents"`
 	Unread  map[string]int    `json:"unread"` // by recipient
 	Queue   []merge.Entry     `json:"queue"`
+	Pulls   []pull.Standing   `json:"pullRequests"`
 	Runs    []progress.Report `json:"runs"` // those that are unfinished, and the latest
 	// Works are the plans that sessions are on, and that no run shows.
 	Works []boulder.Report `json:"works"`
@@ -56,6 +59,8 @@ type Snapshot struct {
 	outages       provider.Outages
 	misconfigured error
 	loop          loopState
+	forge         pulls.Watch
+	proposed      []string // the tasks that are in pull requests
 	inboxes       map[string]mail.Inbox
 	unanswered    []mail.Message
 	requests      []board.Request
@@ -236,6 +241,9 @@ const flakesShownFor = 72 * time.Hour
 
 // readLooseEnds reads what may be waiting for a person.
 func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
+	if err := v.readPulls(ctx, s); err != nil {
+		return err
+	}
 	if s.requests, err = v.Board.Inbox(ctx); err != nil {
 		return err
 	}

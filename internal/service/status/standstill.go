@@ -25,7 +25,7 @@ const StandstillAfter = 30 * time.Second
 
 // standstill returns what is left to do, if nothing moves and no other need says why.
 func standstill(s Snapshot) (needs []Need) {
-	if len(s.Waits) > 0 || s.isMoving() {
+	if len(s.Waits) > 0 || len(s.Pulls) > 0 || s.isMoving() {
 		return nil
 	}
 	for _, m := range s.unanswered {

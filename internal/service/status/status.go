@@ -18,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/scopes"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
@@ -50,6 +51,7 @@ type View struct {
 	Team      *team.Service
 	Outages   *outages.Service
 	Checks    *checks.Service
+	Pulls     *pulls.Service
 	Progress  *progress.Reader
 	Scopes    *scopes.Service
 

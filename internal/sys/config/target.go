@@ -53,7 +53,7 @@ func (c Config) target(ctx context.Context, project layout.Layout, via, branch s
 		branch = cmp.Or(branch, c.Project.CanonicalBranch)
 	}
 	switch via = cmp.Or(via, c.Merge.Via, ViaLocal); via {
-	case ViaPush:
+	case ViaPush, ViaPR, ViaPRs:
 		return repo.RemoteFor(ctx, branch)
 	case ViaLocal:
 		remote, err := repo.AsRemote(ctx, branch)
@@ -63,5 +63,5 @@ func (c Config) target(ctx context.Context, project layout.Layout, via, branch s
 		}
 		return branch, err
 	}
-	return "", fault.New(fault.Invalid, "work cannot land via %q", via).Hint("use %s or %s", ViaLocal, ViaPush)
+	return "", fault.New(fault.Invalid, "work cannot land via %q", via).Hint("use %s, %s, %s or %s", ViaLocal, ViaPush, ViaPR, ViaPRs)
 }
