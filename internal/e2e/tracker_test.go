@@ -117,6 +117,18 @@ func TestAnIssueIsReopenedWhenItsWorkDoesNotLand(t *testing.T) {
 	})
 }
 
+func TestTheCardOfADeletedIssueIsCancelled(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Run("init")
+	p := track(w, "bd")
+	id := p.issue("Not needed")
+	p.Run("task", "show", id)
+	p.sh("bd delete --force " + proc.Quote(id))
+	p.Run("watch") // one pass, since no agent runs
+	contains(t, p.Run("task", "list", "--all", "--json"), `"status":"cancelled"`)
+}
+
 func TestTheLoopTellsTheTrackerWhatACommandCouldNot(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -41,12 +41,16 @@ func SeedsAndMulch(t testing.TB) string {
 	return NPM(t, "bun@1.5.0", "@os-eco/seeds-cli@0.5.13", "@os-eco/mulch-cli@0.10.7")
 }
 
-// Beads returns the folder with bd. Later releases need a Dolt server; this one
-// keeps to SQLite.
+// Beads returns the folder with bd: that of the bd which TEST_BEADS names, or else one that it
+// builds. That is the last release on SQLite, since Dolt takes many times as long to compile.
 func Beads(t testing.TB) string {
 	t.Helper()
-	if os.Getenv("CI") != "true" && os.Getenv("TEST_BEADS") == "" {
-		t.Skip("building bd takes a minute or two: set TEST_BEADS=1")
+	wanted := os.Getenv("TEST_BEADS")
+	if filepath.IsAbs(wanted) {
+		return filepath.Dir(wanted)
+	}
+	if os.Getenv("CI") != "true" && wanted == "" {
+		t.Skip("building bd takes a minute or two: set TEST_BEADS to 1, or to the path of a bd")
 	}
 	const pkg = "github.com/steveyegge/beads/cmd/bd@v0.47.1"
 	return install(t, pkg, []string{"go", "install", pkg})
@@ -77,7 +81,7 @@ func Need(t testing.TB, programs ...string) {
 }
 
 // TrackerEnv keeps the trackers from reporting anything, and from leaving a daemon.
-var TrackerEnv = []string{"DO_NOT_TRACK=1", "BEADS_NO_DAEMON=1"}
+var TrackerEnv = []string{"DO_NOT_TRACK=1", "BEADS_NO_DAEMON=1", "BD_DISABLE_METRICS=1"}
 
 // install returns a folder that command has filled, in a cache that all
 // checkouts share. Without the installer it skips the test, or fails it in CI.

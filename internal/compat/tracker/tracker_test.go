@@ -1,6 +1,7 @@
 package tracker_test
 
 import (
+	"fmt"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -48,6 +49,34 @@ func TestBeads(t *testing.T) {
 	p := newProject(t, testkit.Beads(t))
 	p.sh("bd init --quiet --prefix p --skip-hooks")
 	followAnIssue(t, p, "beads")
+	p.env = p.env.With("BD_JSON_ENVELOPE=1")
+	followAnIssue(t, p, "beads")
+}
+
+// The answers are in the shapes of beads 1.3, which CI does not build.
+func TestTheAnswersOfBeads1(t *testing.T) {
+	root, bin := t.TempDir(), t.TempDir()
+	testkit.Must(t, os.Mkdir(filepath.Join(root, ".beads"), 0o755))
+	answering := func(json string, status int) tracker.Tracker {
+		testkit.Must(t, os.WriteFile(filepath.Join(bin, "bd"), fmt.Appendf(nil, "#!/bin/sh\necho '%s'; exit %d", json, status), 0o755))
+		return tracker.Of(root, config.Default(), proc.Env{"PATH=" + bin})
+	}
+	for _, around := range []string{`%s`, `{"schema_version": 1, "data": %s}`} {
+		issues := answering(fmt.Sprintf(around, `[{"id": "p-1", "status": "open"}]`), 0)
+		if ids, err := issues.Unclosed(t.Context()); err != nil || !slices.Equal(ids, []string{"p-1"}) {
+			t.Errorf("%s: listed %v, %v", around, ids, err)
+		}
+		if issue, err := issues.Show(t.Context(), "p-1"); err != nil || issue.Status != tracker.Open {
+			t.Errorf("%s: showed %v, %v", around, issue, err)
+		}
+		issues = answering(fmt.Sprintf(around, `{"error": "no issues found matching the provided IDs"}`), 1)
+		if _, err := issues.Show(t.Context(), "p-1"); fault.CodeOf(err) != fault.NotFound {
+			t.Errorf("%s: a deleted issue gave %v", around, err)
+		}
+	}
+	if ids, err := answering(`{"items": []}`, 0).Unclosed(t.Context()); err == nil {
+		t.Errorf("an unknown shape was read as %v", ids)
+	}
 }
 
 func followAnIssue(t *testing.T, p project, name string) {
@@ -57,7 +86,7 @@ func followAnIssue(t *testing.T, p project, name string) {
 		t.Fatalf("detected %v, want %s", issues, name)
 	}
 	want := tracker.Issue{Title: "TITLE", Description: "DESCRIPTION"}
-	testkit.Must(t, json.Unmarshal(p.sh(issues.CreateCommand()+" TITLE --description DESCRIPTION --json"), &struct{ ID *string }{&want.ID}))
+	testkit.Must(t, json.Unmarshal(p.sh("BD_JSON_ENVELOPE= "+issues.CreateCommand()+" TITLE --description DESCRIPTION --json"), &struct{ ID *string }{&want.ID}))
 
 	closeIt := func(id string) error { return issues.Close(ctx, id, "--landed, it's done") }
 	for _, step := range []struct {
