@@ -56,6 +56,8 @@ type Rig struct {
 	*app.App
 	Clock *Clock
 	Site  *Site
+	// Env is added to the environment at the next restart.
+	Env []string
 
 	// The stores, for a test to look into.
 	Agents *agents.Registry
@@ -88,7 +90,7 @@ func New(t testing.TB, settings ...string) *Rig {
 // Options say how the named agent opens the project, or with "" its owner.
 func (r *Rig) Options(agent string) app.Options {
 	env := proc.Env(os.Environ()).With("XDG_STATE_HOME=" + filepath.Join(filepath.Dir(r.Dir), "state"))
-	env = env.With("CLAUDE_CONFIG_DIR=" + filepath.Join(filepath.Dir(r.Dir), "claude"))
+	env = env.With("CLAUDE_CONFIG_DIR=" + filepath.Join(filepath.Dir(r.Dir), "claude")).With(r.Env...)
 	if agent != "" {
 		env = env.With(pane.EnvAgent + "=" + agent)
 	}
