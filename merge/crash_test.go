@@ -37,7 +37,7 @@ func landAsChild(dir, step string) int {
 	var queue *merge.Queue
 	if err == nil {
 		queue, err = merge.Open(ctx, dir, merge.Options{
-			Ledger:   ledger,
+			Ledger: ledger, ParallelGates: func() int { return 3 },
 			Progress: func(now merge.Progress) { _ = reach(string(now.Stage)) },
 			Prepare:  func(context.Context, string) error { return reach("prepare") },
 			Resolver: resolver{resolve: func(_ context.Context, c merge.Conflict) error {

@@ -22,6 +22,9 @@ func TestMain(m *testing.M) {
 	if dir, child := strings.CutPrefix(os.Args[len(os.Args)-1], "land-in="); child {
 		os.Exit(landAsChild(dir, os.Args[1]))
 	}
+	if address, child := strings.CutPrefix(os.Args[len(os.Args)-1], "listen-on="); child {
+		os.Exit(listenAsChild(address))
+	}
 	os.Exit(m.Run())
 }
 

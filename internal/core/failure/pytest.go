@@ -19,7 +19,8 @@ func readPytest(lines []string) (tests []Test) {
 			t := pytestSummary(line)
 			j := slices.IndexFunc(sections, func(s Test) bool { return s.Name == t.Name && (t.Name != "" || s.File == t.File) })
 			if j >= 0 {
-				t.Message, sections = sections[j].Message, slices.Delete(sections, j, j+1)
+				t.Message = sections[j].Message
+				sections = slices.Delete(sections, j, j+1)
 			}
 			tests = append(tests, t)
 		}
