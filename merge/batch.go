@@ -25,6 +25,7 @@ type batch struct {
 	tip string
 
 	place     *lineup.Member
+	base      string         // where those ahead expected to leave the target, as it joined
 	first     bool           // nobody is ahead of it any more
 	postponed []func() error // until then
 }
@@ -68,7 +69,7 @@ func (b *batch) gather(ctx context.Context) ([]candidate, error) {
 	for _, c := range slices.Concat(candidates, unchanged) {
 		taken = append(taken, c.ID)
 	}
-	b.tip = speculate.Base(line, b.target, b.tip)
+	b.base = speculate.Base(line, b.target, b.tip)
 	b.place, err = b.line.Join(ctx, b.tree.Name, b.target, taken)
 	return candidates, err
 }
@@ -124,7 +125,7 @@ func (b *batch) acceptUnchanged(ctx context.Context, c candidate) error {
 
 // land stacks and gates candidates at once, and acts on the verdict when the batch is first.
 func (b *batch) land(ctx context.Context, candidates []candidate) error {
-	if _, err := b.lookAhead(ctx); err != nil {
+	if err := b.buildOn(ctx, b.base); err != nil {
 		return err
 	}
 	if !b.worthTrying(candidates) {
@@ -140,7 +141,7 @@ func (b *batch) land(ctx context.Context, candidates []candidate) error {
 	if len(stack) == 0 {
 		return b.awaitTurn(ctx, b.tip)
 	}
-	if err := b.place.Expect(stack[len(stack)-1].Commit); err != nil {
+	if err := b.place.Expect(b.expectedTop(stack)); err != nil {
 		return err
 	}
 	verdict, err := b.gateStack(ctx, stack)

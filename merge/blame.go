@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
@@ -51,7 +50,10 @@ func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) erro
 		return err
 	case !tip.Passed:
 		problem := fmt.Sprintf("%s fails the gate by itself: %s; mend it, or queue a branch that does", b.target, tip.problem)
-		result := c.unmerged().fails(Blocked, strings.TrimSuffix(problem+"; "+tip.Note, "; "), tip)
+		if tip.Note != "" {
+			problem += ", or " + tip.Note
+		}
+		result := c.unmerged().fails(Blocked, problem, tip)
 		result.RedTarget, result.tip, result.own = true, b.tip, verdict
 		b.red.Store(b.redTipKey(c), result)
 		return b.end(ctx, result)
@@ -60,15 +62,32 @@ func (b *batch) blame(ctx context.Context, c candidate, verdict GateResult) erro
 		c.Tier, c.Commit, c.tip = "", "", b.tip
 		return b.escalate(ctx, c, c.fails(Conflicted, problem, verdict))
 	}
-	partner, err := b.findPartner(ctx, c, verdict)
-	if err != nil {
+	if c.FailsWith, verdict.problem, err = b.explain(ctx, c, verdict); err != nil {
 		return err
 	}
-	if partner != nil {
-		c.FailsWith = partner.name()
-		verdict.problem = fmt.Sprintf("it and %s (%s) each pass alone, but fail together: %s", partner.name(), partner.subject(), verdict.problem)
-	}
 	return b.sendBack(ctx, c, verdict)
+}
+
+// explain returns what c fails with, if it passes alone, and its problem with that in it.
+func (b *batch) explain(ctx context.Context, c candidate, verdict GateResult) (failsWith, problem string, err error) {
+	partner, err := b.findPartner(ctx, c, verdict)
+	if err != nil {
+		return "", "", err
+	}
+	if partner != nil {
+		return partner.name(), fmt.Sprintf("it and %s (%s) each pass alone, but fail together: %s", partner.name(), partner.subject(), verdict.problem), nil
+	}
+	// Work that went back has taken its partner in since, and can no longer be tried without it.
+	earlier, err := b.Results(ctx, c.Branch)
+	for _, r := range slices.Backward(earlier) {
+		if r.Status == StatusMerged {
+			break
+		}
+		if r.FailsWith != "" {
+			return "", fmt.Sprintf("%s; at first it passed alone, but failed together with %s", verdict.problem, r.FailsWith), nil
+		}
+	}
+	return "", verdict.problem, err
 }
 
 func (b *batch) sendBack(ctx context.Context, c candidate, verdict GateResult) error {

@@ -88,7 +88,7 @@ func (b *batch) screen(ctx context.Context, candidates []candidate) (kept []cand
 			return nil, err
 		}
 		if verdict.Decision == Pass || verdict.Decision == Review {
-			c.testsKnown = verdict.TestsKnown
+			c.testsKnown, c.needsReview = verdict.TestsKnown, verdict.Decision == Review
 			kept = append(kept, c)
 		} else if err := b.carryOut(ctx, c, verdict); err != nil {
 			return nil, err

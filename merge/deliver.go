@@ -14,7 +14,7 @@ import (
 // deliver moves the target to the top of a stack that has passed the gate, when the batch's
 // turn has come. It reports whether the stack landed.
 func (b *batch) deliver(ctx context.Context, stack []candidate) (landed bool, err error) {
-	top := stack[len(stack)-1].Commit
+	top := b.expectedTop(stack)
 	if err := b.place.Expect(top); err != nil {
 		return false, err
 	}

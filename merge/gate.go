@@ -149,12 +149,12 @@ func resultOf(run scratch.Run) GateResult {
 func howToNarrow(failed scratch.Run) string {
 	const where = "in project.qualityGates or with run --gate"
 	if option := failure.SkipOption(failed.Tests); option != "" {
-		return fmt.Sprintf("to go on without what fails, narrow the gate, %s: give %s `%s`", where, failed.Tests[0].Tool, option)
+		return fmt.Sprintf("narrow the gate by giving %s `%s`, %s", failed.Tests[0].Tool, option, where)
 	}
 	if failed.Command == "" { // it was the set-up
 		return ""
 	}
-	return "to go on without what fails, narrow the gate to what passes, " + where
+	return "narrow the gate to what passes, " + where
 }
 
 func (q *Queue) hasPassed(ctx context.Context, run gateRun) (bool, error) {

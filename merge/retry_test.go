@@ -125,7 +125,7 @@ func TestARedTargetSaysHowToNarrowTheGate(t *testing.T) {
 	p := newProject(t, merge.Options{Retries: 1}, nil)
 	p.failing(goFailure("TestOld"), 1, 2, 3, 4)
 	p.enqueue(p.branch("a", files{"a": "a"}))
-	mentions(t, p.land(merge.Blocked)[0].Problem, "main fails the gate by itself", "at TestOld (calc)", "give go test `-skip '^(TestOld)$'`")
+	mentions(t, p.land(merge.Blocked)[0].Problem, "main fails the gate by itself", "at TestOld (calc)", "giving go test `-skip '^(TestOld)$'`")
 }
 
 func TestWaitingForAnEditDoesNotSearchTheCheckoutAgain(t *testing.T) {

@@ -1,6 +1,7 @@
 package merge_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -139,6 +140,34 @@ func TestWorkBehindAKilledProcessLandsWithoutIt(t *testing.T) {
 	p.letAllGo()
 	p.land(merge.Landed)
 	equal(t, "history", p.subjects(), "Do a, Do b, First commit")
+}
+
+// reviewingA is a Check that wants a review of the branch a, which never ends.
+type reviewingA struct{}
+
+func (reviewingA) Judge(_ context.Context, c merge.Change) (merge.Verdict, error) {
+	if c.Branch == "a" {
+		return merge.Verdict{Decision: merge.Review}, nil
+	}
+	return merge.Verdict{}, nil
+}
+
+func (reviewingA) Review(ctx context.Context, _ merge.Change) error {
+	<-ctx.Done()
+	return nil
+}
+
+func TestNothingIsBuiltOnWorkThatHasYetToBeReviewed(t *testing.T) {
+	opts := gatesAtOnce(2)
+	opts.Check = reviewingA{}
+	p := newLatched(t, opts)
+	p.arrive(p.branch("a", files{"a": "a"}))
+	p.awaitGates("a")
+	second := p.arrive(p.branch("b", files{"b": "b"}))
+	p.awaitGates("b")
+	p.letAllGo()
+	equal(t, "the outcome", second().Outcome, merge.Landed)
+	equal(t, "gate runs", p.gateRuns(), 2)
 }
 
 func TestARedBatchIsBisectedInParallel(t *testing.T) {

@@ -72,22 +72,39 @@ func (q *Queue) whenFirst(ctx context.Context, target string, fn func(*scratch.T
 		return err
 	}
 	defer place.Leave()
-	for {
-		ahead, err := place.Ahead()
-		if err != nil {
-			return err
-		}
-		if len(ahead) == 0 {
-			return fn(tree)
-		}
-		if err := place.AwaitChange(ctx, ahead); err != nil {
-			return err
-		}
+	if err := place.AwaitFront(ctx); err != nil {
+		return err
 	}
+	return fn(tree)
 }
 
 func freeToJoin(entries []Entry, line []speculate.Place) []Entry {
 	return slices.DeleteFunc(entries, func(e Entry) bool { return !speculate.MayJoin(line, e.Target, e.ID) })
+}
+
+// buildOn makes base the batch's tip. If that lacks the tip that its entries were verified
+// against, someone has moved the target under those ahead. It then waits for them to leave,
+// and returns errMoved.
+func (b *batch) buildOn(ctx context.Context, base string) error {
+	if base != b.tip {
+		if follows, err := b.repo.Contains(ctx, base, b.tip); err != nil {
+			return err
+		} else if !follows {
+			return cmp.Or(b.place.AwaitFront(ctx), errMoved)
+		}
+	}
+	b.tip = base
+	_, err := b.lookAhead(ctx)
+	return err
+}
+
+// expectedTop returns where the target will be if a stack passes. One that has yet to be
+// reviewed leaves the line for that.
+func (b *batch) expectedTop(stack []candidate) string {
+	if slices.ContainsFunc(stack, func(c candidate) bool { return c.needsReview }) {
+		return b.tip
+	}
+	return stack[len(stack)-1].Commit
 }
 
 // standing returns the batches ahead, or errMoved if the batch's tip is not to be the target's.

@@ -30,8 +30,9 @@ type candidate struct {
 	// unfitHistory says that one of its commits has what may not land, though its head has not.
 	unfitHistory bool
 
-	testsKnown bool       // as in Verdict
-	weakened   *Weakening // as in Change
+	needsReview bool       // a Check has said so before the gate
+	testsKnown  bool       // as in Verdict
+	weakened    *Weakening // as in Change
 }
 
 func (e Entry) checkNames() error {

@@ -166,6 +166,19 @@ func (m *Member) AwaitChange(ctx context.Context, seen []speculate.Place) error 
 	return awaitChange(ctx, seen, m.Ahead)
 }
 
+// AwaitFront waits until nobody is Ahead.
+func (m *Member) AwaitFront(ctx context.Context) error {
+	for {
+		ahead, err := m.Ahead()
+		if err != nil || len(ahead) == 0 {
+			return err
+		}
+		if err := m.AwaitChange(ctx, ahead); err != nil {
+			return err
+		}
+	}
+}
+
 // Leave gives the place up.
 func (m *Member) Leave() {
 	_ = os.Remove(m.line.file(m.name)) // without its lock, it is only litter
