@@ -37,7 +37,7 @@ test: tmux
 	go test -race ./internal/e2e -run '$(SMOKE)'
 
 # These skip a test under -short: it installs gopls or Gitea, or builds a program from outside.
-SHORTENED := ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/released ./internal/sys/forge
+SHORTENED := ./internal/core/failure ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/released ./internal/sys/forge
 
 # One package at a time: those that run real agent CLIs fill a machine by themselves.
 test-all: test
@@ -63,6 +63,7 @@ WALKS ?= 20
 chaos: tmux
 	go test ./internal/service -run TestNoKillBreaksAPromise -count 1 -v -timeout 2h -walks $(WALKS) -walk-seed $(SEED)
 	go test ./internal/service -run TestAnOwnerWhoKeepsUsingGit -count 1 -timeout 2h -owner-runs 50 -owner-seed $(SEED)
+	go test ./merge -run TestACrowdOfLandings -count 1 -timeout 2h -crowds 50 -crowd-seed $(SEED)
 	CHAOS_KILLS=$(KILLS) CHAOS_SEED=$(SEED) go test ./internal/e2e -run TestChaos -count 1 -v -timeout 2h
 
 soak: tmux

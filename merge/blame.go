@@ -84,7 +84,7 @@ func (b *batch) explain(ctx context.Context, c candidate, verdict GateResult) (f
 			break
 		}
 		if r.FailsWith != "" {
-			return "", fmt.Sprintf("%s; at first it passed alone, but failed together with %s", verdict.problem, r.FailsWith), nil
+			return "", fmt.Sprintf("it first failed only together with %s, and now %s", r.FailsWith, verdict.problem), nil
 		}
 	}
 	return "", verdict.problem, err
