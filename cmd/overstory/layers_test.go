@@ -43,7 +43,7 @@ var edges = map[string]string{
 	"service/doctor":     "status remote runs team relocate",
 	"service/history":    "status budget",
 	"service/notify":     "status progress",
-	"service/status":     "runs progress messaging scopes pulls checks outages team budget",
+	"service/status":     "delegation runs progress messaging scopes pulls checks outages team budget",
 	"service/remote":     "session messaging team budget",
 	"service/session":    "delegation messaging groups landing outages team budget",
 	"service/moveover":   "issues landing",

@@ -147,6 +147,7 @@ func (c *core) wireSessions(a *App, note func(string, ...any)) {
 		Layout: c.layout, Config: c.config, Env: c.env,
 		DB: c.db, Agents: c.agents, Board: c.board, Groups: c.groups, Mail: c.mail, Outbox: c.outbox, Lifecycle: c.lifecycle,
 		Team: a.Team, Landing: a.Landing, Editor: a.Editor, Work: a.Work, Messaging: a.Messaging, Changes: c.changes,
+		Now: c.now, Spend: c.spend,
 	}
 	a.Sessions = &session.Service{
 		Layout: c.layout, Config: c.config,
@@ -172,6 +173,7 @@ func (c *core) wireOversight(a *App) {
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, History: legacy.History{DB: c.db},
 		Mail: c.mail, Queue: c.queue, Spend: c.spend, Works: c.works(), Outages: a.outages, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Team: a.Team, Checks: c.checks, Progress: a.Progress, Pulls: a.Pulls, Scopes: a.Scopes, Changes: c.changes,
+		Delegation: a.Delegation,
 	}
 	a.History = &history.Reader{
 		Layout: c.layout, Env: c.env, Now: c.now, Agents: c.agents, Board: c.board, Events: c.events, Groups: c.groups,

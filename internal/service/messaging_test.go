@@ -227,7 +227,7 @@ func TestMailIsThereAsSoonAsTheChangeThatItReports(t *testing.T) {
 		equal(t, r.KillAfter(1, func() { testkit.Must(t, r.Messaging.Outbox.Post(r.Ctx, draft(mail.Owner, "", subject))) }), true)
 	}
 	post("Checked")
-	testkit.Must(t, r.Messaging.Deliver(r.Ctx, r.Caller, mail.Owner, 1000, func(rendered string) error {
+	testkit.Must(t, r.Messaging.Deliver(r.Ctx, r.Caller, mail.Owner, 1000, func(rendered string, _ []mail.Message) error {
 		contains(t, rendered, "Checked")
 		return nil
 	}))

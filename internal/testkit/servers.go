@@ -40,3 +40,9 @@ func NodeServers(t testing.TB) string {
 	}
 	return NPM(t, "typescript-language-server@5.3.0", "typescript@5.9.3", "pyright@1.1.414")
 }
+
+// CommentChecker returns the folder with comment-checker.
+func CommentChecker(t testing.TB) string {
+	t.Helper()
+	return NPM(t, "@code-yeongyu/comment-checker@0.8.0")
+}

@@ -15,6 +15,7 @@ type hookOutput struct {
 	Decision   string         `json:"decision,omitempty"`
 	Reason     string         `json:"reason,omitempty"`
 	Specific   specificOutput `json:"hookSpecificOutput,omitzero"`
+	Notes      *[]Note        `json:"notes,omitempty"` // for our extension alone
 }
 
 type specificOutput struct {
@@ -35,6 +36,13 @@ type verdict struct {
 // SessionStart, UserPromptSubmit, the tool events, and a Stop that continues.
 func Encode(ev Event, reply Reply) []byte {
 	out := hookOutput{Notice: reply.Notice}
+	if len(reply.Notes) > 0 && (ev.Runtime == "pi" || ev.Runtime == "senpi") {
+		out.Notes = &reply.Notes
+	} else {
+		for _, note := range reply.Notes {
+			out.Notice = strings.TrimSpace(out.Notice + "\noverstory: " + note.Text)
+		}
+	}
 	if reply.Halt {
 		reply.Decision, reply.Continue = Deny, false
 		out.Continue, out.StopReason = new(false), reply.Reason
@@ -70,6 +78,6 @@ func Encode(ev Event, reply Reply) []byte {
 	if out == (hookOutput{}) {
 		return nil
 	}
-	data, _ := json.Marshal(out) // strings and booleans cannot fail
+	data, _ := json.Marshal(out) // plain values cannot fail
 	return append(data, '\n')
 }

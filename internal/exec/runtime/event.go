@@ -23,6 +23,9 @@ const (
 	SessionEnd         Kind = "session-end"
 )
 
+// StatusLine is no moment, but a CLI asking what to show in its footer.
+const StatusLine Kind = "status-line"
+
 // Event is a hook call, in no CLI's own terms.
 type Event struct {
 	Kind         Kind
@@ -80,7 +83,23 @@ type Reply struct {
 	Continue bool     // Stop: do not end the turn
 	Halt     bool     // end the turn now, with no further model call
 	Reason   string   // why, for Deny, Continue and Halt
+	Notes    []Note   // for the person
 }
+
+// Note is a notice of a known kind. Pi keeps it as a message of that type, and draws its
+// details. The other CLIs show its text.
+type Note struct {
+	Type    string `json:"customType"`
+	Text    string `json:"content"`
+	Details any    `json:"details"`
+}
+
+// The types of Note. pi/render.ts has the details of each.
+const (
+	NoteFallback    = "omo-fallback-architect:notice"
+	NoteTask        = "overstory:task"
+	NoteDiagnostics = "overstory:diagnostics"
+)
 
 // MaxContext is the most characters of Reply.Context that every CLI hands to
 // the model whole.

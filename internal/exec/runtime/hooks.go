@@ -56,7 +56,23 @@ func (k Kind) Unheeded() bool {
 // "claude" or "codex" calls exe. If exe fails, the session carries on. Our
 // agents load the person's hooks beside their own, so there these do nothing.
 func HookSettings(name, exe string) Hooks {
-	return hookSettings(name, `[ -n "$`+exeVariable+`" ] || `+proc.Quote(exe), false)
+	return hookSettings(name, unlessAgent+proc.Quote(exe), false)
+}
+
+// unlessAgent begins a command that does nothing in one of our agents.
+const unlessAgent = `[ -n "$` + exeVariable + `" ] || `
+
+const statusLineArgs = " hook " + string(StatusLine)
+
+// ClaudeStatusLine returns the statusLine setting that has exe write a person's footer. Claude Code
+// runs it after each message, but tasks also end while the session is idle.
+func ClaudeStatusLine(exe string) map[string]any {
+	return map[string]any{"type": "command", "command": unlessAgent + proc.Quote(exe) + statusLineArgs, "refreshInterval": 5}
+}
+
+// IsClaudeStatusLine reports whether ClaudeStatusLine has written a command, for any exe.
+func IsClaudeStatusLine(command string) bool {
+	return strings.HasPrefix(command, unlessAgent) && strings.HasSuffix(command, statusLineArgs)
 }
 
 // hookSettings decides what a failure of exe, a shell word, means. Status 2

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -35,13 +36,20 @@ var extensionSource string
 //go:embed pi/tools.ts
 var toolsSource string
 
+//go:embed pi/tasks.ts
+var tasksSource string
+
+//go:embed pi/render.ts
+var renderSource string
+
 // Extension returns the TypeScript through which a person's own session of "pi"
 // or "senpi" calls exe. If exe fails, the session carries on.
 func Extension(name, exe string) []byte { return extension(name, exe, false, true) }
 
 func extension(name, exe string, agent, tools bool) []byte {
+	source := strings.Join([]string{extensionSource, toolsSource, tasksSource, renderSource}, "\n")
 	settings, _ := json.Marshal(map[string]any{"exe": exe, "runtime": name, "agent": agent, "tools": tools}) // plain values cannot fail
-	return fmt.Appendf(nil, "%s\n%s\nfunction settings(): Settings {\n  return %s;\n}\n", extensionSource, toolsSource, settings)
+	return fmt.Appendf(nil, "%s\nfunction settings(): Settings {\n  return %s;\n}\n", source, settings)
 }
 
 func (p pi) Check(ctx context.Context, root string, env proc.Env) error {

@@ -40,6 +40,9 @@ func (c Call) Answer(ctx context.Context) (err error) {
 		_, err = io.Copy(io.Discard, c.Stdin)
 		return err
 	}
+	if c.Kind == runtime.StatusLine {
+		return c.writeStatusLine(ctx)
+	}
 	ev := runtime.Event{Kind: c.Kind, Runtime: c.Runtime}
 	ours := c.Project.Env.Get(pane.EnvAgent) != ""
 	answered := false
@@ -65,6 +68,9 @@ func (c Call) Answer(ctx context.Context) (err error) {
 	ev = decoded
 	if ev.Dir == "" {
 		ev.Dir = c.Project.Dir
+	}
+	if command, args := harness.CommandIn(ev, c.Project.Env); command != "" && !ours {
+		return respond(runtime.Reply{Halt: true, Reason: c.answerCommand(ctx, ev, command, args)})
 	}
 	reply := harness.Handle(ctx, harness.Session{Env: c.Project.Env, Exe: c.Project.Exe, Agent: c.Project.Env.Get(pane.EnvAgent)}, ev)
 	if !ours {
@@ -95,8 +101,8 @@ func (c Call) Answer(ctx context.Context) (err error) {
 // answerPerson opens the project only for a session that has delegated in it.
 func (c Call) answerPerson(ctx context.Context, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
 	c.Project.Dir, c.Project.Lenient = ev.Dir, true
-	takesMail := slices.Contains([]runtime.Kind{runtime.SessionStart, runtime.UserPromptSubmit, runtime.PostToolUse, runtime.Stop}, ev.Kind)
-	if !takesMail || !app.HasDelegated(c.Project, ev.Conversation) {
+	concernsLead := slices.Contains([]runtime.Kind{runtime.SessionStart, runtime.UserPromptSubmit, runtime.PostToolUse, runtime.Stop, runtime.SessionEnd}, ev.Kind)
+	if !concernsLead || !app.HasDelegated(c.Project, ev.Conversation) {
 		return respond(reply)
 	}
 	p, err := app.Open(ctx, c.Project)

@@ -3,9 +3,12 @@ package mcp
 import (
 	"context"
 	"errors"
+	"os"
+	"time"
 
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/internal/toolkit/harness"
 )
@@ -60,6 +63,22 @@ func (s *server) wakeOnMail(ctx context.Context) {
 			_ = p.Delegation.WakeLead(ctx, p.Caller, session.Runtime, runtime.Session{Conversation: session.ID, Endpoint: session.Endpoint})
 			_ = p.Close()
 		}
+	}
+}
+
+// endSessionIfKilled ends the tasks of a session whose CLI has gone without firing its last hook.
+// One that only restarts us is still there.
+func (s *server) endSessionIfKilled(ctx context.Context) {
+	session := s.session()
+	if s.isAgent() || session.ID == "" || !app.HasDelegated(s.Project, session.ID) {
+		return
+	}
+	if !proc.Until(ctx, time.Second, func() bool { return os.Getppid() != s.host }) {
+		return
+	}
+	if p, err := app.Open(ctx, s.Project); err == nil {
+		_ = p.Delegation.EndSession(ctx, p.Caller, session.ID) // nobody is left to tell, and status shows them
+		_ = p.Close()
 	}
 }
 

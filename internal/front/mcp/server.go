@@ -40,6 +40,7 @@ type server struct {
 	Options
 	tools *sdk.Server
 	out   *output
+	host  int // the process of the CLI that has started it
 
 	effects    map[string]effect // by tool
 	listen     func()            // begins to watch for the session's mail
@@ -51,9 +52,10 @@ type server struct {
 
 // Serve answers requests until in ends.
 func Serve(ctx context.Context, opts Options, in io.ReadCloser, out io.WriteCloser) error {
-	s := &server{Options: opts, effects: map[string]effect{}, out: &output{WriteCloser: out}}
+	s := &server{Options: opts, effects: map[string]effect{}, out: &output{WriteCloser: out}, host: os.Getppid()}
 	s.Project.Dir = safefile.Resolve(opts.Project.Dir)
 	ctx, cancel := context.WithCancel(ctx)
+	defer s.endSessionIfKilled(context.WithoutCancel(ctx))
 	defer s.background.Wait()
 	defer cancel()
 
@@ -97,7 +99,11 @@ func (s *server) offerAll() {
 			result, err := next(ctx, method, request)
 			if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
 				_ = s.asAgent(ctx, func(p *app.App) error { // in doubt, all are shown
+					handsOn := p.Delegation.CheckHandsOn(ctx, p.Caller) == nil
 					list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(t *sdk.Tool) bool {
+						if handsOn && s.effects[t.Name] == delegates {
+							return false
+						}
 						return !s.effects[t.Name].isFor(p.Caller.Role()) || p.Sessions.MayUse(ctx, p.Caller, runtime.Tool{Name: t.Name}) != nil
 					})
 					return nil
@@ -115,13 +121,14 @@ func (s *server) isAgent() bool { return s.Project.Env.Get(pane.EnvAgent) != "" 
 func (s *server) config() omo.Config {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.live.Reload(omo.Source{Dir: s.Project.Dir, Env: s.Project.Env, Harness: s.Runtime})
+	dir := cmp.Or(s.Project.Env.Get(pane.EnvRoot), s.Project.Dir) // an agent's worktree has only what is committed, and what it has written
+	s.live.Reload(omo.Source{Dir: dir, Env: s.Project.Env, Harness: s.Runtime})
 	return *s.live.Config
 }
 
 // session returns what the hooks know of the session that we serve. It is looked
 // up each time, since a CLI keeps its servers when it starts a new session.
-func (s *server) session() harness.Memory { return harness.Of(s.Project.Env, os.Getppid()) }
+func (s *server) session() harness.Memory { return harness.Of(s.Project.Env, s.host) }
 
 // effect is what a tool does.
 type effect int
@@ -129,8 +136,9 @@ type effect int
 const (
 	reads effect = iota // a client need not ask before calling it
 	writes
-	directs // it is only for those who may start agents
-	lands   // it is for them, and for a merger
+	directs   // it is only for those who may start agents
+	lands     // it is for them, and for a merger
+	delegates // it is for them, and for a delegate that may hand tasks on
 )
 
 func (e effect) isFor(role agents.Role) bool {

@@ -30,18 +30,22 @@ type taskInput struct {
 	Skills      []string `json:"load_skills,omitempty"`
 }
 
+type outliving struct {
+	Outlives bool `json:"outlive_session,omitempty" jsonschema:"go on when this session ends"`
+}
+
 type taskRef struct {
 	ID   string `json:"task_id,omitempty"`
 	Name string `json:"name,omitempty"`
 }
 
 func (s *server) offerTasks() {
-	operate(s, "task", directs, "Hand a prompt, or several in tasks, to new agents, and get their answers. "+
+	operate(s, "task", delegates, "Hand a prompt, or several in tasks, to new agents, and get their answers. "+
 		"One that changes files does so on a branch, which the merge tool lands. Give one of\n"+s.config().Menu(), s.task)
 
-	operate(s, "task_output", directs, "Get a task's status and answer, waiting for it unless block is false.", s.output)
+	operate(s, "task_output", delegates, "Get a task's status and answer, waiting for it unless block is false.", s.output)
 
-	operate(s, "task_cancel", directs, "Stop a task. What it has written is kept.",
+	operate(s, "task_cancel", delegates, "Stop a task. What it has written is kept.",
 		func(ctx context.Context, c call, in struct {
 			taskRef
 			Reason string `json:"reason,omitempty"`
@@ -56,6 +60,7 @@ func (s *server) task(ctx context.Context, c call, in struct {
 	taskInput
 	Tasks      []taskInput `json:"tasks,omitempty" jsonschema:"what an item leaves out comes from the call"`
 	Background *bool       `json:"run_in_background,omitempty" jsonschema:"return at once; the answer comes as mail"`
+	outliving
 }) (any, error) {
 	batch := in.Tasks
 	if batch == nil {
@@ -73,6 +78,7 @@ func (s *server) task(ctx context.Context, c call, in struct {
 	outcomes, errs := make([]delegation.Outcome, len(orders)), make([]error, len(orders))
 	var running sync.WaitGroup
 	for i, d := range orders {
+		d.Outlives = in.Outlives
 		running.Go(func() {
 			if outcomes[i], errs[i] = s.carryOut(ctx, c, d, *cmp.Or(in.Background, &d.Background)); errs[i] != nil {
 				outcomes[i].Status, outcomes[i].Output = "failed", errs[i].Error()
@@ -93,7 +99,7 @@ func (s *server) delegation(c call, item, common taskInput) (d delegation.Delega
 	if item.Skills == nil {
 		item.Skills = common.Skills
 	}
-	d = delegation.Delegation{Lead: c.lead, Name: item.Name, Title: cmp.Or(item.Description, common.Description), Prompt: item.Prompt}
+	d = delegation.Delegation{Lead: c.lead, Name: item.Name, Title: cmp.Or(item.Description, common.Description), Prompt: item.Prompt, Limits: s.config().Task}
 	if d.Persona, err = s.config().Persona(item.Category, item.Subagent); err == nil && d.Gated {
 		err = c.session.Planning.Admit(item.Subagent)
 	}
@@ -106,9 +112,7 @@ func (s *server) delegation(c call, item, common taskInput) (d delegation.Delega
 }
 
 func (s *server) carryOut(ctx context.Context, c call, d delegation.Delegation, background bool) (delegation.Outcome, error) {
-	limits := s.config().Task
-	patience := limits.WaitFor(limits.Wait.MaxMs)
-	d.Limits = limits
+	patience := d.Limits.WaitFor(d.Limits.Wait.MaxMs)
 	if !background {
 		d.Patience = patience
 	}

@@ -75,6 +75,7 @@ func (s *server) offerTeams() {
 func (s *server) createTeam(ctx context.Context, c call, in struct {
 	Name   string    `json:"team_name,omitempty"`
 	Inline *omo.Team `json:"inline_spec,omitempty"`
+	outliving
 }) (any, error) {
 	config := s.config()
 	team, known := config.Teams[in.Name]
@@ -92,6 +93,7 @@ func (s *server) createTeam(ctx context.Context, c call, in struct {
 		if members[i], err = s.delegation(c, taskInput{Name: m.Name, Prompt: m.Prompt, Category: m.Category, Subagent: m.Subagent}, taskInput{}); err != nil {
 			return nil, err
 		}
+		members[i].Outlives = in.Outlives
 	}
 	return c.Delegation.CreateCrew(ctx, c.Caller, c.lead, cmp.Or(in.Name, team.Name, "team"), members)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -22,7 +23,8 @@ type Crew struct {
 
 const memberBrief = `You are %s in the team %s. Ending a turn does not finish your task: your last message goes to your lead, and its mail wakes you. The task_send tool writes to "lead" or to another member. Answer a shutdown_request with task_send and the message {"type": "shutdown_response", "approve": true}, after committing any work.`
 
-// CreateCrew starts all of the members or, should one fail, none.
+// CreateCrew starts the members or, should one fail, none. Those beyond the team's limit start
+// as others end their turns.
 func (s *Service) CreateCrew(ctx context.Context, who access.Caller, lead, name string, members []Delegation) (crew Crew, err error) {
 	for i, m := range members {
 		if m.Curated {
@@ -40,19 +42,48 @@ func (s *Service) CreateCrew(ctx context.Context, who access.Caller, lead, name 
 		return crew, err
 	}
 	crew.ID = epic.TaskID()
+	if crew.Members, err = s.enlist(ctx, who, lead, name, crew.ID, members); err != nil {
+		return Crew{}, errors.Join(err, s.disband(context.WithoutCancel(ctx), who, crew.ID, "the team did not start"))
+	}
 	var ids []string
-	for _, m := range members {
-		m.Lead, m.team, m.Title = lead, crew.ID, "member of "+name
-		m.Prompt = text.Paragraphs(m.Prompt, fmt.Sprintf(memberBrief, m.Name, crew.ID))
-		a, err := s.Delegate(ctx, who, m)
-		if err != nil {
-			return Crew{}, errors.Join(err, s.disband(context.WithoutCancel(ctx), who, crew.ID, "the team did not start"))
-		}
-		ids = append(ids, a.Task)
-		crew.Members = append(crew.Members, Outcome{Task: a.Task, Name: m.Name, Status: "running"})
+	for _, m := range crew.Members {
+		ids = append(ids, m.Task)
 	}
 	_, err = s.Groups.Create(ctx, name, lead, ids...)
 	return crew, err
+}
+
+// enlist records the members of the team id, and starts as many as may be in a turn.
+func (s *Service) enlist(ctx context.Context, who access.Caller, lead, name, id string, members []Delegation) (outcomes []Outcome, err error) {
+	began, target := s.Now(), ""
+	for i, m := range members {
+		m.Lead, m.Title, m.InPlace = lead, "member of "+name, false
+		m.Prompt = text.Paragraphs(m.Prompt, fmt.Sprintf(memberBrief, m.Name, id))
+		limits, by := m.Limits.Team, m.means()
+		row := delegate{team: id, depth: 1, parallel: limits.MaxParallel}
+		if limits.MaxMinutes > 0 {
+			row.deadline = began.Add(time.Duration(limits.MaxMinutes * float64(time.Minute)))
+			row.why = fmt.Sprintf("task.team.max_wall_clock_minutes in omo.jsonc is %g", limits.MaxMinutes)
+		}
+		if limits.MaxParallel > 0 && i >= limits.MaxParallel {
+			by.Target, row.queued = target, &by
+			if err := s.Team.Slinger.Check(ctx, row.request(by)); err != nil {
+				return nil, err
+			}
+		}
+		if row, err = s.register(ctx, m, row); err != nil {
+			return nil, err
+		}
+		if row.queued == nil {
+			a, err := s.Assign(ctx, who, lead, row.request(by))
+			if err != nil {
+				return nil, err
+			}
+			target = a.Target
+		}
+		outcomes = append(outcomes, Outcome{Task: row.task, Name: m.Name, Status: row.firstStatus()})
+	}
+	return outcomes, nil
 }
 
 // crew returns a team's members.
@@ -85,8 +116,14 @@ func (s *Service) DeleteCrew(ctx context.Context, who access.Caller, id string, 
 
 func (s *Service) disband(ctx context.Context, who access.Caller, id, why string) error {
 	members, err := s.delegates(ctx, `team = ?`, id)
-	for _, d := range members {
+	for _, d := range members { // the newest first, so that none starts in the room that another leaves
 		err = errors.Join(err, s.dismiss(ctx, who, d, why))
 	}
-	return errors.Join(err, s.Board.CancelUnfinished(ctx, id, why))
+	if err != nil {
+		return err
+	}
+	if _, err := s.DB.Exec(ctx, `UPDATE delegates SET deadline = NULL WHERE team = ?`, id); err != nil {
+		return err
+	}
+	return s.Board.CancelUnfinished(ctx, id, why)
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/outbox"
+	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/messaging"
@@ -41,6 +42,7 @@ type Service struct {
 	Layout layout.Layout
 	Config config.Config
 	Env    proc.Env
+	Now    func() time.Time
 
 	DB        *sqlite.DB
 	Agents    *agents.Registry
@@ -48,6 +50,7 @@ type Service struct {
 	Groups    *group.Store
 	Mail      *mail.Store
 	Outbox    *outbox.Outbox
+	Spend     *spend.Store
 	Lifecycle *lifecycle.Lifecycle
 	Team      *team.Service
 	Landing   *landing.Service
@@ -67,36 +70,82 @@ type Delegation struct {
 	Title, Prompt string
 	Limits        omo.Task
 	Patience      time.Duration // how long it may wait for its turn under a limit
-
-	team string
+	Outlives      bool          // it goes on when the lead's session ends
 }
 
 // Delegate puts a task on the board and slings an agent on it.
 func (s *Service) Delegate(ctx context.Context, who access.Caller, d Delegation) (agents.Agent, error) {
-	if err := who.May(access.Manage, "start agents"); err != nil {
+	row := delegate{depth: 1}
+	caller, parent, nested, err := s.callingDelegate(ctx, who)
+	if err != nil {
 		return agents.Agent{}, err
 	}
-	if strings.TrimSpace(d.Prompt) == "" {
-		return agents.Agent{}, fault.New(fault.Invalid, "a task needs a prompt")
+	if nested {
+		err = checkReach(parent, d.Persona)
+		who, row.depth = access.Program(), parent.depth+1 // it has no other right over agents
 	}
-	req := sling.Request{Role: agents.Builder, Runtime: d.Runtime, Model: d.Model}
+	if err := cmp.Or(err, who.May(access.Manage, "start agents")); err != nil {
+		return agents.Agent{}, err
+	}
+	if row, err = s.register(ctx, d, row); err != nil {
+		return agents.Agent{}, err
+	}
+	req := row.request(d.means())
+	req.Delegated = nested || d.InPlace
+	if d.InPlace {
+		req.Dir = cmp.Or(caller.Worktree, s.Layout.Checkout)
+	}
 	req.Admit = func(ctx context.Context, a agents.Agent) error { return s.checkPool(ctx, d, a.Model) }
-	brief := text.Paragraphs(d.Persona.Prompt, d.Prompt)
-	if d.ReadOnly {
-		req.Role = agents.Subagent
-		brief = text.Paragraphs(brief, "Your worktree has what is committed. Uncommitted files and plans are in "+s.Layout.Checkout+".")
-	}
-	if err := s.DB.Write(ctx, func(ctx context.Context) error { return s.register(ctx, d, brief, &req) }); err != nil {
-		return agents.Agent{}, err
-	}
 	waiting, stop := context.WithTimeout(ctx, d.Patience)
 	defer stop()
 	a, err := s.Team.WhenSlotFrees(waiting, func() (agents.Agent, error) { return s.Assign(ctx, who, d.Lead, req) })
 	if err != nil && (a.Name == "" || !a.Running()) {
-		_, failure := s.Board.SetStatus(context.WithoutCancel(ctx), board.Program(), req.Task, board.StatusCancelled, text.Clip(err.Error()), false)
-		err = errors.Join(err, failure)
+		err = errors.Join(err, s.Board.CancelUnfinished(context.WithoutCancel(ctx), req.Task, text.Clip(err.Error())))
 	}
 	return a, err
+}
+
+func (d Delegation) means() means {
+	m := means{Role: agents.Builder, Runtime: d.Runtime, Model: d.Model, Reasoning: d.Reasoning}
+	if d.ReadOnly {
+		m.Role = agents.Subagent
+	}
+	return m
+}
+
+func (d delegate) request(m means) sling.Request {
+	return sling.Request{
+		Name: d.agent, Task: d.task, Parent: d.lead,
+		Role: m.Role, Runtime: m.Runtime, Model: m.Model, Reasoning: m.Reasoning, Target: m.Target,
+	}
+}
+
+// callingDelegate returns the caller's record if it is an agent, and what is known of it if it is a delegate.
+func (s *Service) callingDelegate(ctx context.Context, who access.Caller) (a agents.Agent, d delegate, ok bool, err error) {
+	if a, ok, err = fault.Found(s.Agents.Get(ctx, who.Name())); ok {
+		d, ok, err = s.delegateOf(ctx, a)
+	}
+	return a, d, ok, err
+}
+
+// checkReach refuses what a delegate may not hand on.
+func checkReach(from delegate, to omo.Persona) error {
+	switch {
+	case !from.tools.Allow("task") || !from.reach.Allows(from.depth, to):
+		return fault.New(fault.Forbidden, "%s may not give a task to %s: see max_depth and allowed_subagents in omo.jsonc", from.agent, to.Name).Hint("do it yourself")
+	case !to.ReadOnly:
+		return fault.New(fault.Forbidden, "%s could not land what %s would change", from.agent, to.Name).Hint("hand on only questions, and make the change yourself")
+	}
+	return nil
+}
+
+// CheckHandsOn refuses unless the caller is a delegate that may start others.
+func (s *Service) CheckHandsOn(ctx context.Context, who access.Caller) error {
+	_, d, ok, err := s.callingDelegate(ctx, who)
+	if err != nil || ok && d.tools.Allow("task") && d.reach.AllowsAny(d.depth) {
+		return err
+	}
+	return fault.New(fault.Forbidden, "%s may hand no task on", cmp.Or(who.Address(), "an unknown caller"))
 }
 
 // checkPool refuses while a lead has as many tasks at work as omo.jsonc allows
@@ -135,44 +184,32 @@ func (s *Service) Assign(ctx context.Context, who access.Caller, lead string, re
 	return s.Work.Assign(ctx, who, req, false)
 }
 
-// register makes a delegate's card, and names the agent after it.
-func (s *Service) register(ctx context.Context, d Delegation, brief string, req *sling.Request) error {
-	card, err := s.Editor.CreateNumbered(ctx, board.NewCard{Desc: brief}, func(id board.ID) string {
-		req.Name = fmt.Sprintf("%s-%d", cmp.Or(d.Name, d.Persona.Name), id)
-		return req.Name + ": " + text.Summary(cmp.Or(d.Title, d.Prompt))
-	})
-	if err != nil {
-		return err
+// register makes a delegate's card, names the agent after it, and records the rest of row.
+func (s *Service) register(ctx context.Context, d Delegation, row delegate) (delegate, error) {
+	if strings.TrimSpace(d.Prompt) == "" {
+		return row, fault.New(fault.Invalid, "a task needs a prompt")
 	}
-	req.Task = card.TaskID()
-	_, err = s.DB.Exec(ctx, `INSERT OR REPLACE INTO delegates VALUES (?, ?, ?, ?, ?, ?)`,
-		req.Name, req.Task, d.Lead, cmp.Or(d.Name, req.Name), d.team, sqlite.JSON(d.Tools))
-	return err
-}
-
-// Cancel stops a task's agent and cancels its card. Its work is kept.
-func (s *Service) Cancel(ctx context.Context, who access.Caller, lead, ref, reason string) (Outcome, error) {
-	d, err := s.findDelegate(ctx, lead, ref, "")
-	if err == nil {
-		err = s.dismiss(ctx, who, d, cmp.Or(reason, "cancelled by "+lead))
+	s.Lifecycle.Events.AddFailure(ctx, "the forgetting of old tasks", s.forgetOld(ctx, d.Limits))
+	brief := text.Paragraphs(d.Persona.Prompt, d.Prompt)
+	if d.InPlace {
+		brief = text.Paragraphs(brief, "You read in your caller's own checkout, with its uncommitted work. Leave it exactly as it is.")
+	} else if d.ReadOnly {
+		brief = text.Paragraphs(brief, "Your worktree has what is committed. Uncommitted files and plans are in "+s.Layout.Checkout+".")
 	}
-	if err != nil {
-		return Outcome{}, err
-	}
-	return s.outcome(ctx, d)
-}
-
-func (s *Service) dismiss(ctx context.Context, who access.Caller, d delegate, why string) error {
-	a, known, err := fault.Found(s.Team.Directed(ctx, who, d.agent, "cancel"))
-	if err != nil || a.Done {
-		return err
-	}
-	if known {
-		if _, err := s.Team.End(ctx, a, agents.Stopped, why); err != nil {
+	err := s.DB.Write(ctx, func(ctx context.Context) error {
+		card, err := s.Editor.CreateNumbered(ctx, board.NewCard{Desc: brief}, func(id board.ID) string {
+			row.agent = fmt.Sprintf("%s-%d", cmp.Or(d.Name, d.Persona.Name), id)
+			return row.agent + ": " + text.Summary(cmp.Or(d.Title, d.Prompt))
+		})
+		if err != nil {
 			return err
 		}
-	}
-	return s.Board.CancelUnfinished(ctx, d.task, why) // nothing of it is queued, and its lead needs no telling
+		row.task, row.lead, row.name = card.TaskID(), d.Lead, cmp.Or(d.Name, row.agent)
+		row.tools, row.reach, row.outlives = d.Tools, d.Reach, d.Outlives
+		_, err = s.DB.Exec(ctx, `REPLACE INTO delegates (`+columns+`) VALUES (`+sqlite.Slots(columns)+`)`, row.fields()...)
+		return err
+	})
+	return row, err
 }
 
 // CheckTool holds a delegate to the tools of its persona. One whose CLI reads

@@ -109,7 +109,7 @@ func (s *Service) addressees(ctx context.Context, from string, l Letter) (addres
 		case d.lead != lead && d.lead != from && !l.AnyLead:
 			return nil, fault.New(fault.Forbidden, "%s was started by another session", d.name).Hint("to write to it all the same, set all_scope")
 		case d.agent == from:
-		case o.Status == "running" || o.Status == "waiting":
+		case o.Active():
 			addresses = append(addresses, d.agent)
 		case l.To != "*":
 			return nil, fault.New(fault.Invalid, "%s is %s, and would never read this", d.name, o.Status).Hint("start another task")

@@ -7,6 +7,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/provider"
+	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -107,6 +108,8 @@ type (
 	EnsureHub struct{}
 	// SyncTracker tells the tracker what has moved and, with Pull, asks it first.
 	SyncTracker struct{ Pull bool }
+	// TendDelegate starts or dismisses a session's delegate.
+	TendDelegate struct{ delegation.Chore }
 	// Notify tells notify.command what is new.
 	Notify struct{}
 )
@@ -139,6 +142,7 @@ func (DiscountClockJump) key() string { return "the clock" }
 func (a EndOutage) key() string       { return "provider " + string(a.Outage.Provider) }
 func (EnsureHub) key() string         { return "the hub" }
 func (SyncTracker) key() string       { return "the tracker" }
+func (a TendDelegate) key() string    { return a.Agent }
 func (Notify) key() string            { return "notify.command" }
 
 // isQuick reports whether an action is done within its pass. The end of any other

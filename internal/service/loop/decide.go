@@ -26,6 +26,9 @@ func Decide(f Facts, m Memory, c config.Config, now time.Time) ([]Action, Memory
 	d.landWork()
 	d.unstickRuns()
 	d.tryReviewedWork()
+	for _, chore := range f.Delegates.Due {
+		d.add(TendDelegate{chore})
+	}
 	for _, a := range f.Agents {
 		d.holdToLimits(a)
 		d.afterTurn(a)

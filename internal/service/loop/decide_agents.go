@@ -173,7 +173,7 @@ func (d *decision) keepAtTip(a agents.Agent) {
 // wake has an agent take the mail that it has not come to by itself.
 func (d *decision) wake(a agents.Agent) {
 	inbox := d.Unread[a.Name]
-	if inbox.Count == 0 || !a.Wakeable() || outages.NeedsRestart(a) {
+	if inbox.Count == 0 || !a.Wakeable() || outages.NeedsRestart(a) || slices.Contains(d.Delegates.HeldBack, a.Name) {
 		delete(d.memory.Wakes, a.Name)
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/provider"
+	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/pulls"
@@ -28,7 +29,8 @@ type Facts struct {
 	messaging.Waits
 	Outages provider.Outages
 	// FilesDue are the scope requests that can be granted.
-	FilesDue []board.Request
+	FilesDue  []board.Request
+	Delegates delegation.Review
 	// Released says why each running agent that has lost its task lost it.
 	Released map[string]board.ReleaseReason
 	// Observed is what no store has of each agent.
@@ -92,7 +94,7 @@ func (s *Service) observe(ctx context.Context, f Facts, a agents.Agent) (o Obser
 
 // readStores reads the facts that the databases hold.
 func (s *Service) readStores(ctx context.Context) (f Facts, err error) {
-	var crews []string
+	var delegates delegation.Standing
 	f.Waits, err = s.Messaging.Waits(ctx, func(ctx context.Context) (err error) {
 		if f.Agents, err = s.Agents.List(ctx, agents.Filter{Present: true}); err != nil {
 			return err
@@ -118,10 +120,11 @@ func (s *Service) readStores(ctx context.Context) (f Facts, err error) {
 		if f.FilesDue, err = s.Scopes.Due(ctx); err != nil {
 			return err
 		}
-		crews, err = s.Delegation.CrewMembers(ctx)
+		delegates, err = s.Delegation.Standing(ctx, f.Agents)
 		return err
 	})
-	for _, member := range crews {
+	f.Delegates = delegates.Review(f.Unread)
+	for _, member := range f.Delegates.Members {
 		f.Waiting[member] = true
 	}
 	return f, err

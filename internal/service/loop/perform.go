@@ -56,6 +56,8 @@ func (s *Service) perform(ctx context.Context, action Action, landable func() []
 		_, err = s.Team.Relaunch(ctx, a.Agent)
 	case Discard:
 		err = s.Team.Discard(ctx, a.Agent)
+	case TendDelegate:
+		err = s.Delegation.Do(ctx, a.Chore)
 	case SetRung:
 		err = s.Messaging.SetRung(ctx, a.Agent, a.Rung)
 	case GrantFiles:

@@ -53,18 +53,18 @@ func (s *Service) Check(ctx context.Context, who access.Caller, inbox string, de
 
 // Deliver calls respond once, with as much of an inbox's unread mail as fits into
 // room bytes, or with "". That mail is read only if respond succeeds.
-func (s *Service) Deliver(ctx context.Context, who access.Caller, inbox string, room int, respond func(rendered string) error) error {
+func (s *Service) Deliver(ctx context.Context, who access.Caller, inbox string, room int, respond func(rendered string, taken []mail.Message) error) error {
 	responded := false
 	err := s.Check(ctx, who, inbox, func(messages []mail.Message) (int, error) {
 		rendered, taken := mail.Render(messages, max(room, 1))
 		responded = true
-		if err := respond(rendered); err != nil {
+		if err := respond(rendered, messages[:taken]); err != nil {
 			return 0, err
 		}
 		return taken, nil
 	})
 	if !responded {
-		err = errors.Join(err, respond(""))
+		err = errors.Join(err, respond("", nil))
 	}
 	return err
 }

@@ -162,7 +162,7 @@ func (s *Service) respondWithMail(ctx context.Context, who access.Caller, ev run
 	if ev.Subagent || !slices.Contains([]runtime.Kind{runtime.UserPromptSubmit, runtime.PostToolUse, runtime.PostToolUseFailure}, ev.Kind) {
 		return respond(reply)
 	}
-	return s.Messaging.Deliver(ctx, who, who.Name(), runtime.MaxContext-len(reply.Context)-2, func(unread string) error {
+	return s.Messaging.Deliver(ctx, who, who.Name(), runtime.MaxContext-len(reply.Context)-2, func(unread string, _ []mail.Message) error {
 		if unread != "" {
 			reply.Context = text.Paragraphs(reply.Context, unread)
 		}

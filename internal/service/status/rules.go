@@ -273,7 +273,7 @@ func unconfirmedMail(s Snapshot) (needs []Need) {
 	for _, a := range s.Agents {
 		inbox := s.inboxes[a.Name]
 		inTool := a.Phase == agents.Busy && a.Detail != ""
-		if inbox.Count == 0 || !a.Wakeable() || inTool || a.Phase == agents.Permission || s.isHeldByProvider(a) {
+		if inbox.Count == 0 || !a.Wakeable() || inTool || a.Phase == agents.Permission || s.isHeldByProvider(a) || slices.Contains(s.awaitingTurn, a.Name) {
 			continue
 		}
 		if min(s.At.Sub(inbox.Oldest), s.At.Sub(a.PhaseAt)) >= overdue {

@@ -62,6 +62,7 @@ type Snapshot struct {
 	forge         pulls.Watch
 	proposed      []string // the tasks that are in pull requests
 	inboxes       map[string]mail.Inbox
+	awaitingTurn  []string // members of a team that has no room for them
 	unanswered    []mail.Message
 	requests      []board.Request
 	scopeRequests []board.Request
@@ -262,6 +263,11 @@ func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
 	if s.held, err = v.Board.Held(ctx); err != nil {
 		return err
 	}
+	delegates, err := v.Delegation.Standing(ctx, s.Agents)
+	if err != nil {
+		return err
+	}
+	s.awaitingTurn = delegates.Review(s.inboxes).HeldBack
 	s.questions = map[int64]checks.Question{}
 	for _, e := range s.Queue {
 		if q, err := v.Checks.QuestionOn(ctx, e); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
+	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/pulls"
@@ -37,23 +38,24 @@ type View struct {
 	Repo   git.Repo
 	Now    func() time.Time
 
-	DB        *sqlite.DB
-	Agents    *agents.Registry
-	Board     *board.Store
-	Events    *event.Log
-	History   legacy.History
-	Mail      *mail.Store
-	Queue     *merge.Queue
-	Spend     *spend.Store
-	Works     boulder.Store
-	Lifecycle *lifecycle.Lifecycle
-	Budget    *budget.Service
-	Team      *team.Service
-	Outages   *outages.Service
-	Checks    *checks.Service
-	Pulls     *pulls.Service
-	Progress  *progress.Reader
-	Scopes    *scopes.Service
+	DB         *sqlite.DB
+	Agents     *agents.Registry
+	Board      *board.Store
+	Events     *event.Log
+	History    legacy.History
+	Mail       *mail.Store
+	Queue      *merge.Queue
+	Spend      *spend.Store
+	Works      boulder.Store
+	Lifecycle  *lifecycle.Lifecycle
+	Budget     *budget.Service
+	Team       *team.Service
+	Outages    *outages.Service
+	Checks     *checks.Service
+	Pulls      *pulls.Service
+	Progress   *progress.Reader
+	Scopes     *scopes.Service
+	Delegation *delegation.Service
 
 	// Changes returns a channel that receives when the project may have changed.
 	Changes func(context.Context) <-chan struct{}

@@ -54,6 +54,12 @@ func Tool(name string, input map[string]any) Step {
 // Fail answers with an HTTP error. A CLI that retries gets the next step.
 func Fail(status int) Step { return Step{action: fail, status: status} }
 
+// Saying gives a failure the provider's own words.
+func (s Step) Saying(message string) Step {
+	s.problem = object{"type": "invalid_request_error", "message": message}
+	return s
+}
+
 // ForGood has a failure say that to try again is no use.
 func (s Step) ForGood() Step {
 	s.headers = map[string]string{"x-should-retry": "false"}

@@ -27,14 +27,28 @@ func TestFallbackAfterARefusal(t *testing.T) {
 		c.send(runtime.StopFailure, func(ev *runtime.Event) { ev.Failure, ev.LastMessage = failure.Failure, failure.LastMessage })
 		c.base.Model = "small"
 		reply := c.say("try again")
-		c.expect(reply.Context, "fallen back from vendor/big to small")
-		c.expect(reply.Notice, "small has taken over")
+		c.expect(reply.Context, "fallen back from big-20260101 to small")
+		c.expect(fmt.Sprint(reply.Notes), "small has taken over from big-20260101, and will consult the architect on the hard parts map[from:big-20260101 to:small]")
 		c.expect(c.use(runtime.Tool{}).Context, "")
 		reply = c.say("next")
 		c.expect(reply.Context, "Reminder")
-		c.expect(reply.Notice, "")
+		c.expect(fmt.Sprint(len(reply.Notes)), "0")
 		c.base.Model = "big"
 		c.expect(c.say("next").Context, "")
+	}
+}
+
+func TestAnyEnabledArchitectIsConsultedAfterAFallback(t *testing.T) {
+	for config, want := range map[string]string{
+		`{"categories": {"architect": {}}}`: "fallen back from mine to small",
+		architect:                           "fallen back from mine to small",
+		`{"categories": {"architect": {}}, "fallback_architect": {"model": "big"}}`: "",
+	} {
+		c := newChat(t, config)
+		c.base.Model = "mine"
+		c.send(runtime.StopFailure, func(ev *runtime.Event) { ev.Failure = runtime.FailureRefusal })
+		c.base.Model = "small"
+		c.expect(c.say("try again").Context, want)
 	}
 }
 

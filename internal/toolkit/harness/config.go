@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/toolkit/omo"
 )
@@ -36,6 +37,7 @@ func configStartup(ctx context.Context, t *turn) error {
 	for _, problem := range t.memory.Problems {
 		t.notifyOnce("ignored " + problem)
 	}
+	t.warnOfUnusedKeys()
 	for _, name := range t.config.Disabled {
 		if name != "all" && !slices.ContainsFunc(components(), func(c component) bool { return c.name == name }) {
 			t.notifyOnce(fmt.Sprintf("there is no component %q to disable", name))
@@ -49,5 +51,12 @@ func configWatch(_ context.Context, t *turn) error {
 	for _, problem := range t.rejected {
 		t.notifyOnce("kept the earlier configuration, because of " + problem)
 	}
+	t.warnOfUnusedKeys()
 	return nil
+}
+
+func (t *turn) warnOfUnusedKeys() {
+	if len(t.config.Unused) > 0 && t.Agent == "" {
+		t.notifyOnce("omo.jsonc has keys with no effect here: " + text.SomeOf(t.config.Unused, 12))
+	}
 }

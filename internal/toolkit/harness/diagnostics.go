@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/toolkit/lsp"
 	"github.com/overstory-go/overstory/internal/toolkit/omo"
 )
@@ -31,16 +33,23 @@ func diagnoseEdit(ctx context.Context, t *turn) error {
 		}
 		found = slices.DeleteFunc(found, func(f lsp.Finding) bool { return f.Kind != "error" })
 		if len(found) > 0 {
-			text := fmt.Sprintf("The language server finds errors in %s (%d):", file, len(found))
-			const shown = 20
-			for _, f := range found[:min(len(found), shown)] {
-				text += "\n" + f.String()
-			}
-			if len(found) > shown {
-				text += fmt.Sprintf("\n… and %d more, which the tool lsp_diagnostics lists.", len(found)-shown)
-			}
-			t.addContext(text)
+			t.reportErrors(found)
 		}
 	}
 	return nil
+}
+
+// reportErrors tells the model and the person of the errors in one file.
+func (t *turn) reportErrors(found []lsp.Finding) {
+	const shown = 20
+	var lines []string
+	for _, f := range found[:min(len(found), shown)] {
+		lines = append(lines, f.String())
+	}
+	if len(found) > shown {
+		lines = append(lines, fmt.Sprintf("… and %d more, which the tool lsp_diagnostics lists.", len(found)-shown))
+	}
+	headline := fmt.Sprintf("The language server finds errors in %s (%d)", found[0].Path, len(found))
+	t.addContext(headline + ":\n" + strings.Join(lines, "\n"))
+	t.reply.Notes = append(t.reply.Notes, runtime.Note{Type: runtime.NoteDiagnostics, Text: headline, Details: map[string]any{"findings": lines}})
 }

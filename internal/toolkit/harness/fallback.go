@@ -15,33 +15,41 @@ import (
 // fallback is what is known of the session's model.
 type fallback struct {
 	Model   string `json:"model"`
-	Refused bool   `json:"refused"` // the first model has just refused
-	Armed   bool   `json:"armed"`
+	Refused bool   `json:"refused"`        // it has just refused
+	From    string `json:"from,omitempty"` // the model that it has taken over from
 }
 
-// fallbackArchitect tells a session that has lost its first model how to still
-// get that model's reasoning. A person who just switches models is left alone:
-// the switch must follow a refusal, or go to one of the architect's fallbacks.
+// fallbackArchitect tells a session that has lost its model how to still get deep reasoning.
+// A person who just switches models is left alone: the switch must follow a refusal, or go to
+// one of the architect's fallbacks.
 func fallbackArchitect(_ context.Context, t *turn) error {
 	architect, ok := t.config.Categories["architect"]
-	first := t.config.Resolve(t.config.Fallback.Model, architect.Model)
-	if !ok || architect.Disable || first == "" || t.ev.Subagent {
+	if !ok || architect.Disable || t.ev.Subagent {
 		return nil
 	}
-	was := t.memory.Fallback
-	now := fallback{Model: cmp.Or(runtime.CurrentModel(t.ev), was.Model), Armed: was.Armed}
+	was, only := t.memory.Fallback, t.config.Resolve(t.config.Fallback.Model)
+	now := fallback{Model: cmp.Or(runtime.CurrentModel(t.ev), was.Model), From: was.From}
+	switched := was.Model != "" && !sameModel(now.Model, was.Model)
 	listed := slices.ContainsFunc(architect.FallbackModels, func(m omo.Model) bool { return sameModel(now.Model, t.config.Resolve(m)) })
-	switch onFirst := sameModel(now.Model, first); {
+	switch {
 	case t.ev.Kind == runtime.StopFailure:
-		now.Refused = onFirst && isRefusal(t.ev)
-	case onFirst: // a tool call shows that it is answering again
-		now.Armed, now.Refused = false, was.Refused && t.ev.Kind != runtime.PostToolUse
-	case was.Armed && t.isUserInput():
+		now.Refused = isRefusal(t.ev)
+	case was.From != "" && sameModel(now.Model, was.From):
+		now.From = ""
+	case was.From != "" && t.isUserInput():
 		t.addContext(`Reminder: take hard design questions to the task tool, with category "architect".`)
-	case sameModel(was.Model, first) && (was.Refused || listed):
-		now.Armed = true
-		t.addContext(fmt.Sprintf(fallbackDirective, first, now.Model))
-		t.notify(fmt.Sprintf("%s has taken over from %s, and will consult the architect on the hard parts", now.Model, first))
+	case was.From != "":
+	case !switched: // a tool call or an answer shows that it is answering again
+		now.Refused = was.Refused && t.ev.Kind != runtime.PostToolUse && t.ev.Kind != runtime.Stop
+	case t.ev.Kind == runtime.Stop: // where the model could not be told
+		now = was
+	case (was.Refused || listed) && (only == "" || sameModel(was.Model, only)):
+		now.From = was.Model
+		t.addContext(fmt.Sprintf(fallbackDirective, now.From, now.Model))
+		t.reply.Notes = append(t.reply.Notes, runtime.Note{
+			Type: runtime.NoteFallback, Details: map[string]string{"from": now.From, "to": now.Model},
+			Text: fmt.Sprintf("%s has taken over from %s, and will consult the architect on the hard parts", now.Model, now.From),
+		})
 	}
 	t.updateMemory(func(m *Memory) { m.Fallback = now })
 	return nil
@@ -51,12 +59,15 @@ const fallbackDirective = `This session has fallen back from %s to %s. You do th
 
 func isRefusal(ev runtime.Event) bool {
 	const policy = `(?is)This request triggered restrictions on.* and was blocked under Anthropic's Usage Policy`
-	return ev.Failure == "refusal" || regexp.MustCompile(policy).MatchString(ev.LastMessage)
+	return ev.Failure == runtime.FailureRefusal || regexp.MustCompile(policy).MatchString(ev.LastMessage)
 }
 
-// sameModel ignores the provider, and the date that a CLI adds to an id.
-func sameModel(seen, configured string) bool {
-	bare := func(id string) string { return id[strings.LastIndex(id, "/")+1:] }
-	seen, configured = bare(seen), bare(configured)
-	return seen == configured || strings.HasPrefix(seen, configured+"-20") || strings.HasPrefix(seen, configured+"[")
+// sameModel ignores the provider, and the date or the size of context that a CLI adds to an id.
+func sameModel(one, other string) bool {
+	bare := func(id string) string {
+		id, _, _ = strings.Cut(id[strings.LastIndex(id, "/")+1:], "[")
+		id, _, _ = strings.Cut(id, "-202")
+		return id
+	}
+	return bare(one) == bare(other)
 }

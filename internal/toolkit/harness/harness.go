@@ -46,7 +46,7 @@ func components() []component {
 		{"ultrawork", ultrawork, on(prompt)},
 		{"start-work-continuation", continuePlan, on(prompt, tool, stop)},
 		{"ulw-loop", continueLoop, on(prompt, tool, stop)},
-		{"fallback-architect", fallbackArchitect, on(start, prompt, tool, runtime.StopFailure)},
+		{"fallback-architect", fallbackArchitect, on(start, prompt, tool, stop, runtime.StopFailure)},
 		{"comment-checker", checkComments, on(prompt, tool)},
 		{"lsp", diagnoseEdit, on(tool)},
 		{"task", trackPlanning, on(prompt, tool)},

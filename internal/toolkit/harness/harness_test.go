@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"reflect"
 	"context"
 	"errors"
 	"os"
@@ -62,7 +63,7 @@ func (c *chat) expect(got, want string) {
 func TestAnOrdinarySessionHearsNothingAndLeavesNothing(t *testing.T) {
 	c := newChat(t, `{"codegraph": {"enabled": true}}`)
 	for _, kind := range []runtime.Kind{runtime.SessionStart, runtime.UserPromptSubmit, runtime.PreToolUse, runtime.PostToolUse, runtime.Stop} {
-		if reply := c.send(kind); reply != (runtime.Reply{}) {
+		if reply := c.send(kind); !isSilent(reply) {
 			t.Errorf("%s: %+v", kind, reply)
 		}
 	}
@@ -86,7 +87,7 @@ func TestAComponentFailsOrIsDisabledAlone(t *testing.T) {
 			{"off", func(_ context.Context, t *turn) error { t.addContext("off"); return nil }, on},
 			{"works", func(_ context.Context, t *turn) error { t.addContext("works"); return nil }, on},
 		})
-		if reply != (runtime.Reply{Context: "works", Notice: notice}) {
+		if !reflect.DeepEqual(reply, runtime.Reply{Context: "works", Notice: notice}) {
 			t.Errorf("%+v", reply)
 		}
 	}
@@ -102,7 +103,7 @@ func TestAllComponentsAreDisabledAtOnce(t *testing.T) {
 		c.tick(0, 1)
 		c.startPlan("claude:s1")
 		for _, reply := range []runtime.Reply{c.say("ulw"), c.send(runtime.Stop)} {
-			if (reply == runtime.Reply{}) != tc.silent {
+			if isSilent(reply) != tc.silent {
 				t.Errorf("%+v: %+v", tc, reply)
 			}
 		}
@@ -118,7 +119,7 @@ func TestStartupMigratesAndReportsOnce(t *testing.T) {
 	c.expect(notice, `no component "LSP"`)
 	c.expect(notice, "app/.omo/omo.jsonc: line 1")
 	c.expect(c.send(runtime.SessionStart).Notice, "")
-	if reply := c.say("ulw"); reply != (runtime.Reply{}) {
+	if reply := c.say("ulw"); !isSilent(reply) {
 		t.Errorf("the migrated setting is not in force: %+v", reply)
 	}
 }
@@ -169,3 +170,5 @@ func BenchmarkQuietEvent(b *testing.B) {
 		})
 	}
 }
+
+func isSilent(reply runtime.Reply) bool { return reflect.ValueOf(reply).IsZero() }

@@ -56,9 +56,14 @@ type goal struct {
 
 type criterion struct{ Status string }
 
-// loopFolders returns where a run may be, the session's own first.
+// loopFolders returns where a run may be, the session's own first. One that names no session
+// is not an agent's, which may be reading in the person's checkout.
 func (t *turn) loopFolders() (folders []string) {
-	for _, own := range []string{filepath.Base("/" + t.ev.Conversation), ""} {
+	owners := []string{filepath.Base("/" + t.ev.Conversation)}
+	if t.Agent == "" {
+		owners = append(owners, "")
+	}
+	for _, own := range owners {
 		for _, root := range t.roots() {
 			folders = append(folders, filepath.Join(root, omo.Folder, "ulw-loop", own))
 		}

@@ -61,6 +61,38 @@ func hooksIn(path, name, exe string) part {
 	}
 }
 
+// withStatusLine adds our footer to Claude Code's settings, unless the person has one of their own.
+func withStatusLine(settings part, exe string) part {
+	line := runtime.ClaudeStatusLine(exe)
+	isOurs := func(doc *jsonc.Doc) bool {
+		command, _ := doc.Get("statusLine", "command").(string)
+		return runtime.IsClaudeStatusLine(command)
+	}
+	settings.add = then(settings.add, editJSON(func(doc *jsonc.Doc) error {
+		if found := doc.Get("statusLine"); found != nil && !isOurs(doc) || sameJSON(found, line) {
+			return nil
+		}
+		return doc.Set(line, "statusLine")
+	}))
+	settings.remove = then(editJSON(func(doc *jsonc.Doc) error {
+		if isOurs(doc) {
+			doc.Remove(func(key string, _ any) bool { return key == "statusLine" })
+		}
+		return nil
+	}), settings.remove)
+	return settings
+}
+
+func then(first, second func([]byte) ([]byte, error)) func([]byte) ([]byte, error) {
+	return func(old []byte) ([]byte, error) {
+		between, err := first(old)
+		if err != nil {
+			return nil, err
+		}
+		return second(between)
+	}
+}
+
 func serverInJSON(path, exe string) part {
 	server := runtime.MCPServer("claude", exe)
 	return part{"MCP server", path,

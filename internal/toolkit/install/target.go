@@ -58,13 +58,16 @@ func For(name, exe string, env proc.Env) (Target, error) {
 	switch name {
 	case "claude":
 		state := filepath.Join(cmp.Or(env.Get(variable), env.Get("HOME")), ".claude.json")
-		t.parts = []part{hooksIn(filepath.Join(t.dir, "settings.json"), name, exe), serverInJSON(state, exe)}
+		t.parts = []part{withStatusLine(hooksIn(filepath.Join(t.dir, "settings.json"), name, exe), exe), serverInJSON(state, exe)}
 	case "codex":
 		t.parts = []part{hooksIn(filepath.Join(t.dir, "hooks.json"), name, exe), serverInTOML(filepath.Join(t.dir, "config.toml"), exe)}
 	default:
 		t.parts = []part{wholeFile("extension", filepath.Join(t.dir, "extensions", "overstory.ts"), string(runtime.Extension(name, exe)))}
 	}
 	skills := harness.Skills()
+	if name == "claude" {
+		maps.Copy(skills, harness.Commands())
+	}
 	for _, skill := range slices.Sorted(maps.Keys(skills)) {
 		t.parts = append(t.parts, wholeFile("skill "+skill, filepath.Join(t.dir, "skills", skill, "SKILL.md"), skills[skill]+"\n<!-- "+signature+" -->\n"))
 	}

@@ -23,6 +23,9 @@ type Config struct {
 	LSP        LSP                 `json:"lsp"`
 	Telemetry  Telemetry           `json:"telemetry"`
 	Fallback   Fallback            `json:"fallback_architect"`
+
+	// Unused are the keys that were read and have no effect.
+	Unused []string `json:"-"`
 }
 
 // Category is a kind of work to delegate.
@@ -31,6 +34,7 @@ type Category struct {
 	Model          Model           `json:"model"`
 	FallbackModels Models          `json:"fallback_models"`
 	PromptAppend   string          `json:"prompt_append"`
+	Reasoning      string          `json:"reasoningEffort"`
 	Tools          map[string]bool `json:"tools"`
 	Runtime        string          `json:"runtime"`
 	Disable        bool            `json:"disable"`
@@ -46,7 +50,15 @@ type Agent struct {
 	Runtime     string          `json:"runtime"`
 	Background  bool            `json:"background"`
 	Disable     bool            `json:"disable"`
+	Reasoning   string          `json:"reasoningEffort"`
+	Mode        string          `json:"execution_mode"`
+	MaxDepth    *int            `json:"max_depth"`
+	Subagents   []string        `json:"allowed_subagents"`
 }
+
+// The modes of execution. A task that only reads works in its caller's checkout, or in
+// a worktree of its own.
+const inProcess, process = "in-process", "process"
 
 // Team is a set of agents that start together.
 type Team struct {
@@ -69,6 +81,9 @@ type Task struct {
 	Concurrency         int            `json:"default_concurrency"`
 	ProviderConcurrency map[string]int `json:"provider_concurrency"`
 	ModelConcurrency    map[string]int `json:"model_concurrency"`
+	Mode                string         `json:"default_execution_mode"`
+	MaxDepth            int            `json:"max_depth"`
+	TTLMs               int            `json:"ttl_ms"` // how long a task is remembered once it is over; 0 is for good
 
 	Wait struct {
 		MinMs     int `json:"min_ms"`
@@ -76,7 +91,9 @@ type Task struct {
 		MaxMs     int `json:"max_ms"`
 	} `json:"wait"`
 	Team struct {
-		MaxMembers int `json:"max_members"`
+		MaxMembers  int     `json:"max_members"`
+		MaxParallel int     `json:"max_parallel_members"`   // in a turn at once; 0 is no limit
+		MaxMinutes  float64 `json:"max_wall_clock_minutes"` // 0 is no limit
 	} `json:"team"`
 }
 

@@ -53,6 +53,7 @@ func (s Source) Load() (config Config, problems []string) {
 		merge(view, layer)
 	}
 	config, _ = decode(view) // each layer has been decoded on its own
+	config.Unused = config.unusedIn(view)
 	config.Disabled = append(config.Disabled, strings.FieldsFunc(s.Env.Get("OVERSTORY_DISABLE"), func(r rune) bool { return r == ',' || r == ' ' })...)
 	return config, problems
 }
@@ -146,7 +147,8 @@ func parts(layer map[string]any) []map[string]any {
 func decode(view map[string]any) (Config, error) {
 	var c Config
 	c.Task.Wait.MinMs, c.Task.Wait.DefaultMs, c.Task.Wait.MaxMs = 5_000, 60_000, 600_000
-	c.Task.Concurrency, c.Task.Team.MaxMembers = 5, 8
+	c.Task.Concurrency, c.Task.Mode, c.Task.MaxDepth, c.Task.TTLMs = 5, inProcess, 1, 86_400_000
+	c.Task.Team.MaxMembers, c.Task.Team.MaxParallel, c.Task.Team.MaxMinutes = 8, 4, 120
 	c.LSP.IdleMs = 600_000
 	if len(view) == 0 {
 		return c, nil

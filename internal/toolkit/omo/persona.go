@@ -8,20 +8,40 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/reasoning"
 )
 
 // Persona is who a task is given to: a category or a subagent, with the user's
 // fields laid over the built-in ones.
 type Persona struct {
 	Name, Description, Prompt string
-	Model, Runtime            string
+	Model, Runtime, Reasoning string
 	Tools                     Tools
 	Background                bool
 
+	// Reach is what it may hand on in turn.
+	Reach Reach
+
 	ReadOnly bool
+	InPlace  bool // it reads in its caller's checkout, and has no worktree
+	Subagent bool // and not a category
 	Curated  bool // a built-in subagent, which answers once and joins no team
 	Gated    bool // it is there only while a plan is being made
 }
+
+// Reach says whom a delegate may give tasks to.
+type Reach struct {
+	MaxDepth  int      // of those tasks, where a session's own are at 1
+	Subagents []string // these at any depth
+}
+
+// Allows reports whether a delegate at depth may give a task to p.
+func (r Reach) Allows(depth int, p Persona) bool {
+	return depth < r.MaxDepth || p.Subagent && slices.Contains(r.Subagents, p.Name)
+}
+
+// AllowsAny reports whether there is anyone whom Allows.
+func (r Reach) AllowsAny(depth int) bool { return depth < r.MaxDepth || len(r.Subagents) > 0 }
 
 // Tools says which tools may be used. "*" stands for those not named.
 type Tools map[string]bool
@@ -61,10 +81,19 @@ func (c Config) subagents() map[string]Persona {
 	for name, a := range c.Agents {
 		p := all[name]
 		p.Description, p.Prompt, p.Background = cmp.Or(a.Description, p.Description), cmp.Or(a.Prompt, p.Prompt), a.Background
-		all[name] = p.with(c.Resolve(a.Model, a.Models...), a.Runtime, a.Tools)
+		if p.Curated && (a.MaxDepth != nil || a.Subagents != nil) {
+			maps.Copy(p.Tools, Tools{"task": true, "task_output": true, "task_cancel": true})
+		}
+		all[name] = p.with(c.Resolve(a.Model, a.Models...), a.Runtime, a.Reasoning, a.Tools)
 		if a.Disable {
 			delete(all, name)
 		}
+	}
+	for name, p := range all {
+		a := c.Agents[name]
+		p.Subagent, p.Reach = true, Reach{*cmp.Or(a.MaxDepth, &c.Task.MaxDepth), a.Subagents}
+		p.InPlace = p.ReadOnly && (p.Curated || cmp.Or(a.Mode, c.Task.Mode) != process)
+		all[name] = p
 	}
 	return all
 }
@@ -79,16 +108,23 @@ func (c Config) categories() map[string]Persona {
 		p := all[name]
 		p.Description, p.Prompt = cmp.Or(category.Description, p.Description), strings.TrimSpace(p.Prompt+"\n\n"+category.PromptAppend)
 		p.ReadOnly = p.ReadOnly || name == "architect"
-		all[name] = p.with(c.Resolve(category.Model, category.FallbackModels...), category.Runtime, category.Tools)
+		all[name] = p.with(c.Resolve(category.Model, category.FallbackModels...), category.Runtime, category.Reasoning, category.Tools)
 		if category.Disable {
 			delete(all, name)
 		}
 	}
+	for name, p := range all {
+		p.Reach, p.InPlace = Reach{MaxDepth: c.Task.MaxDepth}, p.ReadOnly && c.Task.Mode != process
+		all[name] = p
+	}
 	return all
 }
 
-func (p Persona) with(model, runtime string, tools map[string]bool) Persona {
+func (p Persona) with(model, runtime, effort string, tools map[string]bool) Persona {
 	p.Model, p.Runtime = model, runtime
+	if reasoning.IsLevel(effort) {
+		p.Reasoning = effort
+	}
 	if p.Tools == nil {
 		p.Tools = Tools{}
 	}
@@ -103,6 +139,9 @@ func (p Persona) with(model, runtime string, tools map[string]bool) Persona {
 func (c Config) Persona(category, subagent string) (Persona, error) {
 	if (category == "") == (subagent == "") {
 		return Persona{}, fault.New(fault.Invalid, "give exactly one of category and subagent_type")
+	}
+	if c.Task.MaxDepth < 1 {
+		return Persona{}, fault.New(fault.Forbidden, "task.max_depth in omo.jsonc is %d, so no task can be handed on", c.Task.MaxDepth).Hint("do it yourself")
 	}
 	kind, name, all := "category", category, c.categories()
 	if subagent != "" {

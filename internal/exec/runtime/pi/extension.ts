@@ -8,7 +8,8 @@ import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as pause } from "node:timers/promises";
-import type { AgentEndEvent, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { AgentEndEvent, ExtensionAPI, ExtensionContext, Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { Text } from "@earendil-works/pi-tui";
 
 interface Settings {
   exe: string;
@@ -28,6 +29,7 @@ interface Reply {
   systemMessage?: string;
   decision?: "block";
   reason?: string;
+  notes?: { customType: string; content: string; details: unknown }[];
   hookSpecificOutput?: {
     additionalContext?: string;
     permissionDecision?: "allow" | "deny";
@@ -37,6 +39,7 @@ interface Reply {
 
 const toolNames: Record<string, string> = {
   bash: "Bash", read: "Read", write: "Write", edit: "Edit", grep: "Grep", find: "Glob", ls: "Glob",
+  task: "mcp__overstory__task", // by its bare name, the guard would take it for another CLI's
 };
 
 /** Describes a call, with its path read the way that Pi's own tools read it. */
@@ -78,20 +81,37 @@ function resetOf(error: string, { headers = {} }: Response): number | undefined 
   return Math.floor(Math.max(0, ...resets.map(Number)) || (minutes ? Date.now() / 1000 + 60 * Number(minutes) : 0)) || undefined;
 }
 
-/** Resolves to undefined if the hook fails. */
-function runHook(event: string, input: object): Promise<Reply | undefined> {
+/** Resolves to what a hook prints, or to undefined if it fails. */
+function hookOutput(event: string, ctx: ExtensionContext, fields: object = {}): Promise<string | undefined> {
   const { exe, runtime } = settings();
+  const input = {
+    session_id: ctx.sessionManager.getSessionId(),
+    transcript_path: ctx.sessionManager.getSessionFile(),
+    cwd: ctx.cwd,
+    model: ctx.model?.id,
+    ...fields,
+  };
   return new Promise((resolve) => {
     const child = execFile(exe, ["hook", event, "--runtime", runtime], { timeout: 120_000 }, (error, stdout) => {
-      try {
-        resolve(error ? undefined : JSON.parse(stdout.trim() || "{}"));
-      } catch {
-        resolve(undefined);
-      }
+      resolve(error ? undefined : stdout.trim());
     });
     child.stdin?.on("error", () => {}); // the callback reports a hook that died
     child.stdin?.end(JSON.stringify(input));
   });
+}
+
+/** Resolves to undefined if the hook fails. */
+async function runHook(event: string, ctx: ExtensionContext, fields: object): Promise<Reply | undefined> {
+  const output = await hookOutput(event, ctx, fields);
+  return output === undefined ? undefined : parsed<Reply>(output || "{}");
+}
+
+function parsed<T>(json: string): T | undefined {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Opens a socket, in a folder that only this user can enter, for lines of text. */
@@ -123,14 +143,8 @@ export default function (pi: ExtensionAPI) {
   let response: Response = {};
 
   async function hook(event: string, ctx: ExtensionContext, fields: object = {}) {
-    const reply = await runHook(event, {
-      session_id: ctx.sessionManager.getSessionId(),
-      transcript_path: ctx.sessionManager.getSessionFile(),
-      cwd: ctx.cwd,
-      model: ctx.model?.id,
-      endpoint: inbox?.path,
-      ...fields,
-    });
+    const reply = await runHook(event, ctx, { endpoint: inbox?.path, ...fields });
+    for (const note of reply?.notes ?? []) pi.sendMessage({ ...note, display: true }, { triggerTurn: false });
     if (reply?.systemMessage) ctx.ui.notify(reply.systemMessage, "info");
     if (reply?.continue === false) {
       halted = true;
@@ -227,13 +241,15 @@ export default function (pi: ExtensionAPI) {
     tell(await hook("session-start", ctx, { source: "compact" }), ctx);
   });
 
-  pi.on("session_shutdown", async (_, ctx) => {
+  pi.on("session_shutdown", async (event, ctx) => {
     // pi -p would exit as soon as the model is quiet, without hearing the stop hook.
     if (!ctx.hasUI && ctx.isIdle()) while (unsettled) await pause(20);
     inbox?.close();
     inbox = undefined;
-    await hook("session-end", ctx);
+    if (event.reason !== "reload") await hook("session-end", ctx);
   });
 
+  drawNotes(pi);
+  if (!agent) showTasks(pi);
   if (settings().tools) offerTools(pi); // last, so that they outlast the wait above
 }

@@ -18,10 +18,8 @@ function connect(cwd: string) {
   };
   server.on("error", giveUp).on("close", giveUp).stdin.on("error", () => {});
   createInterface({ input: server.stdout }).on("line", (line) => {
-    try {
-      const reply = JSON.parse(line);
-      waiting.get(reply.id)?.(reply);
-    } catch {} // not a reply
+    const reply = parsed<{ id: number; result?: unknown }>(line);
+    if (reply) waiting.get(reply.id)?.(reply);
   });
 
   const request = <T,>(method: string, params: object, signal?: AbortSignal) =>
@@ -56,7 +54,7 @@ function offerTools(pi: ExtensionAPI) {
     const { tools } = await connected(ctx).request<Listed>("tools/list", {}).catch(() => ({ tools: [] }));
     for (const { name, description, inputSchema } of tools) {
       pi.registerTool({
-        name, label: name, description, parameters: inputSchema,
+        name, label: name, description, parameters: inputSchema, ...renderersOf(name),
         async execute(_id, params, signal, _update, ctx) {
           const { content, isError } = await connected(ctx).request<ToolResult>("tools/call", { name, arguments: params }, signal);
           if (isError) throw new Error(content.map((part) => part.text).join(""));
