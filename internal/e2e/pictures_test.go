@@ -99,11 +99,7 @@ func TestPictures(t *testing.T) {
 		testkit.Must(t, os.WriteFile(filepath.Join(dir, name+".png"), tab.Picture(), 0o644))
 	}
 	for name, win := range map[string]window{"run": run, "dashboard": dashboard} {
-		tab.Visit("data:text/html;charset=utf-8," + url.PathEscape(terminalPage(name, win.tmux("capture-pane", "-p", "-e", "-N"))))
-		tab.Await("title", name)
-		width, _ := strconv.Atoi(tab.Eval(`document.querySelector('pre').offsetWidth`))
-		height, _ := strconv.Atoi(tab.Eval(`document.querySelector('pre').offsetHeight`))
-		tab.Resize(width, height, 1.5)
+		win.drawIn(tab, name)
 		save(name)
 	}
 	address, _ := w.serve()
@@ -113,6 +109,15 @@ func TestPictures(t *testing.T) {
 	save("page")
 	tab.Prefer("dark")
 	save("page-dark")
+}
+
+// drawIn shows a window's screen in a tab that is just as large.
+func (win window) drawIn(tab *browser.Tab, title string) {
+	tab.Visit("data:text/html;charset=utf-8," + url.PathEscape(terminalPage(title, win.tmux("capture-pane", "-p", "-e", "-N"))))
+	tab.Await("title", title)
+	width, _ := strconv.Atoi(tab.Eval(`document.querySelector('pre').offsetWidth`))
+	height, _ := strconv.Atoi(tab.Eval(`document.querySelector('pre').offsetHeight`))
+	tab.Resize(width, height, 1.5)
 }
 
 // terminalPage turns a screen with the colours that we use into a page.

@@ -111,7 +111,7 @@ func (l *Lifecycle) EndPull(ctx context.Context, p pull.Pull, state forge.PullSt
 			return err
 		}
 		_, err = l.Pulls.Update(ctx, p.ID, func(p *pull.Pull) {
-			p.State, p.Gated, p.Updating, p.Notes, p.Problem = state, nil, "", nil, ""
+			p.State, p.Gated, p.Updating, p.Notes, p.Problem = state, nil, "", nil, pull.Problem{}
 		})
 		return err
 	})
@@ -171,10 +171,10 @@ func (l *Lifecycle) ensureDoneRequest(ctx context.Context, a agents.Agent, card 
 	return r.ID, err
 }
 
-// PullClosed parks the task of a pull request that was closed without a merge, or pauses
-// the runs that land on its branch.
-func (l *Lifecycle) PullClosed(ctx context.Context, p pull.Pull) error {
-	why := fmt.Sprintf("its pull request %s was closed without a merge: %s", p.Name(), p.URL)
+// PullClosed parks the task of a pull request that has ended without reaching its base, or
+// pauses the runs that land on its branch.
+func (l *Lifecycle) PullClosed(ctx context.Context, p pull.Pull, how string) error {
+	why := fmt.Sprintf("its pull request %s %s: %s", p.Name(), how, p.URL)
 	return l.DB.Write(ctx, func(ctx context.Context) error {
 		if err := l.EndPull(ctx, p, forge.Closed); err != nil {
 			return err

@@ -69,11 +69,16 @@ type Pull struct {
 	MergeAsked time.Time // when the forge was asked to merge it, until it has answered
 	Refusal    Refusal
 
-	Due     int    // counts what has happened here that the forge has yet to hear of
-	Resting bool   // its task is parked, so nothing is done for it
-	Problem string // why the last look at it failed
-	// DownSince is set while that problem is one that passes by itself.
-	DownSince time.Time
+	Due     int  // counts what has happened here that the forge has yet to hear of
+	Resting bool // its task is parked, so nothing is done for it
+	Problem Problem
+}
+
+// Problem is why the last look at a pull failed, if it did.
+type Problem struct {
+	Why    string
+	Since  time.Time
+	Outage bool // it is the forge's, and passes by itself
 }
 
 // Gated is work that has passed the gate on top of its base.

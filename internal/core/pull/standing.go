@@ -11,6 +11,9 @@ import (
 // patience is how long checks may run, or a forge be down, before a person is asked to look.
 const patience = time.Hour
 
+// moment is how long checks take to begin, and a failure to be tried again.
+const moment = 30 * time.Second
+
 // Standing is where a pull stands, as people are shown it.
 type Standing struct {
 	Number   int    `json:"number,omitempty"`
@@ -43,10 +46,10 @@ func (p Pull) describe(auto bool, now time.Time) (words string, needsYou bool) {
 		return "is merged", false
 	case p.State == forge.Closed:
 		return "was closed without a merge", false
-	case !p.DownSince.IsZero():
-		return "waits for the forge (" + text.Summary(p.Problem) + ")", now.Sub(p.DownSince) > patience
-	case p.Problem != "":
-		return "cannot go on (" + text.Summary(p.Problem) + ")", true
+	case p.Problem.Outage:
+		return "waits for the forge (" + text.Summary(p.Problem.Why) + ")", now.Sub(p.Problem.Since) > patience
+	case p.Problem.Why != "":
+		return "cannot go on (" + text.Summary(p.Problem.Why) + ")", now.Sub(p.Problem.Since) > moment
 	case p.Number == 0:
 		return "is being opened", false
 	case len(unsent) > 0 && !p.Shared && p.Task == "":
@@ -72,6 +75,8 @@ func (p Pull) describeAtForge(auto bool, now time.Time) (words string, needsYou 
 		return "is in the merge queue", false
 	case p.CI == forge.Failed:
 		return "has a check that fails", true
+	case p.CI == "" && now.Sub(p.HeadAt) < moment:
+		return "has just been pushed", false
 	case p.Review == forge.ChangesRequested:
 		return "waits for another review", true
 	case p.Review == forge.ReviewRequired:
@@ -150,6 +155,9 @@ func (p *Pull) Refused(why string, first time.Duration, now time.Time) {
 
 // See takes in what the forge says of its head.
 func (p *Pull) See(seen forge.Pull) {
+	if seen.Head != p.Head { // the forge has yet to see a push
+		seen.CI = ""
+	}
 	if seen.CI != p.CI || seen.Review != p.Review {
 		p.Refusal.Until = time.Time{}
 	}

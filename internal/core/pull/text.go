@@ -118,7 +118,7 @@ func quote(words string, limit int) string {
 	if len(words) > limit {
 		words = strings.ToValidUTF8(words[:limit], "") + "…"
 	}
-	return "> " + strings.NewReplacer("\r\n", "\n> ", "\r", "\n> ", "\n", "\n> ").Replace(defuse(words))
+	return "> " + strings.ReplaceAll(defuse(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(words)), "\n", "\n> ")
 }
 
 // triggers matches the first character, and the rest, of what a forge or its bots act on:

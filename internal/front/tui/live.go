@@ -99,6 +99,8 @@ func (l *Live) question(n status.Need) string {
 // obstacleOf returns what a task waits for, if the run cannot see to that itself.
 func obstacleOf(task progress.TaskReport) string {
 	switch {
+	case task.Stage == progress.Review && task.Pull != nil && task.Detail == task.Pull.String() && !task.Pull.NeedsYou:
+		return ""
 	case task.Stage == progress.Review:
 		return cmp.Or(task.Detail, "it waits for you: overstory board inbox")
 	case task.Stage == progress.Landing:

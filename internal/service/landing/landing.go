@@ -67,6 +67,9 @@ func (s *Service) Land(ctx context.Context, pick func(merge.Entry) bool) ([]merg
 			return final, err
 		}
 		results, err := s.Queue.Land(ctx, func(e merge.Entry) bool { return !isUnstaged(e) && pick(e) })
+		if err == nil {
+			err = s.dropStages(ctx, results)
+		}
 		isBlocked := func(r merge.Result) bool { return r.Outcome == merge.Blocked }
 		if err != nil || !slices.ContainsFunc(results, isBlocked) {
 			return append(final, results...), err

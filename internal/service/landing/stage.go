@@ -55,6 +55,37 @@ func (s *Service) stageEntries(ctx context.Context, pick func(merge.Entry) bool)
 	return err
 }
 
+// dropStages removes the stages of the entries that have come to nothing.
+func (s *Service) dropStages(ctx context.Context, results []merge.Result) error {
+	for _, r := range results {
+		if r.Via == "" || r.Outcome == merge.Landed || r.Outcome == merge.Blocked {
+			continue
+		}
+		if err := s.DropStage(ctx, r.Target); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DropStage removes a stage, unless an entry is on its way there.
+func (s *Service) DropStage(ctx context.Context, stage string) error {
+	lock, err := safefile.Acquire(ctx, s.Layout.Lock("stage"))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	at, exists, err := fault.Found(s.Repo.Resolve(ctx, git.Branch(stage)))
+	if id, _ := pull.OfStage(stage); !exists || id == 0 {
+		return err
+	}
+	open, err := s.Queue.List(ctx, merge.Filter{Open: true})
+	if err != nil || slices.ContainsFunc(open, func(e merge.Entry) bool { return e.Target == stage }) {
+		return err
+	}
+	return s.Repo.DeleteRef(ctx, git.Branch(stage), at)
+}
+
 // resetStage puts a stage at its base's tip. afresh drops its reflog, by which the queue
 // would take the earlier heads for commits that were taken off the target.
 func (s *Service) resetStage(ctx context.Context, stage string, afresh bool) error {

@@ -109,7 +109,7 @@ func (s *Service) Watch(ctx context.Context) error {
 			return err
 		}
 		// Whoever brought work while we held the lock started no loop for it.
-		if f, err := s.readStores(ctx); err != nil || !f.hasWork() {
+		if f, err := s.readStores(ctx); err != nil || !f.hasWork() || s.yields(f) {
 			return err
 		}
 	}

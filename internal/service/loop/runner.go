@@ -68,11 +68,8 @@ func (r *Runner) run(ctx context.Context, untilIdle bool) (err error) {
 			acted = true
 			r.startInBackground(ctx, a)
 		})
-		if err == nil && untilIdle && !f.hasWork() && len(r.memory.Underway) == 0 {
+		if err == nil && untilIdle && len(r.memory.Underway) == 0 && (!f.hasWork() || r.service.yields(f)) {
 			return nil
-		}
-		if err == nil && untilIdle && len(r.memory.Underway) == 0 && r.service.yields(f) {
-			return errHalted
 		}
 		r.logFailure(ctx, "pass", err)
 		time.Sleep(pauseAfter(time.Since(start), acted))

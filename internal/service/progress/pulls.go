@@ -30,7 +30,7 @@ func (s *Reader) addPulls(ctx context.Context, r *Report, queue []merge.Entry) e
 		}
 		task.Pull = new(s.Pulls.Standing(open[j]))
 		queued := slices.ContainsFunc(queue, func(e merge.Entry) bool { return e.Task == task.ID })
-		if p := open[j]; task.Stage == Landing && !queued && (p.Gated == nil || p.Problem != "") {
+		if p := open[j]; task.Stage == Landing && !queued && (p.Gated == nil || p.Problem.Why != "") {
 			task.Stage, task.Detail = Review, task.Pull.String()
 		}
 	}

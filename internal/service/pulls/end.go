@@ -22,23 +22,27 @@ import (
 func (l *look) end(ctx context.Context, p pull.Pull, t task) (over bool, err error) {
 	switch seen := l.seen[p.Number]; {
 	case !p.Open():
+	case seen.State == forge.Merged && seen.Base != l.name: // which lands nothing on the target
+		err = l.Lifecycle.PullClosed(ctx, p, "was merged into "+seen.Base+" instead")
 	case seen.State == forge.Merged:
 		err = l.merged(ctx, p, seen)
 	case p.Number != 0 && seen.State != forge.Open: // or it has been deleted
-		err = l.Lifecycle.PullClosed(ctx, p)
+		err = l.Lifecycle.PullClosed(ctx, p, "was closed without a merge")
 	case p.Empty:
 		err = l.withdraw(ctx, p, t, l.name+" has all of this already.")
 	case t.card.Status == board.StatusCancelled, p.Task != "" && t.card.ID == 0:
 		err = l.withdraw(ctx, p, t, "Its task was cancelled.")
 	case t.card.Status == board.StatusDone:
 		err = l.withdraw(ctx, p, t, "Its task was finished in another way.")
+	case p.Number != 0 && seen.Base != l.name:
+		return false, fault.New(fault.Invalid, "its base was changed to %s, and its work is gated for %s", seen.Base, l.name).Hint("change it back, or close it")
 	default:
 		return false, nil
 	}
-	if at, _ := l.Repo.Resolve(ctx, git.Branch(p.Stage())); at != "" && err == nil {
-		err = l.Repo.DeleteRef(ctx, git.Branch(p.Stage()), at)
+	if err != nil {
+		return true, err
 	}
-	return true, err
+	return true, l.Landing.DropStage(ctx, p.Stage())
 }
 
 // withdraw closes a request that is no longer wanted. Its branch stays.
@@ -192,7 +196,7 @@ func (l *look) ready(ctx context.Context) (ready []pull.Pull, err error) {
 		return nil, err
 	}
 	for _, p := range w.Pulls {
-		if p.Base != l.base || p.Number == 0 || !p.Complete || p.Problem != "" && p.MergeAsked.IsZero() {
+		if p.Base != l.base || p.Number == 0 || !p.Complete || p.Problem.Why != "" && p.MergeAsked.IsZero() {
 			continue
 		}
 		t, err := l.taskOf(ctx, p)
@@ -210,7 +214,7 @@ func (l *look) ready(ctx context.Context) (ready []pull.Pull, err error) {
 func (l *look) merge(ctx context.Context, p pull.Pull) (merged bool, err error) {
 	// The look is old by now: a comment may have come, and the base may have moved.
 	seen, err := l.lookAt(ctx, p)
-	if err != nil || seen.State != forge.Open || seen.Head != p.Tested || seen.Activity != p.Activity || seen.BaseTip != p.TestedOn || seen.CI != p.CI {
+	if err != nil || seen.State != forge.Open || seen.Base != l.name || seen.Head != p.Tested || seen.Activity != p.Activity || seen.BaseTip != p.TestedOn || seen.CI != p.CI {
 		return false, err
 	}
 	if p, err = l.Store.Update(ctx, p.ID, func(p *pull.Pull) { p.MergeAsked = l.Now() }); err != nil {

@@ -22,11 +22,7 @@ func (l *look) listen(ctx context.Context, p pull.Pull, t task) (_ pull.Pull, er
 	if !opened {
 		return p, nil
 	}
-	if seen.Head == p.Head { // else the forge has yet to see a push
-		if p, err = l.Store.Update(ctx, p.ID, func(p *pull.Pull) { p.See(seen) }); err != nil {
-			return p, err
-		}
-	}
+	p.See(seen) // it is recorded with the notes, or a failed check would seem for a moment to be nobody's
 	var notes []pull.Note
 	// A person's own branch has no agent, and they read its comments themselves.
 	if seen.Activity != p.Activity && (p.Shared || p.Task != "") {
@@ -49,6 +45,7 @@ func (l *look) listen(ctx context.Context, p pull.Pull, t task) (_ pull.Pull, er
 		notes, checksAt = append(notes, failed...), l.Now()
 	}
 	return l.Store.Update(ctx, p.ID, func(p *pull.Pull) {
+		p.See(seen)
 		for _, n := range notes {
 			p.Hear(n)
 		}

@@ -25,7 +25,7 @@ func (l *look) publish(ctx context.Context, p pull.Pull, t task) (pull.Pull, err
 		}
 	}
 	head, _, err := fault.Found(l.Repo.Resolve(ctx, git.Branch(p.Branch)))
-	if err == nil && (p.Gated != nil || head == "" || head != l.seen[p.Number].Head) {
+	if err == nil && head != l.seen[p.Number].Head { // a push that is refused asks again
 		head, err = l.Landing.FetchHead(ctx, p)
 	}
 	switch {
@@ -36,8 +36,13 @@ func (l *look) publish(ctx context.Context, p pull.Pull, t task) (pull.Pull, err
 	case head == p.Head:
 		return p, nil
 	}
-	return l.Store.Update(ctx, p.ID, func(p *pull.Pull) {
-		p.MoveTo(head, l.Now())
+	return l.pushedTo(ctx, p, head)
+}
+
+// pushedTo records that a pull's branch has been found at another head.
+func (s *Service) pushedTo(ctx context.Context, p pull.Pull, head string) (pull.Pull, error) {
+	return s.Store.Update(ctx, p.ID, func(p *pull.Pull) {
+		p.MoveTo(head, s.Now())
 		p.Touched, p.Due = true, p.Due+1
 	})
 }
@@ -77,8 +82,8 @@ func (l *look) push(ctx context.Context, p pull.Pull, t task, head string) (pull
 			return p, err
 		}
 	}
-	if at, _ := l.Repo.Resolve(ctx, git.Branch(p.Stage())); at == gated.Commit {
-		_ = l.Repo.DeleteRef(ctx, git.Branch(p.Stage()), at) // the next one is made afresh anyway
+	if err := l.Landing.DropStage(ctx, p.Stage()); err != nil {
+		return p, err
 	}
 	return l.recordPush(ctx, p, t, pushed{head: next, tip: tip, tested: there || !idle, changed: !idle})
 }

@@ -104,16 +104,17 @@ type look struct {
 	base, name string // the base as a target, and as the forge calls it
 	tip        string
 	seen       map[int]forge.Pull
+	probed     bool // the forge has answered since git failed
 }
 
 func (s *Service) syncBase(ctx context.Context, base string, pulls []pull.Pull) error {
 	l := &look{Service: s, base: base}
 	if err := l.begin(ctx, pulls); err != nil {
-		return s.noteProblem(ctx, err, pulls...)
+		return s.noteProblem(ctx, l.explain(ctx, err), pulls...)
 	}
 	var failures []error
 	for i, p := range pulls {
-		err := l.tend(ctx, p)
+		err := l.explain(ctx, l.tend(ctx, p))
 		if isOutage(err) {
 			return s.noteProblem(ctx, err, pulls[i:]...)
 		}
@@ -249,23 +250,32 @@ func isOutage(err error) bool {
 	return fault.CodeOf(err) == forge.Down || fault.CodeOf(err) == forge.RateLimited
 }
 
+// explain returns the forge's outage in place of a failure of git, which does not tell one
+// from a refusal.
+func (l *look) explain(ctx context.Context, failure error) error {
+	if failure == nil || fault.CodeOf(failure) != "" || l.forge == nil || l.probed {
+		return failure
+	}
+	l.probed = true
+	if _, err := l.forge.Repository(ctx); isOutage(err) {
+		return err
+	}
+	return failure
+}
+
 // noteProblem records how a look at pulls has ended, and returns its error.
 func (s *Service) noteProblem(ctx context.Context, problem error, pulls ...pull.Pull) error {
 	if ctx.Err() != nil || fault.Retryable(problem) {
 		return problem
 	}
 	for _, p := range pulls {
-		if problem == nil && p.Problem == "" {
+		if problem == nil && p.Problem.Why == "" {
 			continue
 		}
 		if _, err := s.Store.Update(ctx, p.ID, func(p *pull.Pull) {
-			since := cmp.Or(p.DownSince, s.Now())
-			p.Problem, p.DownSince = "", time.Time{}
-			if problem != nil {
-				p.Problem = problem.Error()
-			}
-			if isOutage(problem) {
-				p.DownSince = since
+			since := cmp.Or(p.Problem.Since, s.Now())
+			if p.Problem = (pull.Problem{}); problem != nil {
+				p.Problem = pull.Problem{Why: problem.Error(), Since: since, Outage: isOutage(problem)}
 			}
 		}); err != nil {
 			return errors.Join(problem, err)

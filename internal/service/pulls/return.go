@@ -44,6 +44,11 @@ func (s *Service) sendBack(ctx context.Context, id int64, a agents.Agent) (retur
 	if !due {
 		return false, err
 	}
+	if head, err := s.Landing.FetchHead(ctx, p); err == nil && head != "" && head != p.Head { // else the last one seen will do
+		if p, err = s.pushedTo(ctx, p, head); err != nil || len(p.Unsent()) == 0 {
+			return false, err
+		}
+	}
 	caughtUp := a.Command == "" && p.Exhausted() == "" && s.catchUp(ctx, p, a)
 	err = s.DB.Write(ctx, func(ctx context.Context) error {
 		if p, due, err = s.dueToReturn(ctx, id, a); !due {

@@ -30,8 +30,8 @@ func waitingPulls(s Snapshot) (needs []Need) {
 		if !standing.NeedsYou {
 			continue
 		}
-		n := Need{Kind: NeedPull, Subject: cmp.Or(p.Task, p.Subject, p.Branch), Text: standing.Text, Detail: p.Problem, Command: p.URL, Since: p.HeadAt}
-		if p.Problem != "" {
+		n := Need{Kind: NeedPull, Subject: cmp.Or(p.Task, p.Subject, p.Branch), Text: standing.Text, Detail: p.Problem.Why, Command: p.URL, Since: p.HeadAt}
+		if p.Problem.Why != "" {
 			n.Command = CommandLine("doctor")
 		}
 		needs = append(needs, n)

@@ -25,7 +25,7 @@ const StandstillAfter = 30 * time.Second
 
 // standstill returns what is left to do, if nothing moves and no other need says why.
 func standstill(s Snapshot) (needs []Need) {
-	if len(s.Waits) > 0 || len(s.Pulls) > 0 || s.isMoving() {
+	if len(s.Waits) > 0 || s.isMoving() {
 		return nil
 	}
 	for _, m := range s.unanswered {
@@ -39,11 +39,11 @@ func standstill(s Snapshot) (needs []Need) {
 		return needs
 	}
 	for _, a := range s.Agents {
-		if s.hasWorkLeft(a) {
+		if s.hasWorkLeft(a) && (!a.Done || !s.isProposed(a.Task)) {
 			needs = append(needs, stalledAgent(a))
 		}
 	}
-	if len(needs) > 0 {
+	if len(needs) > 0 || len(s.Pulls) > 0 { // each of those says for itself whether it needs anyone
 		return needs
 	}
 	for _, r := range s.Runs {
