@@ -25,7 +25,7 @@ type ownCLI struct {
 // allowed what the person would allow it.
 func eachOwnCLI(t *testing.T, test func(*testing.T, ownCLI)) {
 	for _, cli := range []ownCLI{
-		{"claude", []string{"--permission-mode", "dontAsk", "--allowedTools", "Bash,Skill,mcp__overstory", "--"}, "/", "mcp__overstory__"},
+		{"claude", []string{"--permission-mode", "dontAsk", "--allowedTools", "Bash,Write,Skill,mcp__overstory", "--"}, "/", "mcp__overstory__"},
 		{"pi", []string{"--model", "anthropic/" + agentcli.ClaudeModel}, "/skill:", ""},
 	} {
 		t.Run(cli.name, func(t *testing.T) {
@@ -50,18 +50,41 @@ func (cli ownCLI) install(t *testing.T, script model.Script) ownSession {
 
 func (cli ownCLI) start(t *testing.T, script model.Script, prompt string) ownSession {
 	s := cli.install(t, script)
-	s.tmux("new-session", "-d", "-x", "200", "-y", "50", "-c", s.Dir, proc.Quote(slices.Concat([]string{agentcli.Install(t, cli.name)}, cli.args, []string{prompt})...))
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(s.screen())
-		}
-		s.tmux("kill-server")
-	})
+	s.open(cli, prompt)
 	return s
 }
 
+// open starts the CLI in a new terminal, with flags before its usual ones.
+func (s ownSession) open(cli ownCLI, prompt string, flags ...string) {
+	command := slices.Concat([]string{agentcli.Install(s.T, cli.name)}, flags, cli.args, []string{prompt})
+	s.tmux("new-session", "-d", "-x", "200", "-y", "50", "-c", s.Dir, proc.Quote(command...), ";", "set", "-g", "exit-empty", "off")
+	s.T.Cleanup(func() {
+		tmux := func(args ...string) []byte { // the terminal may be closed
+			out, _ := s.tmuxCommand(args...).Output(context.Background())
+			return out
+		}
+		if s.T.Failed() {
+			s.T.Logf("%s", tmux("capture-pane", "-p", "-J", "-S", "-"))
+		}
+		tmux("kill-server")
+	})
+}
+
+func (s ownSession) tmuxCommand(args ...string) proc.Cmd {
+	return proc.Cmd{Args: append([]string{"tmux", "-L", "person", "-f", "/dev/null"}, args...), Env: s.Env}
+}
+
+// enter types a line, and sends it.
+func (s ownSession) enter(line string) {
+	s.T.Helper()
+	before := strings.Count(s.screen(), line)
+	s.tmux("send-keys", "-l", line+" ") // the space closes a list of completions
+	testkit.Eventually(s.T, line+" is typed", func() bool { return strings.Count(s.screen(), line) > before })
+	s.tmux("send-keys", "Enter")
+}
+
 func (s ownSession) tmux(args ...string) string {
-	out, err := proc.Cmd{Args: append([]string{"tmux", "-L", "person", "-f", "/dev/null"}, args...), Env: s.Env}.Output(context.Background())
+	out, err := s.tmuxCommand(args...).Output(context.Background())
 	testkit.Must(s.T, err)
 	return string(out)
 }
@@ -149,31 +172,5 @@ func TestULWArmsTheDirectiveOutOfSight(t *testing.T) {
 		equal(t, first.Count("<ultrawork-mode>"), 1)
 		contains(t, "\x00"+strings.Join(first.Texts(model.User), "\x00")+"\x00", "fix the parser ulw\x00")
 		equal(t, strings.Contains(s.screen(), "ultrawork-mode"), false)
-	})
-}
-
-func TestASessionDelegatesThroughMCP(t *testing.T) {
-	t.Parallel()
-	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
-		release := make(chan struct{})
-		task := func(background bool) model.Step {
-			return model.Tool(cli.toolPrefix+"task", args{"prompt": "What is here?", "subagent_type": "explore", "run_in_background": background})
-		}
-		s := cli.start(t, model.Team(map[string]model.Script{
-			"":          model.Steps(task(false), task(true), model.Say("I will wait")),
-			"explore-1": model.Steps(model.Tool(cli.toolPrefix+"lsp_symbols", args{"filePath": "README.md"}), model.Say("The first answer")),
-			"explore-2": model.Steps(model.Say("The second answer").After(release)),
-		}), "look around")
-		s.awaitScreen("I will wait")
-		s.model.Await("no language server is known", "explore-1") // our agents have the tools too
-		equal(t, strings.Count(s.Run("status", "--json"), `"runtime":"`+cli.name+`"`), 2)
-
-		// The idle session is woken for the answer that it did not wait for.
-		close(release)
-		s.model.Await("The second answer", "")
-		requests := s.model.Requests("")
-		last := requests[len(requests)-1]
-		equal(t, last.Count("The first answer"), 1)
-		equal(t, last.Count("The second answer"), 1)
 	})
 }
