@@ -20,6 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/doctor"
 	"github.com/overstory-go/overstory/internal/service/groups"
 	"github.com/overstory-go/overstory/internal/service/history"
+	"github.com/overstory-go/overstory/internal/service/importer"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/liveplan"
@@ -87,6 +88,7 @@ type App struct {
 	Editor      *tasks.Editor
 	Groups      *groups.Service
 	History     *history.Reader
+	Importer    *importer.Service
 	Issues      *issues.Service
 	Landing     *landing.Service
 	LivePlans   *liveplan.Service

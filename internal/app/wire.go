@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/doctor"
 	"github.com/overstory-go/overstory/internal/service/groups"
 	"github.com/overstory-go/overstory/internal/service/history"
+	"github.com/overstory-go/overstory/internal/service/importer"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/liveplan"
@@ -136,6 +137,7 @@ func (c *core) wireRuns(a *App) {
 	a.LivePlans = &liveplan.Service{
 		Layout: c.layout, Now: c.now, DB: c.db, Board: c.board, Events: c.events, Plans: c.lifecycle.Plans, Runs: a.Runs, Progress: a.Progress,
 	}
+	a.Importer = &importer.Service{Forge: c.targetForge}
 	a.Planner = &planner.Service{
 		Layout: c.layout, Agents: c.agents, Board: c.board, Slinger: c.slinger,
 		Team: a.Team, Landing: a.Landing, Editor: a.Editor, Messaging: a.Messaging,
@@ -184,7 +186,7 @@ func (c *core) wireOversight(a *App) {
 		Layout: c.layout, Config: c.config, Repo: c.repo, Tmux: c.local.Tmux, Cluster: c.cluster, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Mail: c.mail, Queue: c.queue, Spend: c.spend, Trees: c.trees,
 		Slinger: c.slinger, Lifecycle: c.lifecycle, Relocate: a.relocate, Team: a.Team, Runs: a.Runs, Remote: a.Remote,
-		EnsureLoop: c.ensureLoop, HaltLoop: c.haltLoop,
+		EnsureLoop: c.ensureLoop, HaltLoop: c.haltLoop, Forge: c.targetForge,
 	}
 	a.Loop = &loop.Service{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,

@@ -161,7 +161,7 @@ func (t *tx) followRow(c *Card, row PlanRow, rank int) {
 
 // copyRow gives c what its row says. Why it was parked holds no longer.
 func (t *tx) copyRow(c *Card, row PlanRow) {
-	c.AcceptCmd, c.Job.ChangesTests = nil, row.Job.ChangesTests // terms of landing hold for begun work too
+	c.AcceptCmd, c.Job.ChangesTests, c.Job.Issue = nil, row.Job.ChangesTests, row.Job.Issue // terms of landing hold for begun work too
 	if row.Accept != "" {
 		c.AcceptCmd = &row.Accept
 	}

@@ -25,7 +25,7 @@ func newClaims(tasks []Task, optimistic bool) claims {
 	known := map[string]int{}
 	for i, task := range tasks {
 		switch name := strings.Join(task.Files, "\x00"); {
-		case task.readOnly() || len(task.Files) == 0 && optimistic:
+		case task.readOnly() || len(task.Files) == 0 && (optimistic || task.Issue != 0):
 			c.of[i] = nothing
 		case len(task.Files) == 0:
 			c.of[i] = wholeTree

@@ -83,7 +83,7 @@ func (t Task) write(text *bytes.Buffer, after []string) {
 	}
 	fmt.Fprintf(text, "- [%s] %s%s\n", box, label, oneLine(t.Title))
 	for _, setting := range [][2]string{
-		{"after", strings.Join(after, ", ")}, {"files", strings.Join(t.Files, ", ")},
+		{"issue", map[bool]string{true: strconv.Itoa(t.Issue)}[t.Issue != 0]}, {"after", strings.Join(after, ", ")}, {"files", strings.Join(t.Files, ", ")},
 		{"role", t.Role}, {"runtime", t.Runtime}, {"model", t.Model}, {"reasoning", t.Reasoning},
 		{"run", t.Run}, {"accept", t.Accept}, {"tests", map[bool]string{true: "change"}[t.ChangesTests]},
 	} {

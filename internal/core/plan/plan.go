@@ -56,6 +56,7 @@ type Task struct {
 	Role, Runtime, Model string
 	Reasoning            string // one of reasoning.Levels
 	ChangesTests         bool   // it says "tests: change"
+	Issue                int    // the forge's issue that it stands for, or 0
 }
 
 // State is where a task stands.

@@ -26,9 +26,9 @@ type Verdict struct {
 	HeldBy string
 }
 
-// NewSchedule uses the Key, Files, After and Role of each task. A key in After
-// that is not among them counts as landed. A task that names no files owns the
-// whole tree or, if optimistic, nothing. Reviewers and scouts own nothing.
+// NewSchedule uses the Key, Files, After, Role and Issue of each task. A key in After
+// that is not among them counts as landed. A task that names no files owns the whole
+// tree or, if optimistic or an issue's, nothing. Reviewers and scouts own nothing.
 func NewSchedule(tasks []Task, optimistic bool) Schedule {
 	s := Schedule{after: dependencies(tasks), claims: newClaims(tasks, optimistic)}
 	for _, task := range tasks {

@@ -35,6 +35,9 @@ func (p *parser) readSettings(task *Task, body []line) (description []line) {
 		if code == "" && name == "tests" && p.readTests(task, value, l.number) {
 			continue
 		}
+		if code == "" && name == "issue" && p.readIssue(task, value, l.number) {
+			continue
+		}
 		if code == "" && name == "reasoning" && p.readReasoning(task, value, l.number) {
 			continue
 		}

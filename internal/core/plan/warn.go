@@ -44,16 +44,16 @@ func (p *parser) warnOfLostRows(lines []line, unclosed int) {
 		if l.fenced || isBlank(l.text) {
 			continue
 		}
-		counted, name := p.counts(l), ""
+		counted, name, value := p.counts(l), "", ""
 		if indent(l.text) == 0 {
-			name, _ = cutSetting(l.text)
+			name, value = cutSetting(l.text)
 		}
 		switch {
 		case counted && commented:
 			p.warn(l.number, "a task counts even inside a comment: mark it [~] to leave it out")
 		case !counted && looksLikeTask(l):
 			p.warn(l.number, "not counted as a task: %s", whyNotCounted(l, afterTask))
-		case afterTask && slices.Contains(settingNames(), name):
+		case afterTask && (slices.Contains(settingNames(), name) || name == "issue" && issueNumber(value) != 0):
 			p.warn(l.number, "%q is not read as a setting: indent it under its task", name+":")
 		}
 		afterTask = counted || afterTask && indent(l.text) > 0

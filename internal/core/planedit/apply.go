@@ -102,7 +102,7 @@ func Behind(edits []Edit, optimistic bool) (cards []board.ID) {
 			continue
 		}
 		now := e.Now
-		tasks = append(tasks, plan.Task{Key: now.Key, Files: now.Paths, After: now.After, Role: now.Job.Role})
+		tasks = append(tasks, plan.Task{Key: now.Key, Files: now.Paths, After: now.After, Role: now.Job.Role, Issue: now.Job.Issue})
 		underWay := e.Was != nil && (e.Was.started() || e.Was.finished() && e.Why == "")
 		if underWay || !now.open() {
 			states[now.Key] = plan.Landed // the board sees to those behind it

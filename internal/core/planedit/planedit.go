@@ -49,7 +49,10 @@ func rowsOf(p plan.Plan) []Row {
 	for i, task := range p.Tasks {
 		rows[i] = Row{Labelled: task.Label != "", PlanRow: board.PlanRow{
 			Key: task.Key, Title: task.Title, Desc: task.Body, Paths: task.Files, After: task.After, Accept: task.Accept,
-			Job:  board.Job{Role: task.Role, Runtime: task.Runtime, Model: task.Model, Reasoning: task.Reasoning, Command: task.Run, ChangesTests: task.ChangesTests},
+			Job: board.Job{
+				Role: task.Role, Runtime: task.Runtime, Model: task.Model, Reasoning: task.Reasoning,
+				Command: task.Run, ChangesTests: task.ChangesTests, Issue: task.Issue,
+			},
 			Done: task.Mark == plan.Done, Blocked: task.Mark == plan.Blocked,
 		}}
 	}
@@ -94,7 +97,7 @@ var workerRoles = []string{"", "builder", "reviewer", "scout"}
 // What is not named here, the commands above all, takes the person's word.
 func (r Row) reworded(now Row) Row {
 	r.Title, r.Desc, r.Paths, r.Done, r.Blocked = now.Title, now.Desc, now.Paths, now.Done, now.Blocked
-	r.Job.Runtime, r.Job.Model, r.Job.Reasoning = now.Job.Runtime, now.Job.Model, now.Job.Reasoning
+	r.Job.Runtime, r.Job.Model, r.Job.Reasoning, r.Job.Issue = now.Job.Runtime, now.Job.Model, now.Job.Reasoning, now.Job.Issue
 	if slices.Contains(workerRoles, now.Job.Role) {
 		r.Job.Role = now.Job.Role
 	}

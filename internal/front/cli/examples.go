@@ -13,6 +13,8 @@ overstory run list
 overstory run show t-1
 overstory run complete
 overstory plan new 'Add rate limiting to the API'
+overstory plan import --label agents --out plan.md
+overstory plan import 12 15
 overstory plan start --body-file .overstory/scratch/plan.md
 overstory plan status plan.md
 overstory plan accept plan.md

@@ -160,6 +160,7 @@ func (a *program) warnOf(path string, p plan.Plan) {
 func (a *program) planCommand() *cli.Command {
 	return &cli.Command{Name: "plan", Usage: "have a plan written, or look at one", Category: forPlans, Commands: []*cli.Command{
 		a.planNewCommand(),
+		a.planImportCommand(),
 		a.planSubmitCommand(),
 		a.planStartCommand(),
 		{Name: "status", Usage: "count what is done and what is left", ArgsUsage: "PLAN", Action: a.planStatus},

@@ -89,7 +89,7 @@ func patchOf(c *cli.Command, job board.Job) (board.Patch, error) {
 	if wanted := (board.Job{
 		Role: or(word("role"), job.Role), Runtime: or(word("runtime"), job.Runtime),
 		Model: or(word("model"), job.Model), Reasoning: or(word("reasoning"), job.Reasoning),
-		Command: or(word("run"), job.Command), ChangesTests: tests,
+		Command: or(word("run"), job.Command), ChangesTests: tests, Issue: job.Issue,
 	}); wanted != job {
 		p.Job = &wanted
 	}

@@ -32,14 +32,20 @@ func (s *server) offerFetch() {
 				return nil, err
 			}
 			defer func() { _ = response.Body.Close() }() // it was only read
-			_, _ = io.CopyN(io.Discard, response.Body, int64(in.Offset))
-			body, err := io.ReadAll(io.LimitReader(response.Body, pageSize))
-			text := response.Status + "\n\n" + strings.ToValidUTF8(string(body), "")
-			if len(body) == pageSize {
-				text += fmt.Sprintf("\n\n(there is more at offset %d)", int(in.Offset)+pageSize)
-			}
-			return text, err
+			page, err := pageAt(response.Body, in.Offset)
+			return response.Status + "\n\n" + page, err
 		})
+}
+
+// pageAt returns a page of a text, and says where the next begins.
+func pageAt(text io.Reader, offset uint32) (string, error) {
+	_, _ = io.CopyN(io.Discard, text, int64(offset))
+	body, err := io.ReadAll(io.LimitReader(text, pageSize))
+	page := strings.ToValidUTF8(string(body), "")
+	if len(body) == pageSize {
+		page += fmt.Sprintf("\n\n(there is more at offset %d)", int(offset)+pageSize)
+	}
+	return page, err
 }
 
 // httpsOnly sits below the client, so that it judges redirects too.

@@ -35,6 +35,9 @@ func operate[In any](s *server, name string, e effect, description string, do fu
 			return nil, err
 		}
 		s.listen()
+		if name == "task" {
+			s.broker()
+		}
 		session := s.session()
 		answer, err := do(ctx, call{p, session, p.Caller.LeadAddress(session.ID)}, in)
 		return answer, errors.Join(err, p.Close())

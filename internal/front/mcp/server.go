@@ -44,6 +44,7 @@ type server struct {
 
 	effects    map[string]effect // by tool
 	listen     func()            // begins to watch for the session's mail
+	broker     func()            // begins to answer its delegates' questions about GitHub
 	background sync.WaitGroup
 
 	mu   sync.Mutex
@@ -64,6 +65,7 @@ func Serve(ctx context.Context, opts Options, in io.ReadCloser, out io.WriteClos
 			s.background.Go(func() { s.wakeOnMail(ctx) })
 		}
 	})
+	s.broker = sync.OnceFunc(func() { s.serveGitHub(ctx) })
 	if place, err := app.Locate(s.Project); err == nil && place.Initialised() {
 		s.listen()
 	}
@@ -85,6 +87,7 @@ func (s *server) offerAll() {
 	if worker.OnNode(s.Project.Env) {
 		return // the project is on the hub, which commands reach
 	}
+	s.offerGitHub()
 	s.offerMail()
 	s.offerAgents()
 	s.offerBoard()

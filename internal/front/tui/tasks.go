@@ -55,6 +55,9 @@ func (p *Printer) Task(t tasks.Task) string {
 		{"Labels", strings.Join(t.Labels, ", ")}, {"Due", t.Due}, {"Win", t.WinCondition},
 		{"Role", t.Job.Role}, {"Runtime", t.Job.Runtime}, {"Model", t.Job.Model}, {"Reasoning", t.Job.Reasoning}, {"Run", t.Job.Command},
 	}
+	if t.Job.Issue != 0 {
+		fields = append(fields, [2]string{"Issue", fmt.Sprint("#", t.Job.Issue)})
+	}
 	if t.Job.ChangesTests {
 		fields = append(fields, [2]string{"Tests", "change"})
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/internal/sys/config"
+	"github.com/overstory-go/overstory/internal/sys/forge"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -61,6 +62,8 @@ type Project struct {
 
 	EnsureLoop func() error
 	HaltLoop   func(context.Context) error
+	// Forge returns the forge that pull requests would go to, and their base.
+	Forge func(context.Context) (forge.Forge, string, error)
 }
 
 // Health is the verdict of a check.
@@ -135,6 +138,7 @@ func checks() []check {
 		{"consistency", "strays", true, (*doctor).strays, "every worktree and branch has its agent"},
 		{"consistency", "holds", true, (*doctor).holds, "every held task has its agent"},
 		{"merge", "queue", true, (*doctor).queue, "the queue agrees with git and the board"},
+		{"forge", "protection", true, (*doctor).forge, ""},
 		{"cluster", "nomad", true, (*doctor).cluster, ""},
 		{"agents", "loop", true, (*doctor).loop, "no agent goes unwatched"},
 		{"logs", "failures", true, (*doctor).failures, "the program has logged no failure in the last hour"},

@@ -166,7 +166,7 @@ func (s *Reader) schedule(ctx context.Context, r *Report) error {
 			return err
 		}
 		key := t.Card.ID.String()
-		rows = append(rows, plan.Task{Key: key, Files: files, After: t.After, Role: t.Card.Job.Role})
+		rows = append(rows, plan.Task{Key: key, Files: files, After: t.After, Role: t.Card.Job.Role, Issue: t.Card.Job.Issue})
 		switch t.Stage {
 		case Working, Review, Landing:
 			if states[key] = plan.Running; t.Pull != nil {

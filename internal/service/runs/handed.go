@@ -111,6 +111,8 @@ func (s *Service) checkHandedTask(ctx context.Context, manager agents.Agent, o O
 		return fault.New(fault.Forbidden, "only the owner's plan may have accept:").Hint("name the command in the task's text, for its worker to run")
 	case task.ChangesTests:
 		return fault.New(fault.Forbidden, "only the owner's plan may have tests: change").Hint("say in the task's text which tests change and why, for the review at landing")
+	case task.Issue != 0:
+		return fault.New(fault.Forbidden, "only the owner's plan may have issue:").Hint("name the issue in a sentence of the task's text")
 	case task.Mark != plan.Open:
 		return fault.New(fault.Invalid, "this task is not open").Hint("leave it out")
 	case role.Persistent:

@@ -42,7 +42,7 @@ func PlanTasks(cards []board.Card) []plan.Task {
 	for i, card := range cards {
 		job := card.Job
 		task := plan.Task{
-			Key: labels[card.ID], Label: labels[card.ID], Title: card.Title, Body: card.Brief(), Files: card.Paths, Mark: plan.Open,
+			Key: labels[card.ID], Label: labels[card.ID], Title: card.Title, Body: card.Brief(), Files: card.Paths, Mark: plan.Open, Issue: job.Issue,
 			Run: job.Command, Role: job.Role, Runtime: job.Runtime, Model: job.Model, Reasoning: job.Reasoning, ChangesTests: job.ChangesTests,
 		}
 		if card.AcceptCmd != nil {

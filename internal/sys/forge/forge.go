@@ -31,6 +31,7 @@ type Forge interface {
 	// Merge merges a pull request, or puts it in the branch's merge queue, if its head is
 	// that commit and has the tip of its base. It never overrides the branch's protection.
 	// The method is "merge" or "squash"; another is taken if the repository forbids it.
+	// But it never rebases, which drops merge commits, and so may make an untested tree.
 	Merge(ctx context.Context, number int, head, method string) error
 
 	// Checks returns the check runs and statuses of a commit, without those that have

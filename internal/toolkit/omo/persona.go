@@ -61,7 +61,7 @@ func (t Tools) Allow(tool string) bool {
 func curated(description, prompt string, gated bool) Persona {
 	tools := Tools{"*": false}
 	// Claude Code loads the description of an MCP tool with toolsearch.
-	for name := range strings.FieldsSeq("read find grep fetch toolsearch lsp_diagnostics lsp_symbols lsp_goto_definition lsp_find_references") {
+	for name := range strings.FieldsSeq("read find grep fetch github toolsearch lsp_diagnostics lsp_symbols lsp_goto_definition lsp_find_references") {
 		tools[name] = true
 	}
 	return Persona{Description: description, Prompt: prompt, Tools: tools, ReadOnly: true, Curated: true, Gated: gated}

@@ -183,7 +183,7 @@ func (c *client) Merge(ctx context.Context, number int, head, method string) err
 	if yes, err := needed(); !yes {
 		return err
 	}
-	refusal := forge.MergeBy([]string{method, "merge", "squash", "fast-forward-only", "rebase"}, func(method string) error {
+	refusal := forge.MergeBy([]string{method, "merge", "squash", "fast-forward-only"}, func(method string) error {
 		return failure(api.MergePullRequest(c.owner, c.name, int64(number), sdk.MergePullRequestOption{Style: sdk.MergeStyle(method), HeadCommitId: head}))
 	})
 	if fault.CodeOf(refusal) == forge.Refused {

@@ -30,6 +30,15 @@ func (c *client) vet(ctx context.Context, comments []forge.Comment) ([]forge.Com
 }
 
 func (c *client) Comments(ctx context.Context, number int) ([]forge.Comment, error) {
+	comments, err := c.everyComment(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	return c.vet(ctx, comments)
+}
+
+// everyComment returns all that has been said on a pull request, by anyone.
+func (c *client) everyComment(ctx context.Context, number int) ([]forge.Comment, error) {
 	comments, err := c.talk(ctx, number)
 	if err != nil {
 		return nil, err
@@ -70,7 +79,7 @@ func (c *client) Comments(ctx context.Context, number int) ([]forge.Comment, err
 			Thread: fmt.Sprint(cmp.Or(comment.GetInReplyTo(), comment.GetID())),
 		})
 	}
-	return c.vet(ctx, comments)
+	return comments, nil
 }
 
 func (c *client) Reply(ctx context.Context, number int, to forge.Comment, key, body string) error {

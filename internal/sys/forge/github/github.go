@@ -8,7 +8,6 @@ package github
 import (
 	"context"
 	"iter"
-	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,7 +21,6 @@ import (
 type client struct {
 	site        forge.Site
 	owner, name string
-	http        *http.Client
 	api         *gh.Client
 	login       atomic.Pointer[string] // whose token it is, once that is known
 }
@@ -31,8 +29,8 @@ type client struct {
 func New(site forge.Site) (forge.Forge, error) { return newClient(site) }
 
 func newClient(site forge.Site) (*client, error) {
-	c := &client{site: site, owner: site.Owner, name: site.Name, http: site.HTTP()}
-	api, err := gh.NewClient(gh.WithHTTPClient(c.http), gh.WithURLs(new(site.API.String()+"/"), nil), gh.WithDisableRateLimitCheck())
+	c := &client{site: site, owner: site.Owner, name: site.Name}
+	api, err := gh.NewClient(gh.WithHTTPClient(site.HTTP()), gh.WithURLs(new(site.API.String()+"/"), nil), gh.WithDisableRateLimitCheck())
 	c.api = api
 	return c, err
 }

@@ -179,7 +179,7 @@ func (c *client) merge(ctx context.Context, p pull, method string) error {
 	if status := p.MergeStateStatus; status != "CLEAN" && status != "HAS_HOOKS" && status != "UNSTABLE" {
 		return fault.New(forge.Refused, "%s does not allow pull request #%d to be merged yet: its state is %s", c.site.API.Host, p.Number, strings.ToLower(status))
 	}
-	return forge.MergeBy([]string{method, "merge", "squash", "rebase"}, func(method string) error {
+	return forge.MergeBy([]string{method, "merge", "squash"}, func(method string) error {
 		return failure(c.api.PullRequests.Merge(ctx, c.owner, c.name, p.Number, "", &gh.PullRequestOptions{SHA: p.HeadRefOid, MergeMethod: method}))
 	})
 }
