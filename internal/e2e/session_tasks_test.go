@@ -56,7 +56,6 @@ func TestASessionSeesAndStopsItsTasksWhichEndWithIt(t *testing.T) {
 		s.model.Await("The first answer", "")
 		s.awaitScreen(map[string]string{"claude": "explore-1 (t-1) completed", "pi": "✓ explore-1 completed · t-1 · $0.0"}[cli.name])
 		s.awaitScreen("Done.")
-		t.Log(s.screen())
 
 		writer := s.Agent("writer-2")
 		testkit.Eventually(t, "the writer has written", func() bool { return len(s.model.Requests("writer-2")) > 1 })

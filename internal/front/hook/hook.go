@@ -13,6 +13,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
@@ -89,6 +90,9 @@ func (c Call) Answer(ctx context.Context) (err error) {
 	}
 	if c.Kind == runtime.SessionStart {
 		_ = pane.FollowTaskInClaude(c.Project.Env) // the session matters more, and task close refuses a stale id
+		if c.Project.Env.Get(pane.EnvRole) == agents.Subagent {
+			_ = runtime.HideFromHistory(ev) // it can work all the same
+		}
 	}
 	c.Project.Lenient = true
 	p, err := app.Open(ctx, c.Project)
