@@ -46,8 +46,11 @@ func (l *Lifecycle) ChangeBoard(ctx context.Context, who access.Caller, change f
 				return err
 			}
 		}
-		if err := l.wakePulls(ctx, moved); err != nil {
+		over := slices.DeleteFunc(slices.Clone(moved), func(c board.Card) bool { return !c.Status.Finished() })
+		if woken, err := l.wakePulls(ctx, over...); err != nil {
 			return err
+		} else if woken {
+			l.NeedLoop(ctx)
 		}
 		// A task that is only given back had no tick of ours.
 		moved = slices.DeleteFunc(moved, func(c board.Card) bool {
@@ -116,6 +119,9 @@ func (l *Lifecycle) holdEnded(ctx context.Context, who access.Caller, was, card 
 func (l *Lifecycle) Retry(ctx context.Context, epic board.Card) error {
 	return l.DB.Write(ctx, func(ctx context.Context) error {
 		if _, err := l.Board.Retry(ctx, epic.ID.String()); err != nil {
+			return err
+		}
+		if _, err := l.wakePulls(ctx, epic); err != nil { // a parked task's may have been merged
 			return err
 		}
 		team, err := l.Agents.List(ctx, agents.Filter{Present: true, Run: epic.ID.String()})

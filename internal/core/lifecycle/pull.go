@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/pull"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/forge"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -88,16 +89,16 @@ func (l *Lifecycle) noteLanding(ctx context.Context, r merge.Result) error {
 	return l.Pulls.PutClosing(ctx, pull.Closing{Task: r.Task, Issue: card.Job.Issue, Target: r.Target, Commit: r.Commit})
 }
 
-// wakePulls has the loop look at the pulls of cards whose status has changed.
-func (l *Lifecycle) wakePulls(ctx context.Context, cards []board.Card) error {
+// wakePulls has the loop look at the pulls of some tasks, or of the tasks of some runs.
+func (l *Lifecycle) wakePulls(ctx context.Context, cards ...board.Card) (woken bool, err error) {
 	open, err := l.Pulls.Open(ctx)
 	for _, p := range open {
-		if err == nil && p.Begun() && slices.ContainsFunc(cards, func(c board.Card) bool { return c.TaskID() == p.Task }) {
-			l.NeedLoop(ctx)
+		if err == nil && p.Begun() && slices.ContainsFunc(cards, func(c board.Card) bool { return c.TaskID() == p.Task || c.ID.String() == p.Run }) {
 			_, err = l.Pulls.Update(ctx, p.ID, func(p *pull.Pull) { p.Due, p.Resting = p.Due+1, false })
+			woken = true
 		}
 	}
-	return err
+	return woken, err
 }
 
 // EndPull records that a pull is over, and takes what was on its way there out of the queue.
@@ -146,6 +147,7 @@ func (l *Lifecycle) PullMerged(ctx context.Context, p pull.Pull, e merge.Entry, 
 				return err
 			}
 		}
+		e.Task, e.Via = p.Task, config.ViaPRs // the queue may have been cleared of e
 		e.Status, e.Target, e.Head, e.Commit, e.Dropped, e.EnqueuedAt = merge.StatusMerged, p.Base, p.Own, commit, false, l.Now().UTC()
 		if err := l.Queue.Import(ctx, e); err != nil {
 			return err

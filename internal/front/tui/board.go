@@ -151,7 +151,7 @@ func (p *Printer) Approval(a runs.Approval) string {
 		review = strings.TrimPrefix(review+"; a reviewer reads each task", "; ")
 	}
 	return sections(tree, p.fields(commands), p.fields([][2]string{
-		{"Lands on", a.Target}, {"Gate", strings.Join(a.Gate, " && ")}, {"Accept", a.Accept}, {"At once", fmt.Sprint(a.Parallel)},
+		{"Lands on", destination(a.RunSettings)}, {"Gate", strings.Join(a.Gate, " && ")}, {"Accept", a.Accept}, {"At once", fmt.Sprint(a.Parallel)},
 		{"Runtime", a.Runtime}, {"Model", a.Model}, {"Reasoning", a.Reasoning}, {"Context", context}, {"Mode", a.Mode}, {"Budget", budget}, {"Review", review},
 	}))
 }

@@ -9,11 +9,13 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/sys/config"
 )
 
 // Order draws what a plan would do.
@@ -39,9 +41,14 @@ func (p *Printer) Order(o runs.Order) string {
 	counts := o.Plan.Counts()
 	return sections(
 		fmt.Sprintf("%s: %d of %s to do, up to %d at a time, landing on %s\nGate: %s\nForm: %s",
-			p.strong.Render(line(o.RunSettings.Plan)), counts.Remaining, Count(counts.Total, "task"), o.Parallel, line(o.Target), line(strings.Join(o.Gate, " && ")),
+			p.strong.Render(line(o.RunSettings.Plan)), counts.Remaining, Count(counts.Total, "task"), o.Parallel, line(destination(o.RunSettings)), line(strings.Join(o.Gate, " && ")),
 			line(string(o.Plan.Form))),
 		p.table(rows), o.Advice())
+}
+
+// destination says where a run lands, and how if that is by pull requests.
+func destination(run board.RunSettings) string {
+	return run.Target + map[string]string{config.ViaPR: " by one pull request", config.ViaPRs: " by a pull request for each task"}[run.Via]
 }
 
 // Happening returns the line for an event of a run, or "" if it is not worth one.

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/merge"
@@ -38,7 +39,7 @@ func (p *Printer) Status(s status.Snapshot, all bool) string {
 		parts = append(parts, p.fit(p.strong.Render(line(w.PlanName))+" "+line(strings.Join(w.Sessions, ", ")))+"\n"+
 			p.fit(fmt.Sprintf("%s  %d/%d ticked", p.bar(w.Progress.Completed, w.Progress.Total), w.Progress.Completed, w.Progress.Total))+"\n")
 	}
-	return sections(append(parts, p.queue(s, all), p.flakes(s, all), p.table(slices.Concat(p.unread(s), p.spent(s))), p.details(s, all))...)
+	return sections(append(parts, p.pulls(s, all), p.queue(s, all), p.flakes(s, all), p.table(slices.Concat(p.unread(s), p.spent(s))), p.details(s, all))...)
 }
 
 // Brief is a status for an agent, to which each line costs tokens: who runs, who owns
@@ -167,6 +168,22 @@ func (p *Printer) ownedFiles(s status.Snapshot, all bool) string {
 		}
 	}
 	return p.strong.Render("Files") + "\n" + p.table(indented(rows)) + p.andMore(more, "")
+}
+
+// pulls lists the pull requests that go on by themselves. The others are among the needs.
+func (p *Printer) pulls(s status.Snapshot, all bool) string {
+	shown, more := first(slices.DeleteFunc(slices.Clone(s.Pulls), func(request pull.Standing) bool { return request.NeedsYou }), mostQueued, all)
+	if len(shown) == 0 {
+		return ""
+	}
+	text := p.strong.Render("Pull requests") + "\n"
+	for _, request := range shown {
+		text += p.fit("  "+line(request.Task+" "+request.Text)) + "\n"
+		if request.URL != "" {
+			text += "    " + p.faint.Render(line(request.URL)) + "\n"
+		}
+	}
+	return text + p.andMore(more, "")
 }
 
 func (p *Printer) queue(s status.Snapshot, all bool) string {

@@ -14,6 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/service/status"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/looplock"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -104,10 +105,14 @@ func (d *doctor) holds(ctx context.Context) error {
 
 func (d *doctor) queue(ctx context.Context) error {
 	var open []merge.Entry
+	var proposed []string
 	var requests []board.Request
 	if err := d.DB.Read(ctx, func(ctx context.Context) (err error) {
 		if open, err = d.Queue.List(ctx, merge.Filter{Open: true}); err == nil {
 			requests, err = d.Board.Inbox(ctx)
+		}
+		if err == nil {
+			proposed, err = d.Lifecycle.Pulls.Proposed(ctx)
 		}
 		return err
 	}); err != nil {
@@ -122,7 +127,7 @@ func (d *doctor) queue(ctx context.Context) error {
 	for _, card := range held {
 		asked := slices.ContainsFunc(requests, func(r board.Request) bool { return r.ID == card.Request && r.Wait != board.WaitLanding })
 		queued := slices.ContainsFunc(open, func(e merge.Entry) bool { return e.Task == card.TaskID() })
-		if card.Pending == board.RequestDone && card.Lane != nil && !asked && !queued {
+		if card.Pending == board.RequestDone && card.Lane != nil && !asked && !queued && !slices.Contains(proposed, card.TaskID()) {
 			if err := d.unqueued(ctx, card); err != nil {
 				return err
 			}
@@ -151,6 +156,9 @@ func (d *doctor) entry(ctx context.Context, e merge.Entry) error {
 		if !d.isLanding() {
 			d.note(Fail, "the landing of %s was interrupted", e.Branch).mend("finished it or put it back in the queue, as git bore out", d.Lifecycle.Recover)
 		}
+		return nil
+	}
+	if e.Via == config.ViaPR { // the update of a pull request, which has no local branch
 		return nil
 	}
 	missing := map[string]bool{}

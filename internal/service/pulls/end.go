@@ -30,7 +30,9 @@ func (l *look) end(ctx context.Context, p pull.Pull, t task) (over bool, err err
 		err = l.Lifecycle.PullClosed(ctx, p, "was closed without a merge")
 	case p.Empty:
 		err = l.withdraw(ctx, p, t, l.name+" has all of this already.")
-	case t.card.Status == board.StatusCancelled, p.Task != "" && t.card.ID == 0:
+	case p.Task != "" && t.card.ID == 0: // the board was cleared, which says nothing of the request
+		err = l.Lifecycle.EndPull(ctx, p, forge.Closed)
+	case t.card.Status == board.StatusCancelled:
 		err = l.withdraw(ctx, p, t, "Its task was cancelled.")
 	case t.card.Status == board.StatusDone:
 		err = l.withdraw(ctx, p, t, "Its task was finished in another way.")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -128,7 +129,8 @@ func mergeAdvice(p pull.Pull, notes []pull.Note) string {
 	if !slices.ContainsFunc(notes, func(n pull.Note) bool { return n.Kind == pull.Gate }) {
 		return ""
 	}
-	return fmt.Sprintf(" Merge %s into your branch to see the failure.", p.Base)
+	// Under this name the queue knows it, and so lets the task take its commits in.
+	return fmt.Sprintf(" Merge %s into your branch to see the failure.", strings.TrimPrefix(p.Base, "remotes/"))
 }
 
 // followUp makes a task of a shared pull's unsent notes, once the last such task is over. It

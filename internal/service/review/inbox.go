@@ -76,7 +76,14 @@ func (s *Service) Inbox(ctx context.Context, trying func(tasks.Task)) (Inbox, er
 	if err != nil {
 		return in, err
 	}
+	proposed, err := s.Lifecycle.Pulls.Proposed(ctx)
+	if err != nil {
+		return in, err
+	}
 	for _, r := range whole.Requests {
+		if r.Wait == board.WaitLanding && slices.Contains(proposed, cards[r.CardID].TaskID()) {
+			continue // it is decided at the forge
+		}
 		if r.Wait == board.WaitFiles {
 			continue // the loop grants it
 		}
