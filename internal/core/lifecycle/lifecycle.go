@@ -119,8 +119,16 @@ func (l *Lifecycle) markRows(ctx context.Context, cards ...board.Card) error {
 	if err := l.Plans.Untick(ctx, reopened); err != nil {
 		return fmt.Errorf("the plan cannot be unticked: %w", err)
 	}
-	l.DB.AfterCommit(ctx, nil, func(ctx context.Context) {
-		l.Events.AddFailure(ctx, "the plan's ticks", l.Plans.Follow(ctx, cards))
-	})
+	for _, card := range cards {
+		if card.Row != "" {
+			l.DB.AfterCommit(ctx, ticksOf{card.ParentID}, func(ctx context.Context) {
+				l.Events.AddFailure(ctx, "the plan's ticks", l.Plans.Follow(ctx, []board.Card{card}))
+			})
+		}
+	}
 	return nil
 }
+
+// ticksOf is the key of the ticking of a plan. That reads the whole file and ticks all that
+// is due, so once is enough for a batch of landings.
+type ticksOf struct{ epic board.ID }

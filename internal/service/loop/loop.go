@@ -49,6 +49,10 @@ const tick = time.Second
 // may all night.
 const restingTick = 5 * tick
 
+// ticksBetweenNotices is how many resting ticks go by between looks for notices, which cost
+// more than the rest of a pass. While nothing is recorded, only time brings new ones.
+const ticksBetweenNotices = 3
+
 // Service is the loop of one project, under one configuration.
 type Service struct {
 	Layout layout.Layout

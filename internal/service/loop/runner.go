@@ -29,6 +29,7 @@ type Runner struct {
 	landable atomic.Pointer[[]int64]
 
 	recovered  time.Time // when it last did
+	stillFor   int       // how many resting ticks have gone by since anything happened
 	background sync.WaitGroup
 	outcomes   chan outcome
 	logged     map[string]string // by key, the failure that is on record
@@ -78,6 +79,7 @@ func (r *Runner) run(ctx context.Context, untilIdle bool) (err error) {
 		if err == nil && f.isAtRest() && len(r.memory.Wakes) == 0 {
 			patience = restingTick
 		}
+		stillFor := 0
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -85,7 +87,11 @@ func (r *Runner) run(ctx context.Context, untilIdle bool) (err error) {
 			r.remember(ctx, o)
 		case <-changes:
 		case <-time.After(patience):
+			if patience == restingTick {
+				stillFor = r.stillFor + 1
+			}
 		}
+		r.stillFor = stillFor
 		r.collect(ctx)
 	}
 }
@@ -159,8 +165,10 @@ func (r *Runner) pass(ctx context.Context, start func(context.Context, Action)) 
 	if err != nil {
 		return f, err
 	}
-	f.NoticesChanged, err = s.Notifier.NoticesChanged(ctx)
-	r.logFailure(ctx, "the look for notices", err)
+	if r.stillFor%ticksBetweenNotices == 0 {
+		f.NoticesChanged, err = s.Notifier.NoticesChanged(ctx)
+		r.logFailure(ctx, "the look for notices", err)
+	}
 	f.ConfigChanged = r.configChanged() // last, since a hook may have seen newer limits than ours
 
 	var actions []Action

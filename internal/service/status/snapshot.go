@@ -102,8 +102,8 @@ func (v *View) Snapshot(ctx context.Context, inbox string) (Snapshot, error) {
 }
 
 // Outstanding is Snapshot without what is over and done with: the agents that have been
-// cleared, most landed tasks, and the spend of each agent. It has the same needs, and
-// takes no longer as a project grows.
+// cleared, most landed tasks, and each agent's spend and commit. It has the same needs,
+// and takes no longer as a project grows.
 func (v *View) Outstanding(ctx context.Context, inbox string) (Snapshot, error) {
 	return v.snapshot(ctx, inbox, false)
 }
@@ -127,9 +127,6 @@ func (v *View) snapshot(ctx context.Context, inbox string, whole bool) (Snapshot
 	if s.unanswered, err = v.Mail.Unanswered(ctx); err != nil {
 		return s, err
 	}
-	if s.heads, err = v.Repo.Heads(ctx); err != nil {
-		return s, err
-	}
 	if err := v.DB.Read(ctx, func(ctx context.Context) error {
 		if err := v.readSnapshot(ctx, &s, whole); err != nil {
 			return err
@@ -140,6 +137,11 @@ func (v *View) snapshot(ctx context.Context, inbox string, whole bool) (Snapshot
 		return v.addNamedAgents(ctx, &s)
 	}); err != nil {
 		return s, err
+	}
+	if whole || len(s.failed) > 0 {
+		if s.heads, err = v.Repo.Heads(ctx); err != nil {
+			return s, err
+		}
 	}
 	var unfinished []string
 	for _, r := range s.Runs {

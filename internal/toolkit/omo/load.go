@@ -27,7 +27,7 @@ type Source struct {
 // Load returns the configuration, and one line for each thing wrong with it.
 func (s Source) Load() (config Config, problems []string) {
 	merged := map[string]any{}
-	for _, folder := range s.folders() {
+	for _, folder := range slices.DeleteFunc(s.folders(), func(folder string) bool { return !safefile.Exists(folder) }) { // as most do not
 		path := fileIn(folder)
 		layer, notes, err := s.read(path)
 		if err != nil {
