@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"runtime"
 	"strings"
 	"time"
 
@@ -22,7 +23,11 @@ func (r Repo) AddWorktree(ctx context.Context, path, branch string) error {
 	}
 	// The rest is what git worktree add does.
 	tree := Repo{path}
-	if _, err := tree.run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"); err != nil {
+	// Most of a start goes on making files, which git can do side by side.
+	if _, err := tree.output(ctx, call{
+		args:   []string{"read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"},
+		config: []string{fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 4)), "checkout.thresholdForParallelism=500"},
+	}); err != nil {
 		return err
 	}
 	head, err := tree.Resolve(ctx, "HEAD")

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -72,12 +73,16 @@ func (r Repo) CheckUsable(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	for _, ident := range []string{"GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"} {
+	var asking sync.WaitGroup
+	var unknown [2]error
+	for i, ident := range []string{"GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"} {
 		// A guessed user@host is never what anyone wants on their branch.
-		if _, err := r.run(ctx, "-c", "user.useConfigOnly=true", "var", ident); err != nil {
-			return fault.New(fault.Unavailable, "git has no identity to commit with").
-				Hint("set one with: git config user.name NAME && git config user.email EMAIL")
-		}
+		asking.Go(func() { _, unknown[i] = r.run(ctx, "-c", "user.useConfigOnly=true", "var", ident) })
+	}
+	asking.Wait()
+	if unknown[0] != nil || unknown[1] != nil {
+		return fault.New(fault.Unavailable, "git has no identity to commit with").
+			Hint("set one with: git config user.name NAME && git config user.email EMAIL")
 	}
 	return r.CheckRoomFor(ctx, "overstory/AGENT/TASK")
 }

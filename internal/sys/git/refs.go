@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"path"
 	"strings"
 
@@ -40,14 +41,26 @@ func (r Repo) Resolve(ctx context.Context, rev string) (string, error) {
 // CheckRoomFor refuses if branch could not be made, because another is named like one
 // of the folders in its name.
 func (r Repo) CheckRoomFor(ctx context.Context, branch string) error {
-	heads, err := r.Heads(ctx)
 	for folder := path.Dir(branch); folder != "." && folder != "/"; folder = path.Dir(folder) {
-		if heads[folder] != "" {
+		exists, ok := inProcess(r, func(repo *gogit.Repository) (bool, error) {
+			_, err := repo.Reference(plumbing.NewBranchReferenceName(folder), false)
+			if errors.Is(err, plumbing.ErrReferenceNotFound) {
+				return false, nil
+			}
+			return true, err
+		})
+		if !ok {
+			var err error
+			if _, exists, err = fault.Found(r.Resolve(ctx, Branch(folder))); err != nil {
+				return err
+			}
+		}
+		if exists {
 			return fault.New(fault.Unavailable, "git cannot make the branch %s while there is one named %s", branch, folder).
 				Hint("rename that one with: git branch -m %[1]s %[1]s-work", proc.Quote(folder)).About(folder)
 		}
 	}
-	return err
+	return nil
 }
 
 // CurrentBranch returns the branch that is checked out, or "" on a detached
