@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X github.com/overstory-go/overstory/internal/front/cli.release=$(VERSION)
 ARCHIVE := overstory_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
 
-.PHONY: build install dist demo test test-all test-cluster bench chaos soak lint tmux clean
+.PHONY: build install dist demo test test-all test-cluster cluster-first-half cluster-second-half bench chaos soak lint tmux clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/overstory ./cmd/overstory
@@ -42,16 +42,24 @@ SHORTENED := ./internal/core/failure ./internal/toolkit/lsp ./internal/toolkit/h
 # One package at a time: those that run real agent CLIs fill a machine by themselves.
 test-all: test
 	@go test ./internal/service ./merge -run '$(LONG)'
-	go test -p 1 -timeout 60m $(SLOW) $(SHORTENED)
+	go test -p 1 -timeout 60m -skip '$(SMOKE)' $(SLOW) $(SHORTENED)
 	$(MAKE) test-cluster
 
 # Its cluster lives in network namespaces of its own, which have no way out. So
-# the tools are installed first. Making them takes root, and Linux.
-CLUSTER := go test ./internal/e2e -tags cluster -count 1 -v -timeout 30m
+# the tools are installed first. Making them takes root, and Linux. The tests mostly
+# wait, so two halves run side by side, each in a network of its own.
+CLUSTER := '$(CURDIR)/bin/cluster.test' -test.v -test.timeout 30m -test.run
 test-cluster: tmux build
 	@scripts/need ip=iproute2 unshare=util-linux
-	$(CLUSTER) -run '^TestToolsOfTheCluster$$'
-	$(CLUSTER) -exec '$(CURDIR)/scripts/offline' -run '^TestCluster'
+	go test -c -o bin/cluster.test -ldflags '-s -w' -tags cluster ./internal/e2e
+	cd internal/e2e && $(CLUSTER) '^TestToolsOfTheCluster$$'
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync cluster-first-half cluster-second-half
+
+cluster-first-half:
+	cd internal/e2e && ../../scripts/offline $(CLUSTER) '^TestCluster[A-L]'
+
+cluster-second-half:
+	cd internal/e2e && ../../scripts/offline $(CLUSTER) '^TestCluster[^A-L]'
 
 bench: tmux build
 	@scripts/need sqlite3

@@ -30,6 +30,7 @@ func (c *cluster) stolenTicket(name string) (ticket wire.Ticket) {
 		data, _ := os.ReadFile(copied)
 		return json.Unmarshal(data, &ticket) == nil
 	})
+	ticket.Relay = "" // which only its node can reach
 	return ticket
 }
 
