@@ -7,13 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"go/parser"
-	"go/token"
+	gotoken "go/token"
 	"io"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -169,9 +170,11 @@ func (f File) hasConflictMarkers(result []byte) bool {
 func checkSyntax(name string, data []byte) (err error) {
 	switch path.Ext(name) {
 	case ".go":
-		_, err = parser.ParseFile(token.NewFileSet(), name, data, parser.SkipObjectResolution)
+		_, err = parser.ParseFile(gotoken.NewFileSet(), name, data, parser.SkipObjectResolution)
 	case ".json":
 		err = json.Unmarshal(trimBOM(data), new(json.RawMessage))
+	case ".toml":
+		err = toml.Unmarshal(trimBOM(data), new(any)) // which refuses a repeated key
 	case ".yaml", ".yml":
 		for decoder := yaml.NewDecoder(bytes.NewReader(data)); err == nil; {
 			err = decoder.Decode(new(any)) // which also refuses a repeated key

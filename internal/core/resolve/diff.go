@@ -15,10 +15,13 @@ func (e edit) inserts() bool { return e.start == e.end }
 const maxDistance = 2000
 
 // diff returns the edits that turn base into side, in order, none touching another.
-func diff(base, side []string) []edit {
+func diff(base, side []string) []edit { return editsAround(matches(base, side), base, side) }
+
+// editsAround is diff, given the lines that stay.
+func editsAround(staying [][2]int, base, side []string) []edit {
 	var edits []edit
 	b, s := 0, 0
-	for _, match := range append(matches(base, side), [2]int{len(base), len(side)}) {
+	for _, match := range append(staying, [2]int{len(base), len(side)}) {
 		if match != [2]int{b, s} {
 			edits = append(edits, edit{b, match[0], slices.Clone(side[s:match[1]])})
 		}

@@ -65,6 +65,9 @@ func includes(whole, part edit) bool {
 	if n == 0 || extra < 0 || part.start < whole.start || part.end > whole.end {
 		return false
 	}
+	if extra > 0 && n < part.end-part.start && part.end-part.start == whole.end-whole.start {
+		return false // whole's extra lines may be an edit of those that part deleted
+	}
 	return part.start == whole.start && slices.Equal(whole.lines[:n], part.lines) ||
 		part.end == whole.end && !part.inserts() && slices.Equal(whole.lines[extra:], part.lines)
 }
@@ -74,11 +77,12 @@ func includes(whole, part edit) bool {
 // are needed once, and in order.
 func joinBlocks(ours, theirs []string) []string {
 	all := slices.Concat(ours, theirs)
-	if slices.ContainsFunc(all, func(line string) bool { return !isImport(line) }) {
+	if !allImports(all) {
 		return all
 	}
-	if slices.IsSorted(ours) && slices.IsSorted(theirs) {
-		slices.Sort(all)
+	byModule := func(a, b string) int { return strings.Compare(moduleOf(a), moduleOf(b)) }
+	if slices.IsSortedFunc(ours, byModule) && slices.IsSortedFunc(theirs, byModule) {
+		slices.SortStableFunc(all, byModule)
 	}
 	seen := map[string]bool{}
 	return slices.DeleteFunc(all, func(line string) bool {
@@ -88,12 +92,24 @@ func joinBlocks(ours, theirs []string) []string {
 	})
 }
 
+func allImports(lines []string) bool {
+	return !slices.ContainsFunc(lines, func(line string) bool { return !isImport(line) })
+}
+
 // isImport recognises an import that is complete on its line.
 func isImport(line string) bool {
 	word, _, _ := strings.Cut(line, " ")
 	return (slices.Contains([]string{"import", "use", "using", "#include", "require"}, word) ||
 		word == "from" && strings.Contains(line, " import ")) &&
 		strings.Count(line, "(")+strings.Count(line, "{") == strings.Count(line, ")")+strings.Count(line, "}")
+}
+
+// moduleOf returns the part of an import by which imports are kept in order.
+func moduleOf(line string) string {
+	if quote := strings.IndexAny(line, `"'`); quote >= 0 {
+		return strings.ToLower(line[quote+1:])
+	}
+	return line
 }
 
 // balanced checks a merge by counting: each line must have come and gone as

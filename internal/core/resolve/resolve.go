@@ -4,6 +4,18 @@
 // Merge keeps both sides or declines: what either side added is in its result,
 // and what either deleted is not. That says nothing about whether the result
 // works, which only a gate can tell.
+//
+// Any text is merged by lines (lists.go), and JSON by keys (json.go). A program
+// is cut into tokens (lex.go), and takes more steps:
+//
+//  1. The base's lines are found in each side (pair.go), and what one side
+//     indents is indented in all versions (indent.go).
+//  2. Edits of different lines are made (code.go), and lines that both sides add
+//     at one place are put in order (blocks.go).
+//  3. Lines that both sides change are merged by tokens (align.go, inline.go),
+//     and laid out as the sides had them (layout.go).
+//  4. The result is declined if it has new faults of syntax (faults.go), or
+//     names that clash (names.go).
 package resolve
 
 import (
@@ -32,7 +44,7 @@ func (f File) Merge() ([]byte, bool) {
 		merge = mergeJSON
 	}
 	merged, ok := merge(File{f.Path, trimBOM(f.Base), trimBOM(f.Ours), trimBOM(f.Theirs)})
-	if !ok || checkSyntax(f.Path, merged) != nil {
+	if !ok || checkSyntax(f.Path, merged) != nil || f.redeclaresInGo(merged) {
 		return nil, false
 	}
 	if marked, _ := choose(hasBOM(f.Base), hasBOM(f.Ours), hasBOM(f.Theirs)); marked {
@@ -80,25 +92,55 @@ func split(data []byte) text {
 	return t
 }
 
+// mixed reports whether the lines have endings of more than one kind.
+func (t text) mixed() bool {
+	return slices.ContainsFunc(t.lines, func(line string) bool {
+		ending := line[len(strings.TrimRight(line, "\r\n")):]
+		return ending != t.ending && ending != ""
+	})
+}
+
 func mergeText(f File) ([]byte, bool) {
-	base, ours, theirs := split(f.Base), split(f.Ours), split(f.Theirs)
-	// Two files that merely share a name do not add up to one, and a change of
-	// line endings would be undone on the other side's lines.
-	if f.Base == nil || ours.ending != theirs.ending && ours.ending != "" && theirs.ending != "" {
+	if f.Base == nil { // two files that merely share a name do not add up to one
 		return nil, false
 	}
-	ending := cmp.Or(ours.ending, theirs.ending, base.ending, "\n")
+	base, ours, theirs := split(f.Base), split(f.Ours), split(f.Theirs)
+	ending, ok := choose(base.ending, cmp.Or(ours.ending, base.ending), cmp.Or(theirs.ending, base.ending))
+	ending = cmp.Or(ending, "\n")
+	// The endings are the file's, unless a version mixes them. Then each is its line's.
+	mixed := base.mixed() || ours.mixed() || theirs.mixed()
+	if !ok || mixed && cmp.Or(ours.ending, ending) != cmp.Or(theirs.ending, ending) {
+		return nil, false
+	}
 	for _, t := range []text{base, ours, theirs} {
 		if t.open {
-			t.lines[len(t.lines)-1] += ending
+			t.lines[len(t.lines)-1] += cmp.Or(t.ending, "\n")
+		}
+		for i := 0; i < len(t.lines) && !mixed; i++ {
+			t.lines[i] = strings.TrimSuffix(t.lines[i], cmp.Or(t.ending, "\n")) + "\n"
 		}
 	}
-	lines, ok := mergeLists(base.lines, ours.lines, theirs.lines)
+	lines, ok := mergeLines(f.Path, base.lines, ours.lines, theirs.lines)
 	merged := strings.Join(lines, "")
+	if !mixed {
+		merged = strings.ReplaceAll(merged, "\n", ending)
+	}
 	if open, _ := choose(base.open, ours.open, theirs.open); open {
 		merged = strings.TrimSuffix(merged, ending)
 	}
 	return []byte(merged), ok
+}
+
+// mergeLines merges a program by its syntax, and any other text line by line.
+func mergeLines(name string, base, ours, theirs []string) ([]string, bool) {
+	if l, known := languageOf(name); known {
+		if p, ok := readProgram(l, base, ours, theirs); ok {
+			return p.merge()
+		}
+	}
+	merged, ok := mergeLists(base, ours, theirs)
+	return merged, ok && keepsBrackets(base, ours, theirs, merged) &&
+		!declaresTwice(declaredInLines(ours), declaredInLines(theirs), declaredInLines(merged))
 }
 
 // choose merges a value that cannot be divided: it is that of the side that

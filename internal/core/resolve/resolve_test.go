@@ -52,6 +52,8 @@ func TestMerge(t *testing.T) {
 		"same line and more":   {"f", "a\n", "a\nb\n", "a\nb\nc\n", "a\nb\nc\n"},
 		"same edit, own lines": {"f", "a\n", "A\nb\n", "A\nc\n", "A\nb\nc\n"},
 		"CRLF":                 {"f", "a\r\n", "a\r\nb\r\n", "a\r\nc\r\n", "a\r\nb\r\nc\r\n"},
+		"endings changed":      {"f", "a\n", "a\r\n", "a\nb\n", "a\r\nb\r\n"},
+		"endings mixed":        {"f", "a\r\nb\n", "a\r\nb\nc\r\n", "a\r\nb\nd\n", "a\r\nb\nc\r\nd\n"},
 		"byte order mark":      {"f", "\ufeffa\n", "\ufeffb\na\n", "\ufeffc\na\n", "\ufeffb\nc\na\n"},
 		"no final newline":     {"f", "a", "a\r\nb", "a\r\nc", "a\r\nb\r\nc"},
 		"final newline added":  {"f", "a", "a\nb", "a\nc\n", "a\nb\nc\n"},
@@ -71,12 +73,14 @@ func TestMerge(t *testing.T) {
 
 		"one line, two ways":     {"f", "a\n", "b\n", "c\n", declined},
 		"edit of a deleted line": {"f", "a\nb\n", "a\n", "a\nB\n", declined},
+		"the same, and an edit":  {"f", "a\nb\n", "A\n", "A\nB\n", declined},
 		"inside a deleted block": {"f", "a\nb\nc\n", "c\n", "a\nx\nb\nc\n", declined},
 		"moved and deleted":      {"f", "a\nb\nc\n", "b\nc\na\n", "b\nc\n", declined},
 		"edit of a deleted file": {"f", "a\n", absent, "a\nb\n", declined},
 		"made by both":           {"f", absent, "a\n", "b\n", declined},
 		"binary":                 {"f", "\x00\n", "\x00\nb\n", "\x00\nc\n", declined},
-		"endings changed":        {"f", "a\n", "a\r\n", "a\nb\n", declined},
+		"endings, two ways":      {"f", "", "a\r\n", "b\n", declined},
+		"endings, some changed":  {"f", "a\nb\n", "a\r\nb\n", "a\nb\nc\n", declined},
 		"Go that does not parse": {"f.go", "", "package a\n", "package b\n", declined},
 		"YAML key twice":         {"f.yaml", "a: 1\n", "a: 1\nb: 2\n", "a: 1\nb: 3\n", declined},
 		"JSON key, two ways":     {"f.json", `{}`, `{"a":1}`, `{"a":2}`, declined},
@@ -169,7 +173,7 @@ func TestMergeKeepsNewFunctionsWhole(t *testing.T) {
 			}
 			return "top\n" + strings.Join(funcs, "")
 		}
-		f := file("f", "top\n"+strings.Join(base, ""), side("Ours"), side("Theirs"))
+		f := file([]string{"f", "f.ts"}[random.IntN(2)], "top\n"+strings.Join(base, ""), side("Ours"), side("Theirs"))
 		merged, ok := f.Merge()
 		rest := string(merged)
 		for _, fn := range all {
@@ -243,6 +247,7 @@ func TestKeeps(t *testing.T) {
 func FuzzMerge(f *testing.F) {
 	f.Add("f.json", `{"a": [1]}`, `{"a": [1, 2]}`, `{"a": [1], "b": {}}`)
 	f.Add("f.go", "package f\n", "package f\n\nfunc A() {}\n", "package f\n\nfunc B() {}\n")
+	f.Add("f.py", "f(a)\n", "if x:\n    f(a, b)\n", "f(\n    a,\n    c,\n)\n")
 	f.Add("f", "a\r\nb", "a\r\nc\r\nb", "a\r\nb\r\nd")
 	f.Fuzz(func(t *testing.T, path, base, ours, theirs string) {
 		merged, ok := file(path, base, ours, theirs).Merge()
