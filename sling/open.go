@@ -12,6 +12,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/wiring"
 	"github.com/overstory-go/overstory/internal/exec/pane"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/exec/site/local"
 	nomadsite "github.com/overstory-go/overstory/internal/exec/site/nomad"
@@ -32,6 +33,9 @@ func Open(ctx context.Context, dir string, opts Options) (*Slinger, error) {
 		return nil, err
 	}
 	if _, err := parts.Layout.ClaimTrees(ctx, os.Environ()); err != nil {
+		return nil, err
+	}
+	if err := (sandbox.Sandbox{Project: parts.Layout, Exe: opts.Exe, Settings: parts.Config.Sandbox}).Update(); err != nil {
 		return nil, err
 	}
 	var opened sqlite.Stores

@@ -15,6 +15,8 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/exec/deps"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/stray"
@@ -35,13 +37,17 @@ func (m *Manager) Prepare(ctx context.Context, dir string) error {
 	if err := tree.FillLFS(ctx); err != nil {
 		return fmt.Errorf("cannot check out the LFS files: %w", err)
 	}
-	if err := m.copyInto(ctx, tree); err != nil {
+	if err := deps.Forget(m.project, tree.Dir); err != nil {
+		return err
+	}
+	copied, err := m.copyInto(ctx, tree)
+	if err != nil {
 		return err
 	}
 	if err := m.copyHooks(ctx, tree); err != nil {
 		return fmt.Errorf("cannot copy the repository's hooks: %w", err)
 	}
-	if err := m.setUp(ctx, tree); err != nil {
+	if err := m.setUp(ctx, tree, copied); err != nil {
 		return err
 	}
 	return treeenv.RedirectPackages(m.project, tree.Dir)
@@ -64,10 +70,37 @@ func (m *Manager) copyHooks(ctx context.Context, tree checkout) error {
 	return tree.hide(ctx, copied)
 }
 
-func (m *Manager) setUp(ctx context.Context, tree checkout) error {
+// setUp gives the worktree what Options.Setup makes. copied is what Options.Copy has named.
+func (m *Manager) setUp(ctx context.Context, tree checkout, copied []string) error {
 	if strings.TrimSpace(m.options.Setup) == "" {
 		return nil
 	}
+	scratch := !exists(filepath.Join(tree.GitDir, branchFile))
+	overlays, err := deps.Tree{Project: m.project, Dir: tree.Dir, Command: m.options.Setup, Copied: copied, Watched: scratch}.
+		SetUp(ctx, func() error { return m.runSetup(ctx, tree) })
+	if err != nil {
+		return err
+	}
+	// What it left lying about is no more the agent's work than a copied file.
+	left, err := tree.Untracked(ctx)
+	if err == nil && len(overlays) > 0 { // which git does not list, since they look empty
+		overlays, err = tree.NotIgnored(ctx, overlays)
+	}
+	if err != nil {
+		return err
+	}
+	if err := tree.hide(ctx, append(left, overlays...)); err != nil {
+		return err
+	}
+	// A scratch worktree holds no work to tell from this. And git would read every file
+	// there, which the merge queue would take for something that set-up depends on.
+	if scratch {
+		return nil
+	}
+	return stray.NoteSetUp(ctx, tree.Dir)
+}
+
+func (m *Manager) runSetup(ctx context.Context, tree checkout) error {
 	env := proc.Env(m.options.Env)
 	if env == nil {
 		env = os.Environ()
@@ -79,7 +112,7 @@ func (m *Manager) setUp(ctx context.Context, tree checkout) error {
 	output := proc.NewTail(16 << 10)
 	cmd := proc.Shell(tree.Dir, m.options.Setup)
 	cmd.Env = env.With("OVERSTORY_PROJECT_ROOT="+m.project.Root, "OVERSTORY_WORKTREE_PATH="+tree.Dir)
-	switch err := cmd.Log(ctx, output); {
+	switch err := sandbox.Wrap(sandbox.SetUp, cmd).Log(ctx, output); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return errors.New(text.Paragraphs(fmt.Sprintf("the set-up command `%s` did not finish", m.options.Setup), proc.LastLines(output.String(), 30)))
 	case proc.ExitCode(err) > 0:
@@ -89,47 +122,35 @@ func (m *Manager) setUp(ctx context.Context, tree checkout) error {
 	case err != nil:
 		return fmt.Errorf("run the set-up command: %w", err)
 	}
-	// What it left lying about is no more the agent's work than a copied file.
-	left, err := tree.Untracked(ctx)
-	if err != nil {
-		return err
-	}
-	if err := tree.hide(ctx, left); err != nil {
-		return err
-	}
-	// A scratch worktree holds no work to tell from this. And git would read every file
-	// there, which the merge queue would take for something that set-up depends on.
-	if !exists(filepath.Join(tree.GitDir, branchFile)) {
-		return nil
-	}
-	return stray.NoteSetUp(ctx, tree.Dir)
+	return nil
 }
 
-func (m *Manager) copyInto(ctx context.Context, tree checkout) error {
+// copyInto copies what Options.Copy names, and returns those paths.
+func (m *Manager) copyInto(ctx context.Context, tree checkout) (named []string, err error) {
 	var copied []string
 	for _, pattern := range m.options.Copy {
 		matches, err := m.matching(pattern)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, rel := range matches {
 			if m.isOurs(filepath.Join(m.project.Root, rel)) {
 				continue
 			}
 			if err := tree.removeGenerated(ctx, rel); err != nil {
-				return err
+				return nil, err
 			}
 			made, err := m.copyMissing(tree, rel)
 			if err != nil {
-				return fmt.Errorf("cannot copy %s into the worktree: %w", rel, err)
+				return nil, fmt.Errorf("cannot copy %s into the worktree: %w", rel, err)
 			}
-			copied = append(copied, made...)
+			named, copied = append(named, rel), append(copied, made...)
 		}
 	}
 	if err := tree.hide(ctx, copied); err != nil {
-		return err
+		return nil, err
 	}
-	return treeenv.RedirectLinks(m.project, tree.Dir, copied)
+	return named, treeenv.RedirectLinks(m.project, tree.Dir, copied)
 }
 
 // matching returns the paths in the project that an entry of Options.Copy names.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -46,6 +47,9 @@ func (m *Manager) begin(ctx context.Context, name string) (context.Context, *ste
 		}
 	}
 	if err == nil {
+		err = sandbox.StateOf(m.project, m.Path(name)).Collect(ctx)
+	}
+	if err == nil {
 		err = os.WriteFile(s.note, nil, 0o600)
 	}
 	if err != nil {
@@ -65,12 +69,12 @@ func (s *step) end(err *error) {
 	s.lock.Release()
 }
 
-// unlinkIfGone sees to it that no link outlives its worktree.
+// unlinkIfGone sees to it that no link, and nothing of the sandbox's, outlives its worktree.
 func (m *Manager) unlinkIfGone(name string) error {
 	if exists(m.Path(name)) {
 		return nil
 	}
-	return m.project.UnlinkTree(name)
+	return errors.Join(m.project.UnlinkTree(name), sandbox.StateOf(m.project, m.Path(name)).Remove())
 }
 
 // forceRemove removes a folder that holds no work and git's record of it, in whatever

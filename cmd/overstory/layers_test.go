@@ -29,7 +29,7 @@ var rows = []string{
 	"exec/site exec/site/* exec/gate exec/lineup exec/scratch exec/wire",
 	"core/agentstate core/access core/outbox",
 	"agents mail worktree",
-	"core/board core/event core/failure core/flaky core/guard core/plan core/planedit core/provider core/pull core/resolve core/speculate core/spend core/suite toolkit/* compat/tracker exec/fresh exec/pane exec/runtime exec/treeenv",
+	"core/board core/event core/failure core/flaky core/guard core/plan core/planedit core/provider core/pull core/resolve core/speculate core/spend core/suite toolkit/* compat/tracker exec/broker exec/deps exec/fresh exec/pane exec/runtime exec/sandbox exec/treeenv",
 	"sys/* sys/forge/*",
 	"base/* templates",
 }
@@ -66,6 +66,10 @@ var edges = map[string]string{
 	"service/team":       "budget",
 
 	"exec/scratch":    "gate",
+	"exec/broker":     "runtime sandbox",
+	"exec/deps":       "fresh sandbox",
+	"exec/pane":       "broker sandbox",
+	"exec/sandbox":    "runtime",
 	"exec/site/local": "exec/site",
 	"exec/site/nomad": "exec/site exec/wire",
 
@@ -81,6 +85,7 @@ var edges = map[string]string{
 
 	"sys/config":   "git layout safefile",
 	"sys/git":      "proc safefile",
+	"sys/gitview":  "git safefile",
 	"sys/jsonc":    "safefile",
 	"sys/layout":   "git proc safefile",
 	"sys/looplock": "layout proc safefile",

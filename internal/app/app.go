@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/access"
+	"github.com/overstory-go/overstory/internal/exec/broker"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/service/budget"
@@ -21,6 +22,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/groups"
 	"github.com/overstory-go/overstory/internal/service/history"
 	"github.com/overstory-go/overstory/internal/service/importer"
+	"github.com/overstory-go/overstory/internal/service/isolation"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/liveplan"
@@ -89,6 +91,7 @@ type App struct {
 	Groups      *groups.Service
 	History     *history.Reader
 	Importer    *importer.Service
+	Isolation   *isolation.Service
 	Issues      *issues.Service
 	Landing     *landing.Service
 	LivePlans   *liveplan.Service
@@ -125,6 +128,9 @@ var ErrOnNode error = fault.New(fault.Unavailable, "this cannot be done from a n
 func Locate(opts Options) (layout.Layout, error) {
 	if opts.Env.Get(pane.EnvTicket) != "" {
 		return layout.Layout{}, ErrOnNode
+	}
+	if broker.Inside(opts.Env) {
+		return layout.Layout{}, fault.New(fault.Unavailable, "the project cannot be opened in the sandbox")
 	}
 	return layout.Find(cmp.Or(opts.Env.Get(pane.EnvRoot), opts.Dir))
 }
@@ -215,6 +221,7 @@ func (a *App) Reopen(ctx context.Context) (*App, error) {
 // Close closes the project.
 func (a *App) Close() error {
 	a.Runs.Leave()
+	a.Isolation.Close()
 	if a.borrowed {
 		return nil
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/core/wiring"
 	"github.com/overstory-go/overstory/internal/exec/pane"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/exec/site/local"
 	nomadsite "github.com/overstory-go/overstory/internal/exec/site/nomad"
@@ -107,6 +108,9 @@ func openCore(ctx context.Context, opts Options) (*core, error) {
 	if err := c.checkConfig(opts); err != nil {
 		return nil, err
 	}
+	if err := c.sandbox().Update(); err != nil {
+		return nil, err
+	}
 	project := site.Project{Layout: place, Config: c.config, Exe: c.exe, Env: c.env}
 	c.local, c.cluster = local.New(project), nomadsite.Cluster{Project: project}
 	c.sites = site.Sites{Local: c.local, Cluster: c.cluster}
@@ -175,7 +179,7 @@ func (c *core) queueOptions() merge.Options {
 	m := c.config.Merge
 	return merge.Options{
 		Env: c.env, Now: c.now, GateTimeout: m.GateTimeout, Strategy: m.Strategy, SharedFiles: m.SharedFiles,
-		ParallelGates: c.config.ParallelGates, Retries: m.Retries,
+		ParallelGates: c.parallelGates, Retries: m.Retries,
 		AutoResolve: m.AutoResolveEnabled, Regenerate: m.Regenerate,
 		Resolver: c.resolver, ResolveTimeout: math.MaxInt64, RedoTimeout: math.MaxInt64, // it keeps the time, which stops for a provider
 		Check: c.checks, TestFiles: m.TestFiles,
@@ -226,6 +230,15 @@ func (c *core) pulls() pull.Store { return pull.Store{DB: c.db} }
 
 func (c *core) lacksToken() bool {
 	return c.repo.WithholdsTokens() && !slices.ContainsFunc(git.ForgeTokens, func(name string) bool { return c.env.Get(name) != "" })
+}
+
+func (c *core) sandbox() sandbox.Sandbox {
+	return sandbox.Sandbox{Project: c.layout, Exe: c.exe, Settings: c.config.Sandbox}
+}
+
+// parallelGates is asked at each round, since the loop outlives the sandbox's being turned on.
+func (c *core) parallelGates() int {
+	return c.config.ParallelGates(sandbox.PrivatePorts(c.layout))
 }
 
 func (c *core) works() boulder.Store { return boulder.Store{Root: c.layout.Root, Now: c.now} }

@@ -11,6 +11,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/groups"
 	"github.com/overstory-go/overstory/internal/service/history"
 	"github.com/overstory-go/overstory/internal/service/importer"
+	"github.com/overstory-go/overstory/internal/service/isolation"
 	"github.com/overstory-go/overstory/internal/service/issues"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/liveplan"
@@ -58,6 +59,7 @@ func (c *core) wireAgents(a *App, note func(string, ...any)) {
 	a.relocate = &relocate.Service{
 		Layout: c.layout, Env: c.env, DB: c.db, Agents: c.agents, State: c.state(), Slinger: c.slinger, Lifecycle: c.lifecycle,
 	}
+	a.Isolation = &isolation.Service{Sandbox: c.sandbox(), Env: c.env, Agents: c.agents, Board: c.board, Queue: c.queue, Note: note}
 	a.Checkpoints = &team.Checkpoints{
 		Layout: c.layout, Config: c.config, Now: c.now, Agents: c.agents, Board: c.board, Lifecycle: c.lifecycle,
 	}
@@ -183,7 +185,7 @@ func (c *core) wireOversight(a *App) {
 	}
 	a.Notifier = &notify.Notifier{Layout: c.layout, Config: c.config, Env: c.env, Events: c.events, Status: a.Status}
 	a.Doctor = &doctor.Project{
-		Layout: c.layout, Config: c.config, Repo: c.repo, Tmux: c.local.Tmux, Cluster: c.cluster, Now: c.now,
+		Layout: c.layout, Config: c.config, Repo: c.repo, Tmux: c.local.Tmux, Sandbox: c.sandbox(), Cluster: c.cluster, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Mail: c.mail, Queue: c.queue, Spend: c.spend, Trees: c.trees,
 		Slinger: c.slinger, Lifecycle: c.lifecycle, Relocate: a.relocate, Team: a.Team, Runs: a.Runs, Remote: a.Remote,
 		EnsureLoop: c.ensureLoop, HaltLoop: c.haltLoop, Forge: c.targetForge,

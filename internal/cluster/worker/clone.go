@@ -13,9 +13,12 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/exec/wire"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/worktree"
 )
@@ -57,6 +60,9 @@ func (w *Worker) claimClone(ctx context.Context, as wire.Assignment) (turn *safe
 			return err
 		}
 		if err := w.repo().InitLike(ctx, as.Likeness); err != nil {
+			return err
+		}
+		if err := w.followSandbox(ctx, as.Config.Sandbox); err != nil {
 			return err
 		}
 		if err := w.siteOf(w.name).End(ctx, agents.Agent(as.Agent)); err != nil {
@@ -115,6 +121,22 @@ func (w *Worker) RemoveClone(ctx context.Context) error {
 		}
 		return os.RemoveAll(w.clone.Root)
 	})
+}
+
+// followSandbox has the clone's sandbox on while the hub's is.
+func (w *Worker) followSandbox(ctx context.Context, settings config.Sandbox) error {
+	box := sandbox.Sandbox{Project: w.clone, Exe: w.exe, Settings: settings}
+	if !settings.Enabled {
+		return box.TurnOff()
+	}
+	// What the sandbox keeps is to go with the clone.
+	if _, err := w.clone.ClaimTrees(ctx, proc.Env{"XDG_STATE_HOME=" + w.clone.Path("state")}); err != nil {
+		return err
+	}
+	if err := box.Check(ctx, w.env); err != nil {
+		return err
+	}
+	return box.TurnOn()
 }
 
 // removeAttempt removes all that an attempt has on this node. Unless the hub has its

@@ -20,6 +20,16 @@ var unread = time.Unix(1, 0)
 // On a disk that keeps no access times, every file counts as read if set-up has made
 // a folder of anything but npm's packages.
 func (t Tree) Inputs(ctx context.Context, setUp func() error) ([]string, error) {
+	read, err := t.Reads(ctx, setUp)
+	if err != nil {
+		return nil, err
+	}
+	return read, t.Refresh(ctx)
+}
+
+// Reads is Inputs, but leaves git to notice that the files were only touched. That has it
+// read them all, which an Inputs around this one would count.
+func (t Tree) Reads(ctx context.Context, setUp func() error) ([]string, error) {
 	files, _, err := t.Tracked(ctx)
 	if err != nil {
 		return nil, err
@@ -40,7 +50,7 @@ func (t Tree) Inputs(ctx context.Context, setUp func() error) ([]string, error) 
 			read = files
 		}
 	}
-	return read, t.Refresh(ctx)
+	return read, nil
 }
 
 func (t Tree) isUnread(file string) bool {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/failure"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -75,7 +76,7 @@ func (r Runner) runOne(ctx context.Context, command string, log io.Writer) Verdi
 	defer cancel()
 	cmd, output := proc.Shell(r.Dir, treeenv.Command(command, r.Env)), proc.NewTail(searchedBytes)
 	cmd.Env = r.Env.With("PWD=" + r.Dir)
-	err := cmd.Log(ctx, io.MultiWriter(log, output))
+	err := sandbox.Wrap(sandbox.Gate, cmd).Log(ctx, io.MultiWriter(log, output))
 
 	v := Verdict{Command: command}
 	switch code := proc.ExitCode(err); {

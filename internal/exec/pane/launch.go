@@ -58,6 +58,8 @@ type Launch struct {
 	Output      string
 	Server      tmux.Server
 	Session     string
+
+	Confined *Confinement // nil outside the sandbox
 }
 
 // Write saves l for Enter, where only our user can read it.

@@ -35,6 +35,9 @@ func (l Launch) Run(ctx context.Context) (int, error) {
 	defer func() { _, _ = log.Flush(), kept.file.Close() }() // the status matters more
 
 	cmd := proc.Cmd{Args: l.Args, Dir: l.Dir, Env: l.Env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Foreground: true}
+	if l.Confined != nil {
+		cmd.Via = l.Confined.run
+	}
 	keepOutput := func() {
 		screen, _ := l.Server.Pane(l.Session).History(ctx) // the server may be gone
 		fmt.Fprintln(log, strings.TrimSpace(screen))
@@ -51,6 +54,9 @@ func (l Launch) Run(ctx context.Context) (int, error) {
 	switch status := proc.ExitCode(err); {
 	case live.Err() != nil, status == 128+int(syscall.SIGHUP):
 		return status, ErrHungUp
+	case status < 0 && l.Confined != nil: // the sandbox's trouble, and not the task's
+		fmt.Fprintln(log, err)
+		return 127, errors.Join(err, ended)
 	case status < 0:
 		fmt.Fprintln(log, err)
 		return 127, ended

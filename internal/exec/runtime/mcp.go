@@ -17,7 +17,7 @@ func MCPServer(name, exe string) map[string]any {
 		server["tool_timeout_sec"] = 660
 		server["env_vars"] = []string{
 			"CODEX_HOME", "OPENAI_API_KEY", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "OMC_STATE_DIR", "OMO_PROFILE", "OCX_PROFILE",
-			"OVERSTORY_DISABLE", "OVERSTORY_AGENT_NAME", "OVERSTORY_PROJECT_ROOT", "OVERSTORY_MARK", "TMUX_TMPDIR",
+			"OVERSTORY_DISABLE", "OVERSTORY_AGENT_NAME", "OVERSTORY_PROJECT_ROOT", "OVERSTORY_MARK", "OVERSTORY_BROKER", "TMUX_TMPDIR",
 		}
 	}
 	return server

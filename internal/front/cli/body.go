@@ -21,6 +21,10 @@ func (a *program) body(c *cli.Command) (string, error) {
 	if a.relayed != nil {
 		return string(a.relayed.body), nil // the file and stdin are the node's
 	}
+	if a.brokered { // the sandbox has read it, from its own files
+		body, err := io.ReadAll(a.Stdin)
+		return string(body), err
+	}
 	source := a.Stdin
 	switch file := c.String("body-file"); {
 	case file != "" && c.IsSet("body"):

@@ -32,6 +32,7 @@ func (a *program) decidingCommands() []*cli.Command {
 			text("into", "land on `BRANCH`"),
 			viaFlag(),
 			onFlag(),
+			sandboxFlag(),
 			runtimeFlag(),
 			modelFlag(),
 			reasoningFlag(),
@@ -120,6 +121,9 @@ func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) 
 	}
 	a.preview(render)
 	if err := a.agreed(c, "Run this?"); err != nil {
+		return err
+	}
+	if err := a.chooseSandbox(ctx, c, p); err != nil {
 		return err
 	}
 	survey := p.Survey()

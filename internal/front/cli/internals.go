@@ -44,6 +44,9 @@ func (a *program) paneCommand() *cli.Command {
 			}
 			defer alive.Release()
 			a.Env = launch.Env
+			if launch.Confined != nil {
+				launch.Confined.Hook = hook.ForSandbox(a.options())
+			}
 			if worker.OnNode(a.Env) {
 				return a.asWorker(func(ctx context.Context, _ *cli.Command, w *worker.Worker) error { return w.Host(ctx, launch) })(ctx, c)
 			}

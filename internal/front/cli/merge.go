@@ -21,6 +21,7 @@ func (a *program) mergeCommand() *cli.Command {
 			text("into", "land on `BRANCH` instead of their own targets"),
 			viaFlag(),
 			testsFlag(),
+			sandboxFlag(),
 			toggle("dry-run", "say how they would merge, and change nothing"),
 		},
 		Action: a.inProject(a.merge),
@@ -43,6 +44,9 @@ func (a *program) merge(ctx context.Context, c *cli.Command, p *app.App) error {
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
+	if err := a.chooseSandbox(ctx, c, p); err != nil {
+		return err
+	}
 	results, err := p.Pulls.Merge(ctx, p.Caller, m)
 	if err != nil {
 		return err

@@ -34,6 +34,7 @@ type program struct {
 	json, quiet bool
 	dir         string   // --project
 	relayed     *relayed // nil unless the hub runs it for a worker
+	brokered    bool     // a pane runs it for its agent in the sandbox
 }
 
 // Run runs the command that sys.Args name, and returns the exit status: 0 when
@@ -82,13 +83,15 @@ func (a *program) root() *cli.Command {
 	return root
 }
 
-// commands returns the program's commands. The two that agents call all day are
+// commands returns the program's commands. Those that agents call all day are
 // spared building the others.
 func (a *program) commands() []*cli.Command {
 	if len(a.Args) > 1 {
 		switch a.Args[1] {
 		case "hook":
 			return []*cli.Command{a.hookCommand()}
+		case "confined":
+			return []*cli.Command{a.confinedCommand()}
 		case "mail":
 			return []*cli.Command{a.mailCommand()}
 		}

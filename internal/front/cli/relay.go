@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
+	"github.com/overstory-go/overstory/internal/exec/broker"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/service/remote"
@@ -34,19 +34,13 @@ func reachOf(c *cli.Command) reach {
 	if c.IsSet("project") || c.Bool("follow") || c.Bool("watch") {
 		return nowhere
 	}
-	name := strings.TrimPrefix(fullName(c), "overstory ")
-	top, _, _ := strings.Cut(name, " ")
-	among := func(names string) bool {
-		list := strings.Split(names, ",")
-		return slices.Contains(list, name) || slices.Contains(list, top+" *")
-	}
 	switch {
-	case among("overstory,help,completion,hook,mcp,worker *,state *,boulder *,plan status"):
+	case isAmong(c, needsNoProject+",worker *"):
 		return onNode
-	case among("mail send,mail check,mail wait,mail list,mail read,task show,task list,task ready,task close,checkpoint *,prime,scope request," +
+	case isAmong(c, "mail send,mail check,mail wait,mail list,mail read,task show,task list,task ready,task close,checkpoint *,prime,scope request,"+
 		"status,agents *,board,diff,inspect,logs,feed,errors,trace,group status,group list,merge"):
 		return repeatable
-	case among("mail reply,task *"):
+	case isAmong(c, "mail reply,task *"):
 		return once
 	}
 	return nowhere
@@ -64,6 +58,14 @@ type relayed struct {
 
 // dispatch runs a command where it belongs.
 func (a *program) dispatch(ctx context.Context, c *cli.Command, do cli.ActionFunc) error {
+	if a.brokered || broker.Inside(a.Env) {
+		return a.dispatchConfined(ctx, c, do)
+	}
+	return a.dispatchToHub(ctx, c, do)
+}
+
+// dispatchToHub is dispatch outside the sandbox.
+func (a *program) dispatchToHub(ctx context.Context, c *cli.Command, do cli.ActionFunc) error {
 	if a.relayed == nil && !worker.OnNode(a.Env) {
 		return do(ctx, c)
 	}
@@ -89,7 +91,7 @@ func (a *program) dispatch(ctx context.Context, c *cli.Command, do cli.ActionFun
 // relay is the node's end.
 func (a *program) relay(ctx context.Context, c *cli.Command, w *worker.Worker) error {
 	command := wire.Command{Args: slices.Clone(a.Args[1:])}
-	if slices.ContainsFunc(c.Flags, func(f cli.Flag) bool { return f.Names()[0] == "body-file" }) {
+	if takesBody(c) {
 		body, err := a.body(c)
 		if err != nil {
 			return err
@@ -98,8 +100,7 @@ func (a *program) relay(ctx context.Context, c *cli.Command, w *worker.Worker) e
 	}
 	w.OnWaiting(func(err error) { a.warn(err.Error() + "; waiting for it") })
 	// The hub judges work by its mirror. An agent that cannot update that can still say so.
-	handsIn := c.Name == "close" && !c.IsSet("fail") || slices.Contains([]mail.Type{mail.WorkerDone, mail.MergeReady}, mail.Type(c.String("type")))
-	if err := w.Push(ctx); err != nil && handsIn {
+	if err := w.Push(ctx); err != nil && handsIn(c) {
 		return err
 	} else if err != nil {
 		a.warn("the hub does not have your latest work: " + err.Error())
@@ -109,6 +110,15 @@ func (a *program) relay(ctx context.Context, c *cli.Command, w *worker.Worker) e
 		return err
 	}
 	return shown(status)
+}
+
+func takesBody(c *cli.Command) bool {
+	return slices.ContainsFunc(c.Flags, func(f cli.Flag) bool { return f.Names()[0] == "body-file" })
+}
+
+// handsIn reports whether a command says that the agent's work is ready.
+func handsIn(c *cli.Command) bool {
+	return c.Name == "close" && !c.IsSet("fail") || slices.Contains([]mail.Type{mail.WorkerDone, mail.MergeReady}, mail.Type(c.String("type")))
 }
 
 // answer is the hub's end.

@@ -33,6 +33,7 @@ func (a *program) runCommand() *cli.Command {
 			contextSizeFlag(),
 			budgetFlag(),
 			yoloFlag(),
+			sandboxFlag(),
 			toggle("optimistic", "let tasks that name no files run side by side"),
 			toggle("review", "hold each landing until you accept it"),
 			agentReviewFlag(),
@@ -104,6 +105,9 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
+	if err := a.chooseSandbox(ctx, c, p); err != nil {
+		return err
+	}
 	l := launch{approve: func(ctx context.Context) (string, error) {
 		epic, err := p.Runs.Register(ctx, p.Caller, order, a.note)
 		return epic.ID.String(), err

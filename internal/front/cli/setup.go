@@ -44,6 +44,9 @@ func (a *program) init(ctx context.Context, c *cli.Command) (err error) {
 			}
 		}
 	}
+	if isTerminal(a.Stderr) && p.Isolation.Available(ctx) {
+		a.note("The sandbox works here. To keep agents to their worktrees, run: overstory config set sandbox.enabled true")
+	}
 	gate := append([]string{}, p.Config.Gate()...)
 	shown := strings.Join(gate, " && ")
 	if shown == "" {

@@ -29,6 +29,7 @@ func (a *program) slingCommand() *cli.Command {
 			text("into", "start from `BRANCH` and land there", "base-branch"),
 			text("takeover", "stop the agent `NAME`, and continue with its work, files, task, role and parent"),
 			onFlag(),
+			sandboxFlag(),
 			testsFlag(),
 			toggle("skip-task-check", "take a task id that no tracker knows"),
 			// Neither a scout nor a parent is ever demanded, so these change nothing.
@@ -81,6 +82,9 @@ func (a *program) sling(ctx context.Context, c *cli.Command, p *app.App) error {
 			return err
 		}
 		req.Admit = p.Editor.SetChangesTests(p.Caller, change)
+	}
+	if err := a.chooseSandbox(ctx, c, p); err != nil {
+		return err
 	}
 	return a.starting(ctx, p, func(ctx context.Context) (agents.Agent, string, error) {
 		agent, err := p.Work.Assign(ctx, p.Caller, req, c.Bool("skip-task-check"))

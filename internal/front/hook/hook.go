@@ -17,6 +17,7 @@ import (
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
+	"github.com/overstory-go/overstory/internal/exec/broker"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/toolkit/harness"
@@ -62,7 +63,11 @@ func (c Call) Answer(ctx context.Context) (err error) {
 		}
 	}()
 
-	decoded, err := c.read()
+	input, err := c.read()
+	if err != nil {
+		return err
+	}
+	decoded, err := runtime.Decode(c.Runtime, c.Kind, input, c.Project.Env)
 	if err != nil {
 		return err
 	}
@@ -80,22 +85,29 @@ func (c Call) Answer(ctx context.Context) (err error) {
 	if ev.Kind == runtime.PermissionRequest && ev.Runtime == "claude" { // no dialog opens, so there is nothing to record
 		return respond(runtime.Permit(ev))
 	}
-	if worker.OnNode(c.Project.Env) {
-		w, err := worker.Open(c.Project.Exe, c.Project.Env)
-		if err != nil {
-			return err
-		}
-		defer w.Close()
-		return w.Hook(ctx, ev, reply, respond)
-	}
 	if c.Kind == runtime.SessionStart {
 		_ = pane.FollowTaskInClaude(c.Project.Env) // the session matters more, and task close refuses a stale id
 		if c.Project.Env.Get(pane.EnvRole) == agents.Subagent {
 			_ = runtime.HideFromHistory(ev) // it can work all the same
 		}
 	}
+	if broker.Inside(c.Project.Env) {
+		return broker.Hook(ctx, c.Project.Env, ev, explainRefusal(ev, input, reply), respond)
+	}
 	c.Project.Lenient = true
-	p, err := app.Open(ctx, c.Project)
+	return answerAgent(ctx, c.Project, ev, reply, respond)
+}
+
+func answerAgent(ctx context.Context, project app.Options, ev runtime.Event, reply runtime.Reply, respond func(runtime.Reply) error) error {
+	if worker.OnNode(project.Env) {
+		w, err := worker.Open(project.Exe, project.Env)
+		if err != nil {
+			return err
+		}
+		defer w.Close()
+		return w.Hook(ctx, ev, reply, respond)
+	}
+	p, err := app.Open(ctx, project)
 	if err != nil {
 		return err
 	}
@@ -116,13 +128,10 @@ func (c Call) answerPerson(ctx context.Context, ev runtime.Event, reply runtime.
 	return errors.Join(p.Delegation.LeadHook(ctx, p.Caller, ev, reply, respond), p.Close())
 }
 
-func (c Call) read() (runtime.Event, error) {
+func (c Call) read() ([]byte, error) {
 	input, err := io.ReadAll(io.LimitReader(c.Stdin, maxInput+1))
-	if err != nil {
-		return runtime.Event{}, err
-	}
 	if len(input) > maxInput {
-		return runtime.Event{}, fault.New(fault.Limit, "the call is over the limit of %d MiB", maxInput>>20)
+		return nil, fault.New(fault.Limit, "the call is over the limit of %d MiB", maxInput>>20)
 	}
-	return runtime.Decode(c.Runtime, c.Kind, input, c.Project.Env)
+	return input, err
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/cluster/worker"
+	"github.com/overstory-go/overstory/internal/exec/broker"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -84,8 +85,8 @@ func (s *server) offerAll() {
 	if s.config().Enabled("lsp") {
 		s.offerLSP()
 	}
-	if worker.OnNode(s.Project.Env) {
-		return // the project is on the hub, which commands reach
+	if worker.OnNode(s.Project.Env) || broker.Inside(s.Project.Env) {
+		return // only commands reach the project
 	}
 	s.offerGitHub()
 	s.offerMail()

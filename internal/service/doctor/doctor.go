@@ -18,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	nomadsite "github.com/overstory-go/overstory/internal/exec/site/nomad"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
@@ -42,6 +43,7 @@ type Project struct {
 	Config  config.Config
 	Repo    git.Repo
 	Tmux    tmux.Server
+	Sandbox sandbox.Sandbox
 	Cluster nomadsite.Cluster
 	Now     func() time.Time
 
@@ -139,6 +141,7 @@ func checks() []check {
 		{"consistency", "holds", true, (*doctor).holds, "every held task has its agent"},
 		{"merge", "queue", true, (*doctor).queue, "the queue agrees with git and the board"},
 		{"forge", "protection", true, (*doctor).forge, ""},
+		{"sandbox", "trial", true, (*doctor).sandbox, ""},
 		{"cluster", "nomad", true, (*doctor).cluster, ""},
 		{"agents", "loop", true, (*doctor).loop, "no agent goes unwatched"},
 		{"logs", "failures", true, (*doctor).failures, "the program has logged no failure in the last hour"},

@@ -12,6 +12,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	nomadsite "github.com/overstory-go/overstory/internal/exec/site/nomad"
 	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/sys/config"
@@ -29,6 +30,8 @@ func (c *Call) Begin(ctx context.Context, worker wire.Arrival) (as wire.Assignme
 			Worktrees: config.Worktrees{Setup: settings.Worktrees.Setup}, Cluster: config.Cluster{Trust: settings.Cluster.Trust},
 		},
 	}
+	as.Config.Sandbox = settings.Sandbox
+	as.Config.Sandbox.Enabled = sandbox.On(s.Layout)
 	if err := c.during(ctx, func(attempt *nomadsite.Attempt) error {
 		attempt.Allocation = cmp.Or(attempt.Allocation, worker.Allocation)
 		if attempt.Allocation != worker.Allocation {

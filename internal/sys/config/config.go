@@ -18,6 +18,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,7 @@ type Config struct {
 	Notify      Notify              `key:"notify"`
 	Runtime     Runtime             `key:"runtime"`
 	Cluster     Cluster             `key:"cluster"`
+	Sandbox     Sandbox             `key:"sandbox"`
 }
 
 // Project says what the project is and how it is tested.
@@ -229,8 +231,14 @@ func (c Config) Slots(remote bool) (limit int, key string) {
 func (c Config) CommandWait() time.Duration { return max(c.Watchdog.Silence, c.Merge.GateTimeout) }
 
 // ParallelGates returns how many gates may run at once. Unless the project says otherwise
-// that is one, since its tests may share a port or a database.
-func (c Config) ParallelGates() int { return max(c.Merge.ParallelGates, 1) }
+// that is one, since its tests may share a port or a database. Where each gate has ports of
+// its own, it is one for each core.
+func (c Config) ParallelGates(privatePorts bool) int {
+	if c.Merge.ParallelGates == 0 && privatePorts {
+		return runtime.GOMAXPROCS(0)
+	}
+	return max(c.Merge.ParallelGates, 1)
+}
 
 // Lanes returns how many tasks all runs together may have in progress.
 func (c Config) Lanes() int { return c.Agents.MaxConcurrent + c.Cluster.MaxAgents }

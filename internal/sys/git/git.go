@@ -43,7 +43,7 @@ func (r Repo) output(ctx context.Context, c call) ([]byte, error) {
 	for _, setting := range c.config {
 		settings += " '" + setting + "'"
 	}
-	c.env = append([]string{"GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(settings)}, c.env...)
+	c.env = append([]string{"GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(settings+r.sandboxSetting(c))}, c.env...)
 	env := Env(os.Environ())
 	if slices.Contains(hookRunners, c.args[0]) {
 		env = r.Untrusted(env)

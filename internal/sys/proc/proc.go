@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -22,11 +23,16 @@ type Cmd struct {
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	Files          []*os.File // its descriptors from 3 on
 
 	// Foreground keeps the program in our process group, so that it can use
 	// the terminal. Otherwise it gets a session of its own: a Ctrl-C meant for
 	// us does not reach it, and cancelling ends its children too.
 	Foreground bool
+
+	// Via, if not nil, is given the command to run in Run's place, as in a sandbox.
+	// Such a command cannot be started and left running.
+	Via func(context.Context, Cmd) error
 }
 
 // Shell returns a Cmd that runs script under sh in dir.
@@ -78,8 +84,11 @@ type Process struct {
 
 // Start starts the program. The caller must Wait for it.
 func (c Cmd) Start(ctx context.Context) (*Process, error) {
+	if c.Via != nil {
+		return nil, &Error{Name: c.Args[0], Err: errors.ErrUnsupported}
+	}
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
-	cmd.Dir, cmd.Env = c.Dir, c.Env
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = c.Dir, c.Env, c.Files
 	if mark, ok := ctx.Value(markKey{}).(string); ok {
 		cmd.Env = append(cmd.Environ(), mark)
 	}
@@ -120,6 +129,10 @@ func (p *Process) signal(sig syscall.Signal) error {
 
 // Run starts the program and waits for it.
 func (c Cmd) Run(ctx context.Context) error {
+	if via := c.Via; via != nil {
+		c.Via = nil
+		return via(ctx, c)
+	}
 	p, err := c.Start(ctx)
 	if err != nil {
 		return err
@@ -156,6 +169,15 @@ func (c Cmd) Detach() error {
 	}
 	go func() { _ = p.Wait() }() // reaps it, should it exit before we do
 	return nil
+}
+
+// Replace makes this process the program that args name. It returns only if it cannot.
+func Replace(args []string, env Env) error {
+	path, err := exec.LookPath(args[0])
+	if err == nil {
+		err = syscall.Exec(path, args, env)
+	}
+	return &Error{Name: args[0], Err: err}
 }
 
 // Installed reports whether name is an executable, or one on our PATH.

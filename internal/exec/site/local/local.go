@@ -16,6 +16,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/layout"
@@ -82,11 +83,15 @@ func (s Site) Start(ctx context.Context, l site.Launch) error {
 	if err != nil {
 		return err
 	}
+	confined, err := s.confinement(a, rt.Traits())
+	if err != nil {
+		return err
+	}
 
 	file := s.launchFile(a.Name)
 	if err := (pane.Launch{
 		Args: cmd.Args, Dir: a.Worktree, Env: cmd.Env, Interactive: rt.Traits().Model, Lock: s.aliveLock(a.Name),
-		Output: filepath.Join(s.Layout.Agent(a.Name), pane.OutputFile), Server: s.Tmux, Session: a.Tmux,
+		Output: filepath.Join(s.Layout.Agent(a.Name), pane.OutputFile), Server: s.Tmux, Session: a.Tmux, Confined: confined,
 	}).Write(file); err != nil {
 		return err
 	}
@@ -168,8 +173,15 @@ func (Site) Fate(string) string { return "" }
 // aliveLock is held by the named agent's pane.
 func (s Site) aliveLock(name string) string { return s.Layout.Lock("alive-" + name) }
 
-// End returns when none of an agent's processes is left.
+// End returns when none of an agent's processes is left, and the repository has its commits.
 func (s Site) End(ctx context.Context, a agents.Agent) error {
+	if err := s.endProcesses(ctx, a); err != nil || a.Worktree == "" {
+		return err
+	}
+	return sandbox.StateOf(s.Layout, a.Worktree).Collect(context.WithoutCancel(ctx))
+}
+
+func (s Site) endProcesses(ctx context.Context, a agents.Agent) error {
 	gone := func() bool { return !s.Alive(a.Name) }
 	err := os.RemoveAll(s.launchFile(a.Name))
 	// Its pane exits by itself, once it has kept the output. A pane that was only
