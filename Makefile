@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X github.com/overstory-go/overstory/internal/front/cli.release=$(VERSION)
 ARCHIVE := overstory_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
 
-.PHONY: build install dist demo test test-all test-cluster cluster-first-half cluster-second-half bench chaos soak lint tmux clean
+.PHONY: build install dist demo test test-all test-cluster cluster-first-half cluster-second-half bench chaos soak forge-night lint tmux clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/overstory ./cmd/overstory
@@ -37,7 +37,7 @@ test: tmux
 	go test -race ./internal/e2e -run '$(SMOKE)'
 
 # These skip a test under -short: it installs gopls or Gitea, or builds a program from outside.
-SHORTENED := ./internal/core/failure ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/released ./internal/sys/forge
+SHORTENED := ./internal/core/failure ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/released ./internal/sys/forge ./internal/service/pulls
 
 # One package at a time: those that run real agent CLIs fill a machine by themselves.
 test-all: test
@@ -76,6 +76,11 @@ chaos: tmux
 
 soak: tmux
 	go test ./internal/e2e -run '^TestANightFinishes$$|^TestAFleetThatWaits' -count 1 -v -timeout 2h -soak
+
+# The full forms of two tests that make test-all runs small.
+forge-night: tmux
+	go test ./internal/service/pulls -run TestWaitingRequests -count 1 -v -waiting 50
+	go test ./internal/e2e -run TestANightAtAForge -count 1 -v -timeout 2h -issues 50 -kills 200 -kill-seed $(SEED)
 
 # The linter's cache holds each finding with its file's whole path. One that another
 # checkout had filled would report files which the exclusions do not match.
