@@ -67,6 +67,9 @@ func (s ownSession) open(cli ownCLI, prompt string, flags ...string) {
 			s.T.Logf("%s", tmux("capture-pane", "-p", "-J", "-S", "-"))
 		}
 		tmux("kill-server")
+		// The hook of the session's end would still write in the project while that is removed.
+		s.try(context.Background(), "stop", "--all")
+		testkit.Must(s.T, proc.EndMarked(context.Background(), "TMUX_TMPDIR="+s.Env.Get("TMUX_TMPDIR")))
 	})
 }
 

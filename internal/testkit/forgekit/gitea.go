@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -62,6 +64,8 @@ func Gitea(t testing.TB, repo testkit.Repo, settings ...string) *GiteaProject {
 	for who, permission := range map[string]string{User: "write", Reviewer: "write", Colleague: "admin"} {
 		p.Call(SiteAdmin, "PUT "+repoPath+"/collaborators/"+who, object{"permission": permission}, nil)
 	}
+	// Of the three hooks that a push starts Gitea for, this one only guards refs/pull.
+	testkit.Must(t, os.Remove(filepath.Join(server.dir, "data", "gitea-repositories", Owner, Name+".git", "hooks", "update")))
 	p.adopt(repo)
 	testkit.Eventually(t, "Gitea has seen the push", func() bool {
 		var found struct{ Empty bool }

@@ -86,7 +86,8 @@ func startGitea(t testing.TB, more []string) *giteaServer {
 
 func (s *giteaServer) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(s.dir, "gitea"), append([]string{"--work-path", s.dir, "--config", filepath.Join(s.dir, "app.ini")}, args...)...)
-	cmd.Dir, cmd.Env = s.dir, []string{"HOME=" + s.dir, "USER=git", "PATH=" + os.Getenv("PATH")}
+	// Most of what a push costs is the start of this program for each hook, and much of that is collecting.
+	cmd.Dir, cmd.Env = s.dir, []string{"HOME=" + s.dir, "USER=git", "GOGC=400", "PATH=" + os.Getenv("PATH")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if os.Geteuid() == 0 {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
