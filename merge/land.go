@@ -17,7 +17,9 @@ import (
 // entry more than once.
 //
 // While a resolver or a review is at work, the other entries keep landing, in this call and
-// in others. If ctx ends, whatever has not landed stays pending.
+// in others. An entry that another call has in hand is waited for, and under
+// Options.ParallelGates the rest are gated on top of it meanwhile. If ctx ends, whatever
+// has not landed stays pending.
 func (q *Queue) Land(ctx context.Context, pick func(Entry) bool) ([]Result, error) {
 	l := &landing{
 		Queue: q, pick: pick,

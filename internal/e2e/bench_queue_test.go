@@ -50,17 +50,19 @@ func BenchmarkGatesAtOnce(b *testing.B) {
 	}
 }
 
-// BenchmarkFlakyGate runs 100 tasks under a gate that fails by chance one time in ten, and
-// under one that never does. They are in one chain, so that each is gated by itself and no
-// batch hides a failure. A parked task fails it. BENCH_SEED picks other failures.
+// BenchmarkFlakyGate runs 100 tasks under a gate that fails ten of every hundred runs, at
+// random, and under one that never does. They are in one chain, so that each is gated
+// by itself and no batch hides a failure. A parked task fails it. BENCH_SEED picks other runs.
 func BenchmarkFlakyGate(b *testing.B) {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("BENCH_SEED"), "1"), 10, 64)
 	testkit.Must(b, err)
-	run := func(chance float64) (runs, failures, sentBack float64) {
+	run := func(inAHundred int) (runs, failures, sentBack float64) {
 		random, dice := rand.New(rand.NewPCG(seed, 0)), testkit.Repo{T: b, Dir: b.TempDir()}
 		var throws strings.Builder
-		for range 1000 {
-			fmt.Fprintln(&throws, random.Float64() >= chance)
+		for range 10 {
+			for _, n := range random.Perm(100) {
+				fmt.Fprintln(&throws, n >= inAHundred)
+			}
 		}
 		dice.Write("throws", throws.String())
 		dice.Write("thrown", "")
@@ -74,7 +76,7 @@ func BenchmarkFlakyGate(b *testing.B) {
 		return float64(strings.Count(thrown, "\n")), float64(strings.Count(thrown, "false")), float64(strings.Count(o.Err, " returned "))
 	}
 	steady, _, _ := run(0)
-	runs, failures, sentBack := run(0.1)
+	runs, failures, sentBack := run(10)
 	figures(b, map[string]float64{"gate-runs": runs, "failures": failures, "sent-back": sentBack, "x": runs / steady})
 }
 
