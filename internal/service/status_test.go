@@ -1,12 +1,14 @@
 package service_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
@@ -69,4 +71,31 @@ func TestANotifyCommandThatFailsIsOnlyLogged(t *testing.T) {
 	logged := rig.Must(r.Events.List(r.Ctx, event.Filter{Level: event.Error}))
 	equal(t, len(logged), 1)
 	contains(t, logged[0].Text, "notify.command failed", "no network")
+}
+
+func TestWhatIsOutstandingCountsWhatItLeavesOut(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	epic := r.Register(`## TODOs
+- [x] 1. Done before
+- [ ] 2. First
+  - run: touch a
+- [ ] 3. Second
+  - run: touch b
+- [ ] 4. Broken
+  - run: exit 1
+- [ ] 5. Behind it
+  - after: 2, 4
+  - run: touch c
+`, board.RunSettings{})
+	r.Settle()
+	equal(t, r.Stages(epic), "landed landed landed parked held")
+
+	s := rig.Must(r.Status.Outstanding(r.Ctx, mail.Owner))
+	run := s.Runs[0]
+	equal(t, fmt.Sprint(run.Count(progress.Landed), " of ", run.Total()), "3 of 5")
+	equal(t, len(run.Tasks), 3)
+	equal(t, run.Tasks[2].Stage, progress.Held)
+	equal(t, len(s.Agents), 1)
+	equal(t, len(rig.Must(r.Status.Snapshot(r.Ctx, mail.Owner)).Agents), 3)
 }

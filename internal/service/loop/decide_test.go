@@ -365,3 +365,24 @@ func TestTheLoopRestsOnlyWhileNothingIsDue(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAgentAtRestIsAuditedSeldom(t *testing.T) {
+	for phase, want := range map[agents.Phase]int{agents.Busy: 24, agents.Idle: 4} {
+		s, audits := newScene(), 0
+		s.work("b", phase)
+		s.Waiting = map[string]bool{"b": true}
+		for range 24 { // two minutes
+			actions, _ := s.decide()
+			for _, action := range actions {
+				if _, is := action.(Audit); is {
+					audits++
+				}
+				s.memory.Remember(action, nil, s.now)
+			}
+			s.now = s.now.Add(restingTick)
+		}
+		if audits != want {
+			t.Errorf("one that is %s had %d audits, want %d", phase, audits, want)
+		}
+	}
+}
