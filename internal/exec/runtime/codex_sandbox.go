@@ -28,8 +28,11 @@ func codexPermissions(spec Spec) ([]string, error) {
 		return nil, err
 	}
 	flags := []string{"--sandbox", "workspace-write", "--ask-for-approval", "never", "-c", codexNetwork}
-	dirs := []string{tree.CommonDir, tree.GitDir, spec.StateDir, filepath.Join(spec.Root, layout.Folder, "specs")}
-	for _, dir := range append(dirs, buildCaches(spec.Env)...) {
+	dirs := []string{tree.CommonDir, tree.GitDir}
+	if !spec.Confined { // it runs no command at all if it cannot write one of them
+		dirs = append(dirs, spec.StateDir, filepath.Join(spec.Root, layout.Folder, "specs"))
+	}
+	for _, dir := range append(dirs, BuildCaches(spec.Env)...) {
 		if safefile.Exists(dir) {
 			flags = append(flags, "--add-dir", dir)
 		}
@@ -55,7 +58,7 @@ func (c codex) Confine(ctx context.Context, root string, env proc.Env) ([]string
 		return nil, err
 	}
 	var dirs []string
-	for _, dir := range slices.Concat([]string{project.CommonDir}, buildCaches(env), own.Config.Sandbox.Roots, valuesOf(c.settings.Args, "--add-dir")) {
+	for _, dir := range slices.Concat([]string{project.CommonDir}, BuildCaches(env), own.Config.Sandbox.Roots, valuesOf(c.settings.Args, "--add-dir")) {
 		dirs = append(dirs, tomlString(dir))
 	}
 	settings := []string{`sandbox_mode="workspace-write"`, codexNetwork, "sandbox_workspace_write.writable_roots=[" + strings.Join(dirs, ",") + "]"}
@@ -82,10 +85,10 @@ func valuesOf(args []string, names ...string) (values []string) {
 	return values
 }
 
-// buildCaches returns the folders outside a project in which build tools keep what
+// BuildCaches returns the folders outside a project in which build tools keep what
 // they download and compile. It makes those of an installed tool, which could not do
 // so in a sandbox.
-func buildCaches(env proc.Env) (dirs []string) {
+func BuildCaches(env proc.Env) (dirs []string) {
 	home := env.Get("HOME")
 	if home == "" {
 		return nil

@@ -52,7 +52,3 @@ func Homes(env proc.Env, dir string) map[string]Home {
 	}
 	return homes
 }
-
-// BuildCaches returns the folders outside a project in which build tools keep what they
-// download and compile.
-func BuildCaches(env proc.Env) []string { return buildCaches(env) }

@@ -93,6 +93,7 @@ type Spec struct {
 	Command      string // what the shell runtime runs
 	Resume       string // a conversation to continue
 	Yolo         bool   // bypass the CLI's own permissions
+	Confined     bool   // it runs in our sandbox, where StateDir and the project are read-only
 	Tools        bool   // give it the tools of Exe's MCP server
 	// OthersOverlay says that Dir is another agent's, whose overlay is not for this one.
 	OthersOverlay bool

@@ -9,6 +9,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/merge"
@@ -88,11 +89,11 @@ func (d *doctor) gatePassesGuard(ctx context.Context, commands []string) error {
 func (d *doctor) confine(ctx context.Context, commands []string) (name string, confined []string) {
 	for _, name := range d.runtimeNames() {
 		rt, _ := runtime.Configured(d.settings, name) // a check of its own says what is wrong
-		sandbox, has := rt.(runtime.Sandbox)
-		if !has || d.Config.Agents.Yolo {
+		own, has := rt.(runtime.Sandbox)
+		if !has || d.Config.Agents.Yolo || sandbox.On(d.Layout) { // in ours, a gate has no state of the CLI's
 			continue
 		}
-		words, err := sandbox.Confine(ctx, d.Layout.Root, d.env)
+		words, err := own.Confine(ctx, d.Layout.Root, d.env)
 		if err != nil {
 			d.note(Warn, "the gate could not be tried in the sandbox of %s: %v", name, err)
 			continue

@@ -203,7 +203,7 @@ func (v *View) ownState(dir string) stamps {
 		case "commondir", "gitdir", "config.worktree", "locked", "modules", "lfs", "git-crypt":
 			return true
 		}
-		return strings.HasPrefix(name, "overstory-") || strings.HasSuffix(name, ".lock") && !v.isHookIndex(name)
+		return strings.HasPrefix(name, "overstory-") || strings.HasPrefix(name, ".") || strings.HasSuffix(name, ".lock") && !v.isHookIndex(name)
 	}, own)
 }
 

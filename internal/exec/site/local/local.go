@@ -57,9 +57,13 @@ func (s Site) Start(ctx context.Context, l site.Launch) error {
 	if err != nil {
 		return err
 	}
+	confined, err := s.confinement(a, rt.Traits())
+	if err != nil {
+		return err
+	}
 	spec := runtime.Spec{
 		Root: s.Layout.Root, Dir: a.Worktree, StateDir: s.Layout.Private(a.Name), Exe: s.Exe,
-		Command: a.Command, Yolo: a.Yolo, Tools: true, Prompt: l.Prompt,
+		Command: a.Command, Yolo: a.Yolo, Confined: confined != nil, Tools: true, Prompt: l.Prompt,
 		Reasoning: a.Reasoning, ContextSize: a.ContextSize, OthersOverlay: s.isInParentsTree(a),
 	}
 	if _, err := os.Stat(a.Transcript); rt.Traits().Resumes && err == nil {
@@ -80,10 +84,6 @@ func (s Site) Start(ctx context.Context, l site.Launch) error {
 		}
 	}
 	cmd, err := rt.Launch(spec)
-	if err != nil {
-		return err
-	}
-	confined, err := s.confinement(a, rt.Traits())
 	if err != nil {
 		return err
 	}
