@@ -18,7 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/testkit/model"
 )
 
-var fullSoak = flag.Bool("soak", false, "give the night 30 tasks, and troubles that last minutes")
+var fullSoak = flag.Bool("soak", false, "give the night 30 tasks and troubles that last minutes, and the sandbox its full-size tests")
 
 var nightCLIs = []string{"claude", "codex", "pi"}
 

@@ -64,7 +64,7 @@ func newHome(t testing.TB, setups map[string]setup, names []string) Home {
 		}
 	}
 	if slices.Contains(names, "pi") {
-		testkit.Must(t, os.Symlink(node(t), filepath.Join(bin, "node")))
+		testkit.Must(t, os.Symlink(Node(t), filepath.Join(bin, "node")))
 	}
 	// The rest of PATH may hold the person's own copies, which must never run.
 	for _, name := range append(slices.Collect(maps.Keys(packages)), "senpi") {

@@ -30,13 +30,13 @@ func Install(t testing.TB, name string) string {
 		t.Fatalf("agentcli: no CLI is called %q", name)
 	}
 	if name == "pi" {
-		node(t)
+		Node(t)
 	}
 	return filepath.Join(testkit.NPM(t, pkg), name)
 }
 
-// node returns a Node that is new enough for Pi, which the system's may not be.
-func node(t testing.TB) string {
+// Node returns a Node that is new enough for Pi, which the system's may not be.
+func Node(t testing.TB) string {
 	t.Helper()
 	return filepath.Join(testkit.NPM(t, "node@24.24.0"), "node")
 }
