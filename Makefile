@@ -75,7 +75,7 @@ chaos: tmux
 	CHAOS_KILLS=$(KILLS) CHAOS_SEED=$(SEED) go test ./internal/e2e -run TestChaos -count 1 -v -timeout 2h
 
 soak: tmux
-	go test ./internal/e2e -run '^TestANightFinishes$$|^TestAFleetThatWaits' -count 1 -v -timeout 2h -soak
+	go test ./internal/e2e -run '^TestSandbox$$|^TestANightFinishes$$|^TestAFleetThatWaits' -count 1 -v -timeout 2h -soak
 
 # The full forms of two tests that make test-all runs small.
 forge-night: tmux
