@@ -213,7 +213,7 @@ func (n *forgeNight) check() {
 	n.colleague.Git("checkout", "-q", "--detach", "origin/main")
 	equal(t, len(n.gitea.Numbers()), *nightIssues)
 	equal(t, strings.Count(n.Read("plan.md"), "[x]"), *nightIssues)
-	if len(n.killed) < *nightKills*9/10 {
+	if len(n.killed) < max(*nightKills-5, 1) { // the last few may find the run over
 		t.Errorf("only %d of %d kills were made", len(n.killed), *nightKills)
 	}
 

@@ -133,7 +133,8 @@ func (l *Lifecycle) PullMerged(ctx context.Context, p pull.Pull, e merge.Entry, 
 		if err != nil {
 			return err
 		}
-		switch e.Request = ""; {
+		e.Request = ""
+		switch {
 		case held:
 			if e.Request, err = l.ensureDoneRequest(ctx, a, card); err != nil {
 				return err

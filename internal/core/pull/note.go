@@ -103,7 +103,8 @@ func (p Pull) Unsent() (notes []Note) {
 		if n.To != "" {
 			continue
 		}
-		if size += len(n.text()); size > longestLetter && len(notes) > 0 {
+		size += len(n.text())
+		if size > longestLetter && len(notes) > 0 {
 			break
 		}
 		notes = append(notes, n)

@@ -96,7 +96,8 @@ func (s *Service) LandEntries(ctx context.Context, ids ...int64) ([]merge.Result
 		}
 	}
 	for i, r := range results {
-		if results[i] = lifecycle.Unstaged(r); r.Via != "" && r.Outcome == merge.Landed {
+		results[i] = lifecycle.Unstaged(r)
+		if r.Via != "" && r.Outcome == merge.Landed {
 			results[i].Outcome = Proposed
 		}
 	}

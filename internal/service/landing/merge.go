@@ -123,7 +123,8 @@ func (s *Service) routesFor(ctx context.Context, who access.Caller, req Request,
 		r := routeOf(e)
 		if req.Via != "" || req.Into != "" {
 			into := req.Into
-			if r.via = s.Config.PullWay(req.Via); r.via != config.ViaPR {
+			r.via = s.Config.PullWay(req.Via)
+			if r.via != config.ViaPR {
 				if r.target, err = s.BaseOf(ctx, r.target); err != nil {
 					return nil, err
 				}
@@ -158,7 +159,8 @@ func (s *Service) prepareRoutes(ctx context.Context, who access.Caller, req Requ
 		if err != nil {
 			return err
 		}
-		if prepared[r] = r; r.via == config.ViaPR {
+		prepared[r] = r
+		if r.via == config.ViaPR {
 			prepared[r] = route{target: target}
 		}
 	}

@@ -123,7 +123,8 @@ func (s *Service) stage(ctx context.Context, e merge.Entry) error {
 				published = head
 			}
 		}
-		if p.Touched = p.Touched || published != p.Head; p.Touched && !updating {
+		p.Touched = p.Touched || published != p.Head
+		if p.Touched && !updating {
 			if staged.Head, conflicts, err = s.join(ctx, p, e.Head, published); err != nil {
 				return err
 			}

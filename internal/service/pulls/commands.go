@@ -81,7 +81,8 @@ func (s *Service) Merge(ctx context.Context, who access.Caller, req landing.Requ
 		if err != nil {
 			return nil, err
 		}
-		if results[i].Result = r; p.ID != 0 && (who.Name() == "" || p.Number != 0) {
+		results[i].Result = r
+		if p.ID != 0 && (who.Name() == "" || p.Number != 0) {
 			results[i].Pull = new(s.Standing(p))
 		}
 	}

@@ -154,7 +154,8 @@ func (l *look) sharedMerged(ctx context.Context, p pull.Pull, seen forge.Pull, c
 			return err
 		}
 		if _, err := l.Store.Update(ctx, p.ID, func(p *pull.Pull) {
-			if p.Finished = head; more {
+			p.Finished = head
+			if more {
 				p.Reopen()
 				p.Due++
 			}

@@ -234,7 +234,8 @@ func (l *look) gateAgain(ctx context.Context, p pull.Pull, t task, head string) 
 		}
 		p, err = l.Store.Update(ctx, p.ID, func(p *pull.Pull) {
 			p.MoveTo(head, l.Now())
-			if p.Touched, p.Compared = true, ""; p.Gated != nil && *p.Gated == gated {
+			p.Touched, p.Compared = true, ""
+			if p.Gated != nil && *p.Gated == gated {
 				p.Gated = nil
 			}
 		})

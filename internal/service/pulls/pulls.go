@@ -184,7 +184,8 @@ func (l *look) tend(ctx context.Context, p pull.Pull) (err error) {
 		return err
 	}
 	due := p.Due
-	if p.Resting = t.parked; isWatched(p, epics) {
+	p.Resting = t.parked
+	if isWatched(p, epics) {
 		for _, step := range []func(context.Context, pull.Pull, task) (pull.Pull, error){l.publish, l.describe, l.listen, l.answer, l.followUp, l.followBase} {
 			if p, err = step(ctx, p, t); err != nil || !p.Open() {
 				return err
@@ -194,7 +195,8 @@ func (l *look) tend(ctx context.Context, p pull.Pull) (err error) {
 		return nil // what is due stays so until its run goes on
 	}
 	_, err = l.Store.Update(ctx, p.ID, func(p *pull.Pull) {
-		if p.Due = max(p.Due-due, 0); p.Due == 0 {
+		p.Due = max(p.Due-due, 0)
+		if p.Due == 0 {
 			p.Resting = t.parked
 		}
 	})
@@ -274,7 +276,8 @@ func (s *Service) noteProblem(ctx context.Context, problem error, pulls ...pull.
 		}
 		if _, err := s.Store.Update(ctx, p.ID, func(p *pull.Pull) {
 			since := cmp.Or(p.Problem.Since, s.Now())
-			if p.Problem = (pull.Problem{}); problem != nil {
+			p.Problem = pull.Problem{}
+			if problem != nil {
 				p.Problem = pull.Problem{Why: problem.Error(), Since: since, Outage: isOutage(problem)}
 			}
 		}); err != nil {

@@ -60,7 +60,8 @@ func (s *Service) sendBack(ctx context.Context, id int64, a agents.Agent) (retur
 		}
 		notes, head := p.Unsent(), p.Head
 		if _, err := s.Store.Update(ctx, id, func(p *pull.Pull) {
-			if p.Give(notes, a.Name); caughtUp {
+			p.Give(notes, a.Name)
+			if caughtUp {
 				p.Own = head
 			}
 		}); err != nil {
