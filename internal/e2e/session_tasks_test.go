@@ -98,6 +98,5 @@ func TestADelegateAsksAnotherAboutItsUncommittedWork(t *testing.T) {
 		if cli.name == "pi" {
 			s.awaitScreen("✓ quick-1 completed · t-1 · overstory/quick-1/t-1")
 		}
-		t.Log(s.screen())
 	})
 }

@@ -100,7 +100,11 @@ func answerAnthropic(w io.Writer, a answer) Usage {
 	send(w, "content_block_start", object{"index": 0, "content_block": opening})
 	send(w, "content_block_delta", object{"index": 0, "delta": delta})
 	send(w, "content_block_stop", object{"index": 0})
-	send(w, "message_delta", object{"delta": object{"stop_reason": stop}, "usage": usage})
+	ending := object{"stop_reason": stop}
+	if a.declined && a.category != "" {
+		ending["stop_details"] = object{"type": "refusal", "category": a.category}
+	}
+	send(w, "message_delta", object{"delta": ending, "usage": usage})
 	send(w, "message_stop", object{})
 	return a.usage
 }

@@ -54,6 +54,7 @@ type answer struct {
 	code                  string // instead of input, for a tool that takes free text
 	usage                 Usage
 	declined              bool
+	category              string // of a refusal
 }
 
 // Start starts a model that follows script until the test ends.

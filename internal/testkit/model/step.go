@@ -83,6 +83,9 @@ func AtLimit(weekly bool, reset time.Time) Step {
 // Decline ends the turn as a refusal, which only Anthropic's API can say.
 func Decline() Step { return Step{action: decline, text: "No."} }
 
+// DeclineAs is Decline by a classifier, which names the category of what it has found.
+func DeclineAs(category string) Step { return Step{action: decline, text: "No.", name: category} }
+
 // Hang never answers.
 func Hang() Step { return Say("").After(make(chan struct{})) }
 

@@ -16,7 +16,7 @@ func translate(step Step, offered []string) (answer, error) {
 	case nothing:
 		a.text = "Done."
 	case say, decline:
-		a.text, a.declined = step.text, step.action == decline
+		a.text, a.declined, a.category = step.text, step.action == decline, step.name
 	case tool:
 		a.tool, a.input = step.name, step.input
 		if a.input == nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
@@ -27,11 +28,11 @@ func checkComments(ctx context.Context, t *turn) error {
 			continue
 		}
 		limited, cancel := context.WithTimeout(ctx, 30*time.Second)
-		findings := proc.NewTail(runtime.MaxContext / 3)
+		findings := proc.NewTail(1 << 20)
 		err := proc.Cmd{Args: []string{checker}, Dir: t.ev.Dir, Env: t.Env, Stdin: bytes.NewReader(t.checkerInput(file)), Stderr: findings}.Run(limited)
 		cancel()
 		if proc.ExitCode(err) == 2 {
-			t.addContext(findings.String())
+			t.addContext(text.ClipTo(findings.String(), 2*runtime.MaxContext/3, "")) // 3 kB of instructions come first
 			t.updateMemory(func(m *Memory) { m.Commented = append(m.Commented, path) })
 		}
 	}
@@ -67,8 +68,8 @@ func patchLines(patch, file, sign string) string {
 	for line := range strings.Lines(patch) {
 		if strings.HasPrefix(line, "*** ") {
 			inFile = strings.HasSuffix(strings.TrimSpace(line), ": "+file)
-		} else if text, ok := strings.CutPrefix(line, sign); ok && inFile {
-			lines.WriteString(text)
+		} else if rest, ok := strings.CutPrefix(line, sign); ok && inFile {
+			lines.WriteString(rest)
 		}
 	}
 	return lines.String()

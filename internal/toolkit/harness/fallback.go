@@ -43,7 +43,7 @@ func fallbackArchitect(_ context.Context, t *turn) error {
 		now.Refused = was.Refused && t.ev.Kind != runtime.PostToolUse && t.ev.Kind != runtime.Stop
 	case t.ev.Kind == runtime.Stop: // where the model could not be told
 		now = was
-	case (was.Refused || listed) && (only == "" || sameModel(was.Model, only)):
+	case (was.Refused || listed || runtime.SwitchedAtRefusal(t.ev, now.Model)) && (only == "" || sameModel(was.Model, only)):
 		now.From = was.Model
 		t.addContext(fmt.Sprintf(fallbackDirective, now.From, now.Model))
 		t.reply.Notes = append(t.reply.Notes, runtime.Note{

@@ -1,11 +1,11 @@
 package harness
 
 import (
-	"reflect"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
