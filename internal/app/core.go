@@ -238,7 +238,7 @@ func (c *core) sandbox() sandbox.Sandbox {
 
 // parallelGates is asked at each round, since the loop outlives the sandbox's being turned on.
 func (c *core) parallelGates() int {
-	return c.config.ParallelGates(sandbox.PrivatePorts(c.layout))
+	return c.config.ParallelGates(sandbox.HasNamespaces(c.layout))
 }
 
 func (c *core) works() boulder.Store { return boulder.Store{Root: c.layout.Root, Now: c.now} }

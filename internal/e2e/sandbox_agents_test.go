@@ -106,13 +106,12 @@ func testKillsInside(t *testing.T) {
 	commits := w.hostPort(nil)
 	w.Sling("ann", `setsid sleep 3600 & while :; do echo x | tee -a deps/1 >> log; git add log; git commit -qm More && `+
 		commits.Tell("$(git rev-parse HEAD)")+"; done", "--sandbox", "--files", "log")
-	ann, random := w.Agent("ann"), rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2))
 	for round := range sized(4, 40) {
 		goal := len(commits.Heard()) + 1 + random.IntN(4)
 		testkit.Eventually(t, "it commits", func() bool { return len(commits.Heard()) >= goal })
-		ann = w.Agent("ann")
 		all := w.Processes()
-		victims := []int{ann.PID}
+		victims := []int{w.Agent("ann").PID}
 		if round > 0 { // any of tmux, the loop, the pane, bubblewrap and what is inside
 			random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 			victims = all[:1+random.IntN(len(all))]

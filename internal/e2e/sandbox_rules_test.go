@@ -225,7 +225,8 @@ func testItFailsClosed(t *testing.T) {
 
 func testItStaysOnForItsWork(t *testing.T) {
 	w := newWorld(t)
-	w.Run("init", "--gate", "test -w ~ -a -e outside || test ! -w ~ -a ! -e outside")
+	w.Run("init", "--gate", "test -e deps/100 && { test -w ~ -a -e outside || test ! -w ~ -a ! -e outside; }")
+	w.Run("config", "set", "worktrees.setup", "mkdir deps && cd deps && touch $(seq 100)")
 	w.Sling("ann", "test ! -w ~ && touch inside", "--sandbox")
 	w.Await("ann", "finished")
 	merged := w.Try("merge", "--all")
@@ -240,7 +241,7 @@ func testItStaysOnForItsWork(t *testing.T) {
 	w.Sling("bob", "exec sleep 3600", "--sandbox")
 	w.Refused("bob runs in it", "merge", "--all", "--sandbox=false")
 	w.As("bob").Refused("turn the sandbox off", "merge", "--all", "--sandbox=false")
-	w.Run("stop", "bob")
+	w.Run("stop", "bob", "--clean-worktree")
 	w.Run("merge", "--all", "--sandbox=false")
 }
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -48,7 +49,7 @@ func TestSandbox(t *testing.T) {
 // that hold programs.
 func runAsOrdinaryUser(t *testing.T, programs ...string) {
 	t.Helper()
-	const user = 61000 // not nobody, whose id Claude Code takes for a sign of a broken namespace
+	const user = 61000                          // not nobody, whose id Claude Code takes for a sign of a broken namespace
 	home, err := os.MkdirTemp("/var/tmp", "ov") // Codex wants its home outside /tmp
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
@@ -71,8 +72,8 @@ func runAsOrdinaryUser(t *testing.T, programs ...string) {
 	give(self, filepath.Join(home, "e2e.test"))
 
 	pattern := "^" + t.Name() + "$"
-	if _, subtests, picked := strings.Cut(flag.Lookup("test.run").Value.String(), "/"); picked {
-		pattern += "/" + subtests
+	if picked := regexp.MustCompile(`Sandbox\$?(/(?:\([^)]*\)|[^|(])*)`).FindStringSubmatch(flag.Lookup("test.run").Value.String()); picked != nil {
+		pattern += picked[1]
 	}
 	var limit time.Duration // so that it says what hangs before we are ended
 	if deadline, has := t.Deadline(); has {

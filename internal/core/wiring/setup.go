@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -26,6 +27,9 @@ func setUpCommand(project layout.Layout, c config.Config) string {
 // worktrees.copy names. It is "" if there is neither.
 func SetUpKey(project layout.Layout, c config.Config) string {
 	key := setUpCommand(project, c)
+	if key != "" && sandbox.HasNamespaces(project) { // what set-up makes there shows nowhere else
+		key += "\nin the sandbox"
+	}
 	for _, entry := range c.Worktrees.Copy {
 		key += "\n" + entry
 		if info, err := os.Stat(project.Abs(entry)); err == nil {

@@ -12,15 +12,14 @@ import (
 // Explain returns what to tell whoever has got output from a command in the sandbox, or ""
 // if that shows no sign of a refusal.
 func Explain(output []byte) string {
-	output = bytes.ToLower(output)
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return bytes.Contains(output, []byte(phrase)) })
 	}
 	switch {
-	case says("read-only file system", "erofs"):
+	case says("Read-only file system", "read-only file system", "EROFS"):
 		return "overstory's sandbox refused a write. Only the worktree, /tmp and the build caches can be written, so keep " +
 			"files and installs there. If the task needs another folder, the owner can name it in sandbox.writable."
-	case says("device or resource busy", "ebusy"):
+	case says("Device or resource busy", "device or resource busy", "EBUSY"):
 		return "In overstory's sandbox, the worktree, its .git and a folder that set-up has made, such as node_modules, are " +
 			"mount points. Such a folder can be emptied and filled again, but not removed or renamed."
 	}

@@ -17,11 +17,15 @@ import (
 // The git that overstory itself runs stays outside, where it can sign and move refs. It
 // finds these stand-ins in place of the repository's hooks.
 
-// hookScript takes back the setting that led git to it, and looks for the real hook.
+// hookScript takes back the setting that led git to it, and looks for the real hook. One that
+// only has Git LFS upload its files is none of the project's code, and needs the login.
 const hookScript = `#!/bin/sh
 GIT_CONFIG_PARAMETERS=${GIT_CONFIG_PARAMETERS%%" 'core.hooksPath="*}
 hook=$(git rev-parse --git-path "hooks/${0##*/}") || exit
 [ -x "$hook" ] || exit 0
+if grep -q '^git lfs pre-push' "$hook" && ! grep -qv -e '^#' -e '^command -v git-lfs ' -e '^git lfs pre-push "$@"$' "$hook"; then
+	exec git lfs pre-push "$@"
+fi
 exec %s "$hook" "$@"
 `
 

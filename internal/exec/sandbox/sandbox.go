@@ -91,8 +91,9 @@ func On(project layout.Layout) bool {
 	return s != nil || err != nil
 }
 
-// PrivatePorts reports whether each of a project's gates has a loopback of its own.
-func PrivatePorts(project layout.Layout) bool {
+// HasNamespaces reports whether a project's commands get ports and overlays of their own.
+// Under a wrapper they do not.
+func HasNamespaces(project layout.Layout) bool {
 	s, _ := Of(project.Root)
 	return s != nil && !s.Wrapped()
 }

@@ -27,6 +27,11 @@ const secrets = `~/.ssh ~/.gnupg ~/.netrc ~/.git-credentials ~/.password-store ~
 // hidden returns the paths that the command is not to see, and the variables.
 func (r *run) hidden() (paths, variables []string) {
 	entries := strings.Fields(secrets)
+	for entry := range strings.FieldsSeq(secrets) {
+		if rest, ok := strings.CutPrefix(entry, "~/.config/"); ok && r.env.Get("XDG_CONFIG_HOME") != "" {
+			entries = append(entries, filepath.Join(r.env.Get("XDG_CONFIG_HOME"), rest))
+		}
+	}
 	for _, name := range git.ForgeTokens {
 		entries = append(entries, "$"+name)
 	}
@@ -59,9 +64,7 @@ func (r *run) hidden() (paths, variables []string) {
 // expandIn returns the real path of one in the settings, which is given from ~, from the
 // project's root or from /.
 func (s Sandbox) expandIn(env proc.Env, path string) string {
-	if rest, ok := strings.CutPrefix(path+"/", "~/.config/"); ok && filepath.IsAbs(env.Get("XDG_CONFIG_HOME")) && !safefile.Exists(filepath.Join(env.Get("HOME"), path[1:])) {
-		path = filepath.Join(env.Get("XDG_CONFIG_HOME"), rest)
-	} else if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
 		path = filepath.Join(env.Get("HOME"), rest)
 	}
 	return safefile.Resolve(s.Project.Abs(path))

@@ -94,7 +94,7 @@ func (s State) collect(ctx context.Context) error {
 		_ = view.Home.Mend(ctx) // a lock that stays is named by what it hinders
 		err = view.Publish(ctx)
 	}
-	if err != nil && !(errors.Is(err, fs.ErrNotExist) && view.Tree.Top == "") {
+	if neverUsed := errors.Is(err, fs.ErrNotExist) && view.Tree.Top == ""; err != nil && !neverUsed {
 		return fmt.Errorf("cannot take the commits in %s into the repository: %w", s.agentView(), err)
 	}
 	// Half a view would be taken for the agent's work.

@@ -114,7 +114,7 @@ func (s *Service) turnOff(ctx context.Context, insisted bool) (on bool, err erro
 }
 
 func (s *Service) dependsOnSandbox(a agents.Agent) bool {
-	return a.Running() || sandbox.StateOf(s.Sandbox.Project, a.Worktree).Layers().Dir != ""
+	return a.Running() || a.Landed == "" && sandbox.StateOf(s.Sandbox.Project, a.Worktree).Layers().Dir != ""
 }
 
 // unfinished says what work may have been begun in the sandbox, or returns "".

@@ -100,11 +100,11 @@ const borrowed = "borrowed"
 
 // Mounts returns what to mount, the outermost first.
 func (v *View) Mounts() []Mount {
-	real := safefile.Resolve(v.Tree.CommonDir)
-	mounts := []Mount{{v.inner(), real, true}}
+	common := safefile.Resolve(v.Tree.CommonDir)
+	mounts := []Mount{{v.inner(), common, true}}
 	add := func(from, to string, writable bool) {
-		if safefile.Exists(filepath.Join(real, from)) {
-			mounts = append(mounts, Mount{filepath.Join(real, from), filepath.Join(real, to), writable})
+		if safefile.Exists(filepath.Join(common, from)) {
+			mounts = append(mounts, Mount{filepath.Join(common, from), filepath.Join(common, to), writable})
 		}
 	}
 	add("objects", borrowed+"/objects", false)
@@ -153,7 +153,7 @@ func (v *View) fill(f folders) error {
 	if err := f.inner.WriteFile("config", append(settings, unsigned...), 0o644); err != nil {
 		return err
 	}
-	if err := f.inner.WriteFile("objects/info/alternates", []byte("../"+borrowed+"/objects\n"), 0o644); err != nil {
+	if err := f.inner.WriteFile("objects/info/alternates", []byte(filepath.Join(safefile.Resolve(f.outer), borrowed, "objects")+"\n"), 0o644); err != nil {
 		return err
 	}
 	once := []string{"hooks", "git-crypt", v.ownDir() + "/git-crypt"}
