@@ -24,6 +24,13 @@ func (w *world) ownHookWith(event, input string) string {
 	return string(out)
 }
 
+// awaitKnown waits until text is in an agent's conversation or its instructions. One that reads in
+// another's checkout has its assignment in those.
+func awaitKnown(t *testing.T, server *model.Server, agent, text string) {
+	t.Helper()
+	testkit.Eventually(t, agent+" knows "+text, func() bool { return knows(server, agent, text) })
+}
+
 func TestANoticeReachesOnlyTheSessionThatAskedAndOnlyOnce(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -60,7 +67,7 @@ func TestDelegatedTasks(t *testing.T) {
 	c.Call("task", args{"prompt": "Where is the title?", "subagent_type": "explore", "load_skills": []string{"init-deep"}},
 		`"status":"completed","output":"It is in README.md"`)
 	for _, text := range []string{"Where is the title?", "does not have the tool Bash", "# A project", "AGENTS.md"} {
-		server.Await(text, "explore-1")
+		awaitKnown(t, server, "explore-1", text)
 	}
 	equal(t, c.Call("mail_check", nil), "[]") // the answer is not repeated as a notice
 	testkit.Eventually(t, "its worktree is gone", func() bool { return !strings.Contains(w.Git("worktree", "list"), "explore-1") })
@@ -93,7 +100,7 @@ func TestWhichCuratedAgentsMayBeAsked(t *testing.T) {
 	c := w.Tools()
 	c.Refused("task", args{"prompt": "Look", "subagent_type": "explore", "model": "claude-haiku-4-5"}, `"code":"not_found"`)
 	c.Call("task", args{"prompt": "Look it up", "subagent_type": "librarian"}, `"output":"Answered"`)
-	server.Await("Quote what you rely on", "librarian-1")
+	awaitKnown(t, server, "librarian-1", "Quote what you rely on")
 
 	metis := args{"prompt": "Find the gaps", "subagent_type": "metis"}
 	c.Refused("task", metis, "has not asked for a planning session")
@@ -111,7 +118,7 @@ func TestARunningTaskTakesAMessage(t *testing.T) {
 	w, server := newModelWorld(t, model.Steps(model.Say("Looks fine").After(release)).On("the tests too", model.Say("So do the tests")), "true", "claude")
 	c := w.Tools()
 	c.Call("task", args{"prompt": "Review the parser", "category": "review", "name": "ada", "run_in_background": true})
-	server.Await("Review the parser", "ada-1")
+	awaitKnown(t, server, "ada-1", "Review the parser")
 	c.Call("task_send", args{"to": "ada", "message": "Read the tests too"})
 	close(release)
 	c.Call("task_output", args{"name": "ada"}, `"status":"completed","output":"So do the tests"`)
