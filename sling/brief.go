@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -91,7 +92,13 @@ func (s *Slinger) assignment(ctx context.Context, a agents.Agent) (templates.Ass
 	if err != nil {
 		return as, err
 	}
-	as.Title, as.Description = card.Title, card.Brief()
+	notes, err := s.board.RetryNotes(ctx, card.ID)
+	if err != nil {
+		return as, err
+	}
+	if as.Title, as.Description = card.Title, card.Brief(); notes != "" {
+		as.Description = strings.TrimLeft(as.Description+"\n\n"+notes, "\n")
+	}
 	if a.Resolves() { // its note says what the queue wants done about the task
 		as.Description, as.Previous = text.Paragraphs(as.Description, a.Note), ""
 	} else if len(card.Checklist) > 0 {

@@ -73,6 +73,7 @@ var edges = map[string]string{
 	"exec/site/local": "exec/site",
 	"exec/site/nomad": "exec/site exec/wire",
 
+	"core/board":      "plan",
 	"core/lifecycle":  "planfile",
 	"core/planedit":   "board plan",
 	"core/guard":      "exec/runtime",

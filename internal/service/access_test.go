@@ -127,6 +127,8 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"Runs.Hand":          failure(r.Runs.Hand(ctx, nobody, runs.Handed{})),
 		"Messaging.GiveGoal": r.Messaging.GiveGoal(ctx, nobody, "ann", "Win"),
 		"Runs.Preview":       failure(r.Runs.Preview(ctx, nobody, crew, board.RunSettings{})),
+		"Runs.Retry":         failure(r.Runs.Retry(ctx, nobody, free, "")),
+		"Runs.Skip":          failure(r.Runs.Skip(ctx, nobody, free)),
 		"Runs.Register":      failure(r.Runs.Register(ctx, nobody, runs.Order{}, quiet)),
 
 		"LivePlans.Accept": failure(r.LivePlans.Accept(ctx, nobody, "plan.md", "")),

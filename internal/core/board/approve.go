@@ -178,13 +178,13 @@ func (t *tx) approved(epic *Card) {
 
 // Retry lets an epic's parked subtasks start again, and returns how many. In a
 // plan it also resumes those that were stopped or reverted, since running the
-// plan again is the one way its user has to ask for that.
+// plan again asks for all of it. Only what the owner has skipped stays out.
 func (s *Store) Retry(ctx context.Context, epicRef string) (int, error) {
 	return write(ctx, s, Program(), toManage, func(t *tx) (resumed int) {
 		epic := t.writable(epicRef)
 		t.approved(epic)
 		for _, c := range t.subtree(epic)[1:] {
-			if c.Status.waiting() && (c.Parked != "" || c.Paused == PausedByProgram || c.Paused != "" && epic.IsPlan()) {
+			if c.Status.waiting() && (c.Parked != "" || c.Paused == PausedByProgram || c.Paused == PausedOwner && epic.IsPlan()) {
 				t.pause(c, false)
 				t.save(c)
 				resumed++

@@ -89,6 +89,7 @@ const (
 const (
 	PausedOwner     = "owner"
 	PausedByProgram = "overstory" // an attempt ended without landing
+	PausedSkipped   = "skipped"   // the owner has left it out of its run
 )
 
 // Card is one epic, story or subtask.

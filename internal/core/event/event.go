@@ -42,7 +42,9 @@ const (
 	Granted  Kind = "granted"  // it was given files that its agent asked for
 	Proposed Kind = "proposed" // its pull request was opened, or has got a new commit
 	Parked   Kind = "parked"
-	Saved    Kind = "saved" // work was put away under a ref
+	Retried  Kind = "retried" // the owner has it go again
+	Skipped  Kind = "skipped" // the owner has left it out
+	Saved    Kind = "saved"   // work was put away under a ref
 )
 
 // What holds a landing up.

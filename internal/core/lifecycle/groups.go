@@ -76,7 +76,7 @@ func (l *Lifecycle) StandingOf(ctx context.Context, task string) (group.Standing
 		return group.Done, nil
 	case card.Status == board.StatusDoing:
 		return group.InProgress, nil
-	case card.Blocked || card.Parked != "":
+	case card.Skipped() || card.Parked != "":
 		return group.Blocked, nil
 	}
 	return group.Unstarted, nil

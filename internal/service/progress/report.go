@@ -31,7 +31,7 @@ const (
 	Stopped   Stage = "stopped" // by a person or a budget
 	Held      Stage = "held"    // behind a task that stays where it is
 	Cancelled Stage = "cancelled"
-	Skipped   Stage = "skipped" // marked [~]
+	Skipped   Stage = "skipped" // by the owner, or marked [~]
 )
 
 // Report is where an approved epic stands.
@@ -175,9 +175,9 @@ func StageOf(card board.Card, a agents.Agent) (Stage, string) {
 		return Working, a.Detail
 	case card.Parked != "":
 		return Parked, card.Parked
-	case card.Paused != "":
+	case card.Paused != "" && card.Paused != board.PausedSkipped:
 		return Stopped, ""
-	case card.Blocked:
+	case card.Skipped():
 		return Skipped, ""
 	}
 	return Waiting, ""

@@ -114,7 +114,7 @@ func (s *Service) tasksLeft(ctx context.Context, p pull.Pull) (left []board.Card
 		if err != nil {
 			return nil, false, err
 		}
-		left = append(left, slices.DeleteFunc(cards, func(c board.Card) bool { return c.Status.Finished() || c.Blocked || !c.Confirmed() })...)
+		left = append(left, slices.DeleteFunc(cards, func(c board.Card) bool { return c.Status.Finished() || c.Skipped() || !c.Confirmed() })...)
 	}
 	team, err := s.Agents.List(ctx, agents.Filter{Present: true})
 	for _, a := range team {

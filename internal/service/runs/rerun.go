@@ -151,9 +151,13 @@ func noteLostTicks(edits []planedit.Edit, missing []board.ID, note func(string, 
 }
 
 // continueParked has the agent that req would take over try again itself, if it can.
-func (s *Service) continueParked(ctx context.Context, parked agents.Agent, req sling.Request) (bool, error) {
+func (s *Service) continueParked(ctx context.Context, parked agents.Agent, card board.Card, req sling.Request) (bool, error) {
 	if req.Takeover == "" {
 		return false, nil
+	}
+	notes, err := s.Board.RetryNotes(ctx, card.ID)
+	if err != nil {
+		return false, err
 	}
 	if continued, err := s.Slinger.Continue(ctx, req); !continued {
 		return false, err
@@ -162,5 +166,6 @@ func (s *Service) continueParked(ctx context.Context, parked agents.Agent, req s
 	return true, s.Lifecycle.Outbox.Post(ctx, mail.Draft{To: parked.Name, Subject: "Try " + parked.Task + " again", Body: text.Paragraphs(
 		"It was parked: "+text.Summary(why),
 		"The owner has asked for another try, and may have dealt with the cause. If "+parked.Target+" has moved, merge it first.",
+		notes,
 	)})
 }

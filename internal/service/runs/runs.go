@@ -94,7 +94,7 @@ func (s *Service) StartTask(ctx context.Context, epic, card board.Card, standIn 
 			return err
 		}
 	}
-	if continued, err := s.continueParked(ctx, earlier, req); continued || err != nil {
+	if continued, err := s.continueParked(ctx, earlier, card, req); continued || err != nil {
 		return err
 	}
 

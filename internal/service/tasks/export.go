@@ -50,7 +50,7 @@ func PlanTasks(cards []board.Card) []plan.Task {
 		}
 		if card.Status == board.StatusDone {
 			task.Mark = plan.Done
-		} else if card.Blocked {
+		} else if card.Skipped() {
 			task.Mark = plan.Blocked
 		}
 		for _, id := range card.BlockedBy {

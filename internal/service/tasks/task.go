@@ -61,10 +61,11 @@ func (t Task) MarshalJSON() ([]byte, error) {
 		board.Card
 		*History
 		ID          string       `json:"id"`
+		Label       string       `json:"label,omitempty"`
 		Status      string       `json:"status"`
 		Landed      bool         `json:"landed"`
 		Priority    int          `json:"priority"`
 		Description string       `json:"description"`
 		BoardStatus board.Status `json:"boardStatus"`
-	}{t.Card, t.History, t.ID, t.Status, t.Landed(), t.Prio, t.Desc, t.Card.Status})
+	}{t.Card, t.History, t.ID, t.Label(), t.Status, t.Landed(), t.Prio, t.Desc, t.Card.Status})
 }
