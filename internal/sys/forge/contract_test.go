@@ -319,9 +319,17 @@ func merging(w world) {
 	wantCode(t, "unapproved, by an administrator", w.ClientOf(forgekit.Colleague).Merge(ctx, pull.Number, pull.Head, "merge"), forge.Refused)
 	w.Review(forgekit.Stranger, pull.Number, forge.Approved, "")
 	same(t, "after a stranger's review", w.pull(pull.Number).Review, forge.ReviewRequired)
+	w.Review(forgekit.Reviewer, pull.Number, forge.Approved, "Fine")
+	w.Dismiss(pull.Number)
+	same(t, "after a dismissal", w.pull(pull.Number).Review, forge.ReviewRequired)
 	w.Review(forgekit.Reviewer, pull.Number, forge.ChangesRequested, "No")
 	w.Review(forgekit.Reviewer, pull.Number, forge.Approved, "")
 	same(t, "after a writer's", w.pull(pull.Number).Review, forge.Approved)
+	said := ""
+	for _, c := range must(w.f.Comments(ctx, pull.Number))(t) {
+		said += c.Body
+	}
+	same(t, "what the reviews say", said, "No")
 
 	w.Report(other.Head, "ci", forge.Passed, "")
 	w.Review(forgekit.Reviewer, other.Number, forge.Approved, "")

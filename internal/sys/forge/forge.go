@@ -39,7 +39,8 @@ type Forge interface {
 	Checks(ctx context.Context, commit string) ([]Check, error)
 	// Log returns the end of a check's log or, if the forge has none, what the check says.
 	Log(ctx context.Context, check Check) (string, error)
-	// Comments returns a pull request's comments and submitted reviews, oldest first.
+	// Comments returns a pull request's comments and submitted reviews, oldest first. An
+	// approval that has been dismissed is left out.
 	Comments(ctx context.Context, number int) ([]Comment, error)
 	// Reply writes on a comment's thread, or on the main one for the zero Comment, unless
 	// the pull request has a reply with that key already.

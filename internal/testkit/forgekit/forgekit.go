@@ -65,6 +65,8 @@ type Project interface {
 	Comment(who string, number int, body string)
 	// Review submits a review, whose verdict may be "".
 	Review(who string, number int, verdict forge.Verdict, body string, lines ...Line)
+	// Dismiss dismisses the last review of a pull request, as a push does a stale approval.
+	Dismiss(number int)
 	// Report reports a check as a CI does.
 	Report(commit, name string, state forge.CheckState, log string)
 	// Merge and Close are Colleague's doing.

@@ -181,6 +181,14 @@ func (p *GiteaProject) Review(who string, number int, verdict forge.Verdict, bod
 	p.Call(who, fmt.Sprintf("POST %s/pulls/%d/reviews", repoPath, number), object{"event": event, "body": body, "comments": comments}, nil)
 }
 
+func (p *GiteaProject) Dismiss(number int) {
+	p.t.Helper()
+	var reviews []struct{ ID int }
+	path := fmt.Sprintf("%s/pulls/%d/reviews", repoPath, number)
+	p.Call(Colleague, "GET "+path, nil, &reviews)
+	p.Call(Colleague, fmt.Sprintf("POST %s/%d/dismissals", path, reviews[len(reviews)-1].ID), object{"message": "It is stale"}, nil)
+}
+
 // Report sets a status, which has no log but its description.
 func (p *GiteaProject) Report(commit, name string, state forge.CheckState, log string) {
 	p.t.Helper()

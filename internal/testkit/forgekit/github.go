@@ -62,7 +62,7 @@ type thread struct {
 	comments            []remark
 
 	branch, base, head, mergeCommit string // of a pull request
-	draft, queued                   bool
+	draft, queued, hidden           bool
 	reviews, onLines                []remark
 }
 
@@ -310,6 +310,27 @@ func (p *GitHubProject) Review(who string, number int, verdict forge.Verdict, bo
 		comment.hunk = fmt.Sprintf("@@ -0,0 +1,%d @@\n+%s", line.Line, strings.Join(strings.Split(content, "\n")[:line.Line], "\n+"))
 		pull.onLines = append(pull.onLines, comment)
 	}
+}
+
+func (p *GitHubProject) Dismiss(number int) {
+	h, done := p.locked()
+	defer done()
+	reviews := h.threads[number-1].reviews
+	reviews[len(reviews)-1].state = "DISMISSED"
+}
+
+// Dequeue takes a pull request out of the merge queue, as a check that fails there does.
+func (p *GitHubProject) Dequeue(number int) {
+	h, done := p.locked()
+	defer done()
+	h.threads[number-1].queued = false
+}
+
+// Hide sets whether queries miss a pull request, as they may for a moment after it is opened.
+func (p *GitHubProject) Hide(number int, hidden bool) {
+	h, done := p.locked()
+	defer done()
+	h.threads[number-1].hidden = hidden
 }
 
 // Report reports a job of GitHub Actions.

@@ -156,7 +156,7 @@ func (h *hub) repositoryNode(who string, tips map[string]string) object {
 		},
 		"pullRequest": func(args object) any {
 			number := int(args["number"].(int64))
-			if number < 1 || number > len(h.threads) || h.threads[number-1].branch == "" {
+			if number < 1 || number > len(h.threads) || h.threads[number-1].branch == "" || h.threads[number-1].hidden {
 				return refusal{"NOT_FOUND", fmt.Sprintf("Could not resolve to a PullRequest with the number of %d.", number)}
 			}
 			return h.pullNode(h.threads[number-1], tips)

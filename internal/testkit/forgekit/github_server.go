@@ -42,6 +42,7 @@ type githubServer struct {
 	resets    map[string]time.Time // of the limits that are used up
 	throttled time.Time
 	announce  bool // the end of that, in Retry-After
+	broken    []string
 }
 
 // call is a request of the REST API.
@@ -121,6 +122,13 @@ func (s *githubServer) Throttle(wait time.Duration, announce bool) {
 	s.throttled, s.announce = time.Now().Add(wait), announce
 }
 
+// Break has the server fail for the paths that end in one of these, and for no others.
+func (s *githubServer) Break(endings ...string) {
+	s.hub.mu.Lock()
+	defer s.hub.mu.Unlock()
+	s.broken = endings
+}
+
 func callerOf(r *http.Request) string {
 	_, who, _ := strings.Cut(r.Header.Get("Authorization"), " "+tokenPrefix)
 	return who
@@ -145,6 +153,8 @@ func (s *githubServer) serve(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Retry-After", strconv.Itoa(int(time.Until(s.throttled).Seconds())+1))
 		}
 		writeJSON(w, http.StatusForbidden, object{"message": "You have exceeded a secondary rate limit."})
+	case slices.ContainsFunc(s.broken, func(ending string) bool { return strings.HasSuffix(r.URL.Path, ending) }):
+		writeJSON(w, http.StatusInternalServerError, object{"message": "Server Error"})
 	default:
 		s.mux.ServeHTTP(w, r)
 	}

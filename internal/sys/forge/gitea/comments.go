@@ -65,10 +65,13 @@ func (c *client) Comments(ctx context.Context, number int) ([]forge.Comment, err
 		if review.Official {
 			rights.official = append(rights.official, loginOf(review.Reviewer))
 		}
-		comments = append(comments, forge.Comment{
-			ID: fmt.Sprint("review/", review.ID), URL: review.HTMLURL, Created: review.Submitted,
-			Author: loginOf(review.Reviewer), Body: review.Body, Verdict: verdictOf(review),
-		})
+		// Gitea dismisses a verdict at its author's next, and what was asked for then still holds.
+		if !review.Dismissed || review.State != sdk.ReviewStateApproved {
+			comments = append(comments, forge.Comment{
+				ID: fmt.Sprint("review/", review.ID), URL: review.HTMLURL, Created: review.Submitted,
+				Author: loginOf(review.Reviewer), Body: review.Body, Verdict: verdictOf(review),
+			})
+		}
 		if review.CodeCommentsCount == 0 {
 			continue
 		}

@@ -61,6 +61,8 @@ func (c *client) everyComment(ctx context.Context, number int) ([]forge.Comment,
 		case "PENDING":
 			pending = append(pending, review.GetID())
 			continue
+		case "DISMISSED": // as an approval is by a push, and then its words would read as a request
+			continue
 		case "APPROVED":
 			comment.Verdict = forge.Approved
 		case "CHANGES_REQUESTED":
