@@ -157,6 +157,19 @@ func (l *Lifecycle) PullMerged(ctx context.Context, p pull.Pull, e merge.Entry, 
 	})
 }
 
+// PullNeedless closes a pull whose base has all of its work without it, and makes its
+// finished task done. e is the entry that showed it.
+func (l *Lifecycle) PullNeedless(ctx context.Context, p pull.Pull, e merge.Entry, card board.Card) error {
+	return l.DB.Write(ctx, func(ctx context.Context) error {
+		if err := l.EndPull(ctx, p, forge.Closed); err != nil {
+			return err
+		}
+		e.Task, e.Agent, e.Request, e.Branch = p.Task, card.HeldBy, card.Request, p.Source
+		e.Target, e.Head, e.Commit = p.Base, p.Own, ""
+		return Ledger{l}.record(ctx, merge.Result{Entry: e, Outcome: merge.Unchanged})
+	})
+}
+
 // ensureDoneRequest returns the request by which a held task lands, and files one if its
 // agent was still at work on what had come back.
 func (l *Lifecycle) ensureDoneRequest(ctx context.Context, a agents.Agent, card board.Card) (string, error) {

@@ -95,6 +95,18 @@ func (p *Pull) Fail(kind Kind, problem, output string) {
 	p.Notes = append(p.Notes, Note{ID: string(kind) + " " + p.Head, Kind: kind, Title: problem, Output: tail(output, longestOutput)})
 }
 
+// DropUnsent forgets the notes of some kinds that nobody has been given. One that turns out
+// to hold still, as when only another check was run again, is heard anew.
+func (p *Pull) DropUnsent(kinds ...Kind) {
+	p.Notes = slices.DeleteFunc(p.Notes, func(n Note) bool {
+		drop := n.To == "" && slices.Contains(kinds, n.Kind)
+		if drop {
+			p.Heard = slices.DeleteFunc(p.Heard, func(id string) bool { return id == n.ID })
+		}
+		return drop
+	})
+}
+
 // Unsent returns the notes that go back next: as many as fit in a letter, of those that
 // nobody has been given.
 func (p Pull) Unsent() (notes []Note) {

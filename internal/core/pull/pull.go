@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -88,7 +87,7 @@ type Gated struct {
 	Own    string // the head of Source that is in From; "" if the branch was only brought up to date
 }
 
-// Refusal is a forge's no to a merge.
+// Refusal is why the tries to merge a pull have failed.
 type Refusal struct {
 	Why   string
 	Times int
@@ -122,7 +121,7 @@ func (p *Pull) MoveTo(head string, now time.Time) {
 		return
 	}
 	p.Head, p.HeadAt, p.CI, p.ChecksAt = head, now, "", time.Time{}
-	p.Notes = slices.DeleteFunc(p.Notes, func(n Note) bool { return n.To == "" && (n.Kind == Check || n.Kind == Gate) })
+	p.DropUnsent(Check, Gate)
 }
 
 // Reopen has the branch's further work go into a new request.

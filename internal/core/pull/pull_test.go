@@ -32,7 +32,8 @@ func TestNextMovesOnePullAtATime(t *testing.T) {
 		"nor one that wants approval":        {func(p *Pull) { p.Review = forge.ReviewRequired }, behind, "update 2"},
 		"nor one with a comment to answer":   {func(p *Pull) { p.Notes = []Note{{}} }, behind, "update 2"},
 		"nor one that was refused":           {func(p *Pull) { p.Refused("no", time.Minute, now) }, nil, "merge 2"},
-		"a merge in doubt holds all of them": {func(p *Pull) { p.MergeAsked, p.Queued = now, true }, nil, "wait 0"},
+		"a merge in doubt holds all of them": {func(p *Pull) { p.MergeAsked = now; p.PutOff("lost", time.Minute, now) }, nil, "wait 0"},
+		"and so does the merge queue":        {func(p *Pull) { p.MergeAsked, p.Queued = now.Add(-20*time.Minute), true }, nil, "wait 0"},
 	} {
 		pulls := []Pull{green, green}
 		for i, change := range []func(*Pull){c.first, c.second} {
@@ -47,6 +48,21 @@ func TestNextMovesOnePullAtATime(t *testing.T) {
 	}
 }
 
+func TestACheckThatStillFailsAfterAnotherWasRunAgainGoesBack(t *testing.T) {
+	var p Pull
+	failed := OfCheck(forge.Check{ID: "1", Name: "unit"}, "FAIL")
+	p.Hear(failed)
+	p.See(forge.Pull{CI: forge.Pending})
+	if p.Hear(failed); len(p.Unsent()) != 1 {
+		t.Fatalf("the notes are %v", p.Notes)
+	}
+	p.Give(p.Unsent(), "ann")
+	p.See(forge.Pull{CI: forge.Pending})
+	if p.Hear(failed); len(p.Unsent()) != 0 {
+		t.Error("it goes back twice")
+	}
+}
+
 func TestQuotedWordsTriggerNothing(t *testing.T) {
 	for words, harmless := range map[string]bool{
 		"cc @team": false, "Fixes #12": false, "closed: other/repo#3": false, "resolves https://github.com/a/b/issues/4": false,
@@ -56,6 +72,15 @@ func TestQuotedWordsTriggerNothing(t *testing.T) {
 		quoted := quote(words, 100)
 		if strings.Contains(quoted, "\u200b") == harmless || strings.Contains(quoted, "\r") {
 			t.Errorf("%q is quoted as %q", words, quoted)
+		}
+	}
+}
+
+func TestTheTitleOfAnIssueClosesNoOther(t *testing.T) {
+	const title = "Closes #5"
+	for issue, want := range map[int]string{0: title, 12: "C\u200bloses #5"} {
+		if got := (Request{Title: title, Work: []Work{{Title: title, Issue: issue}}}).Text("").Title; got != want {
+			t.Errorf("with the issue %d it is %q", issue, got)
 		}
 	}
 }

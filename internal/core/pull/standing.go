@@ -104,12 +104,18 @@ const (
 // mergeDoubt is how long a merge whose answer was lost may still happen.
 const mergeDoubt = time.Minute
 
+// mayMoveBase reports whether the forge may be about to merge it, as it was asked to.
+func (p Pull) mayMoveBase(now time.Time) bool {
+	since := now.Sub(p.MergeAsked).Abs()
+	return since < mergeDoubt || p.Queued && since < patience
+}
+
 // Next picks which of the pulls for a base at tip is moved on towards its merge. They go one
 // at a time, since each merge puts all others behind. So n pulls cost n runs of the gate and
 // of the forge's checks, and not n². grace is how long checks have to report that they began.
 func Next(pulls []Pull, tip string, grace time.Duration, now time.Time) (Pull, Step) {
-	if i := slices.IndexFunc(pulls, func(p Pull) bool { return now.Sub(p.MergeAsked).Abs() < mergeDoubt }); i >= 0 {
-		pulls = pulls[i : i+1] // the base may be about to move
+	if i := slices.IndexFunc(pulls, func(p Pull) bool { return p.mayMoveBase(now) }); i >= 0 {
+		pulls = pulls[i : i+1]
 	}
 	var behind []Pull
 	waiting := false
@@ -145,11 +151,25 @@ func (p Pull) checksAreOver(grace time.Duration, now time.Time) bool {
 	return p.CI == forge.Passed || p.CI == "" && now.Sub(p.HeadAt) >= grace
 }
 
-// Refused records a forge's no to its merge. The wait before the next try begins at first,
-// and doubles.
+// IsReadyAs reports whether what the forge says now still allows the merge that Next has
+// chosen. A head that has the base's tip cannot conflict, so a forge that calls a new one
+// not mergeable is still finding out.
+func (p Pull) IsReadyAs(seen forge.Pull, now time.Time) bool {
+	const findingOut = 5 * time.Minute
+	same := seen.Head == p.Tested && seen.BaseTip == p.TestedOn && seen.Activity == p.Activity && seen.CI == p.CI
+	return seen.State == forge.Open && same && (seen.Mergeable || now.Sub(p.HeadAt) > findingOut)
+}
+
+// Refused records a forge's no to its merge.
 func (p *Pull) Refused(why string, first time.Duration, now time.Time) {
-	const longest = 30 * time.Minute
 	p.MergeAsked = time.Time{}
+	p.PutOff(why, first, now)
+}
+
+// PutOff records a try at its merge that has failed, so that others get their turn. The
+// wait before the next try begins at first, and doubles.
+func (p *Pull) PutOff(why string, first time.Duration, now time.Time) {
+	const longest = 30 * time.Minute
 	p.Refusal = Refusal{why, p.Refusal.Times + 1, now.Add(min(first<<min(p.Refusal.Times, 20), longest))}
 }
 
@@ -165,7 +185,7 @@ func (p *Pull) See(seen forge.Pull) {
 		p.ChecksAt = time.Time{}
 	}
 	if seen.CI != forge.Failed { // it has been run again
-		p.Notes = slices.DeleteFunc(p.Notes, func(n Note) bool { return n.To == "" && n.Kind == Check })
+		p.DropUnsent(Check)
 	}
 	p.CI, p.HadCI, p.Review, p.Queued, p.Draft = seen.CI, p.HadCI || seen.CI != "", seen.Review, seen.Queued, seen.Draft
 }

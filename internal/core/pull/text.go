@@ -52,7 +52,11 @@ const (
 
 // Text returns what the request is opened with. template is the repository's.
 func (r Request) Text(template string) forge.Text {
-	return forge.Text{Title: text.Summary(proc.Redact(r.Title)), Body: intoTemplate(template, r.ourPart())}
+	title := text.Summary(proc.Redact(r.Title))
+	if slices.ContainsFunc(r.Work, func(w Work) bool { return w.Issue != 0 && w.Title == r.Title }) { // anyone may have written it
+		title = defuse(title)
+	}
+	return forge.Text{Title: title, Body: intoTemplate(template, r.ourPart())}
 }
 
 // Refresh returns a body with our part as it is now, if it still has one.

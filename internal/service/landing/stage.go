@@ -148,7 +148,7 @@ func (s *Service) stage(ctx context.Context, e merge.Entry) error {
 				return
 			}
 			p.Source, p.Staged, p.Updating, p.Empty, p.Resting, p.Touched = e.Branch, e.Head, "", false, false, p.Touched || touched
-			p.Notes = slices.DeleteFunc(p.Notes, func(n pull.Note) bool { return n.To == "" && n.Kind == pull.Diverged })
+			p.DropUnsent(pull.Diverged)
 			if len(conflicts) > 0 {
 				p.Fail(pull.Diverged, fmt.Sprintf("%s conflicts with what was pushed to %s, in %s", e.Branch, p.Branch, text.Summary(strings.Join(conflicts, ", "))), "")
 			}

@@ -3,7 +3,6 @@ package pulls
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,6 +17,9 @@ import (
 
 // This file holds the ways in which a pull ends.
 
+// replicaLag is how long a forge may deny a request that it has just opened.
+const replicaLag = time.Minute
+
 // end records the end of a pull if that has come, at the forge or here, and reports whether it has.
 func (l *look) end(ctx context.Context, p pull.Pull, t task) (over bool, err error) {
 	switch seen := l.seen[p.Number]; {
@@ -26,6 +28,8 @@ func (l *look) end(ctx context.Context, p pull.Pull, t task) (over bool, err err
 		err = l.Lifecycle.PullClosed(ctx, p, "was merged into "+seen.Base+" instead")
 	case seen.State == forge.Merged:
 		err = l.merged(ctx, p, seen)
+	case p.Number != 0 && seen.Number == 0 && l.Now().Sub(cmp.Or(p.Problem.Since, l.Now())) < replicaLag:
+		return false, fault.New(forge.Down, "the forge does not show %s", p.Name()).AsTrouble()
 	case p.Number != 0 && seen.State != forge.Open: // or it has been deleted
 		err = l.Lifecycle.PullClosed(ctx, p, "was closed without a merge")
 	case p.Empty:
@@ -70,16 +74,14 @@ func (l *look) withdraw(ctx context.Context, p pull.Pull, t task, why string) er
 			return err
 		}
 	}
-	return l.DB.Write(ctx, func(ctx context.Context) error {
-		if err := l.Lifecycle.EndPull(ctx, p, forge.Closed); err != nil || !p.Empty || t.card.Pending != board.RequestDone {
-			return err
-		}
-		a, err := l.Agents.Get(ctx, t.card.HeldBy)
-		if err != nil {
-			return err
-		}
-		return l.Lifecycle.AcceptUnchanged(ctx, a, t.card.Request, why)
-	})
+	if !p.Empty || t.card.Pending != board.RequestDone {
+		return l.Lifecycle.EndPull(ctx, p, forge.Closed)
+	}
+	e, err := l.lastEntry(ctx, p)
+	if err != nil {
+		return err
+	}
+	return l.Lifecycle.PullNeedless(ctx, p, e, t.card)
 }
 
 // merged records the forge's merge of a pull, once the base is seen to have it.
@@ -98,7 +100,7 @@ func (l *look) merged(ctx context.Context, p pull.Pull, seen forge.Pull) error {
 	if p.Gated != nil && p.Gated.Own != "" || p.Staged != "" {
 		p.Warnings = append(p.Warnings, p.Name()+" was merged before the agent's last work was pushed, which is saved and has not landed")
 	}
-	if !p.MergeAsked.IsZero() && seen.Head == p.Tested {
+	if !p.MergeAsked.IsZero() && !p.Queued && seen.Head == p.Tested { // a merge queue tests what it makes
 		if files, err := l.Repo.Changed(ctx, p.Tested, commit); err == nil && len(files) > 0 {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("%s moved at the moment when %s was merged, so the result is untested; have its protection require branches to be up to date", l.name, p.Name()))
 		}
@@ -164,137 +166,4 @@ func (l *look) sharedMerged(ctx context.Context, p pull.Pull, seen forge.Pull, c
 		}
 		return l.log(ctx, p, event.Proposed, fmt.Sprintf("%s was merged into %s as %.7s", p.Name(), l.name, commit))
 	})
-}
-
-// mergeNext takes one step towards the merge of the pulls that are ready, and goes on after a merge.
-func (l *look) mergeNext(ctx context.Context) error {
-	for {
-		ready, err := l.ready(ctx)
-		if err != nil {
-			return err
-		}
-		p, step := pull.Next(ready, l.tip, 2*l.Config.Forge.Poll, l.Now())
-		if step == pull.Wait {
-			return nil
-		}
-		t, err := l.taskOf(ctx, p)
-		if err != nil || !t.waits {
-			return err
-		}
-		if step == pull.Update {
-			_, err := l.update(ctx, p, t)
-			return l.noteProblem(ctx, err, p)
-		}
-		merged, err := l.merge(ctx, p)
-		if !merged {
-			return l.noteProblem(ctx, err, p)
-		}
-	}
-}
-
-// ready returns the base's pulls that have all their work in them.
-func (l *look) ready(ctx context.Context) (ready []pull.Pull, err error) {
-	w, err := l.Watch(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range w.Pulls {
-		if p.Base != l.base || p.Number == 0 || !p.Complete || p.Problem.Why != "" && p.MergeAsked.IsZero() {
-			continue
-		}
-		t, err := l.taskOf(ctx, p)
-		if err != nil {
-			return nil, err
-		}
-		if t.waits || p.Updating != "" {
-			ready = append(ready, p)
-		}
-	}
-	return ready, nil
-}
-
-// merge asks the forge to merge the head that was tested, and reports whether it has.
-func (l *look) merge(ctx context.Context, p pull.Pull) (merged bool, err error) {
-	// The look is old by now: a comment may have come, and the base may have moved.
-	seen, err := l.lookAt(ctx, p)
-	if err != nil || seen.State != forge.Open || seen.Base != l.name || seen.Head != p.Tested || seen.Activity != p.Activity || seen.BaseTip != p.TestedOn || seen.CI != p.CI {
-		return false, err
-	}
-	if p, err = l.Store.Update(ctx, p.ID, func(p *pull.Pull) { p.MergeAsked = l.Now() }); err != nil {
-		return false, err
-	}
-	refusal := l.forge.Merge(ctx, p.Number, p.Tested, l.Config.Merge.Strategy)
-	switch code := fault.CodeOf(refusal); {
-	case code == forge.HeadMoved, code == forge.Behind:
-		_, err = l.Store.Update(ctx, p.ID, func(p *pull.Pull) { p.MergeAsked = time.Time{} })
-		return false, err
-	case code == forge.Refused, code == forge.Denied:
-		_, err = l.Store.Update(ctx, p.ID, func(p *pull.Pull) { p.Refused(refusal.Error(), l.Config.Forge.Poll, l.Now()) })
-		return false, err
-	case refusal != nil:
-		return false, refusal
-	}
-	if seen, err = l.lookAt(ctx, p); err != nil || seen.State != forge.Merged { // as in a merge queue
-		return false, err
-	}
-	if err := l.fetchBase(ctx); err != nil {
-		return false, err
-	}
-	_, err = l.end(ctx, p, task{})
-	return err == nil, err
-}
-
-// lookAt asks the forge about one pull again.
-func (l *look) lookAt(ctx context.Context, p pull.Pull) (forge.Pull, error) {
-	seen, err := forge.PullOf(ctx, l.forge, p.Number)
-	if err == nil {
-		l.seen[p.Number] = seen
-	}
-	return seen, err
-}
-
-// closeIssues closes the issues whose tasks have landed. One that the forge will not close
-// is tried again whenever there is other business with it.
-func (s *Service) closeIssues(ctx context.Context) error {
-	due, err := s.Store.Closings(ctx, "")
-	for _, c := range due {
-		failure := s.closeIssue(ctx, c)
-		switch {
-		case isOutage(failure), ctx.Err() != nil:
-			return failure
-		case failure == nil:
-			err = errors.Join(err, s.Store.DropClosing(ctx, c.Task))
-		case c.Problem == "":
-			c.Problem = failure.Error()
-			err = errors.Join(err, s.Store.PutClosing(ctx, c), fmt.Errorf("%s has landed, but its issue #%d could not be closed: %w", c.Task, c.Issue, failure))
-		}
-		if fault.CodeOf(failure) == fault.NotFound {
-			err = errors.Join(err, s.Store.DropClosing(ctx, c.Task))
-		}
-	}
-	return err
-}
-
-func (s *Service) closeIssue(ctx context.Context, c pull.Closing) error {
-	card, _, err := fault.Found(s.Board.Card(ctx, c.Task))
-	if err != nil || card.Status != board.StatusDone { // it has been reverted meanwhile
-		return err
-	}
-	remote, branch := "origin", c.Target
-	if git.IsRemote(c.Target) {
-		if remote, branch, err = s.Repo.SplitRemote(ctx, c.Target); err != nil {
-			return err
-		}
-	} else {
-		branch = "the local branch " + branch
-	}
-	f, err := s.Forge(ctx, remote)
-	if err != nil {
-		return err
-	}
-	comment := fmt.Sprintf("This has landed on %s as %s.", branch, c.Commit)
-	if c.Commit == "" {
-		comment = fmt.Sprintf("This is on %s already.", branch)
-	}
-	return f.CloseIssue(ctx, c.Issue, comment)
 }

@@ -28,15 +28,14 @@ func TestWaitingRequestsStayUnderAFifthOfTheLimit(t *testing.T) {
 		p.hub.Report(p.pull(number).Head, "ci", []forge.CheckState{forge.Pending, forge.Passed, forge.Passed}[number%3], "")
 	}
 
-	before := p.hub.Usage()
 	for range time.Hour / (10 * time.Second) {
 		p.Clock.Advance(10 * time.Second)
 		p.Step()
 	}
-	after := p.hub.Usage()
-	requests := after.Requests - before.Requests
+	hour := p.hub.Usage()
+	requests := hour.Requests
 	t.Logf("%d pull requests: %d requests to open them, and %d in an hour of waiting, which spent %d of the REST limit and %d points of GraphQL",
-		*waiting, opening, requests, after.Spent["core"]-before.Spent["core"], after.Spent["graphql"]-before.Spent["graphql"])
+		*waiting, opening, requests, hour.Spent["core"], hour.Spent["graphql"])
 	// The quick form would not see one call for each pull request and poll, but for the second bound.
 	if requests < 100 || requests > min(forgekit.HourlyLimit/5, 150+4**waiting) {
 		t.Errorf("%d requests in an hour", requests)

@@ -45,6 +45,9 @@ func (l *look) listen(ctx context.Context, p pull.Pull, t task) (_ pull.Pull, er
 		notes, checksAt = append(notes, failed...), l.Now()
 	}
 	return l.Store.Update(ctx, p.ID, func(p *pull.Pull) {
+		if p.Queued && !seen.Queued && seen.Head == p.Head {
+			p.Refused("it has dropped out of the merge queue", l.Config.Forge.Poll, l.Now())
+		}
 		p.See(seen)
 		for _, n := range notes {
 			p.Hear(n)

@@ -259,6 +259,65 @@ func TestWorkWaitsForAForgeThatIsDown(t *testing.T) {
 	contains(t, p.needs(), "#1 waits to be merged")
 }
 
+const twoCommands = "- [ ] Write a\n  run: touch a\n- [ ] Write b\n  run: touch b\n"
+
+func TestWhatTheForgeFailsAtForOneRequestHoldsUpNoOther(t *testing.T) {
+	p := newProject(t, "prs", forge.Protection{}, "forge.merge", "auto")
+	epic := p.run(twoCommands)
+	p.hub.Hide(1, true)
+	p.poll()
+	equal(t, p.Stages(epic), "review review")
+	p.hub.Hide(1, false)
+
+	p.hub.Break("/1/comments")
+	for range 4 {
+		p.poll()
+	}
+	equal(t, fmt.Sprint(p.pull(1).State, " ", p.pull(2).State), "open merged")
+	p.hub.Break("/1/merge")
+	for range 12 {
+		p.poll()
+	}
+	contains(t, p.needs(), "#1 may not be merged yet", "500")
+
+	p.hub.Hide(1, true) // for good, as if it were deleted
+	for range 4 {
+		p.poll()
+	}
+	contains(t, p.needs(), "#1 was closed without a merge")
+}
+
+func TestAMergeQueueGetsOneRequestAtATimeAndNoneForEver(t *testing.T) {
+	p := newProject(t, "prs", forge.Protection{MergeQueue: true}, "forge.merge", "auto")
+	p.run(twoCommands)
+	queued := func() string { return fmt.Sprint(p.pull(1).Queued, p.pull(2).Queued) }
+	for range 6 {
+		p.poll()
+	}
+	equal(t, queued(), "true false")
+	testkit.Must(t, p.hub.Merge(1, "squash"))
+	for range 3 {
+		for polls := 0; !p.pull(2).Queued && polls < 6; polls++ {
+			p.poll()
+		}
+		equal(t, queued(), "false true")
+		p.hub.Dequeue(2)
+		p.poll()
+	}
+	contains(t, p.needs(), "#2 may not be merged yet (it has dropped out of the merge queue)")
+}
+
+func TestARequestWhoseWorkTheBaseHasGotElsewhereIsClosedWithItsIssue(t *testing.T) {
+	p := newProject(t, "prs", forge.Protection{}, "forge.merge", "auto")
+	issue := p.hub.OpenIssue(forgekit.Reviewer, "Write a", "")
+	epic := p.run(fmt.Sprintf("- [ ] Write a\n  run: echo same > a\n  issue: %d\n", issue))
+	p.changeMain("a", "same\n")
+	p.poll()
+	equal(t, p.Stages(epic), "landed")
+	equal(t, p.pull(2).State, forge.Closed)
+	equal(t, rig.Must(p.client.Issue(p.Ctx, issue)).Open, false)
+}
+
 // The loop is killed after every few commits of a push, a return, an answer and a merge.
 func TestNoKillDoublesOrLosesAnything(t *testing.T) {
 	p := newProject(t, "prs", forge.Protection{Approvals: 1}, "forge.merge", "auto")

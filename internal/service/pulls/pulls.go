@@ -104,19 +104,19 @@ type look struct {
 	base, name string // the base as a target, and as the forge calls it
 	tip        string
 	seen       map[int]forge.Pull
-	probed     bool // the forge has answered since git failed
+	probed     bool // the forge has been asked whether it is down
 }
 
 func (s *Service) syncBase(ctx context.Context, base string, pulls []pull.Pull) error {
 	l := &look{Service: s, base: base}
 	if err := l.begin(ctx, pulls); err != nil {
-		return s.noteProblem(ctx, l.explain(ctx, err), pulls...)
+		return s.noteProblem(ctx, cmp.Or(l.outageBehind(ctx, err), err), pulls...)
 	}
 	var failures []error
 	for i, p := range pulls {
-		err := l.explain(ctx, l.tend(ctx, p))
-		if isOutage(err) {
-			return s.noteProblem(ctx, err, pulls[i:]...)
+		err := l.tend(ctx, p)
+		if outage := l.outageBehind(ctx, err); outage != nil {
+			return s.noteProblem(ctx, outage, pulls[i:]...)
 		}
 		failures = append(failures, s.noteProblem(ctx, err, p))
 	}
@@ -247,22 +247,27 @@ func (s *Service) taskOf(ctx context.Context, p pull.Pull) (t task, err error) {
 	return t, err
 }
 
-// isOutage reports whether an error passes by itself, and would be the same for any pull.
+// isOutage reports whether an error is the forge's, and is likely to pass by itself.
 func isOutage(err error) bool {
 	return fault.CodeOf(err) == forge.Down || fault.CodeOf(err) == forge.RateLimited
 }
 
-// explain returns the forge's outage in place of a failure of git, which does not tell one
-// from a refusal.
-func (l *look) explain(ctx context.Context, failure error) error {
-	if failure == nil || fault.CodeOf(failure) != "" || l.forge == nil || l.probed {
+// outageBehind returns the outage that a failure comes from, if any other pull would meet it
+// too. The forge is asked, since git does not tell an outage from a refusal, and a forge may
+// fail for one request alone.
+func (l *look) outageBehind(ctx context.Context, failure error) error {
+	code := fault.CodeOf(failure)
+	if code == forge.RateLimited {
 		return failure
+	}
+	if failure == nil || code != "" && code != forge.Down || l.forge == nil || l.probed {
+		return nil
 	}
 	l.probed = true
 	if _, err := l.forge.Repository(ctx); isOutage(err) {
 		return err
 	}
-	return failure
+	return nil
 }
 
 // noteProblem records how a look at pulls has ended, and returns its error.
