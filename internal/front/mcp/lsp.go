@@ -36,8 +36,9 @@ func (s *server) offerLSP() {
 			lsp.Place
 			Declaration *bool `json:"includeDeclaration,omitempty"`
 		}) (any, error) {
-			places, err := s.languageServers().References(ctx, in.Place, in.Declaration == nil || *in.Declaration)
-			return lines(places, maxLines), err
+			return withWarning(s.languageServers(), func(c lsp.Client) ([]lsp.Place, error) {
+				return c.References(ctx, in.Place, in.Declaration == nil || *in.Declaration)
+			})
 		})
 
 	offer(s, "lsp_prepare_rename", reads, "Check that a symbol can be renamed.",
@@ -51,13 +52,23 @@ func (s *server) offerLSP() {
 			lsp.Place
 			Name string `json:"newName"`
 		}) (any, error) {
-			files, err := s.languageServers().Rename(ctx, in.Place, in.Name, func(path string) error {
+			mayEdit := func(path string) error {
 				return s.asAgent(ctx, func(p *app.App) error {
 					return p.Sessions.MayUse(ctx, p.Caller, runtime.Tool{Name: "Edit", Writes: []string{path}})
 				})
+			}
+			return withWarning(s.languageServers(), func(c lsp.Client) ([]string, error) {
+				return c.Rename(ctx, in.Place, in.Name, mayEdit)
 			})
-			return lines(files, maxLines), err
 		})
+}
+
+// withWarning returns the lines of an answer, after the client's warning if it has one.
+func withWarning[T any](c lsp.Client, ask func(lsp.Client) ([]T, error)) (any, error) {
+	var warning string
+	c.Warn = func(said string) { warning = said + "\n" }
+	items, err := ask(c)
+	return warning + lines(items, maxLines), err
 }
 
 func (s *server) diagnostics(ctx context.Context, in struct {

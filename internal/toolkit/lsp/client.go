@@ -35,6 +35,9 @@ type Client struct {
 	Exe  string // a program whose command "lsp SOCKET" calls Host
 	Env  proc.Env
 	omo.LSP
+
+	// Warn, if set, is told when an answer may be incomplete.
+	Warn func(warning string)
 }
 
 func builtin() map[string]omo.Server {
@@ -117,6 +120,8 @@ func (c Client) ask(ctx context.Context, q question, result any) (err error) {
 		return fault.New(fault.Unavailable, "%s did not answer: %w", filepath.Base(q.Server.Command[0]), cmp.Or(ctx.Err(), err))
 	case a.Error != "":
 		return fault.New(cmp.Or(a.Code, fault.Failed), "%s", a.Error)
+	case a.Partial && c.Warn != nil:
+		c.Warn(fmt.Sprintf("More than %d files hold the word %q, so uses outside this file's project may be missed. Search for it to be sure.", maxOpen, q.Name))
 	}
 	return json.Unmarshal(a.Result, result)
 }

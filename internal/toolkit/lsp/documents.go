@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // This file keeps a server's view of the tree the same as the disk's.
@@ -26,25 +27,32 @@ func readText(path string) (string, error) {
 	return strings.TrimPrefix(string(data), bom), err
 }
 
-// showFiles opens the files that the answer to q depends on, and closes the others.
+// filesFor returns the text of the files that the answer to q depends on, and whether that is
+// all of them.
 //
 // Those that were just written are among them, since some servers watch the disk themselves and
 // notice late. So are those that hold q.Name, which may be in no project that the server has loaded.
-func (s *server) showFiles(q question) error {
+func (s *server) filesFor(q question) (wanted map[string]string, all bool, err error) {
 	text, err := readText(q.Path)
 	if err != nil {
-		return fault.New(fault.NotFound, "%w", err)
+		return nil, false, fault.New(fault.NotFound, "%w", err)
 	}
 	written, err := s.notifyChangedFiles()
 	if err != nil {
-		return err
+		return nil, false, err
 	}
-	wanted := s.sourcesAmong(written, func(string) bool { return true })
-	if q.Name != "" {
-		maps.Copy(wanted, s.sourcesAmong(slices.Sorted(maps.Keys(s.seen)), func(text string) bool { return len(occurrences(text, q.Name)) > 0 }))
-	}
+	wanted, _ = s.sourcesAmong(written, func(string) bool { return true })
 	wanted[q.Path] = text
+	if q.Name == "" {
+		return wanted, true, nil
+	}
+	holders, all := s.sourcesAmong(slices.Sorted(maps.Keys(s.seen)), func(text string) bool { return len(occurrences(text, q.Name)) > 0 })
+	maps.Copy(wanted, holders)
+	return wanted, all, nil
+}
 
+// showFiles opens the files that are wanted for q, and closes the others.
+func (s *server) showFiles(q question, wanted map[string]string) error {
 	if q.Method == diagnosticMethod && s.onlyPublishes() { // and only of a file that is new to it
 		if err := s.close(q.Path); err != nil {
 			return err
@@ -68,18 +76,21 @@ func (s *server) showFiles(q question) error {
 	return nil
 }
 
-// sourcesAmong returns the text of the files in the server's language that keep accepts.
-func (s *server) sourcesAmong(paths []string, keep func(text string) bool) map[string]string {
-	sources := map[string]string{}
+// sourcesAmong returns the text of the files in the server's language that keep accepts, up to maxOpen.
+func (s *server) sourcesAmong(paths []string, keep func(text string) bool) (sources map[string]string, all bool) {
+	sources = map[string]string{}
 	for _, path := range paths {
-		if len(sources) == maxOpen || !slices.Contains(s.spec.Extensions, filepath.Ext(path)) {
+		if !slices.Contains(s.spec.Extensions, filepath.Ext(path)) {
 			continue
 		}
 		if text, err := readText(path); err == nil && keep(text) {
+			if len(sources) == maxOpen {
+				return sources, false
+			}
 			sources[path] = text
 		}
 	}
-	return sources
+	return sources, true
 }
 
 func (s *server) show(path, text string) error {
@@ -121,11 +132,10 @@ func (s *server) scan() map[string]string {
 		if err != nil || path == s.root {
 			return nil // what we cannot read, the server cannot either
 		}
-		name := entry.Name()
-		if entry.IsDir() && (name[0] == '.' || name == "node_modules" || name == "site-packages" || name == "target") {
+		if entry.IsDir() && holdsNoSources(path) {
 			return fs.SkipDir
 		}
-		if ext := filepath.Ext(name); slices.Contains(s.spec.Extensions, ext) || slices.Contains([]string{".mod", ".work", ".toml"}, ext) {
+		if ext := filepath.Ext(path); slices.Contains(s.spec.Extensions, ext) || slices.Contains([]string{".mod", ".work", ".toml"}, ext) {
 			if info, err := entry.Info(); err == nil {
 				files[path] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 			}
@@ -133,6 +143,13 @@ func (s *server) scan() map[string]string {
 		return nil
 	})
 	return files
+}
+
+// holdsNoSources reports whether a folder is hidden, or has what was installed or built.
+func holdsNoSources(dir string) bool {
+	name := filepath.Base(dir)
+	return name[0] == '.' || name == "node_modules" || name == "site-packages" ||
+		name == "target" && safefile.Exists(filepath.Join(filepath.Dir(dir), "Cargo.toml"))
 }
 
 // notifyChangedFiles tells the server what has changed since the last question, and returns the
@@ -144,7 +161,7 @@ func (s *server) notifyChangedFiles() (written []string, err error) {
 	for path, state := range now {
 		kind := changed
 		if before, known := s.seen[path]; !known {
-			kind = created
+			kind, s.unasked[path] = created, true
 		} else if before == state {
 			continue
 		}

@@ -3,6 +3,7 @@ package lsp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -28,8 +29,10 @@ type question struct {
 
 type answer struct {
 	Result json.RawMessage
-	Code   fault.Code
-	Error  string
+	// Partial says that there were too many files with the Name to show to a server that knows only those shown.
+	Partial bool
+	Code    fault.Code
+	Error   string
 }
 
 func lockOf(socket string) string { return socket + ".lock" }
@@ -73,19 +76,18 @@ func Host(ctx context.Context, socket string) error {
 	return nil
 }
 
-func (h *host) serve(ctx context.Context, client net.Conn) {
+func (h *host) serve(life context.Context, client net.Conn) {
 	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(life, requestTimeout)
 	defer cancel()
 	_ = client.SetDeadline(time.Now().Add(requestTimeout))
 	var q question
 	if json.NewDecoder(client).Decode(&q) != nil {
 		return
 	}
-	var a answer
-	result, err := h.answer(ctx, q)
-	if err == nil {
-		a.Result, err = json.Marshal(result)
+	a, err := h.answer(ctx, q)
+	if life.Err() != nil { // a host ends with the agent that has started it, and the client then starts another
+		return
 	}
 	if err != nil {
 		a.Code, a.Error = fault.CodeOf(err), err.Error()
@@ -100,12 +102,16 @@ func (h *host) serve(ctx context.Context, client net.Conn) {
 	}
 }
 
-func (h *host) answer(ctx context.Context, q question) (result any, err error) {
-	if h.server == nil || h.server.exited() {
-		h.stopServer()
-		if h.server, err = start(ctx, q.Server, q.Root); err != nil {
-			return nil, fault.New(fault.Unavailable, "%s did not start: %w", filepath.Base(q.Server.Command[0]), err)
+// answer asks the server, or a new one if that has gone.
+func (h *host) answer(ctx context.Context, q question) (a answer, err error) {
+	if h.server != nil {
+		if a, err = h.server.answer(ctx, q); !errors.Is(err, errGone) {
+			return a, err
 		}
+		h.stopServer()
+	}
+	if h.server, err = start(ctx, q.Server, q.Root); err != nil {
+		return a, fault.New(fault.Unavailable, "%s did not start: %w", filepath.Base(q.Server.Command[0]), err)
 	}
 	return h.server.answer(ctx, q)
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -24,7 +26,9 @@ func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || os.Args[1] != "lsp" {
 		os.Exit(m.Run())
 	}
-	if err := lsp.Host(context.Background(), os.Args[2]); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	if err := lsp.Host(ctx, os.Args[2]); err != nil {
 		panic(err)
 	}
 }
@@ -76,8 +80,9 @@ func TestAgainstGopls(t *testing.T) {
 	expect("[total.go:5:18: field: Cart.Items]")(c.Symbols(ctx, "use.go", "'Cart.Items"))
 	expect("total.go:3:5: can be renamed: Total")(c.PrepareRename(ctx, total))
 
-	// The server has to learn of a file that it was never asked about.
+	// The server has to learn of a file and a package that it was never asked about.
 	repo.Write("late.go", "package shop\n\nvar late = Total(2)\n")
+	repo.Write("target/goal.go", "package target\n\nimport \"shop\"\n\nvar goal = shop.Total(3)\n")
 	notOurs := errors.New("not ours")
 	_, err := c.Rename(ctx, total, "Sum", func(path string) error {
 		return map[string]error{"use.go": notOurs}[filepath.Base(path)]
@@ -85,7 +90,7 @@ func TestAgainstGopls(t *testing.T) {
 	if !errors.Is(err, notOurs) || strings.Contains(repo.Read("late.go")+repo.Read("total.go"), "Sum") {
 		t.Fatalf("a refused rename gave %v, or changed a file", err)
 	}
-	expect("[late.go total.go use.go]")(c.Rename(ctx, total, "Sum", anyFile))
+	expect("[late.go target/goal.go total.go use.go]")(c.Rename(ctx, total, "Sum", anyFile))
 	expect(strings.Replace(use, "Total", "Sum", 1))(repo.Read("use.go"), nil)
 
 	testkit.Must(t, os.Remove(filepath.Join(repo.Dir, "total.go")))
@@ -121,7 +126,8 @@ func TestMissingAndBrokenServers(t *testing.T) {
 func TestCallersShareOneServerWhichEndsWhenIdle(t *testing.T) {
 	t.Parallel()
 	repo, c := goProject(t)
-	counting := "echo >> " + proc.Quote(repo.Dir+"/starts") + "; exec gopls"
+	// The first host is ended in the middle of a question, as when its agent finishes.
+	counting := `[ -e ended ] || { touch ended; kill $PPID; exec sleep 600; }; echo $$ > pid; echo >> starts; exec gopls`
 	c.Servers = map[string]omo.Server{"gopls": {Command: []string{"sh", "-c", counting}, Extensions: []string{".go"}}}
 	define := func() {
 		if places, err := c.Definition(t.Context(), lsp.Place{Path: "use.go", Line: 3, Character: 23}); err != nil || len(places) != 1 {
@@ -136,7 +142,8 @@ func TestCallersShareOneServerWhichEndsWhenIdle(t *testing.T) {
 	expect := expecting(t)
 	expect("1")(len(repo.Read("starts")), nil)
 
-	testkit.Must(t, proc.EndMarked(t.Context(), markOf(c)))
+	_, err := proc.Shell(repo.Dir, "kill -9 $(cat pid)").Output(t.Context())
+	testkit.Must(t, err)
 	c.IdleMs = 1
 	define()
 	expect("2")(len(repo.Read("starts")), nil)

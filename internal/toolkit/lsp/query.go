@@ -44,11 +44,16 @@ type (
 	}
 )
 
-func (c Client) place(path string, at position) Place {
+// relative returns a path from the tree's root, or unchanged if it lies outside.
+func (c Client) relative(path string) string {
 	if rel, err := filepath.Rel(c.Root, path); err == nil && filepath.IsLocal(rel) {
-		path = rel
+		return rel
 	}
-	return Place{path, at.Line + 1, at.Character}
+	return path
+}
+
+func (c Client) place(path string, at position) Place {
+	return Place{c.relative(path), at.Line + 1, at.Character}
 }
 
 // questionAt returns a question about a place, and the name that stands there.

@@ -3,6 +3,7 @@ package lsp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -51,6 +52,9 @@ func (c Client) Rename(ctx context.Context, at Place, name string, may func(path
 			Edits        []edit
 		}
 	}
+	if err := checkName(name, at.Path); err != nil {
+		return nil, err
+	}
 	q, old, err := c.questionAt(at, "textDocument/rename", object{"newName": name})
 	if err != nil {
 		return nil, err
@@ -76,10 +80,24 @@ func (c Client) Rename(ctx context.Context, at Place, name string, may func(path
 	return c.apply(edits, old, may)
 }
 
+// checkName refuses what is no name in the language of a file. Some servers would write any text.
+func checkName(name, path string) error {
+	form := `^\S+$`
+	for _, known := range builtin() {
+		if slices.Contains(known.Extensions, filepath.Ext(path)) {
+			form = `^(#|'|r#)?[\pL_$][\pL\pN\pM_$]*$`
+		}
+	}
+	if !matches(form, name) {
+		return fault.New(fault.Invalid, "%q is not a name", name)
+	}
+	return nil
+}
+
 func (c Client) apply(edits map[string][]edit, old string, may func(string) error) (changed []string, err error) {
-	paths, texts := slices.Sorted(maps.Keys(edits)), map[string]string{}
-	for _, path := range paths {
-		if filepath.IsAbs(c.place(path, position{}).Path) {
+	before, after := map[string]string{}, map[string]string{}
+	for _, path := range slices.Sorted(maps.Keys(edits)) {
+		if filepath.IsAbs(c.relative(safefile.Resolve(path))) {
 			return nil, fault.New(fault.Forbidden, "this rename would change %s, outside the project", path)
 		}
 		if err := may(path); err != nil {
@@ -90,18 +108,31 @@ func (c Client) apply(edits map[string][]edit, old string, may func(string) erro
 			return nil, err
 		}
 		var fits bool
-		if texts[path], fits = edited(string(text), edits[path], old); !fits {
-			return nil, fault.New(fault.Failed, "the language server would change other text than %q in %s, so no file was changed", old, c.place(path, position{}).Path).
+		before[path] = string(text)
+		if after[path], fits = edited(before[path], edits[path], old); !fits {
+			return nil, fault.New(fault.Failed, "the language server would change other text than %q in %s, so no file was changed", old, c.relative(path)).
 				Hint("if that file was being written, ask again; otherwise rename by hand")
 		}
+		changed = append(changed, c.relative(path))
 	}
-	for _, path := range paths {
-		if err := safefile.Write(path, []byte(texts[path]), 0o644); err != nil {
-			return changed, err
-		}
-		changed = append(changed, c.place(path, position{}).Path)
+	if err := writeAll(before, after); err != nil {
+		return nil, err
 	}
 	return changed, nil
+}
+
+// writeAll gives files their new text. If one cannot be written, the others get their old one back.
+func writeAll(before, after map[string]string) error {
+	paths := slices.Sorted(maps.Keys(after))
+	for i, path := range paths {
+		if err := safefile.Write(path, []byte(after[path]), 0o644); err != nil {
+			for _, written := range paths[:i] {
+				err = errors.Join(err, safefile.Write(written, []byte(before[written]), 0o644))
+			}
+			return err
+		}
+	}
+	return nil
 }
 
 // edited applies the edits that rename old, and reports whether each is where that stands.

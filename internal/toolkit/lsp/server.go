@@ -29,6 +29,7 @@ type server struct {
 
 	seen    map[string]string // each file's size and time when the server last heard of it
 	open    map[string]string // the text of each file that is open in it
+	unasked map[string]bool   // the files that were made since it started, and that it may not have loaded
 	version int               // of the last text that it was sent
 }
 
@@ -46,7 +47,7 @@ func start(ctx context.Context, spec omo.Server, root string) (*server, error) {
 		_, _, _ = stdin.Close(), toServer.Close(), stdout.Close()
 		exited <- err
 	}()
-	s := &server{root: root, spec: spec, news: newNews(), open: map[string]string{}}
+	s := &server{root: root, spec: spec, news: newNews(), open: map[string]string{}, unasked: map[string]bool{}}
 	s.conn = newConn(fromServer, toServer, s.news.hear)
 	s.stop = func() {
 		kill()
@@ -98,21 +99,28 @@ func (s *server) exited() bool {
 }
 
 // answer opens what a question needs, and puts it to the server.
-func (s *server) answer(ctx context.Context, q question) (any, error) {
-	if err := s.showFiles(q); err != nil {
-		return nil, err
+func (s *server) answer(ctx context.Context, q question) (a answer, err error) {
+	wanted, all, err := s.filesFor(q)
+	if err != nil {
+		return a, err
+	}
+	if err := s.showFiles(q, wanted); err != nil {
+		return a, err
 	}
 	if err := s.awaitLoaded(ctx, q.Method != diagnosticMethod); err != nil {
-		return nil, err
+		return a, err
 	}
 	if q.Method == diagnosticMethod {
-		return s.diagnose(ctx, q.Path)
+		found, err := s.diagnose(ctx, q.Path)
+		a.Result, _ = json.Marshal(found) // plain values
+		return a, err
 	}
+	s.loadNewFiles(ctx)
 	params := object{"textDocument": documentOf(q.Path)}
 	maps.Copy(params, q.Params)
-	result := json.RawMessage("null")
-	err := s.call(ctx, q.Method, params, &result)
-	return result, err
+	a = answer{Result: json.RawMessage("null"), Partial: s.tsserver && !all}
+	err = s.call(ctx, q.Method, params, &a.Result)
+	return a, err
 }
 
 // awaitLoaded waits until the server has read the project. Before that it would answer from the
@@ -123,6 +131,18 @@ func (s *server) awaitLoaded(ctx context.Context, indexed bool) error {
 		return fault.New(fault.Unavailable, "the language server is still loading the project").Hint("ask again later")
 	}
 	return nil
+}
+
+// loadNewFiles asks something about each open file that is new. Until then gopls may not know of a
+// new package, and would leave the uses there out.
+func (s *server) loadNewFiles(ctx context.Context) {
+	for path := range s.open {
+		if s.unasked[path] {
+			delete(s.unasked, path)
+			start := object{"textDocument": documentOf(path), "position": object{"line": 0, "character": 0}}
+			_ = s.call(ctx, "textDocument/definition", start, new(any)) // there need be nothing to define
+		}
+	}
 }
 
 func documentOf(path string) object { return object{"uri": uriOf(path)} }

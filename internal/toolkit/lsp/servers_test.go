@@ -74,6 +74,13 @@ func TestAServersFirstAnswerKnowsTheWholeProject(t *testing.T) {
 			if err != nil || len(found) != 1 || !strings.Contains(found[0].String(), z+":1:") || !strings.Contains(found[0].Text, l.complaint) {
 				t.Fatalf("got %v, %v", found, err)
 			}
+
+			if l.config != "" { // every filler holds the word n
+				var warning string
+				c.Warn = func(said string) { warning = said }
+				_, err = c.References(ctx, lsp.Place{Path: "more/0/n.ts", Line: 1, Character: 13}, false)
+				expect("true")(strings.Contains(warning, "may be missed"), err)
+			}
 		})
 	}
 }
