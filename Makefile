@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X github.com/overstory-go/overstory/internal/front/cli.release=$(VERSION)
 ARCHIVE := overstory_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
 
-.PHONY: build install dist demo test test-all test-cluster cluster-first-half cluster-second-half bench chaos soak forge-night lint tmux clean
+.PHONY: build install dist demo test test-all test-beads test-cluster cluster-first-half cluster-second-half bench chaos soak forge-night lint tmux clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/overstory ./cmd/overstory
@@ -44,6 +44,11 @@ test-all: test
 	@go test ./internal/service ./merge -run '$(LONG)'
 	go test -p 1 -timeout 60m -skip '$(SMOKE)' $(SLOW) $(SHORTENED)
 	$(MAKE) test-cluster
+
+# beads has to be compiled, which takes minutes. BD=/path/to/bd tries another instead.
+BD ?= build
+test-beads: tmux
+	TEST_BEADS='$(BD)' go test ./internal/compat/tracker ./internal/e2e -timeout 30m -run '^TestBeads$$|^TestAnIssueIs|^TestTheCardOfADeletedIssue'
 
 # Its cluster lives in network namespaces of its own, which have no way out. So
 # the tools are installed first. Making them takes root, and Linux. The tests mostly

@@ -49,8 +49,8 @@ func Beads(t testing.TB) string {
 	if filepath.IsAbs(wanted) {
 		return filepath.Dir(wanted)
 	}
-	if os.Getenv("CI") != "true" && wanted == "" {
-		t.Skip("building bd takes a minute or two: set TEST_BEADS to 1, or to the path of a bd")
+	if wanted == "" {
+		t.Skip("building bd takes minutes: run make test-beads")
 	}
 	const pkg = "github.com/steveyegge/beads/cmd/bd@v0.47.1"
 	return install(t, pkg, []string{"go", "install", pkg})

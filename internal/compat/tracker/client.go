@@ -92,9 +92,13 @@ func (c client) ask(ctx context.Context, id string, args ...string) ([]byte, err
 	if err == nil && reply.Error == "" && (len(out) > 0 || stderr == "") {
 		return out, nil
 	}
+	// bd show says that it found no issue also when it could not look, and only there why.
+	if strings.Contains(stderr, "Error fetching") {
+		reply.Error = stderr
+	}
 	why := strings.Join(strings.Fields(cmp.Or(reply.Error, stderr)), " ")
 	says := func(words string) bool { return strings.Contains(strings.ToLower(why), words) }
-	if says("issue not found") || says("no issue found") || says("no issues found matching") {
+	if says("issue not found") || says("no issue found") || says("no issues found matching") || says("not found: issue ") {
 		return nil, c.notFound(id)
 	}
 	if why != "" && proc.ExitCode(err) >= 0 {

@@ -1,8 +1,8 @@
 package tracker_test
 
 import (
-	"fmt"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -57,24 +57,31 @@ func TestBeads(t *testing.T) {
 func TestTheAnswersOfBeads1(t *testing.T) {
 	root, bin := t.TempDir(), t.TempDir()
 	testkit.Must(t, os.Mkdir(filepath.Join(root, ".beads"), 0o755))
-	answering := func(json string, status int) tracker.Tracker {
-		testkit.Must(t, os.WriteFile(filepath.Join(bin, "bd"), fmt.Appendf(nil, "#!/bin/sh\necho '%s'; exit %d", json, status), 0o755))
+	answering := func(stdout, stderr string, status int) tracker.Tracker {
+		script := fmt.Appendf(nil, "#!/bin/sh\necho '%s'; echo '%s' >&2; exit %d", stdout, stderr, status)
+		testkit.Must(t, os.WriteFile(filepath.Join(bin, "bd"), script, 0o755))
 		return tracker.Of(root, config.Default(), proc.Env{"PATH=" + bin})
 	}
 	for _, around := range []string{`%s`, `{"schema_version": 1, "data": %s}`} {
-		issues := answering(fmt.Sprintf(around, `[{"id": "p-1", "status": "open"}]`), 0)
+		issues := answering(fmt.Sprintf(around, `[{"id": "p-1", "status": "open"}]`), "", 0)
 		if ids, err := issues.Unclosed(t.Context()); err != nil || !slices.Equal(ids, []string{"p-1"}) {
 			t.Errorf("%s: listed %v, %v", around, ids, err)
 		}
 		if issue, err := issues.Show(t.Context(), "p-1"); err != nil || issue.Status != tracker.Open {
 			t.Errorf("%s: showed %v, %v", around, issue, err)
 		}
-		issues = answering(fmt.Sprintf(around, `{"error": "no issues found matching the provided IDs"}`), 1)
-		if _, err := issues.Show(t.Context(), "p-1"); fault.CodeOf(err) != fault.NotFound {
-			t.Errorf("%s: a deleted issue gave %v", around, err)
+		for stderr, want := range map[string]fault.Code{
+			"Issue p-1 not found":                         fault.NotFound,
+			"Error fetching p-1: no issue found matching": fault.NotFound,
+			"Error fetching p-1: database is locked":      fault.Failed,
+		} {
+			issues = answering(fmt.Sprintf(around, `{"error": "no issues found matching the provided IDs"}`), stderr, 1)
+			if _, err := issues.Show(t.Context(), "p-1"); fault.CodeOf(err) != want {
+				t.Errorf("%s, with %q: got %v", around, stderr, err)
+			}
 		}
 	}
-	if ids, err := answering(`{"items": []}`, 0).Unclosed(t.Context()); err == nil {
+	if ids, err := answering(`{"items": []}`, "", 0).Unclosed(t.Context()); err == nil {
 		t.Errorf("an unknown shape was read as %v", ids)
 	}
 }
