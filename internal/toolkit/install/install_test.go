@@ -101,6 +101,35 @@ func TestWhatThePersonChangesMeanwhileStays(t *testing.T) {
 	}
 }
 
+func TestAStatusLineOfThePersonsOwnIsKept(t *testing.T) {
+	const settings, own = ".claude/settings.json", `{"statusLine": {"type": "command", "command": "mine | ov hook status-line"}}`
+	h := newHome(t, map[string]string{settings: own})
+	holds := func(parts ...string) {
+		t.Helper()
+		for _, part := range parts {
+			if !strings.Contains(h.Read(settings), part) {
+				t.Fatalf("want %s in %s", part, h.Read(settings))
+			}
+		}
+	}
+	h.expect(true)(h.target("claude", "ov").Install(t.Context(), true))
+	holds(own[1 : len(own)-1])
+	h.expect(false)(h.target("claude", "ov").Uninstall(t.Context()))
+	holds(own)
+
+	// Ours follows the program, and keeps what they have set beside the command.
+	h.Write(settings, "{}")
+	h.expect(true)(h.target("claude", "/old/ov").Install(t.Context(), false))
+	h.Write(settings, strings.Replace(h.Read(settings), `"refreshInterval"`, `"padding": 2, "refreshInterval"`, 1))
+	h.expect(true)(h.target("claude", "/new/ov").Install(t.Context(), false))
+	holds("/new/ov hook status-line", `"padding": 2`)
+
+	// One that they have put in its place stays.
+	h.Write(settings, strings.Replace(h.Read(settings), "hook status-line", "hook status-line; date", 1))
+	h.expect(false)(h.target("claude", "/new/ov").Uninstall(t.Context()))
+	holds("hook status-line; date")
+}
+
 func TestDamagedSettingsStopEverything(t *testing.T) {
 	for _, before := range []map[string]string{{".claude.json": `{"a":`}, {".claude/settings.json": `{"hooks": []}`}} {
 		h := newHome(t, before)

@@ -69,10 +69,13 @@ func withStatusLine(settings part, exe string) part {
 		return runtime.IsClaudeStatusLine(command)
 	}
 	settings.add = then(settings.add, editJSON(func(doc *jsonc.Doc) error {
-		if found := doc.Get("statusLine"); found != nil && !isOurs(doc) || sameJSON(found, line) {
-			return nil
+		switch {
+		case doc.Get("statusLine") == nil:
+			return doc.Set(line, "statusLine")
+		case isOurs(doc) && doc.Get("statusLine", "command") != line["command"]: // its other keys are the person's to set
+			return doc.Set(line["command"], "statusLine", "command")
 		}
-		return doc.Set(line, "statusLine")
+		return nil
 	}))
 	settings.remove = then(editJSON(func(doc *jsonc.Doc) error {
 		if isOurs(doc) {
