@@ -8,7 +8,7 @@ import (
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/exec/pane"
 	"github.com/overstory-go/overstory/internal/sys/forge"
-	"github.com/overstory-go/overstory/internal/toolkit/broker"
+	"github.com/overstory-go/overstory/internal/toolkit/ghbroker"
 )
 
 // offerGitHub is what a subagent has in place of gh.
@@ -26,7 +26,7 @@ func (s *server) offerGitHub() {
 		if err != nil {
 			return nil, err
 		}
-		answer, err := broker.Ask(ctx, place, in.Question, s.askGitHub)
+		answer, err := ghbroker.Ask(ctx, place, in.Question, s.askGitHub)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func (s *server) serveGitHub(ctx context.Context) {
 	if err != nil || s.isAgent() {
 		return
 	}
-	if serve, err := broker.Listen(place, s.askGitHub); err == nil {
+	if serve, err := ghbroker.Listen(place, s.askGitHub); err == nil {
 		s.background.Go(func() { serve(ctx) })
 	}
 }

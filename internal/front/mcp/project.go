@@ -24,8 +24,8 @@ type call struct {
 // as it is for each command, so both see the same configuration and rights.
 func operate[In any](s *server, name string, e effect, description string, do func(context.Context, call, In) (any, error)) {
 	offer(s, name, e, description, func(ctx context.Context, in In) (any, error) {
-		open := app.Open
-		if place, err := app.Locate(s.Project); err == nil && !place.Initialised() && (name == "task" || name == "team_create") {
+		open, startsAgents := app.Open, name == "task" || name == "team_create"
+		if place, err := app.Locate(s.Project); err == nil && !place.Initialised() && startsAgents {
 			open = func(ctx context.Context, opts app.Options) (*app.App, error) {
 				return app.Init(ctx, opts, nil)
 			}
@@ -35,8 +35,8 @@ func operate[In any](s *server, name string, e effect, description string, do fu
 			return nil, err
 		}
 		s.listen()
-		if name == "task" {
-			s.broker()
+		if startsAgents {
+			s.brokerGitHub()
 		}
 		session := s.session()
 		answer, err := do(ctx, call{p, session, p.Caller.LeadAddress(session.ID)}, in)

@@ -43,10 +43,10 @@ type server struct {
 	out   *output
 	host  int // the process of the CLI that has started it
 
-	effects    map[string]effect // by tool
-	listen     func()            // begins to watch for the session's mail
-	broker     func()            // begins to answer its delegates' questions about GitHub
-	background sync.WaitGroup
+	effects      map[string]effect // by tool
+	listen       func()            // begins to watch for the session's mail
+	brokerGitHub func()            // begins to answer its delegates' questions about GitHub
+	background   sync.WaitGroup
 
 	mu   sync.Mutex
 	live omo.Live
@@ -66,7 +66,7 @@ func Serve(ctx context.Context, opts Options, in io.ReadCloser, out io.WriteClos
 			s.background.Go(func() { s.wakeOnMail(ctx) })
 		}
 	})
-	s.broker = sync.OnceFunc(func() { s.serveGitHub(ctx) })
+	s.brokerGitHub = sync.OnceFunc(func() { s.serveGitHub(ctx) })
 	if place, err := app.Locate(s.Project); err == nil && place.Initialised() {
 		s.listen()
 	}

@@ -1,7 +1,7 @@
-// Package broker lets a delegate read GitHub with a token that it does not have. The
+// Package ghbroker lets a delegate read GitHub with a token that it does not have. The
 // session that delegates has the token, and answers questions on a socket that only its
 // user can reach.
-package broker
+package ghbroker
 
 import (
 	"cmp"
@@ -103,7 +103,7 @@ func Ask(ctx context.Context, project layout.Layout, q forge.Question, alone Ans
 		}
 		r, err := put(ctx, socket, q)
 		switch {
-		case errors.Is(err, syscall.ECONNREFUSED): // its session was killed
+		case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.ENOENT): // its session was killed, or the machine restarted
 			remove(link, socket)
 		case err == nil && r.Code != "":
 			return "", fault.New(r.Code, "%s", r.Text)
