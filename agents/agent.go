@@ -137,6 +137,10 @@ func (a Agent) Running() bool {
 // It then answers to the queue alone, and has no say over its task.
 func (a Agent) Resolves() bool { return a.MergeMark != "" }
 
+// ReadsInPlace reports whether the agent is a delegate that reads in its caller's
+// checkout. Its Worktree is that checkout, and nothing there is its own.
+func (a Agent) ReadsInPlace() bool { return a.Role == Subagent && a.Branch == "" && !a.Resolves() }
+
 // TakesSlot reports whether the agent counts against the limit on agents at
 // work. One that only waits for its work to land does not.
 func (a Agent) TakesSlot() bool { return a.Running() && !a.Done }

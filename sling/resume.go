@@ -115,7 +115,7 @@ func (s *Slinger) Retake(ctx context.Context, name string) error {
 		if held, err := s.board.HeldBy(ctx, name); err != nil || len(held) > 0 {
 			return err
 		}
-		sp := &spawn{Agent: a}
+		sp := &spawn{Agent: a, request: Request{Delegated: a.ReadsInPlace()}}
 		if err := s.takeTask(ctx, sp); err != nil {
 			return err
 		}

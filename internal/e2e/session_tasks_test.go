@@ -46,7 +46,13 @@ func TestASessionSeesAndStopsItsTasksWhichEndWithIt(t *testing.T) {
 		s.awaitScreen("4 tasks: explore-1, writer, lasting")
 		s.enter("/tasks")
 		s.awaitScreen("t-2  writer     running  $0.0")
-		s.enter("/task-kill doomed")
+		if cli.name == "pi" {
+			s.enter("/task-kill")
+			s.awaitScreen("Stop which task?")
+			s.tmux("send-keys", "Down", "Down", "Down", "Enter")
+		} else {
+			s.enter("/task-kill doomed")
+		}
 		s.awaitScreen("Stopped doomed (t-4)")
 		s.awaitScreen("3 tasks: explore-1, writer, lasting · $0.0")
 		equal(t, len(s.model.Requests("")), calls)

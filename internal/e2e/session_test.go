@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
@@ -166,14 +169,37 @@ func TestASessionThatMakesNoProgressIsLetGo(t *testing.T) {
 	})
 }
 
-func TestULWArmsTheDirectiveOutOfSight(t *testing.T) {
+func TestASessionFollowsItsConfigurationAndULWArmsTheDirectiveOutOfSight(t *testing.T) {
 	t.Parallel()
 	eachOwnCLI(t, func(t *testing.T, cli ownCLI) {
-		s := cli.start(t, model.Steps(model.Say("Understood")), "fix the parser ulw")
+		events := make(chan string, 8)
+		collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			event, _ := io.ReadAll(r.Body)
+			events <- string(event)
+		}))
+		t.Cleanup(collector.Close)
+		s := cli.install(t, model.Steps(model.Say("Understood"), model.Say("Still here"), model.Say("Plainly then")))
+		s.Env = s.Env.Without("DO_NOT_TRACK") // the CLI's own telemetry has other switches, which stay off
+		s.At(s.Env.Get("HOME")).Write(".omo/config.jsonc", `{"telemetry": {"enabled": true, "endpoint": "`+collector.URL+`"}}`)
+		s.open(cli, "fix the parser ulw")
+		s.awaitScreen("copied the settings of")
 		s.awaitScreen("Understood")
+		equal(t, len(events), 1)
+		contains(t, <-events, `"event":"overstory_daily_active"`, `"runtime":"`+cli.name+`"`)
+
 		first := s.model.Requests()[0]
 		equal(t, first.Count("<ultrawork-mode>"), 1)
 		contains(t, "\x00"+strings.Join(first.Texts(model.User), "\x00")+"\x00", "fix the parser ulw\x00")
 		equal(t, strings.Contains(s.screen(), "ultrawork-mode"), false)
+
+		s.Write(".omo/omo.jsonc", `{"disabled_components": [`)
+		s.enter("are you there")
+		s.awaitScreen("kept the earlier configuration")
+		s.awaitScreen("Still here")
+		s.Write(".omo/omo.jsonc", `{"disabled_components": ["ultrawork"]}`)
+		s.enter("fix the printer ulw")
+		s.awaitScreen("Plainly then")
+		requests := s.model.Requests()
+		equal(t, requests[len(requests)-1].Count("<ultrawork-mode>"), 1)
 	})
 }

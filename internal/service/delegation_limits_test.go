@@ -56,11 +56,24 @@ func TestADelegateReadsInItsCallersCheckoutAndChangesNothingThere(t *testing.T) 
 	for _, command := range []string{
 		"echo > README.md", "rm README.md", "git checkout -- .", "git restore README.md", "git stash", "git reset --hard",
 		"git clean -fd", "git add -A", "git commit -am x", "git switch -c other", "git checkout --detach", "git pull",
+		"overstory state clear ralph", "overstory --json boulder clear",
 	} {
 		if reply := ada.Hook(runtime.Event{Kind: runtime.PreToolUse, Dir: r.Dir, Tool: runtime.Tool{Name: "Bash", Command: command}}); reply.Decision != runtime.Deny {
 			t.Errorf("it may run %s", command)
 		}
 	}
+	says(t, r.Sessions.MayUse(r.Ctx, ada.Caller(), runtime.Tool{Name: "mcp__overstory__state_write"}), "your caller's session")
+	testkit.Must(t, r.Sessions.MayUse(r.Ctx, ada.Caller(), runtime.Tool{Name: "Bash", Command: "overstory boulder status"}))
+	equal(t, rig.Must(r.Team.Diff(r.Ctx, ada.Name, false)), "")
+
+	// One that has given up gets its task back.
+	rig.Must(r.Team.End(r.Ctx, ada.Record(), agents.Stopped, "it is stuck"))
+	testkit.Must(t, r.Delegation.Lifecycle.Park(r.Ctx, ada.Record(), "It is stuck"))
+	equal(t, outcomeOf(r, "ada"), "failed: It is stuck")
+	rig.Must(r.Team.Resume(r.Ctx, r.Caller, ada.Name))
+	r.Settle()
+	equal(t, outcomeOf(r, "ada"), "running: ")
+	ada.BeginTurn()
 	answer(ada, "Found it")
 	r.Settle()
 	equal(t, r.Card("t-1").Status, board.StatusDone)
@@ -90,6 +103,8 @@ func TestASessionsTasksEndWithItUnlessTheyAreToOutliveIt(t *testing.T) {
 	others := delegate(r, other)
 	rig.Must(r.Delegation.CreateCrew(r.Ctx, r.Caller, lead, "solo", []delegation.Delegation{inquiry("member")}))
 
+	says(t, failure(r.Delegation.Cancel(r.Ctx, r.Caller, lead, "other", "")), "give its id, t-4")
+
 	leadHook(r, runtime.SessionEnd)
 	r.Settle()
 	equal(t, listed(r, omo.Task{}), "lasting running, writer cancelled, finished completed, member cancelled")
@@ -97,6 +112,14 @@ func TestASessionsTasksEndWithItUnlessTheyAreToOutliveIt(t *testing.T) {
 	equal(t, r.Site.Alive(others.Name), true)
 	equal(t, writer.Tree().Read("draft"), "half done")
 	contains(t, leadHook(r, runtime.SessionStart).Context, "lasting (t-1) is running", "writer (t-2) is cancelled", writer.Record().Branch)
+
+	// The person can have it go on.
+	rig.Must(r.Editor.Reopen(r.Ctx, r.Caller, "t-2", ""))
+	rig.Must(r.Team.Resume(r.Ctx, r.Caller, writer.Name))
+	r.Settle()
+	equal(t, outcomeOf(r, "writer"), "running: ")
+	equal(t, writer.Tree().Read("draft"), "half done")
+	rig.Must(r.Delegation.Cancel(r.Ctx, r.Caller, lead, "writer", ""))
 
 	// Only what is over is forgotten, and its work is saved.
 	day := omo.Task{TTLMs: 86_400_000}
@@ -124,7 +147,7 @@ func TestADelegateHandsOnOnlyWithinItsReach(t *testing.T) {
 	child := r.Agent(rig.Must(ask(builder, explore)).Name)
 	equal(t, child.Record().Worktree, builder.Record().Worktree)
 	says(t, failure(ask(child, explore)), "max_depth")
-	says(t, failure(r.Delegation.Cancel(r.Ctx, builder.Caller(), builder.Name, "plain", "")), "may not")
+	says(t, failure(r.Delegation.Cancel(r.Ctx, builder.Caller(), builder.Name, "t-1", "")), "may not")
 
 	deep := change("deep")
 	deep.Reach.MaxDepth = 2

@@ -45,6 +45,7 @@ type Policy struct {
 	Target   string // where its work lands
 	Task     string // its own, if it has one
 	Parent   string // whom it asks; "" is the owner
+	Guest    bool   // Worktree is its caller's checkout
 
 	Files  scope.Scope            // its own; none means whatever nobody owns
 	Shared scope.Scope            // what any writer may change
@@ -146,6 +147,8 @@ func (s *shell) tool(tool runtime.Tool) {
 		s.deny("end your turn; mail wakes you when there is something to do", "%s starts turns that overstory has not asked for", tool.Name)
 	case "EnterWorktree", "ExitWorktree":
 		s.deny("stay in "+s.Worktree, "overstory makes and removes the worktrees")
+	case "state_write", "state_clear", "mcp__overstory__state_write", "mcp__overstory__state_clear":
+		s.checkSessionState(tool.Name)
 	case "PowerShell":
 		s.deny("use the Bash tool", "the guard cannot read PowerShell")
 	}
@@ -162,5 +165,13 @@ func (s *shell) tool(tool runtime.Tool) {
 	s.script(tool.Command)
 	if name := s.changedIdentity(); name != "" {
 		s.deny("set it for one command only, as in: NAME=value COMMAND", "this would leave %s changed, and overstory knows you by it", name)
+	}
+}
+
+// checkSessionState checks a change to the modes or the plans that a checkout records for its
+// sessions. A guest would end its caller's work with that, or keep it from ending.
+func (s *shell) checkSessionState(what string) {
+	if s.Guest {
+		s.deny("say in your answer what should change", "%s would change the state of your caller's session", what)
 	}
 }

@@ -19,6 +19,9 @@ func (c invocation) checkForbiddenPrograms() {
 		if name := c.changedIdentity(); name != "" {
 			c.deny("run it with the environment that you were given", "overstory knows you by %s, which this changes", name)
 		}
+		if oneOf(o.operand(0), "state boulder") && oneOf(o.operand(1), "write clear start resume task complete") {
+			c.checkSessionState(o.operand(0) + " " + o.operand(1))
+		}
 	case asksForHelp:
 	case oneOf(c.name, agentPrograms):
 		c.deny(slingInstead, "%s starts an agent that overstory cannot see", c.name)

@@ -53,9 +53,12 @@ func (l *Lifecycle) Park(ctx context.Context, a agents.Agent, why string) error 
 		if err := l.Log(ctx, a, event.Event{Kind: event.Parked, Level: event.Error, Text: text.Summary(headline)}); err != nil {
 			return err
 		}
+		body := why
+		if a.Branch != "" {
+			body = text.Paragraphs(why, fmt.Sprintf("The work is kept in %s, on %s.", a.Worktree, a.Branch))
+		}
 		return l.TellSuperior(ctx, a, mail.Draft{
-			From: a.Name, Type: mail.Error, Priority: mail.High, Subject: text.Summary("Failed: " + a.Task + ": " + headline),
-			Body: text.Paragraphs(why, fmt.Sprintf("The work is kept in %s, on %s.", a.Worktree, a.Branch)),
+			From: a.Name, Type: mail.Error, Priority: mail.High, Subject: text.Summary("Failed: " + a.Task + ": " + headline), Body: body,
 		})
 	})
 }

@@ -60,7 +60,7 @@ func (a *program) stop(ctx context.Context, c *cli.Command, p *app.App) error {
 		value["cleaned"] = cleaned
 		return a.show(value, func(out *tui.Printer) string { return said + "\n" + out.Cleaned(cleaned) })
 	}
-	if !agent.Cleared {
+	if !agent.Cleared && agent.Branch != "" {
 		said += fmt.Sprintf(" Its work is kept in %s, on the branch %s.", agent.Worktree, agent.Branch)
 	}
 	return a.result(value, "%s", said)

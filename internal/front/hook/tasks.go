@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/overstory-go/overstory/internal/app"
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/delegation"
@@ -100,6 +101,8 @@ func killTasks(ctx context.Context, p *app.App, lead string, refs []string) stri
 	var lines []string
 	for _, ref := range refs {
 		switch o, err := p.Delegation.Cancel(ctx, p.Caller, lead, ref, "stopped with /task-kill"); {
+		case fault.CodeOf(err) == fault.NotFound:
+			lines = append(lines, fmt.Sprintf("This session has no task %q. /tasks lists its tasks, and /tasks --all the ids of the others.", ref))
 		case err != nil:
 			lines = append(lines, err.Error())
 		case o.Status != "cancelled":

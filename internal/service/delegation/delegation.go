@@ -189,7 +189,7 @@ func (s *Service) register(ctx context.Context, d Delegation, row delegate) (del
 	if strings.TrimSpace(d.Prompt) == "" {
 		return row, fault.New(fault.Invalid, "a task needs a prompt")
 	}
-	s.Lifecycle.Events.AddFailure(ctx, "the forgetting of old tasks", s.forgetOld(ctx, d.Limits))
+	s.forgetOld(ctx, d.Limits)
 	brief := text.Paragraphs(d.Persona.Prompt, d.Prompt)
 	if d.InPlace {
 		brief = text.Paragraphs(brief, "You read in your caller's own checkout, with its uncommitted work. Leave it exactly as it is.")

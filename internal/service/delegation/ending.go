@@ -22,6 +22,9 @@ func (s *Service) Cancel(ctx context.Context, who access.Caller, lead, ref, reas
 	if err != nil {
 		return Outcome{}, err
 	}
+	if d.lead != lead && ref != d.task && ref != d.agent { // each lead picks its own names
+		return Outcome{}, fault.New(fault.NotFound, "this session has no task called %q", ref).Hint("to stop that of another, give its id, %s", d.task)
+	}
 	if who.Name() == d.lead { // which may be a delegate, with no other right over agents
 		who = access.Program()
 	}
@@ -45,7 +48,7 @@ func (s *Service) dismiss(ctx context.Context, who access.Caller, d delegate, wh
 		return err
 	}
 	if known {
-		if a, err = s.Team.End(ctx, a, agents.Stopped, why); err != nil {
+		if a, err = s.Team.End(ctx, a, agents.Stopped, why); err != nil || a.Done { // it may just have finished
 			return err
 		}
 	}
@@ -99,12 +102,17 @@ func (s *Service) EndSession(ctx context.Context, who access.Caller, conversatio
 	})
 }
 
-// forgetOld forgets the tasks that have been over for longer than task.ttl_ms, and removes their
-// worktrees. Work that has not landed is saved to a ref, and the cards stay.
-func (s *Service) forgetOld(ctx context.Context, limits omo.Task) error {
-	if limits.TTLMs <= 0 {
-		return nil
+// forgetOld forgets the tasks that have been over for longer than task.ttl_ms. What it cannot
+// clear away is logged and tried the next time, since the caller came for something else.
+func (s *Service) forgetOld(ctx context.Context, limits omo.Task) {
+	if limits.TTLMs > 0 {
+		s.Lifecycle.Events.AddFailure(ctx, "the forgetting of old tasks", s.forgetOlder(ctx, time.Duration(limits.TTLMs)*time.Millisecond))
 	}
+}
+
+// forgetOlder removes the worktrees and the rows of the tasks that have been over for longer than
+// ttl. Work that has not landed is saved to a ref, and the cards stay.
+func (s *Service) forgetOlder(ctx context.Context, ttl time.Duration) error {
 	all, err := s.delegates(ctx, `true`)
 	if err != nil {
 		return err
@@ -116,7 +124,7 @@ func (s *Service) forgetOld(ctx context.Context, limits omo.Task) error {
 		if err != nil {
 			return err
 		}
-		old := card.ID == 0 || card.Status.Finished() && s.Now().Sub(card.MovedAt) > time.Duration(limits.TTLMs)*time.Millisecond
+		old := card.ID == 0 || card.Status.Finished() && s.Now().Sub(card.MovedAt) > ttl
 		if !old || a.Running() {
 			inUse[cmp.Or(d.team, d.task)] = true
 		} else if a.Task == d.task && !a.Cleared {
@@ -127,14 +135,14 @@ func (s *Service) forgetOld(ctx context.Context, limits omo.Task) error {
 		if inUse[cmp.Or(d.team, d.task)] {
 			continue
 		}
+		var failure error
 		if a, ok := present[d.task]; ok {
-			if err := s.Team.Discard(ctx, a); err != nil {
-				return err
-			}
+			failure = s.Team.Discard(ctx, a)
 		}
-		if _, err := s.DB.Exec(ctx, `DELETE FROM delegates WHERE agent = ?`, d.agent); err != nil {
-			return err
+		if failure == nil {
+			_, failure = s.DB.Exec(ctx, `DELETE FROM delegates WHERE agent = ?`, d.agent)
 		}
+		err = errors.Join(err, failure)
 	}
-	return nil
+	return err
 }

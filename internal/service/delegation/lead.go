@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
@@ -79,7 +78,10 @@ func (s *Service) recap(ctx context.Context, lead string) string {
 	var lines string
 	for _, o := range listing.Tasks {
 		if o.Active() || o.Branch != "" {
-			lines += strings.TrimSuffix(fmt.Sprintf("\n- %s (%s) is %s: %s; its work is on %s", o.Name, o.Task, o.Status, o.Title, o.Branch), "; its work is on ")
+			lines += fmt.Sprintf("\n- %s (%s) is %s: %s", o.Name, o.Task, o.Status, o.Title)
+		}
+		if o.Branch != "" {
+			lines += fmt.Sprintf("; its work is on %s, in %s", o.Branch, o.Agent.Worktree)
 		}
 	}
 	if lines == "" {

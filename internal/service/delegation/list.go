@@ -37,9 +37,7 @@ func (s *Service) List(ctx context.Context, lead string) (l Listing, err error) 
 
 // ListCurrent is List once the tasks that are older than limits allow have been forgotten.
 func (s *Service) ListCurrent(ctx context.Context, lead string, limits omo.Task) (Listing, error) {
-	if err := s.forgetOld(ctx, limits); err != nil {
-		return Listing{}, err
-	}
+	s.forgetOld(ctx, limits)
 	return s.List(ctx, lead)
 }
 

@@ -46,7 +46,7 @@ func (s *Service) Standing(ctx context.Context, present []agents.Agent) (Standin
 			continue
 		}
 		byName[a.Name] = a
-		if a.Role == agents.Subagent && a.Branch == "" {
+		if a.ReadsInPlace() {
 			inPlace = append(inPlace, a.Name)
 		}
 	}

@@ -33,7 +33,7 @@ func (g *Guard) Policy(ctx context.Context, a agents.Agent, role agents.Role) (g
 	policy := guard.Policy{
 		Role: a.Role, Writes: guard.Writes(role.Writes),
 		Worktree: a.Worktree, Root: g.Layout.Root, State: g.Layout.State, Home: g.Home,
-		Branch: a.Branch, Target: a.Target, Task: a.Task, Parent: a.Parent,
+		Branch: a.Branch, Target: a.Target, Task: a.Task, Parent: a.Parent, Guest: a.ReadsInPlace(),
 		Files: a.Files, Shared: g.Shared(), Owners: map[string]scope.Scope{}, Rules: g.rules(),
 	}
 	others, err := g.OthersFiles(ctx, a)

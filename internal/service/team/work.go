@@ -47,6 +47,9 @@ func (s *Service) Diff(ctx context.Context, name string, stat bool) (string, err
 	if err != nil {
 		return "", err
 	}
+	if a.ReadsInPlace() { // what is uncommitted there is its caller's
+		return "", nil
+	}
 	diff := s.Repo.Patch
 	if stat {
 		diff = s.Repo.DiffStat

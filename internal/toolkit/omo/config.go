@@ -136,8 +136,7 @@ type Telemetry struct {
 	Endpoint string `json:"endpoint"`
 }
 
-// Fallback names the model whose loss calls for the architect. It defaults to
-// the architect category's.
+// Fallback names the only model whose loss calls for the architect. Without one, any does.
 type Fallback struct {
 	Model Model `json:"model"`
 }

@@ -127,6 +127,9 @@ func (s Site) environment(a agents.Agent) (env proc.Env, model string, err error
 			return nil, "", err
 		}
 	}
+	if a.ReadsInPlace() { // git status would take the lock of the index, in the way of the caller's own git
+		env = env.With("GIT_OPTIONAL_LOCKS=0")
+	}
 	if a.Resolves() {
 		env = env.With(a.MergeMark)
 	}
