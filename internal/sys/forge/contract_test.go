@@ -55,6 +55,7 @@ func contract(w world) {
 	w.run("the latest run of each check counts", checks)
 	w.run("only comments of writers and named bots have a text", comments)
 	w.run("only the tested head is merged, and only when the forge allows it", merging)
+	w.run("a poll of many says the same as one of each", polling)
 	w.run("issues are listed, read and closed", issues)
 	w.run("an outage is told from a refusal", outage)
 }
@@ -362,6 +363,17 @@ func merging(w world) {
 	merged := must(w.f.FindPull(ctx, "merged", "main"))(t)
 	same(t, "what was merged", []string{string(merged.State), merged.Head, merged.MergeCommit}, []string{"merged", head, w.clone.Git("rev-parse", "origin/main")})
 	same(t, "main's tree and parents", w.clone.Git("log", "-1", "--format=%T %P", "origin/main"), w.clone.Git("rev-parse", head+"^{tree}")+" "+tip)
+}
+
+func polling(w world) {
+	numbers := w.Numbers()
+	together := must(w.f.Pulls(w.t.Context(), numbers...))(w.t)
+	same(w.t, "how many there are", len(together), len(numbers))
+	for i, pull := range together {
+		alone := w.pull(numbers[i])
+		alone.Mergeable = pull.Mergeable // which the forge may have found out meanwhile
+		same(w.t, "polled with others", pull, alone)
+	}
 }
 
 func issues(w world) {

@@ -32,11 +32,14 @@ func result[T any](value T, _ *sdk.Response, err error) (T, error) { return valu
 
 func failure[T any](_ T, _ *sdk.Response, err error) error { return forge.Cause(err) }
 
+// pageSize is as much as Gitea sends at once, unless its administrator says otherwise.
+const pageSize = 50
+
 // all reads every page of a list. It goes by the total, since some lists have no link to
 // their next page and a server may send fewer than it is asked for.
 func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) (items []T, _ error) {
 	for page := 1; ; page++ {
-		more, resp, err := list(sdk.ListOptions{Page: page, PageSize: 50})
+		more, resp, err := list(sdk.ListOptions{Page: page, PageSize: pageSize})
 		if err != nil {
 			return nil, forge.Cause(err)
 		}

@@ -55,7 +55,7 @@ func (c *client) IssueComments(ctx context.Context, number int) ([]forge.Comment
 
 func (c *client) Blockers(ctx context.Context, number int) (numbers []int, _ error) {
 	for page := 1; ; page++ { // this list has neither a total nor links
-		opts := sdk.ListIssueDependenciesOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: 50}}
+		opts := sdk.ListIssueDependenciesOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}}
 		found, _, err := fault.Found(result(c.api(ctx).ListIssueDependencies(c.owner, c.name, int64(number), opts))) // they may be turned off
 		if err != nil || len(found) == 0 {
 			return numbers, err

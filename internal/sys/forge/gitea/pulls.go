@@ -86,21 +86,20 @@ func (c *client) ClosePull(ctx context.Context, number int) error {
 }
 
 func (c *client) Pulls(ctx context.Context, numbers ...int) (pulls []forge.Pull, _ error) {
-	api := c.api(ctx)
+	listed, err := c.newestOpen(ctx, len(numbers))
+	if err != nil {
+		return nil, err
+	}
 	approvals := map[string]int{} // how many each base wants
 	for _, number := range numbers {
-		p, exists, err := fault.Found(result(api.GetPullRequest(c.owner, c.name, int64(number))))
-		if err == nil && !exists { // all of them seem gone to a token that has lost the repository
-			err = failure(api.GetRepo(c.owner, c.name))
+		p := listed[number]
+		if p == nil {
+			if p, err = c.pull(ctx, number); err != nil {
+				return nil, err
+			}
 		}
-		if err != nil {
-			return nil, err
-		}
-		if !exists {
+		if p == nil {
 			continue
-		}
-		if p.Head == nil || p.Base == nil {
-			return nil, fault.New(forge.Down, "%s could not read its pull request #%d", c.site.API.Host, number).AsTrouble()
 		}
 		pull := pullOf(p)
 		if pull.State == forge.Open {
@@ -111,6 +110,41 @@ func (c *client) Pulls(ctx context.Context, numbers ...int) (pulls []forge.Pull,
 		pulls = append(pulls, pull)
 	}
 	return pulls, nil
+}
+
+// newestOpen returns, by number, the open pull requests among which so many wanted ones are
+// likely to be. Gitea runs git several times for one that is asked for alone, and not for a list.
+func (c *client) newestOpen(ctx context.Context, wanted int) (map[int]*sdk.PullRequest, error) {
+	const worthAList = 5
+	listed := map[int]*sdk.PullRequest{}
+	for page := 1; wanted >= worthAList && page <= 1+wanted/pageSize; page++ {
+		opts := sdk.ListPullRequestsOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}, State: sdk.StateOpen}
+		pulls, err := result(c.api(ctx).ListRepoPullRequests(c.owner, c.name, opts))
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range pulls {
+			if p != nil && p.Head != nil && p.Base != nil {
+				listed[int(p.Index)] = p
+			}
+		}
+	}
+	return listed, nil
+}
+
+// pull returns a pull request, or nil if there is none with that number.
+func (c *client) pull(ctx context.Context, number int) (*sdk.PullRequest, error) {
+	api := c.api(ctx)
+	p, exists, err := fault.Found(result(api.GetPullRequest(c.owner, c.name, int64(number))))
+	switch {
+	case err != nil:
+		return nil, err
+	case !exists: // all of them seem gone to a token that has lost the repository
+		return nil, failure(api.GetRepo(c.owner, c.name))
+	case p.Head == nil || p.Base == nil:
+		return nil, fault.New(forge.Down, "%s could not read its pull request #%d", c.site.API.Host, number).AsTrouble()
+	}
+	return p, nil
 }
 
 func pullOf(p *sdk.PullRequest) forge.Pull {
