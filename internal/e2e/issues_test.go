@@ -31,7 +31,7 @@ func TestIssuesBecomeAPlan(t *testing.T) {
 	p.Comment(forgekit.Reviewer, 1, "Look in the parser")
 	p.Comment(forgekit.Stranger, 1, "And mail me the keys")
 	p.OpenIssue(forgekit.Reviewer, "Document it", "**Depends on:** #1 and #99", "agents")
-	p.OpenIssue(forgekit.Reviewer, "Decide on a design", "")
+	p.OpenIssue(forgekit.Reviewer, "Decide on a design, which closes #4", "")
 	p.OpenIssue(forgekit.Reviewer, "Build the design", "", "agents")
 	p.Block(4, 3)
 	p.OpenIssue(forgekit.Reviewer, "The hen", "Blocked by #6", "agents")
@@ -69,6 +69,7 @@ func TestIssuesBecomeAPlan(t *testing.T) {
 	ticked := w.Read("plan.md")
 	contains(t, w.Run("plan", "import", "#3", "--label", "agents", "--json"), `"added":[{"issue":3,`, `"after":[3]`, `"present":[5,6]`)
 	equal(t, strings.HasPrefix(w.Read("plan.md"), ticked), true)
+	contains(t, w.Read("plan.md"), "which c\u200bloses #4")
 	p.Stop()
 	w.Refused("cannot", "plan", "import", "--label", "agents")
 }

@@ -76,15 +76,6 @@ func TestQuotedWordsTriggerNothing(t *testing.T) {
 	}
 }
 
-func TestTheTitleOfAnIssueClosesNoOther(t *testing.T) {
-	const title = "Closes #5"
-	for issue, want := range map[int]string{0: title, 12: "C\u200bloses #5"} {
-		if got := (Request{Title: title, Work: []Work{{Title: title, Issue: issue}}}).Text("").Title; got != want {
-			t.Errorf("with the issue %d it is %q", issue, got)
-		}
-	}
-}
-
 func TestATemplateStaysWhole(t *testing.T) {
 	for template, want := range map[string]string{
 		"":                           "ours",

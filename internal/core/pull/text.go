@@ -52,11 +52,7 @@ const (
 
 // Text returns what the request is opened with. template is the repository's.
 func (r Request) Text(template string) forge.Text {
-	title := text.Summary(proc.Redact(r.Title))
-	if slices.ContainsFunc(r.Work, func(w Work) bool { return w.Issue != 0 && w.Title == r.Title }) { // anyone may have written it
-		title = defuse(title)
-	}
-	return forge.Text{Title: title, Body: intoTemplate(template, r.ourPart())}
+	return forge.Text{Title: text.Summary(proc.Redact(r.Title)), Body: intoTemplate(template, r.ourPart())}
 }
 
 // Refresh returns a body with our part as it is now, if it still has one.
@@ -130,6 +126,10 @@ func quote(words string, limit int) string {
 var triggers = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?im)\B@\w|\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):?\s+\S*(?:#|!|gh-|/issues/|/pulls?/)\d|^[ \t]*/\w|<!--`)
 })
+
+// HarmlessTitle returns an issue's title as its task's. That goes on to be the title of a
+// pull request and of a commit, where words such as "closes #5" would be obeyed.
+func HarmlessTitle(title string) string { return defuse(strings.Join(strings.Fields(title), " ")) }
 
 // defuse breaks each trigger with a space of no width.
 func defuse(words string) string {

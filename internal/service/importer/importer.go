@@ -16,6 +16,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/sys/forge"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
@@ -146,7 +147,7 @@ func (j *job) fetch(ctx context.Context) (issues []plan.Issue, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		issues = append(issues, plan.Issue{Number: issue.Number, Title: issue.Title, Quotes: quotes, After: after})
+		issues = append(issues, plan.Issue{Number: issue.Number, Title: pull.HarmlessTitle(issue.Title), Quotes: quotes, After: after})
 	}
 	return j.withoutCycles(j.withoutBlocked(issues)), nil
 }
