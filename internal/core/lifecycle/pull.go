@@ -68,9 +68,20 @@ func (ledger Ledger) recordStaged(ctx context.Context, id int64, r merge.Result)
 	return nil
 }
 
-// noteLanding records what the forge has to hear of a landing: that a shared pull has
-// more in it, and that an issue is dealt with.
+// noteLanding records what the forge has to hear of a landing: that its task needs its own
+// pull no more, that a shared one has more in it, and that an issue is dealt with.
 func (l *Lifecycle) noteLanding(ctx context.Context, r merge.Result) error {
+	card, known, err := fault.Found(l.Board.Card(ctx, r.Task))
+	if err != nil {
+		return err
+	}
+	if known {
+		if woken, err := l.wakePulls(ctx, card); err != nil {
+			return err
+		} else if woken {
+			l.NeedLoop(ctx)
+		}
+	}
 	p, err := l.Pulls.OfBranch(ctx, r.Target)
 	if err != nil || len(r.Files) == 0 {
 		return err
@@ -81,9 +92,8 @@ func (l *Lifecycle) noteLanding(ctx context.Context, r merge.Result) error {
 			return err
 		}
 	}
-	card, _, err := fault.Found(l.Board.Card(ctx, r.Task))
-	if err != nil || card.Job.Issue == 0 || card.Status != board.StatusDone {
-		return err
+	if card.Job.Issue == 0 || card.Status != board.StatusDone {
+		return nil
 	}
 	l.NeedLoop(ctx)
 	return l.Pulls.PutClosing(ctx, pull.Closing{Task: r.Task, Issue: card.Job.Issue, Target: r.Target, Commit: r.Commit})

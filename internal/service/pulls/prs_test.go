@@ -202,6 +202,13 @@ func TestAClosedRequestParksAndACancelledTaskCloses(t *testing.T) {
 	contains(t, p.answers(2)[0].Body, "cancelled")
 }
 
+func TestARequestIsClosedAtOnceWhenItsTaskLandsInAnotherWay(t *testing.T) {
+	p, _ := proposed(t, forge.Protection{})
+	rig.Must(p.Pulls.Merge(p.Ctx, p.Caller, landing.Request{Branches: []string{p.Holder("t-2").Record().Branch}, Via: "local"}))
+	equal(t, p.OnMain("a"), true)
+	equal(t, p.pull(1).State, forge.Closed)
+}
+
 func TestAMergeWhileTheAgentWorksLandsTheTaskAndSavesTheRest(t *testing.T) {
 	p, epic := proposed(t, forge.Protection{})
 	agent := p.Holder("t-2")

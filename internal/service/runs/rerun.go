@@ -15,7 +15,9 @@ import (
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/core/planedit"
 	"github.com/overstory-go/overstory/internal/exec/site"
+	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/sling"
 )
@@ -101,6 +103,31 @@ func (s *Service) releaseMoved(ctx context.Context, known planedit.Known, o Orde
 	return nil
 }
 
+// leavesLocal reports whether an order takes a run from a local branch to a remote's.
+func (o Order) leavesLocal(earlier board.Card) bool {
+	return earlier.Run != nil && !git.IsRemote(earlier.Run.Target) && git.IsRemote(o.Target)
+}
+
+// checkNotStranded refuses an order for a remote that has nothing left to run, while the
+// work of its plan is only on a local branch. It would seem to have landed that work.
+func (s Survey) checkNotStranded(ctx context.Context, o Order, earlier board.Card, cards []board.Card) error {
+	if !o.leavesLocal(earlier) || slices.ContainsFunc(o.Plan.Tasks, func(task plan.Task) bool { return task.Mark == plan.Open }) {
+		return nil
+	}
+	repo := git.Repo{Dir: s.Layout.Root}
+	if !slices.ContainsFunc(cards, func(card board.Card) bool {
+		if !card.Landed() {
+			return false
+		}
+		there, _ := repo.Contains(ctx, git.Branch(o.Target), card.Lane.LandedSHA) // in doubt, it is not
+		return !there
+	}) {
+		return nil
+	}
+	return fault.New(fault.Invalid, "%s has nothing left to run, and its tasks landed on %s, not on %s", o.RunSettings.Plan, earlier.Run.Target, o.Target).
+		Hint("to take that branch there, run: overstory merge --branch %s --via %s", proc.Quote(earlier.Run.Target), cmp.Or(o.Via, config.ViaPush))
+}
+
 // warnOfRerun says that a run goes on under a new name, and what an unfinished one
 // leaves behind when it is given another plan or another target.
 func (s *Service) warnOfRerun(ctx context.Context, earlier board.Card, known planedit.Known, o Order, warn func(string, ...any)) {
@@ -112,6 +139,9 @@ func (s *Service) warnOfRerun(ctx context.Context, earlier board.Card, known pla
 	}
 	switch {
 	case earlier.Status.Finished():
+		if o.leavesLocal(earlier) && !known.IsAnother(o.Plan) {
+			s.warnOfTarget(ctx, known, earlier.Run.Target, o.Target, warn)
+		}
 	case known.IsAnother(o.Plan):
 		warn("warning: %s now holds another plan, so what is left of %q is cancelled, and its work kept", o.RunSettings.Plan, earlier.Title)
 	case earlier.Run.Target != o.Target:

@@ -77,6 +77,9 @@ func (s Survey) Order(ctx context.Context, wanted board.RunSettings) (o Order, e
 		o.Gate = earlier.Run.Gate
 	}
 	o.continueFrom(earlier, cards)
+	if err := s.checkNotStranded(ctx, o, earlier, cards); err != nil {
+		return o, err
+	}
 	o.noteBranch()
 	if len(o.Gate) > 0 {
 		return o, nil
