@@ -75,16 +75,16 @@ type forgeNight struct {
 	tested map[string]bool // the trees that have passed the forge's check
 	theirs map[string]bool // the colleague's commits
 
-	heads, red, comments, starts int
-	down                         time.Duration
+	heads, red, comments, approvals, starts int
+	down                                    time.Duration
 }
 
 // nightPull is what the people remember of a pull request.
 type nightPull struct {
-	part               int
-	heads              []string
-	reviewed, approved bool
-	pushed             bool
+	part             int
+	heads            []string
+	reviewed, pushed bool
+	good, approved   bool // by the reviewer, who says so later
 }
 
 // What happens to the pull request of each part. Those that end in 2 conflict with each other.
@@ -98,7 +98,8 @@ func (n *forgeNight) prepare() {
 	diary.Write("worker", forgeWorker)
 	n.Write("list", "start\n")
 	n.first = n.Commit("Start a list")
-	n.gitea = forgekit.Gitea(n.T, n.Repo)
+	// By default, each merge would have Gitea look for conflicts in all the open requests at once.
+	n.gitea = forgekit.Gitea(n.T, n.Repo, "[repository.pull-request]", "DELAY_CHECK_FOR_INACTIVE_DAYS = 0")
 	n.gitea.Protect(forge.Protection{Approvals: 1, Checks: []string{"ci"}, UpToDate: true})
 	n.colleague, n.Env = n.gitea.Clone(), n.Env.With(n.gitea.Env()...)
 	for part := 1; part <= *nightIssues; part++ {
@@ -188,12 +189,20 @@ func (n *forgeNight) actAsPeople() int {
 		if p.isPushedTo() && !p.pushed && !n.pushTo(p, seen.Head.Ref, head) {
 			continue // there is a newer head
 		}
-		if !p.approved && (!p.isReviewed() || strings.Count(says, "say-") >= 3 && strings.Contains(says, "say-talk")) {
-			p.approved = true
-			n.gitea.Review(forgekit.Reviewer, seen.Number, forge.Approved, "Good, do not say-more")
-		}
+		p.good = p.good || !p.isReviewed() || strings.Contains(says, "say-talk") // which was said last
+	}
+	for _, seen := range open {
+		n.approve(seen.Number)
 	}
 	return len(open)
+}
+
+// approve approves a request that is good. The last waits until every kill has been made.
+func (n *forgeNight) approve(number int) {
+	if p := n.pulls[number]; p.good && !p.approved && (n.approvals < *nightIssues-1 || len(n.killed) == *nightKills) {
+		p.approved, n.approvals = true, n.approvals+1
+		n.gitea.Review(forgekit.Reviewer, number, forge.Approved, "Good, do not say-more")
+	}
 }
 
 func (n *forgeNight) pushTo(p *nightPull, branch, head string) bool {
@@ -213,8 +222,10 @@ func (n *forgeNight) check() {
 	n.colleague.Git("checkout", "-q", "--detach", "origin/main")
 	equal(t, len(n.gitea.Numbers()), *nightIssues)
 	equal(t, strings.Count(n.Read("plan.md"), "[x]"), *nightIssues)
-	if len(n.killed) < max(*nightKills-5, 1) { // the last few may find the run over
-		t.Errorf("only %d of %d kills were made", len(n.killed), *nightKills)
+	equal(t, len(n.pulls), *nightIssues)
+	equal(t, len(n.killed), *nightKills)
+	if squashed := n.colleague.Git("rev-list", "--first-parent", "--no-merges", n.first+"..origin/main"); squashed == "" || n.down == 0 {
+		t.Errorf("the forge was down for %s, and has squashed %q", n.down, squashed)
 	}
 
 	gated := n.At(n.diary).Read("gated")
@@ -226,7 +237,7 @@ func (n *forgeNight) check() {
 		}
 	}
 
-	mail := n.Run("mail", "list", "--limit", "10000", "--json")
+	mail, failing := n.Run("mail", "list", "--limit", "10000", "--json"), 0
 	for number, p := range n.pulls {
 		pull, err := forge.PullOf(t.Context(), client, number)
 		testkit.Must(t, err)
@@ -241,11 +252,15 @@ func (n *forgeNight) check() {
 			n.colleague.Git("merge-base", "--is-ancestor", head, pull.Head) // nothing was pushed over
 		}
 		n.checkAnswers(client, number, p)
+		if p.failsAtFirst() {
+			failing++
+		}
 		if p.isPushedTo() {
 			equal(t, n.colleague.Read("colleague-"+p.file()), "mine\n")
 		}
 		equal(t, slices.Contains(strings.Fields(n.colleague.Read("list")), p.file()), p.part%10 == 2)
 	}
+	equal(t, strings.Count(mail, "It does not say-green"), failing)
 	for _, word := range []string{"Have it say-review", "Have it say-line", "Have it say-talk"} {
 		equal(t, strings.Count(mail, word), n.comments/3)
 	}
