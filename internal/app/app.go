@@ -29,6 +29,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/loop"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/moveover"
+	"github.com/overstory-go/overstory/internal/service/names"
 	"github.com/overstory-go/overstory/internal/service/notify"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/planner"
@@ -98,6 +99,7 @@ type App struct {
 	Loop        *loop.Service
 	Messaging   *messaging.Service
 	MoveOver    *moveover.Service
+	Names       *names.Resolver
 	Notifier    *notify.Notifier
 	Planner     *planner.Service
 	Progress    *progress.Reader

@@ -18,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/loop"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/moveover"
+	"github.com/overstory-go/overstory/internal/service/names"
 	"github.com/overstory-go/overstory/internal/service/notify"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/planner"
@@ -94,6 +95,7 @@ func (c *core) wireTasks(a *App, note func(string, ...any)) {
 		Layout: c.layout, Tracker: c.tracker,
 		DB: c.db, Agents: c.agents, Board: c.board, Outbox: c.outbox, Lifecycle: c.lifecycle, Landing: a.Landing,
 	}
+	a.Names = &names.Resolver{Layout: c.layout, Repo: c.repo, Agents: c.agents, Board: c.board}
 	a.Tasks = &tasks.Reader{Repo: c.repo, Board: c.board, Issues: a.Issues}
 	a.Editor = &tasks.Editor{Layout: c.layout, Config: c.config, DB: c.db, Board: c.board, Lifecycle: c.lifecycle}
 	a.Work = &tasks.Work{

@@ -70,7 +70,7 @@ func TestHelpAndSuggestions(t *testing.T) {
 	equal(t, w.Run("--help", "mail"), w.Run("mail"))
 	contains(t, w.Run("--version"), "overstory ")
 	equal(t, w.Run("help", "task", "close"), w.Run("task", "close", "t-1", "-h"))
-	contains(t, w.Run("mail", "read", "--help"), "Usage: overstory mail read ID", "Examples:")
+	contains(t, w.Run("mail", "read", "--help"), "Usage: overstory mail read MESSAGE", "Examples:")
 	contains(t, w.Try("stauts").Err, "did you mean: overstory status")
 	contains(t, w.Try("help", "mail", "sned").Err, "did you mean: overstory mail send")
 	contains(t, w.Try("deploy").Err, "see: overstory --help")
@@ -84,9 +84,11 @@ func TestCompletionInEachShell(t *testing.T) {
 	w := newWorld(t)
 	w.Run("init")
 	w.Run("sling", w.Task("Parse dates"), "--name", "parser", "--run", "true")
+	w.Write("todo.md", "- [x] 1. One\n- [x] 21. Two\n")
+	w.Run("run", "todo.md", "--gate", "true")
 	for shell, script := range map[string]string{
-		"bash": `eval "$(ov completion bash)"; read -ra COMP_WORDS <<<"$LINE"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _overstory; echo "${COMPREPLY[@]}"`,
-		"zsh":  `compdef() { :; }; _describe() { print -l -- $offers; }; eval "$(ov completion zsh)"; words=(${=LINE}); CURRENT=$#words; _overstory`,
+		"bash": `eval "$(ov completion bash)"; read -ra COMP_WORDS <<<"${LINE//:/ : }"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _overstory; echo "${COMPREPLY[@]}"`,
+		"zsh":  `compdef() { :; }; _describe() { print -rl -- $offers; }; eval "$(ov completion zsh)"; words=(${=LINE}); CURRENT=$#words; _overstory`,
 		"fish": `ov completion fish | source; complete -C "$LINE"`,
 	} {
 		t.Run(shell, func(t *testing.T) {
@@ -96,6 +98,9 @@ func TestCompletionInEachShell(t *testing.T) {
 			for line, want := range map[string]string{
 				"ov insp": "inspect", "overstory inspect p": "parser", "ov task show t": "t-1",
 				"ov mail send --to p": "parser", "ov logs --si": "--since", "ov merge --branch o": "overstory/parser/t-1",
+				"ov diff t": "t-1", "ov revert pa": "parser",
+				"ov retry to":       map[string]string{"bash": "todo.md:1 todo.md:21", "zsh": `todo.md\:21:t-4 Two`, "fish": "todo.md:21\tt-4 Two"}[shell],
+				"ov skip todo.md:2": "21",
 			} {
 				out, err := proc.Cmd{Args: []string{shell, "-c", script}, Dir: w.Dir, Env: w.Env.With("LINE=" + line)}.Output(t.Context())
 				testkit.Must(t, err)

@@ -17,7 +17,7 @@ import (
 
 func (a *program) stopCommand() *cli.Command {
 	return &cli.Command{
-		Name: "stop", Usage: "end an agent's processes, and keep its work", ArgsUsage: "[NAME]", Category: forWatching,
+		Name: "stop", Usage: "end an agent's processes, and keep its work", ArgsUsage: "[AGENT]", Category: forWatching,
 		Flags: []cli.Flag{
 			toggle("all", "end every process of this project"),
 			toggle("clean-worktree", "also remove its worktree, saving unlanded work to a ref"),
@@ -68,7 +68,7 @@ func (a *program) stop(ctx context.Context, c *cli.Command, p *app.App) error {
 
 func (a *program) resumeCommand() *cli.Command {
 	return &cli.Command{
-		Name: "resume", Usage: "bring an agent back in its worktree", ArgsUsage: "[NAME]", Category: forWatching,
+		Name: "resume", Usage: "bring an agent back in its worktree", ArgsUsage: "[AGENT]", Category: forWatching,
 		Flags: []cli.Flag{toggle("all", "bring the whole team back, as after a reboot")},
 		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
 			if c.Bool("all") == c.Args().Present() {
@@ -121,7 +121,7 @@ func (a *program) resumeAll(ctx context.Context, p *app.App) error {
 
 func (a *program) attachCommand() *cli.Command {
 	return &cli.Command{
-		Name: "attach", Usage: "watch an agent's terminal, or type into it; Ctrl-Q leaves", ArgsUsage: "NAME", Category: forWatching,
+		Name: "attach", Usage: "watch an agent's terminal, or type into it; Ctrl-Q leaves", ArgsUsage: "AGENT", Category: forWatching,
 		Action: a.opening(lenient, func(ctx context.Context, c *cli.Command, p *app.App) error {
 			if !isTerminal(a.Stdin) {
 				return fault.New(fault.Unavailable, "attach needs a terminal")
@@ -133,12 +133,15 @@ func (a *program) attachCommand() *cli.Command {
 
 func (a *program) diffCommand() *cli.Command {
 	return &cli.Command{
-		Name: "diff", Usage: "show an agent's work so far, committed or not", ArgsUsage: "NAME", Category: forWatching,
+		Name: "diff", Usage: "show the work of an agent or a task so far, committed or not", ArgsUsage: "AGENT", Category: forWatching,
 		Flags: []cli.Flag{toggle("stat", "show only how much each file changed")},
 		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
 			diff, err := p.Team.Diff(ctx, c.Args().First(), c.Bool("stat"))
 			if err != nil {
 				return err
+			}
+			if label := a.labelOf(c.Args().First()); label != "" { // not on stdout, which stays a patch
+				a.note("The work of %s on task %s:", c.Args().First(), label)
 			}
 			return a.show(map[string]string{"agentName": c.Args().First(), "diff": diff}, func(out *tui.Printer) string { return out.Diff(diff) })
 		}),

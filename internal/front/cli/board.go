@@ -18,7 +18,7 @@ import (
 func (a *program) boardCommand() *cli.Command {
 	pausing := slices.DeleteFunc(a.verbCommands(), func(c *cli.Command) bool { return c.Name != "pause" && c.Name != "resume" })
 	return &cli.Command{
-		Name: "board", Usage: "see all tasks as a tree, approve epics and decide requests", ArgsUsage: "[ID]", Category: forTeams,
+		Name: "board", Usage: "see all tasks as a tree, approve epics and decide requests", ArgsUsage: "[EPIC|TASK]", Category: forTeams,
 		Flags: []cli.Flag{toggle("all", "show what is finished too")}, Action: a.inProject(a.board),
 		Commands: slices.Concat(a.decidingCommands(), pausing, []*cli.Command{
 			{Name: "export", Usage: "print an epic as a plan", ArgsUsage: "EPIC", Action: a.inProject(a.boardExport), Flags: []cli.Flag{
@@ -95,7 +95,7 @@ func (a *program) boardChanges(ctx context.Context, c *cli.Command, p *app.App) 
 func (a *program) showChange(change board.Change, cards []board.Card) error {
 	var lines []string
 	for _, card := range cards {
-		lines = append(lines, fmt.Sprintf("%d %s %s: %s", card.Revision, card.ID, card.Status, card.Title))
+		lines = append(lines, fmt.Sprintf("%d %s %s: %s", card.Revision, card.ID, card.Status, card.Name()))
 	}
 	for _, id := range change.Removed {
 		lines = append(lines, fmt.Sprintf("%d %s purged", change.Revision, id))

@@ -13,7 +13,7 @@ func (a *program) primeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "prime", Usage: "print an agent's assignment, checkpoint, workers and groups", Category: forTeams,
 		Flags: []cli.Flag{
-			text("agent", "those of `NAME` instead of your own"),
+			text("agent", "those of `AGENT` instead of your own"),
 			&cli.BoolFlag{Name: "compact", Hidden: true}, // the checkpoint is always there
 		},
 		Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
@@ -29,11 +29,11 @@ func (a *program) primeCommand() *cli.Command {
 func (a *program) checkpointCommand() *cli.Command {
 	command := func(name, about string, do func(context.Context, *cli.Command, *app.App, string) error, flags ...cli.Flag) *cli.Command {
 		return &cli.Command{
-			Name: name, Usage: about, ArgsUsage: "[NAME]", Flags: append(flags, text("agent", "the agent's `NAME`, if it is not you or the argument")),
+			Name: name, Usage: about, ArgsUsage: "[AGENT]", Flags: append(flags, text("agent", "the `AGENT`, if it is not you or the argument")),
 			Action: a.inProject(func(ctx context.Context, c *cli.Command, p *app.App) error {
 				agent := cmp.Or(c.String("agent"), c.Args().First(), p.Caller.Name())
 				if agent == "" {
-					return usage(c, "missing NAME")
+					return usage(c, "missing AGENT")
 				}
 				return do(ctx, c, p, agent)
 			}),

@@ -17,15 +17,27 @@ import (
 
 // The scripts speak the library's protocol: the words so far, "--" if a flag has
 // been begun, and its marker. Its own scripts know one name only, and the one
-// for bash evaluates the half-written line.
+// for bash evaluates the half-written line. Ours also pass the word that is being
+// written, in envWord, and know that "\:" is a colon within an offer.
 const (
+	envWord = "OVERSTORY_COMPLETING"
+
 	bashCompletion = `_overstory() {
-	local word=${COMP_WORDS[COMP_CWORD]} words=("${COMP_WORDS[@]:0:COMP_CWORD}") line
+	local words=() word=${COMP_WORDS[0]} i line kept=
+	for ((i = 1; i <= COMP_CWORD; i++)); do
+		# Bash breaks plan.md:2 into three words, and replaces only the last.
+		if [[ ${COMP_WORDS[i]} == : || ${COMP_WORDS[i-1]} == : ]]; then
+			word+=${COMP_WORDS[i]} kept=${word%:*}:
+		else
+			words+=("$word") word=${COMP_WORDS[i]} kept=
+		fi
+	done
 	[[ $word == -* ]] && words+=(--)
 	COMPREPLY=()
 	while IFS= read -r line; do
-		[[ ${line%%:*} == "$word"* ]] && COMPREPLY+=("$(printf %q "${line%%:*}")")
-	done < <("${words[@]}" --generate-shell-completion 2>/dev/null)
+		line=${line//\\:/$'\t'} line=${line%%:*} line=${line//$'\t'/:}
+		[[ $line == "$word"* ]] && COMPREPLY+=("$(printf %q "${line#"$kept"}")")
+	done < <(` + envWord + `=$word "${words[@]}" --generate-shell-completion 2>/dev/null)
 	return 0
 }
 complete -o default -F _overstory overstory ov
@@ -34,7 +46,7 @@ complete -o default -F _overstory overstory ov
 _overstory() {
 	local -a before=("${(@)words[1,CURRENT-1]}") offers
 	[[ $words[CURRENT] == -* ]] && before+=(--)
-	offers=(${(f)"$("${before[@]}" --generate-shell-completion 2>/dev/null)"})
+	offers=(${(f)"$(` + envWord + `=$words[CURRENT] "${before[@]}" --generate-shell-completion 2>/dev/null)"})
 	_describe overstory offers || _files
 }
 if [[ $funcstack[1] == _overstory ]]; then _overstory; else compdef _overstory overstory ov; fi
@@ -43,8 +55,9 @@ if [[ $funcstack[1] == _overstory ]]; then _overstory; else compdef _overstory o
 	set -l words (commandline -opc)
 	set -l word (commandline -ct)
 	string match -q -- '-*' "$word"; and set -a words --
-	set -l offers ($words --generate-shell-completion 2>/dev/null)
-	string replace -r -- '^([^:]*):' '$1'\t $offers
+	set -lx ` + envWord + ` "$word"
+	set -l offers ($words --generate-shell-completion 2>/dev/null | string replace -r -- '(?<!\\\\):' \t | string replace -a -- '\\:' :)
+	set -q offers[1]; and printf '%s\n' $offers
 	string match -q -- "$word*" '' $offers; and set -q offers[1]; or __fish_complete_path "$word"
 end
 for name in overstory ov
@@ -56,7 +69,7 @@ end
 func (a *program) completionCommand() *cli.Command {
 	return &cli.Command{
 		Name: "completion", Aliases: []string{"completions"}, Usage: "print a shell's completion script", ArgsUsage: "bash|zsh|fish", Category: forSetup,
-		Description: "It completes commands, flags, agent names and task ids, for overstory and for ov.",
+		Description: "It completes commands, flags, agents, task ids and names such as plan.md:2, for overstory and for ov.",
 		Action:      func(_ context.Context, c *cli.Command) error { return a.printCompletion(c, c.Args().First()) },
 	}
 }
@@ -79,7 +92,7 @@ func (a *program) complete(ctx context.Context, c *cli.Command) {
 	})
 	switch {
 	case i >= 0 && flags[i].(cli.DocGenerationFlag).TakesValue():
-		a.offer(ctx, offers, flags[i].Names()[0]+" "+placeholder(flags[i].(cli.DocGenerationFlag)))
+		a.offer(ctx, offers, flags[i].Names()[0], placeholder(flags[i].(cli.DocGenerationFlag)))
 	case i < 0 && strings.HasPrefix(last, "-") && !strings.Contains(last, "="):
 		for _, flag := range flags {
 			offers[dashed(flag.Names()[0])] = strings.ReplaceAll(flag.(cli.DocGenerationFlag).GetUsage(), "`", "")
@@ -90,50 +103,60 @@ func (a *program) complete(ctx context.Context, c *cli.Command) {
 				offers[sub.Name] = sub.Usage
 			}
 		}
-		if names := strings.Fields(c.ArgsUsage); c.NArg() < len(names) || strings.Contains(c.ArgsUsage, "...") {
-			for kind := range strings.SplitSeq(strings.Trim(names[min(c.NArg(), len(names)-1)], "[.]"), "|") {
-				a.offer(ctx, offers, kind)
-			}
-		}
+		a.offer(ctx, offers, "", argPlaceholder(c, c.NArg()))
 	}
 	for _, word := range slices.Sorted(maps.Keys(offers)) {
-		fmt.Fprintln(a.Stdout, strings.Join(strings.Fields(tui.Plain(word+":"+offers[word])), " "))
+		fmt.Fprintln(a.Stdout, strings.Join(strings.Fields(tui.Plain(strings.ReplaceAll(word, ":", `\:`)+":"+offers[word])), " "))
 	}
 }
 
-// offer adds the words for an argument's placeholder, or for a flag's name and
-// placeholder. Where it knows of none, the shell offers files.
-func (a *program) offer(ctx context.Context, offers map[string]string, kind string) {
-	flag, _, isFlag := strings.Cut(kind, " ")
-	among := func(list string) bool { return slices.Contains(strings.Fields(list), flag) }
-	switch {
-	case flag == "runtime":
+// offer adds the words for a placeholder of a flag or, without one, of an argument.
+// Where it knows of none, the shell offers files.
+func (a *program) offer(ctx context.Context, offers map[string]string, flag, placeholder string) {
+	if flag == "runtime" {
 		for _, name := range runtime.Names() {
 			offers[name] = ""
 		}
-	case among("NAME agent to from takeover") || kind == "parent NAME":
-		a.peek(ctx, func(p *app.App) {
-			team, _ := p.Status.AgentsAsRecorded(ctx)
-			for _, agent := range team {
-				offers[agent.Name] = agent.Role + ", " + agent.State()
-			}
-		})
-	case among("ID TASK EPIC BLOCKER BLOCKED task parent after") || kind == "run ID":
-		a.peek(ctx, func(p *app.App) {
-			all, _ := p.Tasks.List(ctx, board.Filter{}, true)
-			for _, task := range all {
-				offers[task.ID] = task.Title
-			}
-		})
-	case among("branch into"):
+	}
+	if flag == "branch" || flag == "into" {
 		a.peek(ctx, func(p *app.App) {
 			branches, _ := p.Status.Branches(ctx)
 			for _, branch := range branches {
 				offers[branch] = ""
 			}
 		})
-	case !isFlag && kind == strings.ToLower(kind): // a word to be typed as it stands
-		offers[kind] = ""
+	}
+	if lookupFor(placeholder) != nil {
+		a.peek(ctx, func(p *app.App) { a.offerNames(ctx, offers, p, placeholder) })
+	}
+	for word := range strings.SplitSeq(placeholder, "|") {
+		if flag == "" && word != "" && word == strings.ToLower(word) { // it is to be typed as it stands
+			offers[word] = ""
+		}
+	}
+}
+
+// offerNames adds the agents or the tasks that a placeholder asks for. Once a word has been
+// begun, it adds all else that they go by, which would only crowd the first list.
+func (a *program) offerNames(ctx context.Context, offers map[string]string, p *app.App, placeholder string) {
+	begun, kinds := a.Env.Get(envWord) != "", strings.Split(placeholder, "|")
+	if begun || slices.Contains(kinds, "AGENT") {
+		team, _ := p.Status.AgentsAsRecorded(ctx)
+		for _, agent := range team {
+			offers[agent.Name] = agent.Role + ", " + agent.State()
+		}
+	}
+	if begun || slices.ContainsFunc(kinds, isCard) {
+		all, _ := p.Tasks.List(ctx, board.Filter{}, true)
+		for _, task := range all {
+			offers[task.ID] = task.Name()
+		}
+	}
+	if begun {
+		rows, _ := p.Names.Rows(ctx)
+		for name, card := range rows {
+			offers[name] = card.TaskID() + " " + card.Title
+		}
 	}
 }
 

@@ -20,10 +20,10 @@ import (
 func (a *program) decidingCommands() []*cli.Command {
 	return []*cli.Command{
 		{Name: "inbox", Usage: "show what waits for you", Action: a.inProject(a.boardInbox)},
-		{Name: "accept", Usage: "grant a request or take up a proposal; finished work lands", ArgsUsage: "ID", Action: a.inProject(a.boardAccept), Flags: []cli.Flag{
+		{Name: "accept", Usage: "grant a request or take up a proposal; finished work lands", ArgsUsage: "REQUEST|TASK", Action: a.inProject(a.boardAccept), Flags: []cli.Flag{
 			text("reason", "a comment, as `TEXT`", "comment"),
 		}},
-		{Name: "reject", Usage: "send work back to its agent, or turn a request or proposal down", ArgsUsage: "ID", Action: a.inProject(a.boardReject), Flags: []cli.Flag{reasonFlag()}},
+		{Name: "reject", Usage: "send work back to its agent, or turn a request or proposal down", ArgsUsage: "REQUEST|TASK", Action: a.inProject(a.boardReject), Flags: []cli.Flag{reasonFlag()}},
 		{Name: "approve", Usage: "show what an epic would run, then run it", ArgsUsage: "EPIC", Action: a.inProject(a.boardApprove), Flags: []cli.Flag{
 			yesFlag(),
 			budgetFlag(),
@@ -50,7 +50,7 @@ func (a *program) decidingCommands() []*cli.Command {
 func (a *program) boardInbox(ctx context.Context, _ *cli.Command, p *app.App) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	in, err := p.Review.Inbox(ctx, func(t tasks.Task) { a.note("Running the gate on %s", t.ID) })
+	in, err := p.Review.Inbox(ctx, func(t tasks.Task) { a.note("Running the gate on %s", t.Tag()) })
 	if err != nil {
 		return err
 	}
@@ -65,18 +65,18 @@ func (a *program) boardAccept(ctx context.Context, c *cli.Command, p *app.App) e
 	case err != nil:
 		return err
 	case d.Request == nil:
-		return a.result(d, "Confirmed %s: %s", d.Task.ID, d.Task.Title)
+		return a.result(d, "Confirmed %s: %s", d.Task.Tag(), d.Task.Title)
 	case d.Request.Kind == board.RequestScope:
 		return a.result(d, "Accepted. %s gets %s as soon as no other agent owns that.", d.Request.Agent, strings.Join(d.Request.Wanted().Files, ", "))
 	case d.Task.Landed() && d.Landing != nil:
 		a.warn(d.Landing.Warnings...)
-		return a.result(d, "Accepted %s, and landed it on %s as %.7s", d.Task.ID, d.Landing.Target, d.Task.Lane.LandedSHA)
+		return a.result(d, "Accepted %s, and landed it on %s as %.7s", d.Task.Tag(), d.Landing.Target, d.Task.Lane.LandedSHA)
 	case d.Landing != nil && d.Landing.Outcome == landing.Proposed:
-		return a.result(d, "Accepted %s. It has passed the gate, and goes into its pull request.", d.Task.ID)
+		return a.result(d, "Accepted %s. It has passed the gate, and goes into its pull request.", d.Task.Tag())
 	case d.Landing != nil && d.Landing.Outcome != merge.Unchanged:
-		return errors.Join(a.result(d, "Accepted %s, but it has not landed: %s", d.Task.ID, strings.TrimSpace(d.Landing.Problem+"\n"+d.Landing.Output)), errShown)
+		return errors.Join(a.result(d, "Accepted %s, but it has not landed: %s", d.Task.Tag(), strings.TrimSpace(d.Landing.Problem+"\n"+d.Landing.Output)), errShown)
 	}
-	return a.result(d, "Accepted the %s request on %s", d.Request.Kind, d.Task.ID)
+	return a.result(d, "Accepted the %s request on %s", d.Request.Kind, d.Task.Tag())
 }
 
 func (a *program) boardReject(ctx context.Context, c *cli.Command, p *app.App) error {
@@ -86,14 +86,8 @@ func (a *program) boardReject(ctx context.Context, c *cli.Command, p *app.App) e
 		return need(c, "reason")
 	case err != nil:
 		return err
-	case d.Request == nil:
-		return a.result(d, "Dismissed %s: %s", d.Task.ID, d.Task.Title)
-	case d.Task.Parked != "":
-		return a.result(d, "Rejected and parked %s. Its work is kept.", d.Task.ID)
-	case d.Absent != "":
-		return a.result(d, "Rejected %s. Have its agent go on with: overstory resume %s", d.Task.ID, d.Absent)
 	}
-	return a.result(d, "Rejected the %s request on %s, and told %s why", d.Request.Kind, d.Task.ID, d.Request.Agent)
+	return a.result(d, "%s", d.Rejection())
 }
 
 func (a *program) boardApprove(ctx context.Context, c *cli.Command, p *app.App) error {

@@ -18,7 +18,10 @@ overstory plan import 12 15
 overstory plan start --body-file .overstory/scratch/plan.md
 overstory plan status plan.md
 overstory plan accept plan.md
-overstory revert t-4 --reason 'It broke the nightly build'
+overstory retry plan.md:2 --note 'The fixture is in testdata/tax.csv'
+overstory retry t-3
+overstory skip plan.md:2
+overstory revert plan.md:3 --reason 'It broke the nightly build'
 
 overstory status
 overstory status --watch
@@ -26,8 +29,9 @@ overstory dashboard
 overstory serve --addr 127.0.0.1:7321
 overstory attach parser
 overstory diff parser --stat
+overstory diff plan.md:2
 overstory inspect parser
-overstory inspect t-4
+overstory inspect plan.md:2
 overstory costs --by-capability
 overstory stop parser
 overstory stop --all

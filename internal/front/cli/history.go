@@ -39,7 +39,7 @@ func (a *program) errorsCommand() *cli.Command {
 
 func (a *program) traceCommand() *cli.Command {
 	return a.viewing(view{level: event.Debug, limit: 100, timeline: tui.Timeline{Elapsed: true}, none: "No events."},
-		&cli.Command{Name: "trace", Usage: "show the timeline of one agent, task or run", ArgsUsage: "NAME|TASK"})
+		&cli.Command{Name: "trace", Usage: "show the timeline of one agent, task or run", ArgsUsage: "AGENT|TASK"})
 }
 
 func (a *program) replayCommand() *cli.Command {
@@ -75,9 +75,9 @@ func (a *program) viewing(v view, c *cli.Command) *cli.Command {
 
 func subjectFlags() []cli.Flag {
 	return []cli.Flag{
-		text("agent", "only of the agent `NAME`"),
-		text("task", "only of the task `ID`"),
-		text("run", "only of the run `ID`"),
+		text("agent", "only of this `AGENT`"),
+		text("task", "only of this `TASK`"),
+		text("run", "only of this `RUN`"),
 	}
 }
 
@@ -142,7 +142,7 @@ func (a *program) followEvents(ctx context.Context, p *app.App, f event.Filter, 
 func (a *program) inspectCommand() *cli.Command {
 	v := view{level: event.Debug, limit: 20}
 	return &cli.Command{
-		Name: "inspect", Usage: "show an agent, or why a task has not started or landed", ArgsUsage: "NAME|TASK", Category: forWatching,
+		Name: "inspect", Usage: "show an agent, or why a task has not started or landed", ArgsUsage: "AGENT|TASK", Category: forWatching,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.UintFlag{Name: "lines", Usage: "show the last `N` lines of the agent's output", Value: 30, Local: true},
 			toggle("no-tmux", "leave the agent's output out"),

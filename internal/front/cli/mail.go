@@ -18,12 +18,12 @@ import (
 
 func (a *program) mailCommand() *cli.Command {
 	sender := func() []cli.Flag {
-		return append(bodyFlags(), text("agent", "send as `NAME`"), text("from", "the same as --agent, which beats it"))
+		return append(bodyFlags(), text("agent", "send as `AGENT`"), text("from", "the same as --agent, which beats it"))
 	}
-	inbox := func() cli.Flag { return text("agent", "use the inbox of `NAME` instead of your own") }
+	inbox := func() cli.Flag { return text("agent", "use the inbox of `AGENT` instead of your own") }
 	return &cli.Command{Name: "mail", Usage: "send and read messages", Category: forTeams, Commands: []*cli.Command{
 		{Name: "send", Usage: "send a message", Action: a.inProject(a.mailSend), Flags: append([]cli.Flag{
-			text("to", "an agent's `NAME`, "+mail.Owner+" for the owner, @all, or a role such as @builders"),
+			text("to", "an `AGENT`, "+mail.Owner+" for the owner, @all, or a role such as @builders"),
 			text("subject", "one `LINE`"),
 			text("type", "`TYPE`: status, question, result, error, or a protocol type such as worker_done"),
 			text("priority", "`LEVEL`: low, normal, high or urgent"),
@@ -38,13 +38,13 @@ func (a *program) mailCommand() *cli.Command {
 			inbox(), duration("timeout", "give up after `DURATION`, such as 10m"),
 		}},
 		{Name: "list", Usage: "list messages, newest first, marking none read", Action: a.inProject(a.mailList), Flags: []cli.Flag{
-			text("from", "only from `NAME`"), text("to", "only to `NAME`", "agent"), text("type", "only of `TYPE`"),
-			text("thread", "only the thread that began with `ID`"), toggle("unread", "only unread"), number("limit", "only the newest `N`"),
+			text("from", "only from `AGENT`"), text("to", "only to `AGENT`", "agent"), text("type", "only of `TYPE`"),
+			text("thread", "only the thread that began with `MESSAGE`"), toggle("unread", "only unread"), number("limit", "only the newest `N`"),
 		}},
-		{Name: "read", Usage: "show a message", ArgsUsage: "ID", Action: a.inProject(a.mailRead), Flags: []cli.Flag{inbox()}},
-		{Name: "reply", Usage: "answer a message in its thread", ArgsUsage: "ID", Action: a.inProject(a.mailReply), Flags: sender()},
+		{Name: "read", Usage: "show a message", ArgsUsage: "MESSAGE", Action: a.inProject(a.mailRead), Flags: []cli.Flag{inbox()}},
+		{Name: "reply", Usage: "answer a message in its thread", ArgsUsage: "MESSAGE", Action: a.inProject(a.mailReply), Flags: sender()},
 		{Name: "purge", Usage: "delete messages", Action: a.inProject(a.mailPurge), Flags: []cli.Flag{
-			toggle("all", "every message"), number("days", "those older than `N` days"), text("agent", "those from or to `NAME`"),
+			toggle("all", "every message"), number("days", "those older than `N` days"), text("agent", "those from or to `AGENT`"),
 		}},
 	}}
 }

@@ -16,7 +16,7 @@ func (a *program) mergeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "merge", Usage: "land branches through the gate", Category: forTeams,
 		Flags: []cli.Flag{
-			texts("branch", "land the local `BRANCH`"),
+			texts("branch", "land the work of this `BRANCH|AGENT|TASK`"),
 			toggle("all", "land all that wait in the queue"),
 			text("into", "land on `BRANCH` instead of their own targets"),
 			viaFlag(),

@@ -29,12 +29,18 @@ func (a *program) show(value any, render func(*tui.Printer) string) error {
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(value)
 	}
-	text := strings.TrimRight(render(tui.NewPrinter(a.Stdout, a.Env)), "\n")
+	text := strings.TrimRight(render(a.printer(a.Stdout)), "\n")
 	if text == "" {
 		return nil
 	}
 	_, err := fmt.Fprintln(a.out, text)
 	return err
+}
+
+func (a *program) printer(out *os.File) *tui.Printer {
+	printer := tui.NewPrinter(out, a.Env)
+	printer.LabelOf = a.labelOf
+	return printer
 }
 
 // note prints progress.
@@ -104,6 +110,6 @@ func (a *program) agreed(c *cli.Command, question string) error {
 // preview shows what a command is about to ask for. --quiet does not hide it.
 func (a *program) preview(render func(*tui.Printer) string) {
 	if !a.json || isTerminal(a.Stdin) {
-		fmt.Fprintln(a.Stderr, render(tui.NewPrinter(a.Stderr, a.Env)))
+		fmt.Fprintln(a.Stderr, render(a.printer(a.Stderr)))
 	}
 }

@@ -42,14 +42,18 @@ func (a *program) monitorCommand() *cli.Command {
 func (a *program) supervisorCommand() *cli.Command {
 	command := a.roleCommand(agents.Supervisor, "run agents that split a task among workers", &cli.Command{
 		Action: a.inProject(a.supervisorStart), Flags: []cli.Flag{
-			text("task", "the `ID` of its task"),
+			text("task", "its `TASK`"),
 			text("spec", "a `FILE` that describes the task"),
-			text("parent", "the `NAME` of the agent that it reports to (default: coordinator)"),
+			text("parent", "the `AGENT` that it reports to (default: coordinator)"),
 			number("depth", "check that it will be at depth `N`"),
 		},
 	})
 	for _, sub := range command.Commands {
-		sub.Flags = append(sub.Flags, text("name", "the supervisor's `NAME`"))
+		about := "the supervisor, as an `AGENT`"
+		if sub.Name == "start" {
+			about = "the supervisor's `NAME`"
+		}
+		sub.Flags = append(sub.Flags, text("name", about))
 	}
 	return command
 }

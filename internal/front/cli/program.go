@@ -35,6 +35,8 @@ type program struct {
 	dir         string   // --project
 	relayed     *relayed // nil unless the hub runs it for a worker
 	brokered    bool     // a pane runs it for its agent in the sandbox
+	// labelOf is set once a project is open.
+	labelOf func(taskOrAgent string) string
 }
 
 // Run runs the command that sys.Args name, and returns the exit status: 0 when
@@ -99,6 +101,8 @@ func (a *program) commands() []*cli.Command {
 	return []*cli.Command{
 		a.runCommand(),
 		a.planCommand(),
+		a.retryCommand(),
+		a.skipCommand(),
 		a.revertCommand(),
 
 		a.statusCommand(),
@@ -197,7 +201,10 @@ func (a *program) opening(adjust func(*app.Options), do action) cli.ActionFunc {
 		if err != nil {
 			return err
 		}
-		err = do(ctx, c, p)
+		a.labelOf = p.Names.Labels(ctx)
+		if err = a.resolveNames(ctx, c, p.Names); err == nil {
+			err = do(ctx, c, p)
+		}
 		if behind := p.Issues.Push(ctx); behind != nil {
 			a.warn(behind.Error())
 		}

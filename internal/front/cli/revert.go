@@ -45,10 +45,12 @@ func (a *program) revert(ctx context.Context, c *cli.Command, p *app.App) error 
 	}
 	var names []string
 	for _, task := range r.Tasks {
-		names = append(names, task.ID)
+		names = append(names, task.Tag())
 	}
 	again := ""
-	if r.Plan != "" {
+	if r.Plan != "" && len(r.Tasks) == 1 {
+		again = "\nIts row is unticked. To do it again: overstory retry " + r.Tasks[0].ID + " --note TEXT"
+	} else if r.Plan != "" {
 		again = "\nTheir rows are unticked. To do them again: overstory run " + r.Plan
 	} else if r.Tasks[0].Paused != "" {
 		again = "\nThey are paused. To do one again: overstory task resume ID"

@@ -18,7 +18,7 @@ func (a *program) runReports() []*cli.Command {
 		{Name: "list", Usage: "list the latest runs", Action: a.inProject(a.runList), Flags: []cli.Flag{
 			number("last", "list `N` runs instead of 10"),
 		}},
-		{Name: "show", Usage: "show a run and its agents", ArgsUsage: "ID", Action: a.inProject(a.runShow)},
+		{Name: "show", Usage: "show a run and its agents", ArgsUsage: "RUN", Action: a.inProject(a.runShow)},
 		{Name: "complete", Usage: "end a run that the TypeScript overstory began", Action: a.inProject(a.runComplete)},
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 func (a *program) scopeCommand() *cli.Command {
 	return &cli.Command{Name: "scope", Usage: "change which files an agent owns", Category: forTeams, Commands: []*cli.Command{
-		{Name: "add", Usage: "give an agent more files, if nobody owns them", ArgsUsage: "NAME FILE...", Action: a.inProject(a.scopeAdd)},
+		{Name: "add", Usage: "give an agent more files, if nobody owns them", ArgsUsage: "AGENT FILE...", Action: a.inProject(a.scopeAdd)},
 		{
 			Name: "request", Usage: "as an agent, ask for more files", ArgsUsage: "FILE...", Action: a.inProject(a.scopeRequest),
 			Description: "Name files or folders from the repository's root. It answers at once.\nIf a file has to wait, end your turn: mail wakes you when it is settled.",

@@ -19,15 +19,15 @@ func (a *program) slingCommand() *cli.Command {
 	return &cli.Command{
 		Name: "sling", Usage: "start an agent on a task, in a worktree of its own", ArgsUsage: "[TASK]", Category: forTeams,
 		Flags: append([]cli.Flag{
-			text("task", "the task's `ID`, if it is not the argument"),
+			text("task", "the `TASK`, if it is not the argument"),
 			text("name", "the agent's `NAME`, which is also its mail address"),
 			text("capability", "its `ROLE` (default: builder)", "role"),
 			text("spec", "a `FILE` that describes the task"),
 			texts("files", "the files, folders and globs that it owns, as `A,B`"),
-			text("parent", "the `NAME` of the agent that it reports to (default: you)"),
+			text("parent", "the `AGENT` that it reports to (default: you)"),
 			number("depth", "check that it will be at depth `N`"),
 			text("into", "start from `BRANCH` and land there", "base-branch"),
-			text("takeover", "stop the agent `NAME`, and continue with its work, files, task, role and parent"),
+			text("takeover", "stop this `AGENT`, and continue with its work, files, task, role and parent"),
 			onFlag(),
 			sandboxFlag(),
 			testsFlag(),

@@ -19,7 +19,7 @@ func (a *program) statusCommand() *cli.Command {
 		Flags: []cli.Flag{
 			toggle("all", "shorten no list, and show agents whose worktrees have been cleaned"),
 			toggle("verbose", "add each agent's folders, and when it last had mail"),
-			text("agent", "count the unread mail of `NAME` instead of yours"),
+			text("agent", "count the unread mail of `AGENT` instead of yours"),
 			toggle("watch", "show it again whenever it changes"),
 			intervalFlag(),
 		},

@@ -19,15 +19,15 @@ func (a *program) taskCommand() *cli.Command {
 	return &cli.Command{Name: "task", Usage: "make, read, change and close tasks", Category: forTeams, Commands: append([]*cli.Command{
 		{Name: "create", Usage: "add a task", ArgsUsage: "[TITLE]", Action: a.inProject(a.taskCreate), Flags: append(fieldFlags(),
 			text("kind", "`KIND`: epic, story or subtask (the default)"),
-			texts("after", "the `ID` of a task beside it that it waits for"),
+			texts("after", "a `TASK` beside it that it waits for"),
 			texts("item", "an item of its checklist, as `TEXT`"),
 		)},
-		{Name: "show", Usage: "show a task and its history", ArgsUsage: "ID", Action: a.inProject(a.taskShow)},
+		{Name: "show", Usage: "show a task and its history", ArgsUsage: "TASK", Action: a.inProject(a.taskShow)},
 		{Name: "list", Aliases: []string{"search"}, Usage: "list the unfinished tasks, or those with these words", ArgsUsage: "[WORD...]", Action: a.inProject(a.taskList), Flags: []cli.Flag{
 			toggle("all", "list finished ones too"),
 			text("status", "only those that are `STATUS`: open, in_progress, closed or cancelled"),
 			text("kind", "only those of this `KIND`"),
-			text("parent", "only those directly under `ID`"),
+			text("parent", "only those directly under this `EPIC` or story"),
 			number("limit", "at most `N`"),
 			toggle("stale", "only those whose files have changed since they were confirmed"),
 			toggle("unassigned", "those that are not this project's"),
@@ -35,13 +35,13 @@ func (a *program) taskCommand() *cli.Command {
 		{Name: "ready", Usage: "list the tasks that nothing holds back", Action: a.inProject(a.taskReady)},
 		{Name: "similar", Usage: "list the tasks with a title like this", ArgsUsage: "TITLE", Action: a.inProject(a.taskSimilar)},
 		{Name: "labels", Usage: "list the labels in use", Action: a.inProject(a.taskLabels)},
-		{Name: "update", Usage: "change a task's fields or its status", ArgsUsage: "ID", Action: a.inProject(a.taskUpdate), Flags: append(fieldFlags(),
+		{Name: "update", Usage: "change a task's fields or its status", ArgsUsage: "TASK", Action: a.inProject(a.taskUpdate), Flags: append(fieldFlags(),
 			text("status", "`STATUS`: open, in_progress, blocked, closed or cancelled"),
 			text("reason", "why the status changes, as `TEXT`"),
 			number("rank", "its place among its siblings, from `N` = 0"),
 			toggle("assign", "move it from the unassigned list into the project"),
 		)},
-		{Name: "close", Usage: "finish a task: its branch is queued to land", ArgsUsage: "ID", Action: a.inProject(a.taskClose), Flags: []cli.Flag{
+		{Name: "close", Usage: "finish a task: its branch is queued to land", ArgsUsage: "TASK", Action: a.inProject(a.taskClose), Flags: []cli.Flag{
 			text("reason", "what was done, as `TEXT`"),
 			toggle("no-change", "it is done, and there is nothing to land"),
 			text("fail", "give it up for now, for this `REASON`"),
@@ -138,11 +138,11 @@ func (a *program) taskClose(ctx context.Context, c *cli.Command, p *app.App) err
 	case err != nil:
 		return err
 	case closing.Fail:
-		return a.result(task, "Parked %s", task.ID)
+		return a.result(task, "Parked %s", task.Tag())
 	case task.Pending == board.RequestDone && task.Lane == nil:
-		return a.result(task, "Closed %s, if the owner accepts it.", task.ID)
+		return a.result(task, "Closed %s, if the owner accepts it.", task.Tag())
 	case task.Pending == board.RequestDone:
-		return a.result(task, "Closed %s. Its branch is queued to land, and comes back if it fails the gate.", task.ID)
+		return a.result(task, "Closed %s. Its branch is queued to land, and comes back if it fails the gate.", task.Tag())
 	}
-	return a.result(task, "Closed %s", task.ID)
+	return a.result(task, "Closed %s", task.Tag())
 }

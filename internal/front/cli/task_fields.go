@@ -22,7 +22,7 @@ func fieldFlags() []cli.Flag {
 		text("title", "its `TITLE`"),
 		text("desc", "what is to be done, as `TEXT`", "description"),
 		text("priority", "`P1` (high), P2 or P3 (the default)"),
-		text("parent", "the `ID` of the epic or story that it belongs to"),
+		text("parent", "the `EPIC` or story that it belongs to"),
 		texts("files", "the files, folders and globs that it owns, as `A,B`"),
 		text("win", "how to tell that it is done, as one line of `TEXT`"),
 		texts("label", "its labels, as `A,B`"),

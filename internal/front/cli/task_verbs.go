@@ -36,49 +36,49 @@ func failure[T any](_ T, err error) error { return err }
 func verbs() []verb {
 	why := func() []cli.Flag { return []cli.Flag{reasonFlag()} }
 	return []verb{
-		{"comment", "ID TEXT", "comment on a task", "Commented on", "", nil, func(v *verbCall) error {
+		{"comment", "TASK TEXT", "comment on a task", "Commented on", "", nil, func(v *verbCall) error {
 			return failure(v.p.Editor.Comment(v.ctx, v.p.Caller, v.ref, v.Args().Get(1)))
 		}},
-		{"check", "ID [NUMBER...]", "tick items of a task's checklist, or add to it", "Changed the checklist of", "", []cli.Flag{
+		{"check", "TASK [NUMBER...]", "tick items of a task's checklist, or add to it", "Changed the checklist of", "", []cli.Flag{
 			toggle("undo", "untick them instead"), texts("add", "a new item, as `TEXT`"),
 		}, checkItems},
 		{"link", "BLOCKER BLOCKED", "make the second task wait for the first", "Linked", "", nil, func(v *verbCall) error {
 			return v.p.Editor.Link(v.ctx, v.p.Caller, v.ref, v.Args().Get(1))
 		}},
-		{"unlink", "ID ID", "let neither of two tasks wait for the other", "Unlinked", "", nil, func(v *verbCall) error {
+		{"unlink", "TASK TASK", "let neither of two tasks wait for the other", "Unlinked", "", nil, func(v *verbCall) error {
 			return v.p.Editor.Unlink(v.ctx, v.p.Caller, v.ref, v.Args().Get(1))
 		}},
-		{"split", "ID [TITLE...]", "break a task into these, and the items of its checklist", "Split", "", nil, splitTask},
-		{"claim", "ID", "work on a task yourself, in place", "Claimed", "", []cli.Flag{text("agent", "give it to the running agent `NAME` instead")}, func(v *verbCall) error {
+		{"split", "TASK [TITLE...]", "break a task into these, and the items of its checklist", "Split", "", nil, splitTask},
+		{"claim", "TASK", "work on a task yourself, in place", "Claimed", "", []cli.Flag{text("agent", "give it to this running `AGENT` instead")}, func(v *verbCall) error {
 			card, err := v.p.Work.Claim(v.ctx, v.p.Caller, v.ref, v.String("agent"))
 			v.ref = card.ID.String()
 			return err
 		}},
-		{"release", "ID", "take a task back from its agent, whose work is kept", "Released", "", why(), func(v *verbCall) error {
+		{"release", "TASK", "take a task back from its agent, whose work is kept", "Released", "", why(), func(v *verbCall) error {
 			return failure(v.p.Editor.Release(v.ctx, v.p.Caller, v.ref, v.reason))
 		}},
-		{"pause", "ID", "let nothing start at or under a card", "Paused", "", nil, func(v *verbCall) error { return v.p.Editor.Pause(v.ctx, v.p.Caller, v.ref) }},
-		{"resume", "ID", "let a paused or parked card start again", "Resumed", "", nil, func(v *verbCall) error { return v.p.Editor.Unpause(v.ctx, v.p.Caller, v.ref) }},
-		{"cancel", "ID", "cancel a task, and what is unfinished under it", "Cancelled", "reason", why(), func(v *verbCall) error {
+		{"pause", "TASK", "let nothing start at or under a card", "Paused", "", nil, func(v *verbCall) error { return v.p.Editor.Pause(v.ctx, v.p.Caller, v.ref) }},
+		{"resume", "TASK", "let a paused or parked card start again", "Resumed", "", nil, func(v *verbCall) error { return v.p.Editor.Unpause(v.ctx, v.p.Caller, v.ref) }},
+		{"cancel", "TASK", "cancel a task, and what is unfinished under it", "Cancelled", "reason", why(), func(v *verbCall) error {
 			return failure(v.p.Editor.Cancel(v.ctx, v.p.Caller, v.ref, v.reason))
 		}},
-		{"restore", "ID", "bring back all that was cancelled with a task", "Restored", "reason", why(), func(v *verbCall) error {
+		{"restore", "TASK", "bring back all that was cancelled with a task", "Restored", "reason", why(), func(v *verbCall) error {
 			return failure(v.p.Editor.Restore(v.ctx, v.p.Caller, v.ref, v.reason))
 		}},
-		{"reopen", "ID", "open a finished task again, without reverting it", "Reopened", "", why(), func(v *verbCall) error {
+		{"reopen", "TASK", "open a finished task again, without reverting it", "Reopened", "", why(), func(v *verbCall) error {
 			return failure(v.p.Editor.Reopen(v.ctx, v.p.Caller, v.ref, v.reason))
 		}},
-		{"confirm", "ID", "take up a task that an agent has proposed", "Confirmed", "", nil, func(v *verbCall) error {
+		{"confirm", "TASK", "take up a task that an agent has proposed", "Confirmed", "", nil, func(v *verbCall) error {
 			return failure(v.p.Editor.Confirm(v.ctx, v.p.Caller, v.ref))
 		}},
-		{"dismiss", "ID", "turn a proposal down", "Dismissed", "", nil, func(v *verbCall) error {
+		{"dismiss", "TASK", "turn a proposal down", "Dismissed", "", nil, func(v *verbCall) error {
 			return failure(v.p.Editor.Dismiss(v.ctx, v.p.Caller, v.ref))
 		}},
-		{"delete", "ID", "as an agent, drop a card that you planned", "Deleted", "", nil, func(v *verbCall) error {
+		{"delete", "TASK", "as an agent, drop a card that you planned", "Deleted", "", nil, func(v *verbCall) error {
 			return failure(v.p.Editor.Delete(v.ctx, v.p.Caller, v.ref))
 		}},
-		{"request", "ID cancel|blocked", "as an agent, ask the owner to cancel a task or mark it blocked", "", "reason", []cli.Flag{
-			reasonFlag(), text("by", "the `ID` of the task that blocks it"), text("accept", "a `COMMAND` to suggest as its accept command"),
+		{"request", "TASK cancel|blocked", "as an agent, ask the owner to cancel a task or mark it blocked", "", "reason", []cli.Flag{
+			reasonFlag(), text("by", "the `TASK` that blocks it"), text("accept", "a `COMMAND` to suggest as its accept command"),
 		}, fileRequest},
 	}
 }
@@ -109,7 +109,7 @@ func (a *program) showChanged(ctx context.Context, p *app.App, ref, said string,
 	if err != nil {
 		return err
 	}
-	return a.result(task, "%s %s: %s", said, task.ID, task.Title)
+	return a.result(task, "%s %s: %s", said, task.Tag(), task.Title)
 }
 
 func checkItems(v *verbCall) error {

@@ -42,9 +42,9 @@ func (a *program) agentsRoles(_ context.Context, _ *cli.Command, p *app.App) err
 
 func (a *program) nudgeCommand() *cli.Command {
 	return &cli.Command{
-		Name: "nudge", Usage: "get an agent's attention, and say whether that arrived", ArgsUsage: "NAME [MESSAGE...]", Category: forTeams,
+		Name: "nudge", Usage: "get an agent's attention, and say whether that arrived", ArgsUsage: "AGENT [TEXT...]", Category: forTeams,
 		Flags: []cli.Flag{
-			text("from", "send as `NAME`"),
+			text("from", "send as `AGENT`"),
 			&cli.BoolFlag{Name: "force", Hidden: true}, // no nudge is dropped for following another
 		},
 		Action: a.inProject(a.nudge),

@@ -14,7 +14,7 @@ import (
 // the last may repeat if it holds "...".
 func (a *program) checkUsage(c *cli.Command, name string) {
 	c.DisableSliceFlagSeparator = true // commands and globs have commas of their own
-	c.HideHelp, c.ShellComplete = true, a.complete
+	c.HideHelp, c.ShellComplete, c.Arguments = true, a.complete, []cli.Argument{&arguments{}}
 	// The library answers a --help before any command by itself, from a template.
 	c.Metadata = map[string]any{"fullName": name, "help": func() string { return help(c) }}
 	c.CustomHelpTemplate, c.CustomRootCommandHelpTemplate = "{{call .Metadata.help}}", "{{call .Metadata.help}}"

@@ -37,7 +37,7 @@ func (p *Printer) outline(list []tasks.Task, about func(tasks.Task) string) stri
 	var rows [][]string
 	for _, t := range list {
 		depth[t.Card.ID] = depth[t.ParentID] + 1
-		title := line(t.Title)
+		title := line(t.Name())
 		if p.Width > 0 {
 			title = ansi.Truncate(title, max(p.Width/2-12, 16), "…")
 		}
@@ -99,12 +99,14 @@ func (p *Printer) standing(t tasks.Task, done map[board.ID]bool) string {
 		words = t.HeldBy
 	case t.Parked != "":
 		words, _, _ = strings.Cut("parked: "+t.Parked, "\n")
+	case t.Paused == board.PausedSkipped:
+		words = "skipped"
 	case t.Paused != "":
 		words = "paused"
 	case t.Blocked:
 		words = "blocked"
 	case len(after) > 0:
-		words = "after " + ids(after)
+		words = "after " + p.ids(after)
 	case t.Run != nil:
 		words = cmp.Or(t.Run.Plan, "approved")
 	}
@@ -123,7 +125,7 @@ func (p *Printer) Approval(a runs.Approval) string {
 			commands = append(commands, [2]string{t.ID + " must pass", *t.AcceptCmd})
 		}
 		var about []string
-		for _, fact := range [][2]string{{"after ", ids(t.BlockedBy)}, {"", strings.Join(t.Paths, ", ")}, {"by a ", t.Job.Role}} {
+		for _, fact := range [][2]string{{"after ", p.ids(t.BlockedBy)}, {"", strings.Join(t.Paths, ", ")}, {"by a ", t.Job.Role}} {
 			if fact[1] != "" {
 				about = append(about, fact[0]+fact[1])
 			}
@@ -160,7 +162,7 @@ func (p *Printer) Approval(a runs.Approval) string {
 func (p *Printer) Inbox(in review.Inbox) string {
 	var parts []string
 	for _, r := range in.Requests {
-		head := fmt.Sprintf("%s %s %s", p.warn.Render(r.ID), line(r.Task.ID), p.strong.Render(line(r.Task.Title)))
+		head := fmt.Sprintf("%s %s %s", p.warn.Render(r.ID), line(r.Task.ID), p.strong.Render(line(r.Task.Name())))
 		commands := fmt.Sprintf("overstory board accept %[1]s\noverstory board reject %[1]s --reason TEXT", r.ID)
 		if r.Work.Head != "" && r.Task.Lane != nil {
 			commands = "overstory diff " + r.Agent + "\n" + commands
@@ -246,7 +248,7 @@ func (p *Printer) Reversal(r revert.Reversal) string {
 		for _, sha := range r.CommitsOf(t.ID) {
 			commits = append(commits, fmt.Sprintf("%.7s", sha))
 		}
-		rows = append(rows, []string{"  " + line(t.ID), p.faint.Render(strings.Join(commits, " ")), line(t.Title)})
+		rows = append(rows, []string{"  " + line(t.ID), p.faint.Render(strings.Join(commits, " ")), line(t.Name())})
 	}
 	return p.table(rows)
 }

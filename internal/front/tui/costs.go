@@ -17,7 +17,11 @@ func (p *Printer) Costs(c history.Costs) string {
 	}
 	rows := [][]string{{string(c.By), "calls", "input", "output", "cache read", "cache write", "cost"}}
 	for _, t := range c.Rows {
-		rows = append(rows, row(cmp.Or(line(t.Name), "(none)"), t))
+		name := line(t.Name)
+		if c.By == spend.Agent || c.By == spend.Task {
+			name = p.tag(t.Name)
+		}
+		rows = append(rows, row(cmp.Or(name, "(none)"), t))
 	}
 	rows = append(rows, row("total", c.Total))
 	for column := 1; column < len(rows[0])-1; column++ {

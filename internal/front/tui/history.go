@@ -26,7 +26,7 @@ type Timeline struct {
 
 // Draw returns the lines for the next events.
 func (t *Timeline) Draw(p *Printer, events []event.Event) string {
-	who := func(e event.Event) string { return line(cmp.Or(e.Agent, "overstory")) }
+	who := func(e event.Event) string { return p.tagged(cmp.Or(e.Agent, "overstory"), e.Task) }
 	for _, e := range events {
 		t.whoWidth = max(t.whoWidth, len(who(e)))
 	}
@@ -99,7 +99,7 @@ func (p *Printer) Metrics(m history.Metrics) string {
 			outcome = "running"
 		}
 		sessions = append(sessions, []string{
-			p.faint.Render(s.StartedAt.Local().Format(time.DateTime)), line(s.Agent), line(s.TaskID),
+			p.faint.Render(s.StartedAt.Local().Format(time.DateTime)), line(s.Agent), p.tag(s.TaskID),
 			lapse(time.Duration(s.DurationMs) * time.Millisecond), outcome,
 		})
 	}

@@ -31,7 +31,7 @@ func (p *Printer) agentFacts(in status.Inspection) string {
 	state := fmt.Sprintf("%s (%s for %s)", a.State(), a.Phase, Age(in.At.Sub(a.PhaseAt)))
 	fields = append(fields, [2]string{"State", strings.TrimSuffix(state+": "+a.Detail, ": ")})
 	if d := in.Task; d != nil {
-		fields = append(fields, [2]string{"Task", fmt.Sprintf("%s %s (%s)", d.ID, d.Title, d.Stage)})
+		fields = append(fields, [2]string{"Task", fmt.Sprintf("%s %s (%s)", d.ID, d.Card.Name(), d.Stage)})
 	}
 	fields = append(fields, [][2]string{
 		{"Role", a.Role + " on " + a.Runtime + " " + a.Model}, {"Parent", a.Parent},
@@ -53,7 +53,7 @@ func (p *Printer) diagnosis(in status.Inspection) string {
 	if in.Output != "" && strings.TrimSpace(more) == strings.TrimSpace(Plain(in.Output)) {
 		more = "" // it follows anyway
 	}
-	return sections(p.strong.Render(line(d.ID+" "+d.Title))+"\n"+p.fields(append(fields, workFacts(in)...)), indent("  ", strings.TrimLeft(more, "\n")))
+	return sections(p.strong.Render(line(d.ID+" "+d.Card.Name()))+"\n"+p.fields(append(fields, workFacts(in)...)), indent("  ", strings.TrimLeft(more, "\n")))
 }
 
 // workFacts says where the work is, what it took, and what a person can do next.

@@ -50,7 +50,11 @@ func (p *Printer) fields(fields [][2]string) string {
 func (p *Printer) Groups(groups []group.Group) string {
 	var rows [][]string
 	for _, g := range groups {
-		rows = append(rows, []string{g.ID, line(g.Name), groupStatus(g), line(strings.Join(g.Members, " "))})
+		var members []string
+		for _, task := range g.Members {
+			members = append(members, p.tag(task))
+		}
+		rows = append(rows, []string{g.ID, line(g.Name), groupStatus(g), strings.Join(members, " ")})
 	}
 	return cmp.Or(p.table(rows), "No groups.")
 }
@@ -78,7 +82,7 @@ func groupStatus(g group.Group) string {
 func (p *Printer) Worktrees(trees []team.Worktree) string {
 	var rows [][]string
 	for _, t := range trees {
-		rows = append(rows, []string{line(t.Agent), t.State, line(t.Branch), p.faint.Render(line(t.Path))})
+		rows = append(rows, []string{p.tag(t.Agent), t.State, line(t.Branch), p.faint.Render(line(t.Path))})
 	}
 	return cmp.Or(p.table(rows), "No worktrees.")
 }

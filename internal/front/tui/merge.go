@@ -15,17 +15,18 @@ import (
 func (p *Printer) Landings(results []pulls.Result) string {
 	var text strings.Builder
 	for _, r := range results {
+		branch := p.tagged(r.Branch, r.Task)
 		switch r.Outcome {
 		case merge.Landed:
-			fmt.Fprintf(&text, "%s %s on %s as %.7s (%s)\n", p.good.Render("Landed"), line(r.Branch), line(r.Target), r.Commit, r.Tier)
+			fmt.Fprintf(&text, "%s %s on %s as %.7s (%s)\n", p.good.Render("Landed"), branch, line(r.Target), r.Commit, r.Tier)
 		case landing.Proposed:
-			fmt.Fprintf(&text, "%s %s for %s\n", p.good.Render("Gated"), line(r.Branch), line(r.Target))
+			fmt.Fprintf(&text, "%s %s for %s\n", p.good.Render("Gated"), branch, line(r.Target))
 		case merge.Unchanged:
-			fmt.Fprintf(&text, "%s already has %s\n", line(r.Target), line(r.Branch))
+			fmt.Fprintf(&text, "%s already has %s\n", line(r.Target), branch)
 		case merge.Blocked:
-			fmt.Fprintf(&text, "%s %s: %s\n", p.warn.Render("Still queued"), line(r.Branch), Plain(r.Problem))
+			fmt.Fprintf(&text, "%s %s: %s\n", p.warn.Render("Still queued"), branch, Plain(r.Problem))
 		default:
-			fmt.Fprintf(&text, "%s %s: %s\n", p.bad.Render("Not landed"), line(r.Branch), Plain(r.Problem))
+			fmt.Fprintf(&text, "%s %s: %s\n", p.bad.Render("Not landed"), branch, Plain(r.Problem))
 		}
 		if r.Pull != nil {
 			text.WriteString(indent("  ", line(r.Pull.String())))
@@ -43,7 +44,7 @@ func (p *Printer) Forecasts(forecasts []landing.Forecast) string {
 	var text strings.Builder
 	for _, f := range forecasts {
 		tier := cmp.Or(string(f.Prediction.Tier), "would not land")
-		fmt.Fprintf(&text, "%s → %s: %s (%s)\n", line(f.Branch), line(f.Target), p.strong.Render(tier), line(f.Prediction.Reason))
+		fmt.Fprintf(&text, "%s → %s: %s (%s)\n", p.tagged(f.Branch, f.Task), line(f.Target), p.strong.Render(tier), line(f.Prediction.Reason))
 	}
 	return cmp.Or(text.String(), "Nothing is queued.")
 }

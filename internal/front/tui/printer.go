@@ -21,6 +21,8 @@ import (
 type Printer struct {
 	// Width is the terminal's, or 0 where lines may be as long as they like.
 	Width int
+	// LabelOf, if not nil, gives the label in its plan of a task or of an agent's task.
+	LabelOf func(taskOrAgent string) string
 
 	plain, strong, faint, good, warn, bad, active lipgloss.Style
 }
@@ -55,6 +57,25 @@ func Plain(text string) string {
 
 // line returns text as plain text on one line.
 func line(text string) string { return strings.Join(strings.Fields(Plain(text)), " ") }
+
+// labelOf returns "task 2" for a task, or an agent on one, that has a label, and otherwise "".
+func (p *Printer) labelOf(taskOrAgent string) string {
+	if p.LabelOf == nil || p.LabelOf(taskOrAgent) == "" {
+		return ""
+	}
+	return "task " + p.LabelOf(taskOrAgent)
+}
+
+// tagged returns what stands for a task, such as its id or its branch, with its label beside it.
+func (p *Printer) tagged(word, taskOrAgent string) string {
+	if label := p.labelOf(taskOrAgent); label != "" {
+		word += " (" + label + ")"
+	}
+	return line(word)
+}
+
+// tag is tagged for a task's id or an agent's name.
+func (p *Printer) tag(taskOrAgent string) string { return p.tagged(taskOrAgent, taskOrAgent) }
 
 // Count returns a number with its noun, such as "1 task" or "2 tasks".
 func Count(n int, noun string) string {

@@ -22,7 +22,7 @@ func (p *Printer) RunRecords(records ...runs.Record) string {
 func (p *Printer) RunRecord(r runs.Record) string {
 	var rows [][]string
 	for _, a := range r.Agents {
-		rows = append(rows, []string{line(a.Name), line(a.Role), a.State(), line(a.Task)})
+		rows = append(rows, []string{line(a.Name), line(a.Role), a.State(), p.tag(a.Task)})
 	}
 	return sections(p.RunRecords(r), p.table(rows))
 }

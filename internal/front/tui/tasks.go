@@ -14,7 +14,7 @@ import (
 func (p *Printer) Tasks(list []tasks.Task) string {
 	var rows [][]string
 	for _, t := range list {
-		rows = append(rows, []string{line(t.ID), taskStatus(t), fmt.Sprintf("P%d", t.Prio), line(t.Title), p.faint.Render(t.HeldBy)})
+		rows = append(rows, []string{line(t.ID), taskStatus(t), fmt.Sprintf("P%d", t.Prio), line(t.Name()), p.faint.Render(t.HeldBy)})
 	}
 	return cmp.Or(p.table(rows), "No tasks.")
 }
@@ -31,6 +31,8 @@ func taskStatus(t tasks.Task) string {
 		return "open, parked"
 	case !t.Confirmed():
 		return "open, proposed"
+	case t.Paused == board.PausedSkipped:
+		return "open, skipped"
 	case t.Paused != "":
 		return "open, paused"
 	case t.Blocked:
@@ -39,10 +41,10 @@ func taskStatus(t tasks.Task) string {
 	return t.Status
 }
 
-func ids(list []board.ID) string {
+func (p *Printer) ids(list []board.ID) string {
 	names := make([]string, len(list))
 	for i, id := range list {
-		names[i] = id.String()
+		names[i] = p.tag(id.String())
 	}
 	return strings.Join(names, ", ")
 }
@@ -51,7 +53,7 @@ func ids(list []board.ID) string {
 func (p *Printer) Task(t tasks.Task) string {
 	fields := [][2]string{
 		{"Status", taskStatus(t)}, {"Priority", fmt.Sprintf("P%d", t.Prio)}, {"Part of", t.ParentID.String()}, {"Agent", t.WorkedBy},
-		{"Files", strings.Join(t.Paths, ", ")}, {"After", ids(t.BlockedBy)}, {"Before", ids(t.Blocks)},
+		{"Files", strings.Join(t.Paths, ", ")}, {"After", p.ids(t.BlockedBy)}, {"Before", p.ids(t.Blocks)},
 		{"Labels", strings.Join(t.Labels, ", ")}, {"Due", t.Due}, {"Win", t.WinCondition},
 		{"Role", t.Job.Role}, {"Runtime", t.Job.Runtime}, {"Model", t.Job.Model}, {"Reasoning", t.Job.Reasoning}, {"Run", t.Job.Command},
 	}
@@ -82,7 +84,7 @@ func (p *Printer) Task(t tasks.Task) string {
 			requests = append(requests, []string{r.ID, string(r.Kind), string(r.Status), line(cmp.Or(r.DecisionComment, r.Comment))})
 		}
 	}
-	parts := []string{p.strong.Render(line(t.ID+" "+t.Title)) + "\n" + p.fields(fields), Plain(t.Desc), p.table(checklist), p.table(requests)}
+	parts := []string{p.strong.Render(line(t.ID+" "+t.Name())) + "\n" + p.fields(fields), Plain(t.Desc), p.table(checklist), p.table(requests)}
 	for _, c := range t.History.Comments {
 		parts = append(parts, p.faint.Render(line(c.Author)+", "+c.CreatedAt.Local().Format(time.DateTime))+"\n"+indent("  ", Plain(c.Body)))
 	}
@@ -93,7 +95,7 @@ func (p *Printer) Task(t tasks.Task) string {
 func (p *Printer) Similar(hits []board.SimilarHit) string {
 	var rows [][]string
 	for _, h := range hits {
-		rows = append(rows, []string{h.ID.String(), p.faint.Render(fmt.Sprintf("%.0f%%", 100*h.Score)), string(h.Status), line(h.Title)})
+		rows = append(rows, []string{p.tag(h.ID.String()), p.faint.Render(fmt.Sprintf("%.0f%%", 100*h.Score)), string(h.Status), line(h.Title)})
 	}
 	return cmp.Or(p.table(rows), "No similar tasks.")
 }

@@ -88,7 +88,7 @@ func (v *View) diagnose(ctx context.Context, s Snapshot, card board.Card) (*Diag
 		return nil, err
 	}
 	d := &Diagnosis{Attempts: append([]board.Hold{}, detail.Holds...)}
-	d.TaskReport = progress.TaskReport{ID: card.TaskID(), Title: card.Title, Agent: card.WorkedBy, Since: card.MovedAt, Card: card}
+	d.TaskReport = progress.TaskReport{ID: card.TaskID(), Label: card.Label(), Title: card.Title, Agent: card.WorkedBy, Since: card.MovedAt, Card: card}
 	d.Stage, d.Detail = progress.StageOf(card, s.Agent(card.WorkedBy))
 	var run progress.Report
 	for _, r := range s.Runs {
@@ -126,7 +126,7 @@ func (v *View) diagnose(ctx context.Context, s Snapshot, card board.Card) (*Diag
 func (d *Diagnosis) whyNotStarted(run progress.Report, blockers []board.Card, loopRuns bool) {
 	var waits []string
 	for _, c := range blockers {
-		waits = append(waits, fmt.Sprintf("%s (%s)", c.TaskID(), c.Standing()))
+		waits = append(waits, fmt.Sprintf("%s, which is %s", c.Tag(), c.Standing()))
 	}
 	switch {
 	case !d.Card.Confirmed():
@@ -134,7 +134,7 @@ func (d *Diagnosis) whyNotStarted(run progress.Report, blockers []board.Card, lo
 	case d.Stage == progress.Held:
 		d.Why = "it is held back " + d.Detail
 	case len(waits) > 0:
-		d.Why, d.Next = "it waits for "+strings.Join(waits, ", "), CommandLine("inspect", blockers[0].TaskID())
+		d.Why, d.Next = "it waits for "+strings.Join(waits, "; "), CommandLine("inspect", blockers[0].TaskID())
 	case run.ID == "":
 		d.Stage, d.Why, d.Next = progress.Ready, "it is in no run, so nothing starts it", CommandLine("sling", d.ID)
 	case run.Paused:
@@ -157,6 +157,8 @@ func (d *Diagnosis) whyNotLanded(a agents.Agent, run progress.Report) {
 		d.Why = "it is done, and had nothing to land"
 	case d.Stage == progress.Cancelled:
 		d.Why = "it was cancelled"
+	case d.Card.Paused == board.PausedSkipped:
+		d.Why, d.Next = "it was skipped", CommandLine("retry", d.ID)
 	case d.Stage == progress.Skipped:
 		d.Why = "it is marked as blocked"
 	case d.Stage == progress.Review && d.Card.Pending == board.RequestScope:
@@ -165,8 +167,10 @@ func (d *Diagnosis) whyNotLanded(a agents.Agent, run progress.Report) {
 		d.Why = fmt.Sprintf("its %s request waits for a decision", d.Card.Pending)
 	case d.Stage == progress.Parked:
 		d.Why = "it was given up: " + d.Card.Parked
-	case d.Stage == progress.Stopped && run.ID != "":
+	case d.Stage == progress.Stopped && run.Paused:
 		d.Why, d.Next = "it was stopped", continueCommand(run)
+	case d.Stage == progress.Stopped && run.ID != "":
+		d.Why, d.Next = "it was stopped", CommandLine("retry", d.ID)
 	case a.Name == "":
 		d.Why = "it is " + d.Card.Standing()
 	case d.Stage != progress.Landing && !a.Running():
