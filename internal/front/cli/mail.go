@@ -18,7 +18,7 @@ import (
 
 func (a *program) mailCommand() *cli.Command {
 	sender := func() []cli.Flag {
-		return append(bodyFlags(), text("agent", "send as `AGENT`"), text("from", "the same as --agent, which beats it"))
+		return append(bodyFlags(), text("agent", "send as `AGENT`"), text("from", "send as `AGENT`, unless --agent says otherwise"))
 	}
 	inbox := func() cli.Flag { return text("agent", "use the inbox of `AGENT` instead of your own") }
 	return &cli.Command{Name: "mail", Usage: "send and read messages", Category: forTeams, Commands: []*cli.Command{

@@ -48,12 +48,10 @@ func (a *program) revert(ctx context.Context, c *cli.Command, p *app.App) error 
 		names = append(names, task.Tag())
 	}
 	again := ""
-	if r.Plan != "" && len(r.Tasks) == 1 {
-		again = "\nIts row is unticked. To do it again: overstory retry " + r.Tasks[0].ID + " --note TEXT"
-	} else if r.Plan != "" {
+	if r.Plan != "" {
 		again = "\nTheir rows are unticked. To do them again: overstory run " + r.Plan
 	} else if r.Tasks[0].Paused != "" {
-		again = "\nThey are paused. To do one again: overstory task resume ID"
+		again = "\nThey are paused. To do one again: overstory retry TASK"
 	}
 	return a.result(r, "Reverted %s. %s is at %.7s.%s", strings.Join(names, ", "), r.Target, r.Commit, again)
 }
