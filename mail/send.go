@@ -134,7 +134,7 @@ func (s *Store) storeMessage(ctx context.Context, m Message, key string) (Messag
 }
 
 // Reply answers a message in its thread, with its type and priority. The reply
-// goes to the message's sender or, from that sender, to its recipient.
+// goes to Message.ReplyTo.
 func (s *Store) Reply(ctx context.Context, id, from, body string) (reply Message, err error) {
 	if err := cmp.Or(checkAddress("sender", from), checkSize("body", len(body), MaxBody)); err != nil {
 		return Message{}, err
@@ -145,16 +145,29 @@ func (s *Store) Reply(ctx context.Context, id, from, body string) (reply Message
 			return err
 		}
 		reply = Message{
-			From: from, To: m.From, Subject: "Re: " + m.Subject, Body: body,
+			From: from, To: m.ReplyTo(from), Subject: "Re: " + m.Subject, Body: body,
 			Type: m.Type, Priority: m.Priority, ThreadID: cmp.Or(m.ThreadID, m.ID),
-		}
-		if from == m.From {
-			reply.To = m.To
 		}
 		reply, err = s.storeMessage(ctx, reply, "")
 		return err
 	})
 	return reply, err
+}
+
+// ReplyTo returns who gets a reply that from writes to m: its sender or, from that sender,
+// its recipient. The program reads no mail, so the owner's reply to it goes to the agent
+// that it wrote to or about.
+func (m Message) ReplyTo(from string) string {
+	switch {
+	case from == m.From:
+		return m.To
+	case from != Owner || m.From != Program:
+		return m.From
+	case m.To != Owner:
+		return m.To
+	}
+	payload, _ := ParsePayload(m.Payload) // one that cannot be read names nobody
+	return cmp.Or(payload.AgentName, Program)
 }
 
 // Import stores messages from another database as they are, oldest first, all

@@ -69,7 +69,7 @@ func (s *Service) Deliver(ctx context.Context, who access.Caller, inbox string, 
 	return err
 }
 
-// Confirm marks messages that the calling agent was handed as read.
+// Confirm marks messages that the caller was handed as read. Another's stay as they are.
 func (s *Service) Confirm(ctx context.Context, who access.Caller, ids []string) error {
 	if err := who.May(access.Work, "mark mail as read"); err != nil {
 		return err
@@ -80,7 +80,7 @@ func (s *Service) Confirm(ctx context.Context, who access.Caller, ids []string) 
 		if err != nil {
 			return err
 		}
-		if !known || m.Read || m.To != who.Name() {
+		if !known || m.Read || m.To != who.Address() {
 			continue
 		}
 		if err := s.Mail.MarkRead(ctx, id); err != nil {
