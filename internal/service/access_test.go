@@ -17,6 +17,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/planner"
 	"github.com/overstory-go/overstory/internal/service/revert"
+	"github.com/overstory-go/overstory/internal/service/review"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/service/team"
@@ -120,6 +121,8 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"Reverts.Revert": failure(r.Reverts.Revert(ctx, nobody, revert.Reversal{}, "why")),
 
 		"Review.Accept": failure(r.Review.Accept(ctx, nobody, "t-1", "")),
+		"Review.Grant":  failure(r.Review.Grant(ctx, nobody, review.Answer{Ref: "t-1"})),
+		"Review.Refuse": failure(r.Review.Refuse(ctx, nobody, review.Answer{Ref: "t-1", Text: "why"})),
 		"Review.Reject": failure(r.Review.Reject(ctx, nobody, "t-1", "why")),
 
 		"Runs.Approve":       r.Runs.Approve(ctx, nobody, runs.Approval{}, quiet),
@@ -128,7 +131,9 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"Messaging.GiveGoal": r.Messaging.GiveGoal(ctx, nobody, "ann", "Win"),
 		"Runs.Preview":       failure(r.Runs.Preview(ctx, nobody, crew, board.RunSettings{})),
 		"Runs.Retry":         failure(r.Runs.Retry(ctx, nobody, free, "")),
+		"Runs.RetrySeen":     failure(r.Runs.RetrySeen(ctx, nobody, free, "", "")),
 		"Runs.Skip":          failure(r.Runs.Skip(ctx, nobody, free)),
+		"Runs.SkipSeen":      failure(r.Runs.SkipSeen(ctx, nobody, free, "")),
 		"Runs.Register":      failure(r.Runs.Register(ctx, nobody, runs.Order{}, quiet)),
 
 		"LivePlans.Accept": failure(r.LivePlans.Accept(ctx, nobody, "plan.md", "")),

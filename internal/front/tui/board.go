@@ -2,7 +2,6 @@ package tui
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -186,22 +185,7 @@ func (p *Printer) Inbox(in review.Inbox) string {
 
 // asked says what a request is for, and what speaks for and against it.
 func (p *Printer) asked(r review.Request) string {
-	var payload board.Payload
-	_ = json.Unmarshal(r.Payload, &payload) // a change has none of these fields
-	lines := []string{Plain(strings.TrimSuffix(r.Agent+" "+map[board.RequestKind]string{
-		board.RequestDone:    "has finished it: " + r.Comment,
-		board.RequestCancel:  "asks to cancel it: " + r.Comment,
-		board.RequestBlocked: strings.TrimSuffix("is blocked by "+payload.Blocker.String(), " by ") + ": " + r.Comment,
-		board.RequestScope:   "asks for " + strings.Join(r.Wanted().Files, ", ") + ": " + r.Comment,
-		board.RequestSplit:   "asks to split it into:",
-		board.RequestChange:  "asks to change it: " + string(r.Payload),
-	}[r.Kind], ": "))}
-	for _, part := range payload.Children {
-		lines = append(lines, "  - "+line(part.Title))
-	}
-	if because := r.Wanted().Because; because != "" {
-		lines = append(lines, p.warn.Render("It waits for you because "+line(because)+"."))
-	}
+	lines := []string{Plain(r.Says())}
 	if r.Work.Stat != "" {
 		lines = append(lines, Plain(" "+strings.TrimSpace(r.Work.Stat)))
 	}
@@ -215,29 +199,10 @@ func (p *Printer) asked(r review.Request) string {
 	if q := r.Question; q != nil {
 		lines = append(lines, p.warn.Render("It waits for you because "+line(q.Reason)+".")+strings.TrimSuffix("\n"+indent("│ ", Plain(failure.Shorten(q.Output, 12))), "\n"))
 	}
-	for _, why := range append([]string{string(r.Wait)}, r.Flags...) {
-		if caution := cautionOf(why); caution != "" {
-			lines = append(lines, p.warn.Render(caution))
-		}
-	}
-	if payload.ProposedAcceptCmd != "" {
-		lines = append(lines, "It suggests this accept command: "+line(payload.ProposedAcceptCmd))
+	for _, caution := range r.Cautions() {
+		lines = append(lines, p.warn.Render(line(caution)))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// cautionOf puts a flag or a reason to wait into words.
-func cautionOf(why string) string {
-	return map[string]string{
-		string(board.WaitNoCommand):           "No accept command vouches for it.",
-		string(board.WaitCommandChanged):      "Its accept command has changed since it passed.",
-		string(board.WaitClosesWithProposals): "It is the last task here: accepting it drops the proposals beside it.",
-		board.FlagAcceptanceCouldNotRun:       "Its accept command could not run.",
-		board.FlagBaselineMissing:             "The commit that it started from is gone.",
-		board.FlagNoChangeInTree:              "It changed nothing.",
-		board.FlagTestsOrBuildChanged:         "It changes tests or the build.",
-		board.FlagOverlap:                     "Someone else works in the same checkout.",
-	}[why]
 }
 
 // Reversal draws the tasks that a revert takes back.

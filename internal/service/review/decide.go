@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/text"
@@ -23,54 +22,101 @@ type Decision struct {
 	Landing *merge.Result  `json:"landing,omitempty"` // of the work that was accepted
 	// Absent names the agent that work went back to, if someone has to resume it.
 	Absent string `json:"absent,omitempty"`
+
+	entry int64 // of the accepted work, for Land
+}
+
+// Answer is a yes or a no to a request or a proposal.
+type Answer struct {
+	Ref  string // the request, or a card that has one or is a proposal
+	Text string // a comment, or the reason for a no
+	// Seen, unless it is empty, is the Dossier.Version that was read. An answer to any
+	// other is refused.
+	Seen string
 }
 
 // Accept grants a request, or confirms a proposal. Finished work is landed before
 // it returns.
 func (s *Service) Accept(ctx context.Context, who access.Caller, ref, comment string) (Decision, error) {
-	var entry merge.Entry
-	d, err := s.decide(ctx, who, ref, func(ctx context.Context, actor board.Actor, d *Decision) (err error) {
-		switch {
-		case d.Request == nil:
-			_, err = s.Board.Confirm(ctx, actor, ref)
-		case d.Request.Kind == board.RequestScope:
-			err = s.Scopes.Allow(ctx, who, *d.Request, comment)
-		case d.Request.Kind == board.RequestDone:
-			entry, err = s.acceptWork(ctx, who, actor, *d, comment)
-		default:
-			err = s.grant(ctx, actor, *d, comment)
-		}
-		return err
-	})
+	d, err := s.Grant(ctx, who, Answer{Ref: ref, Text: comment})
 	if err != nil {
 		return d, err
 	}
-	if entry.ID != 0 {
-		results, err := s.Landing.LandEntries(ctx, entry.ID)
-		if err != nil {
-			return d, err
+	return s.Land(ctx, d)
+}
+
+// Grant is the first half of Accept: it leaves finished work in the queue, for Land.
+func (s *Service) Grant(ctx context.Context, who access.Caller, a Answer) (Decision, error) {
+	return s.decide(ctx, who, a, func(ctx context.Context, actor board.Actor, d *Decision) (err error) {
+		switch {
+		case d.Request == nil:
+			_, err = s.Board.Confirm(ctx, actor, a.Ref)
+		case d.Request.Kind == board.RequestScope:
+			err = s.Scopes.Allow(ctx, who, *d.Request, a.Text)
+		case d.Request.Kind == board.RequestDone:
+			var entry merge.Entry
+			entry, err = s.acceptWork(ctx, who, actor, *d, a.Text)
+			d.entry = entry.ID
+		default:
+			err = s.acceptOther(ctx, actor, *d, a.Text)
 		}
-		if len(results) > 0 {
-			d.Landing = &results[0]
-		}
+		return err
+	})
+}
+
+// HasWorkToLand reports whether Land has anything to do.
+func (d Decision) HasWorkToLand() bool { return d.entry != 0 }
+
+// Land is the second half of Accept, which takes as long as the gate does.
+func (s *Service) Land(ctx context.Context, d Decision) (Decision, error) {
+	if !d.HasWorkToLand() {
+		return d, nil
+	}
+	results, err := s.Landing.LandEntries(ctx, d.entry)
+	if err != nil {
+		return d, err
+	}
+	if len(results) > 0 {
+		d.Landing = &results[0]
 	}
 	return s.reread(ctx, d)
 }
 
 // Reject turns a request down and tells its agent why, or dismisses a proposal.
 func (s *Service) Reject(ctx context.Context, who access.Caller, ref, reason string) (Decision, error) {
-	d, err := s.decide(ctx, who, ref, func(ctx context.Context, actor board.Actor, d *Decision) error {
+	return s.Refuse(ctx, who, Answer{Ref: ref, Text: reason})
+}
+
+// Refuse is Reject for an answer that may be to one version only.
+func (s *Service) Refuse(ctx context.Context, who access.Caller, a Answer) (Decision, error) {
+	return s.decide(ctx, who, a, func(ctx context.Context, actor board.Actor, d *Decision) error {
 		if d.Request == nil {
-			_, err := s.Board.Dismiss(ctx, actor, ref)
+			_, err := s.Board.Dismiss(ctx, actor, a.Ref)
 			return err
 		}
 		if d.Request.Kind == board.RequestScope {
-			return s.Scopes.Refuse(ctx, who, *d.Request, reason)
+			return s.Scopes.Refuse(ctx, who, *d.Request, a.Text)
 		}
-		if _, err := s.Board.Reject(ctx, actor, d.Request.ID, reason, true); err != nil {
+		if _, err := s.Board.Reject(ctx, actor, d.Request.ID, a.Text, true); err != nil {
 			return err
 		}
-		return s.sendBack(ctx, who, d, reason)
+		return s.sendBack(ctx, who, d, a.Text)
+	})
+}
+
+// decide finds what an answer is to, a request or a card, and has apply decide it.
+func (s *Service) decide(ctx context.Context, who access.Caller, a Answer, apply func(context.Context, board.Actor, *Decision) error) (d Decision, err error) {
+	err = s.Lifecycle.ChangeBoard(ctx, who, func(ctx context.Context, actor board.Actor) error {
+		if d, err = s.findPendingRequest(ctx, a.Ref); err != nil {
+			return err
+		}
+		if err := s.Board.CheckVersion(ctx, d.Task.ID, a.Seen); err != nil {
+			return err
+		}
+		if d.Request != nil {
+			s.Lifecycle.NeedLoop(ctx)
+		}
+		return apply(ctx, actor, &d)
 	})
 	if err != nil {
 		return d, err
@@ -78,24 +124,10 @@ func (s *Service) Reject(ctx context.Context, who access.Caller, ref, reason str
 	return s.reread(ctx, d)
 }
 
-// decide finds what ref names, a request or a card, and has answer decide it.
-func (s *Service) decide(ctx context.Context, who access.Caller, ref string, answer func(context.Context, board.Actor, *Decision) error) (d Decision, err error) {
-	err = s.Lifecycle.ChangeBoard(ctx, who, func(ctx context.Context, actor board.Actor) error {
-		if d, err = s.findPendingRequest(ctx, ref); err != nil {
-			return err
-		}
-		if d.Request != nil {
-			s.Lifecycle.NeedLoop(ctx)
-		}
-		return answer(ctx, actor, &d)
-	})
-	return d, err
-}
-
 // findPendingRequest returns the decision that ref asks for. A proposal's has no
 // request.
 func (s *Service) findPendingRequest(ctx context.Context, ref string) (Decision, error) {
-	if strings.HasPrefix(ref, "r-") {
+	if isRequestID(ref) {
 		r, err := s.Board.Request(ctx, ref)
 		if err != nil {
 			return Decision{}, err
@@ -108,7 +140,7 @@ func (s *Service) findPendingRequest(ctx context.Context, ref string) (Decision,
 		return Decision{}, err
 	}
 	d := Decision{Task: tasks.Of(detail.Card)}
-	pending := slices.DeleteFunc(detail.Requests, func(r board.Request) bool { return r.Status != board.RequestPending || r.Wait == board.WaitFiles })
+	pending := slices.DeleteFunc(detail.PendingRequests(), func(r board.Request) bool { return r.Wait == board.WaitFiles })
 	switch {
 	case len(pending) > 1:
 		return d, fault.New(fault.Invalid, "%s has %d requests", ref, len(pending)).Hint("name one by its id, from: overstory board inbox")
@@ -129,9 +161,11 @@ func (s *Service) reread(ctx context.Context, d Decision) (Decision, error) {
 	}
 	d.Task = tasks.Of(card)
 	if d.Request != nil {
-		*d.Request, err = s.Board.Request(ctx, d.Request.ID)
+		r, err := s.Board.Request(ctx, d.Request.ID)
+		d.Request = &r
+		return d, err
 	}
-	return d, err
+	return d, nil
 }
 
 // acceptWork accepts a done request, and returns the entry that is left to land.
@@ -166,9 +200,9 @@ func (s *Service) acceptWork(ctx context.Context, who access.Caller, actor board
 	return s.Queue.Enqueue(ctx, e)
 }
 
-// grant accepts any other request. A subtask keeps its plan while it is held, so
+// acceptOther accepts any other request. A subtask keeps its plan while it is held, so
 // to split or change one takes it from its holder.
-func (s *Service) grant(ctx context.Context, actor board.Actor, d Decision, comment string) error {
+func (s *Service) acceptOther(ctx context.Context, actor board.Actor, d Decision, comment string) error {
 	r := *d.Request
 	if d.Task.HeldBy != "" && r.Status == board.RequestPending && (r.Kind == board.RequestSplit || r.Kind == board.RequestChange) {
 		if _, err := s.Board.ReleaseHold(ctx, actor, d.Task.ID, board.ReleaseOwner, ""); err != nil {

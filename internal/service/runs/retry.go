@@ -16,7 +16,12 @@ import (
 
 // Retry has one task go again that is parked, skipped or stopped, with all its tries. Its
 // agent is told note, and so is every later one. A loop is started if none runs.
-func (s *Service) Retry(ctx context.Context, who access.Caller, task, note string) (d Decision, err error) {
+func (s *Service) Retry(ctx context.Context, who access.Caller, task, note string) (Decision, error) {
+	return s.RetrySeen(ctx, who, task, note, "")
+}
+
+// RetrySeen is Retry for a task that must still be at the version that the owner has seen.
+func (s *Service) RetrySeen(ctx context.Context, who access.Caller, task, note, seen string) (d Decision, err error) {
 	if err := who.May(access.Own, "retry a task"); err != nil {
 		return d, err
 	}
@@ -26,6 +31,9 @@ func (s *Service) Retry(ctx context.Context, who access.Caller, task, note strin
 	var t standing
 	var reworded bool
 	err = s.DB.Write(ctx, func(ctx context.Context) error {
+		if err := s.Board.CheckVersion(ctx, task, seen); err != nil {
+			return err
+		}
 		if t, err = s.standingOf(ctx, task); err != nil {
 			return err
 		}

@@ -14,11 +14,19 @@ import (
 
 // Skip leaves a task out of its run until it is retried, as a [~] does. Its row stays open, its
 // work is kept, and the tasks that come after it are held back.
-func (s *Service) Skip(ctx context.Context, who access.Caller, task string) (d Decision, err error) {
+func (s *Service) Skip(ctx context.Context, who access.Caller, task string) (Decision, error) {
+	return s.SkipSeen(ctx, who, task, "")
+}
+
+// SkipSeen is Skip for a task that must still be at the version that the owner has seen.
+func (s *Service) SkipSeen(ctx context.Context, who access.Caller, task, seen string) (d Decision, err error) {
 	if err := who.May(access.Own, "skip a task"); err != nil {
 		return d, err
 	}
 	err = s.DB.Write(ctx, func(ctx context.Context) error {
+		if err := s.Board.CheckVersion(ctx, task, seen); err != nil {
+			return err
+		}
 		t, err := s.standingOf(ctx, task)
 		if err != nil {
 			return err
