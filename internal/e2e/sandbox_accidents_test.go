@@ -20,7 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/testkit/model"
 )
 
-//go:embed testdata/accidents.txt
+//go:embed testdata/accidents.list
 var accidentsFile string
 
 func accidents() []string {

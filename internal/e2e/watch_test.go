@@ -92,7 +92,7 @@ func TestEachNeedGoesAwayByItsOwnCommand(t *testing.T) {
 	if !strings.HasPrefix(shown, "1 thing needs you") || strings.ContainsAny(shown, "\x1b\x07") {
 		t.Fatalf("got %q", shown)
 	}
-	equal(t, w.As("other").Run("status"), "1 running, 0 queued to merge, 0 unread\nsleeper working t-1\n")
+	equal(t, w.As("other").Run("status"), "1 running, 0 queued to merge, 0 unread\nsleeper working t-1 owns z\n")
 	w.dealWith(w.awaitNeeds(status.NeedQuestion)[0])
 	w.awaitNeeds()
 

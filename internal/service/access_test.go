@@ -14,6 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/exec/wire"
 	"github.com/overstory-go/overstory/internal/service/delegation"
+	"github.com/overstory-go/overstory/internal/service/importer"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/planner"
 	"github.com/overstory-go/overstory/internal/service/revert"
@@ -95,9 +96,14 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"Groups.Create": failure(r.Groups.Create(ctx, nobody, "batch", []string{free}, false)),
 		"Groups.Remove": failure(r.Groups.Remove(ctx, nobody, "pair", []string{"t-3"})),
 
-		"Landing.Enqueue": failure(r.Landing.Enqueue(ctx, nobody, verified)),
-		"Landing.Merge":   failure(r.Landing.Merge(ctx, nobody, landing.Request{})),
-		"Landing.Predict": failure(r.Landing.Predict(ctx, nobody, landing.Request{})),
+		"Importer.Import": failure(r.Importer.Import(ctx, nobody, importer.Request{})),
+
+		"Isolation.Choose": failure(r.Isolation.Choose(ctx, nobody, new(true))),
+
+		"Landing.PrepareTarget": failure(r.Landing.PrepareTarget(ctx, nobody, landing.Destination{Target: "main"}, quiet)),
+		"Landing.Enqueue":       failure(r.Landing.Enqueue(ctx, nobody, verified)),
+		"Landing.Merge":         failure(r.Landing.Merge(ctx, nobody, landing.Request{})),
+		"Landing.Predict":       failure(r.Landing.Predict(ctx, nobody, landing.Request{})),
 
 		"Messaging.Check":   r.Messaging.Check(ctx, nobody, mail.Owner, func([]mail.Message) (int, error) { return 1, nil }),
 		"Messaging.Confirm": r.Messaging.Confirm(ctx, nobody, []string{letter}),
@@ -114,6 +120,8 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 
 		"Planner.Submit": failure(r.Planner.Submit(ctx, nobody, []byte("- [ ] Greet\n  files: hello\n"))),
 		"Planner.Write":  failure(r.Planner.Write(ctx, nobody, planner.Commission{Goal: "Greet"}, nil)),
+
+		"Pulls.Merge": failure(r.Pulls.Merge(ctx, nobody, landing.Request{})),
 
 		"Remote.Admit": failure(r.Remote.Admit(ctx, nobody, "")),
 

@@ -78,7 +78,7 @@ func onlyNeed(r *rig.Rig) status.Need {
 
 func summaryOf(r *rig.Rig, epic string) (marks []string) {
 	for _, task := range rig.Must(r.Runs.WindUp(r.Ctx, epic)).Tasks {
-		marks = append(marks, fmt.Sprint(task.Stage, " ", task.Marks))
+		marks = append(marks, fmt.Sprintf("%s {%t %v %v}", task.Stage, task.NoChange, task.Untouched, task.Warnings))
 	}
 	return marks
 }

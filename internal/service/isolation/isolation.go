@@ -40,6 +40,9 @@ func (s *Service) askedLock() string { return s.Sandbox.Project.Lock("sandbox-as
 // Choose is for a command that is about to start work. wanted is what it says of the
 // sandbox, or nil. It reports whether that is on.
 func (s *Service) Choose(ctx context.Context, who access.Caller, wanted *bool) (on bool, err error) {
+	if err := who.May(access.Work, "choose the sandbox"); err != nil {
+		return false, err
+	}
 	enabled, on := s.Sandbox.Settings.Enabled, sandbox.On(s.Sandbox.Project)
 	refused := wanted != nil && !*wanted
 	switch {

@@ -33,6 +33,9 @@ type Destination struct {
 // PrepareTarget refuses a destination that work could not reach, before any is done. It
 // returns the branch that the queue lands that work on, which under pr is not the target.
 func (s *Service) PrepareTarget(ctx context.Context, who access.Caller, d Destination, warn func(string, ...any)) (string, error) {
+	if err := who.May(access.Work, "prepare a target"); err != nil {
+		return "", err
+	}
 	base := d.Target
 	if d.Via != "" {
 		var err error
