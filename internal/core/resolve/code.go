@@ -62,7 +62,7 @@ func (p program) merge() ([]string, bool) {
 	if lines = p.importOnce(merged); len(lines) < len(merged.lines) {
 		merged, ok = p.base.read(lines)
 	}
-	return lines, ok && p.keepsTokens(merged) && !p.addsFaults(merged) && !p.clashesInNames(merged)
+	return lines, ok && p.keepsTokens(merged) && !p.addsFaults(merged) && !p.clashesInNames(merged) && !p.guessesAtArguments(merged)
 }
 
 func (p program) mergeHunks() ([]string, bool) {

@@ -38,7 +38,7 @@ func TestMergeWithinLines(t *testing.T) {
 	checkMerges(t, map[string]mergeCase{
 		"arguments":          {"f.py", "f(a)", "f(a, b=1)", "f(a, c=2)", "f(a, b=1, c=2)"},
 		"the first ones":     {"f.py", "f()", "f(b=1)", "f(c=2)", "f(b=1, c=2)"},
-		"at the front":       {"f.py", "f(a)", "f(b, a)", "f(c, a)", "f(b, c, a)"},
+		"at the front":       {"f.py", "x = [a]", "x = [b, a]", "x = [c, a]", "x = [b, c, a]"},
 		"in the middle":      {"f.js", "x = [a, z]", "x = [a, b, z]", "x = [a, c, z]", "x = [a, b, c, z]"},
 		"one of them shared": {"f.js", "x = [a]", "x = [a, b, c]", "x = [a, b, d]", "x = [a, b, c, d]"},
 		"one added, one cut": {"f.js", "x = [a, b, c]", "x = [a, c]", "x = [a, b, c, d]", "x = [a, c, d]"},
@@ -56,7 +56,7 @@ func TestMergeWithinLines(t *testing.T) {
 		"a union":                 {"f.ts", "type T =\n  | A;", "type T =\n  | A\n  | B;", "type T =\n  | A\n  | C;", "type T =\n  | A\n  | B\n  | C;"},
 		"dependencies":            {"f.toml", `uses = ["a"]`, `uses = ["a", "b"]`, `uses = ["a", "c"]`, `uses = ["a", "b", "c"]`},
 		"lifetimes":               {"f.rs", "fn f<'a>(x: &'a str) {}", "fn f<'a>(x: &'a str, y: u8) {}", "fn f<'a>(x: &'a str, z: u8) {}", "fn f<'a>(x: &'a str, y: u8, z: u8) {}"},
-		"brackets in literals":    {"f.js", "f(/[(]/, `${g(/'/)}(`) // )", "f(/[(]/, `${g(/'/)}(`, a) // )", "f(/[(]/, `${g(/'/)}(`, b) // )", "f(/[(]/, `${g(/'/)}(`, a, b) // )"},
+		"brackets in literals":    {"f.js", "[/[(]/, `${g(/'/)}(`] // )", "[/[(]/, `${g(/'/)}(`, a] // )", "[/[(]/, `${g(/'/)}(`, b] // )", "[/[(]/, `${g(/'/)}(`, a, b] // )"},
 		"different arguments":     {"f.js", "f(1, 2)", "f(3, 2)", "f(1, 4)", "f(3, 4)"},
 		"a default, and the rest": {"f.py", "def f(a): pass", "def f(a, b=1): pass", "def f(a, **c): pass", "def f(a, b=1, **c): pass"},
 		"a new name":              {"f.js", "old(a)", "fresh(a)", "old(a, b)", "fresh(a, b)"},
@@ -71,15 +71,66 @@ func TestMergeWithinLines(t *testing.T) {
 		"a parameter after the rest":   {"f.py", "def f(a): pass", "def f(a, **b): pass", "def f(a, **c): pass", declined},
 		"no longer a tuple":            {"f.py", "x = (a, b, c)", "x = (b, c)", "x = (a, b)", declined},
 		"a comma would be missing":     {"f.py", "x = [\n]", "x = [\n    'a'\n]", "x = [\n    'b'\n]", declined},
+		"an item twice":                {"f.js", "x = [a]", "x = [a, b, c]", "x = [a, d, c]", declined},
+		"beside a comprehension":       {"f.py", "x = []", "x = [a for a in b]", "x = [c]", declined},
+		"beside a length":              {"f.rs", "let v = vec![];", "let v = vec![0; 3];", "let v = vec![1];", declined},
+		"beside all names":             {"f.py", "from m import a", "from m import *", "from m import a, b", declined},
+		"two stars":                    {"f.py", "def f(a): pass", "def f(a, *b): pass", "def f(a, *, c=1): pass", declined},
+		"negated, and replaced":        {"f.js", "if (a) go()", "if (!a) go()", "if (b) go()", declined},
 		"prose":                        {"f.md", "Use (a)", "Use (a, b)", "Use (a, c)", declined},
 		"a language that is not known": {"f.lua", "f(a)", "f(\n  a, b\n)", "f(\n  a, c\n)", declined},
 	})
 }
 
-func TestMergePutsNoPlainParameterAfterADefault(t *testing.T) {
-	if merged, ok := file("f.py", "def f(a): pass", "def f(a, b=1): pass", "def f(a, c): pass").Merge(); ok {
-		t.Errorf("got %s", merged)
+// The other way round, each of these is sound.
+func TestMergePutsNothingAfterWhatMustComeLast(t *testing.T) {
+	for _, c := range []mergeCase{
+		{path: "f.py", base: "def f(a): pass", ours: "def f(a, b=1): pass", theirs: "def f(a, c): pass"},
+		{path: "f.ts", base: "function f(a) {}", ours: "function f(a, b?: B) {}", theirs: "function f(a, c: C) {}"},
+		{path: "f.js", base: "function f(a) {}", ours: "function f(a, ...rest) {}", theirs: "function f(a, b) {}"},
+		{path: "f.rs", base: "let v = T { a };", ours: "let v = T { a, ..rest };", theirs: "let v = T { a, b };"},
+		{path: "f.py", base: "try:\n  a()\nexcept A:\n  b()\n", ours: "try:\n  a()\nexcept A:\n  b()\nexcept:\n  c()\n", theirs: "try:\n  a()\nexcept A:\n  b()\nexcept B:\n  d()\n"},
+	} {
+		if merged, ok := file(c.path, c.base, c.ours, c.theirs).Merge(); ok {
+			t.Errorf("got %s", merged)
+		}
+		if _, ok := file(c.path, c.base, c.theirs, c.ours).Merge(); !ok {
+			t.Errorf("%q after %q is declined", c.ours, c.theirs)
+		}
 	}
+}
+
+func TestMergeGuessesAtNoArgument(t *testing.T) {
+	// Each side adds its own name at every @.
+	cases := map[string]mergeCase{}
+	for name, c := range map[string]struct {
+		path, around string
+		merges       bool
+	}{
+		"a call":                 {"f.py", "round(x@)", false},
+		"a method's":             {"f.js", "window.setTimeout(f@)", false},
+		"one over several lines": {"f.js", "wait(\n  f@\n)", false},
+		"a builtin's":            {"f.go", "var s = make([]int, 0@)", false},
+		"a generic's":            {"f.ts", "load<Map<K, V>>(x@)", false},
+		"a macro's":              {"f.rs", "fn f() { assert!(x@); }", false},
+		"an assertion":           {"f.py", "assert x@", false},
+		"results":                {"f.py", "def f():\n    return x@", false},
+		"those in parentheses":   {"f.py", "def f():\n    return (x, y@)", false},
+		"a callback's":           {"f.js", "each((x@) => {})", false},
+		"another is declared":    {"f.py", "def f(x@): pass\ng(x@)", false},
+		"it was declared so":     {"f.py", "def f(x, y=0): pass\nf(x@)", false},
+
+		"a function, declared": {"f.py", "def f(x@): pass\nf(x@)", true},
+		"an arrow":             {"f.js", "const f = async (x@) => {}\nf(x@)", true},
+		"a method":             {"f.js", "class C {\n  f(x@) {}\n}\nc.f(x@)", true},
+		"a constructor":        {"f.py", "class C:\n    def __init__(self@): pass\nC(x@)", true},
+		"a tuple":              {"f.py", "NAMES = (x, y@)", true},
+		"imported names":       {"f.py", "from m import (x, y@)", true},
+	} {
+		put := func(text string) string { return strings.ReplaceAll(c.around, "@", text) }
+		cases[name] = mergeCase{c.path, put(""), put(", a"), put(", b"), map[bool]string{true: put(", a, b"), false: declined}[c.merges]}
+	}
+	checkMerges(t, cases)
 }
 
 func TestMergeKeepsLinesInTheirBlocks(t *testing.T) {
@@ -101,6 +152,7 @@ func TestMergeKeepsLinesInTheirBlocks(t *testing.T) {
 		"else twice":                    {"f.py", "if a:\n    b()", "if a:\n    b()\nelse:\n    c()", "if a:\n    b()\nelse:\n    d()", declined},
 		"else twice, with braces":       {"f.js", "if (a) {\n  b()\n}", "if (a) {\n  b()\n} else {\n  c()\n}", "if (a) {\n  b()\n} else {\n  d()\n}", declined},
 		"two ways to return":            {"f.js", "{\n  a()\n}", "{\n  a()\n  return b\n}", "{\n  a()\n  return c\n}", declined},
+		"a body without braces":         {"f.js", "if (a)\n  b()", "if (a)\n  c()\nb()", "if (a)\n  d()\nb()", declined},
 		"both wrap a line":              {"f.js", "a()", "if (b) {\n  a()\n}", "for (;;) {\n  a()\n}", declined},
 		"one statement at two places":   {"f.js", "a()\nb()", "count++\na()\nb()", "a()\nb()\ncount++", declined},
 	})
@@ -129,6 +181,9 @@ func TestMergeDeclaresNoNameTwice(t *testing.T) {
 		"script key":        {"f.ts", "f({ a: 1@ })\n", ", v: 2", ", v: 3"},
 		"script case":       {"f.ts", "switch (x) {\n@  default:\n}\n", "  case K.V: a()\n", "  case K.V: b()\n"},
 		"script import":     {"f.ts", "@let x\n", "import { v } from 'a'\n", "import v from 'b'\n"},
+		"script pattern":    {"f.ts", "@let x\n", "const { a: [v], b = c } = d\n", "export const [, ... v] = e\n"},
+		"script shorthand":  {"f.ts", "f({ a: 1@ })\n", ", v: 2", ", v"},
+		"Python pattern":    {"f.py", "@x = 1\n", "a, v = b()\n", "c, v = d()\n"},
 		"Rust function":     {"f.rs", "@mod x;\n", "pub fn f() { a() }\n", "fn f() { b() }\n"},
 		"C function":        {"f.c", "@int x;\n", "static int f(void) { a(); }\n", "char *f(void) { b(); }\n"},
 		"Java method":       {"F.java", "class C {\n@  int x;\n}\n", "  void f() { a(); }\n", "  public int f() { b(); }\n"},
@@ -160,6 +215,9 @@ func TestMergeDeclaresNoNameTwice(t *testing.T) {
 		"init":           {"f.go", "var x int", "var x int\n\nfunc init() { a() }", "var x int\n\nfunc init() { b() }", "var x int\n\nfunc init() { a() }\n\nfunc init() { b() }"},
 		"overloads":      {"f.ts", "let x", "let x\nfunction f(a: A)\nfunction f(a) {}", "let x\nlet y", "let x\nfunction f(a: A)\nfunction f(a) {}\nlet y"},
 
+		"keys of patterns": {"f.js", "let x", "let x\nconst { k: a } = b", "let x\nconst { k: c } = d", "let x\nconst { k: a } = b\nconst { k: c } = d"},
+
+		"two default exports":       {"f.js", "let x", "let x\nexport default a", "let x\nexport default b", declined},
 		"a use of what was renamed": {"f.py", "def old(): pass\nold()", "def fresh(): pass\nfresh()", "def old(): pass\nold()\nold(1)", declined},
 		"of an import that was cut": {"f.ts", "import a from 'a'\nb()", "b()", "import a from 'a'\nb()\na()", declined},
 	})

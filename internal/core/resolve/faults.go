@@ -8,13 +8,17 @@ import (
 // addsFaults reports whether merged looks wrong in more places than the sides account
 // for. Since it compares, a rule may also count what some language allows.
 func (p program) addsFaults(merged source) bool {
-	base, our, their := p.base.faults(), p.sides[ours].faults(), p.sides[theirs].faults()
-	for fault, n := range merged.faults() {
-		if n > max(our[fault], their[fault], our[fault]+their[fault]-base[fault]) {
-			return true
+	return len(surplus(p.base.faults(), p.sides[ours].faults(), p.sides[theirs].faults(), merged.faults())) > 0
+}
+
+// surplus returns what merged has more of than the sides account for.
+func surplus[K comparable](base, our, their, merged map[K]int) (keys []K) {
+	for key, n := range merged {
+		if n > max(our[key], their[key], our[key]+their[key]-base[key]) {
+			keys = append(keys, key)
 		}
 	}
-	return false
+	return keys
 }
 
 type fault int
@@ -27,6 +31,8 @@ const (
 	lostTuple
 	unreachable
 	misplacedBracket
+	repeatedItem
+	notAlone // an item beside one that must be the only one, or a statement
 )
 
 // code returns the tokens but for comments, and with a string as one.
@@ -51,8 +57,14 @@ func (s source) faults() map[fault]int {
 		if t.is("else") && previous.is("}") && previous.partner > 0 && tokens[previous.partner-1].is("else") {
 			faults[strayClause]++
 		}
-		if s.indented && t.is("(") {
-			countInParentheses(tokens, i, faults)
+		if s.indented && t.parent < 0 && (previous.is("*") && t.is(",") || previous.is(",") && t.is("*")) { // import *, a
+			faults[notAlone]++
+		}
+		if t.is("(") && (s.indented || s.listsParameters(tokens, i)) {
+			s.countInParentheses(tokens, i, faults)
+		}
+		if t.opens() {
+			s.countInList(tokens, i, faults)
 		}
 	}
 	if s.indented {
@@ -96,27 +108,55 @@ func items(tokens []token, open int) (all [][]token) {
 	return all
 }
 
-// countInParentheses counts what Python does not allow of parameters and arguments: a
-// plain one after one with a value, or any after **rest.
-func countInParentheses(tokens []token, open int, faults map[fault]int) {
+// countInList counts the items in the bracket at open that are there twice, that stand
+// beside a comprehension or Rust's [0; n], or that follow Rust's ..rest.
+func (s source) countInList(tokens []token, open int, faults map[fault]int) {
+	all, seen := items(tokens, open), map[string]bool{}
+	if len(all) < 2 {
+		return
+	}
+	for i, item := range all {
+		if slices.ContainsFunc(item, func(t token) bool {
+			return t.parent == open && (t.is("for") && s.indented || t.is(";") && tokens[open].is("["))
+		}) {
+			faults[notAlone] += len(all) - 1
+		}
+		if len(item) > 2 && item[0].is(".") && item[1].is(".") {
+			faults[argumentOrder] += len(all) - 1 - i
+		}
+		if text := joinTexts(item); !seen[text] {
+			seen[text] = true
+		} else if !tokens[open].is("(") { // two arguments may well be the same
+			faults[repeatedItem]++
+		}
+	}
+}
+
+// countInParentheses counts what is not allowed of parameters, and of Python's arguments: a
+// plain one after an optional one, a second *rest, or any after **rest or ...rest.
+func (s source) countInParentheses(tokens []token, open int, faults map[fault]int) {
 	all := items(tokens, open)
-	if len(all) == 1 && !tokens[open-1].endsValue() && !tokens[tokens[open].partner-1].is(",") {
+	if s.indented && len(all) == 1 && !tokens[open-1].endsValue() && !tokens[tokens[open].partner-1].is(",") {
 		faults[lostTuple]++
 	}
-	defines := open > 1 && tokens[open-2].is("def")
+	defines := !s.indented || open > 1 && tokens[open-2].is("def")
 	var valued, starred, ended bool
 	for _, item := range all {
-		hasValue := slices.ContainsFunc(item, func(t token) bool { return t.is("=") && t.parent == open })
-		if ended && (defines || !hasValue && !item[0].is("**")) || valued && !hasValue && !item[0].is("*", "**", "/") && (!defines || !starred) {
+		optional := isOptional(item) || slices.ContainsFunc(item, func(t token) bool { return t.is("=") && t.parent == open })
+		switch {
+		case ended && (defines || !optional && !item[0].is("**")),
+			valued && !optional && !item[0].is("*", "**", "/", "...") && (!defines || !starred),
+			defines && starred && item[0].is("*"):
 			faults[argumentOrder]++
 		}
-		valued, starred, ended = valued || hasValue, starred || item[0].is("*"), ended || item[0].is("**")
+		valued, starred, ended = valued || optional, starred || item[0].is("*"), ended || item[0].is("**", "...")
 	}
 }
 
 // countInIndentation counts lines that fit no block, and clauses that fit no statement.
 func countInIndentation(tokens []token, faults map[fault]int) {
 	heads := []token{{gap: "\n"}} // the last statement of each open block
+	caughtAll := map[int]bool{}   // by indentation, whether that statement is a bare except
 	for i, t := range tokens {
 		if !t.beginsLine() || t.parent >= 0 || i > 0 && tokens[i-1].is(`\`) {
 			continue
@@ -137,7 +177,7 @@ func countInIndentation(tokens []token, faults map[fault]int) {
 		switch {
 		case t.is("elif") && !sibling.is("if", "elif"),
 			t.is("else") && !sibling.is("if", "elif", "for", "while", "async", "except"),
-			t.is("except") && !sibling.is("try", "except"),
+			t.is("except") && (!sibling.is("try", "except") || caughtAll[t.indent()]),
 			t.is("finally") && !sibling.is("try", "except", "else"),
 			sibling.is("try") && !t.is("except", "finally"),
 			sibling.is("@") && !t.is("@", "def", "class", "async"):
@@ -145,16 +185,17 @@ func countInIndentation(tokens []token, faults map[fault]int) {
 		case sibling.leavesBlock():
 			faults[unreachable]++
 		}
-		heads = append(heads, t)
+		heads, caughtAll[t.indent()] = append(heads, t), t.is("except") && i+1 < len(tokens) && tokens[i+1].is(":")
 	}
 }
 
 func (t token) leavesBlock() bool { return t.is("return", "raise", "throw", "break", "continue") }
 
-// countInBraces counts closing braces that are not under the start of their block, and
-// statements after one that leaves it.
+// countInBraces counts closing braces that are not under the start of their block,
+// statements after one that leaves it, and second statements in a body without braces.
 func countInBraces(tokens []token, faults map[fault]int) {
 	heads := map[int]token{} // the token that last began a line, in each bracket
+	bodies := map[int]bool{} // whether that token began such a body
 	indents := make([]int, len(tokens))
 	for i, t := range tokens {
 		if !t.beginsLine() {
@@ -172,6 +213,10 @@ func countInBraces(tokens []token, faults map[fault]int) {
 		if head.leavesBlock() && t.indent() == head.indent() && t.kind == name && !t.is("case", "default", "else", "function") {
 			faults[unreachable]++
 		}
+		if bodies[t.parent] && t.indent() == head.indent() && t.kind == name {
+			faults[notAlone]++
+		}
+		bodies[t.parent] = head.isControlWord() && t.indent() > head.indent() && tokens[i-1].is(")", "else")
 		if !head.leavesBlock() || t.indent() <= head.indent() {
 			heads[t.parent] = t
 		}

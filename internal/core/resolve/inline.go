@@ -161,6 +161,9 @@ func (p passages) includes(whole, part change) bool {
 		slices.ContainsFunc(old[1:], func(t token) bool { return t.is(",") || t.beginsLine() }) {
 		return false
 	}
+	if leads && part.inserts() && part.tokens[0].is(",") && whole.tokens[n].is(":", "=") {
+		return false // the item a is not a part of a: 1
+	}
 	return leads && (separates(whole.tokens[n]) || whole.tokens[n].beginsLine() || separates(whole.tokens[n-1]) || part.end < whole.end) ||
 		trails && (separates(whole.tokens[extra-1]) || whole.tokens[extra].beginsLine() || separates(whole.tokens[extra]) || part.start > whole.start)
 }
@@ -243,8 +246,7 @@ func (p passages) mayTouch(a, b change) bool {
 	case a.inserts():
 		return first == firstItems && !(a.side == theirs && addsItems(p.base[b.start:b.end], b.tokens)) ||
 			first == wholeLines && (len(b.tokens) > 0 || !leadsOn(a.tokens)) ||
-			first == nextItems || first == suffix && boundary ||
-			first == prefix && p.renames(b, a)
+			first == nextItems || first == suffix && boundary
 	case b.inserts():
 		return second == nextItems && !(b.side == ours && addsItems(p.base[a.start:a.end], a.tokens)) ||
 			second == wholeLines && boundary && !strands(p.base[a.start:a.end], a.tokens, b.tokens) ||

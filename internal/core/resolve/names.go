@@ -137,7 +137,7 @@ func (s source) declarations() (all []declaration) {
 			}
 			blocks = append(blocks, i)
 		}
-		for _, name := range s.imported(tokens, i) {
+		for _, name := range append(s.imported(tokens, i), s.destructured(tokens, i)...) {
 			all = append(all, declaration{scope: scope, name: name})
 		}
 		if d := s.declaredAt(tokens, i, scope); d.name != "" {
@@ -172,6 +172,9 @@ func (s source) declaredAt(tokens []token, i, scope int) declaration {
 		}
 		return tokens[i]
 	}
+	if at(i).is("export") && at(i+1).is("default") && !at(i+2).declares() {
+		return declaration{name: "default", key: true}
+	}
 	for at(i).isModifier() && at(i+1).kind == name {
 		i++
 	}
@@ -203,7 +206,8 @@ func (s source) declaredAt(tokens []token, i, scope int) declaration {
 		return declaration{}
 	case t.parent >= 0 && (next.is(":") || next.is("?") && at(i+2).is(":") || next.is("=") && at(scope).is("(")):
 		return declaration{name: t.text, key: true}
-	case at(scope).is("(") && at(scope-2).is("def", "function") || at(scope).is("{") && at(scope-1).is("export"):
+	case at(scope).is("(") && at(scope-2).is("def", "function") || at(scope).is("{") && at(scope-1).is("export"),
+		s.script && at(scope).is("{") && s.isList(tokens, scope) && next.is(",", "}"): // { a } is { a: a }
 		return declaration{name: t.text, key: true}
 	}
 	// A function or a member without a keyword: its name is the last word before a symbol.
@@ -239,6 +243,44 @@ func (s source) holdsMembers(tokens []token, open int) bool {
 		}
 	}
 	return false
+}
+
+// destructured returns the names that the statement at i takes out of a value, as in
+// const { a, b: [c] } = d, or in Python's a, b = c at the top of a file.
+func (s source) destructured(tokens []token, i int) (names []string) {
+	if s.indented && tokens[i].parent < 0 && tokens[i].indent() == 0 {
+		for ; i+1 < len(tokens) && tokens[i].kind == name && tokens[i+1].is(","); i += 2 {
+			names = append(names, tokens[i].text)
+		}
+		if len(names) == 0 || i+1 >= len(tokens) || !tokens[i+1].is("=") {
+			return nil
+		}
+		return append(names, tokens[i].text)
+	}
+	if tokens[i].is("export") {
+		i++
+	}
+	if s.script && i+1 < len(tokens) && tokens[i].is("const", "let", "var") && tokens[i+1].is("{", "[") {
+		return boundIn(tokens, i+1)
+	}
+	return nil
+}
+
+// boundIn returns the variables of the pattern in the bracket at open.
+func boundIn(tokens []token, open int) (names []string) {
+	for i, end := open+1, tokens[open].partner; i < end; i++ {
+		t, begins := tokens[i], tokens[i-1].is("{", "[", ",", ":", "...")
+		switch {
+		case t.opens():
+			if begins && !tokens[t.partner+1].is(":") {
+				names = append(names, boundIn(tokens, i)...)
+			}
+			i = t.partner
+		case begins && t.kind == name && !tokens[i+1].is(":"):
+			names = append(names, t.text)
+		}
+	}
+	return names
 }
 
 // imported returns the names that the statement at i imports.

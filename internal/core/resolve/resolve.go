@@ -14,8 +14,8 @@
 //     at one place are put in order (blocks.go).
 //  3. Lines that both sides change are merged by tokens (align.go, inline.go),
 //     and laid out as the sides had them (layout.go).
-//  4. The result is declined if it has new faults of syntax (faults.go), or
-//     names that clash (names.go).
+//  4. The result is declined if it has new faults of syntax (faults.go), names
+//     that clash (names.go), or arguments whose places are a guess (calls.go).
 package resolve
 
 import (
