@@ -212,6 +212,28 @@ func TestAGoTestThatHangsIsNamed(t *testing.T) {
 	}
 }
 
+func TestATestIsKnownAsChangedWhereverItIsWritten(t *testing.T) {
+	const cases = "@mark.parametrize('n', [\n    1,\n])\n@slow\ndef test_a(n):\n    pass\n\n\ndef test_b():\n    pass\n"
+	const methods = "func (s *Suite) TestA() {\n\tcheck(1)\n}\n\nfunc (s *Suite) TestB() {\n}\n"
+	const plain = "func TestA(t *testing.T) {\n\tcheck(1)\n}\n"
+	for _, c := range []struct {
+		test         failure.Test
+		file, source string // whose 1 becomes a 2
+		want         bool
+	}{
+		{failure.Test{Tool: failure.Pytest, File: "test_x.py", Name: "test_a[2]"}, "test_x.py", cases, true},
+		{failure.Test{Tool: failure.Pytest, File: "test_x.py", Name: "test_b"}, "test_x.py", cases, false},
+		{failure.Test{Tool: failure.Go, File: "api", Name: "TestSuite/TestA"}, "x_test.go", methods, true},
+		{failure.Test{Tool: failure.Go, File: "api", Name: "TestSuite/TestB"}, "x_test.go", methods, false},
+		{failure.Test{Tool: failure.Go, File: "example.com/api/v2", Name: "TestA", Message: "x_test.go:2: no"}, "backend/x_test.go", plain, true},
+		{failure.Test{Tool: failure.Go, File: "example.com/api/v2", Name: "TestA", Message: "y_test.go:2: no"}, "backend/x_test.go", plain, false},
+	} {
+		if got := c.test.MayBeIn(c.file) && c.test.ChangedBetween(c.source, strings.Replace(c.source, "1", "2", 1)); got != c.want {
+			t.Errorf("whether %s has changed in %s is %v", c.test, c.file, got)
+		}
+	}
+}
+
 func TestAReportIsShortAndBeginsWithTheTests(t *testing.T) {
 	var tests []failure.Test
 	for i := range 500 {
@@ -227,7 +249,7 @@ func TestAReportIsShortAndBeginsWithTheTests(t *testing.T) {
 }
 
 func TestOtherOutputIsLeftAsItIs(t *testing.T) {
-	const output = "# Heading\n  indented\nFAIL the build\nerror: no\n____\n==== ====\nFAILED to connect\nlast"
+	const output = "# Heading\n  indented\nFAIL the build\nFAIL\t\u00a0\nerror: no\n____\n==== ====\nFAILED to connect\nlast"
 	if report := failure.Report(failure.Read(output), output); report != output || failure.Shorten(report, 1) != "last" {
 		t.Errorf("the report is %q", report)
 	}

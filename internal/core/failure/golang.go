@@ -30,7 +30,7 @@ func readGo(lines []string) []Test {
 			r.addTimedOut(line, lines[i+1:])
 		case strings.HasPrefix(line, "FAIL\t") && strings.HasSuffix(line, " failed]"):
 			r.tests, built = append(r.tests, goBuildErrors(lines[built:i])...), i
-		case strings.HasPrefix(line, "FAIL\t"):
+		case strings.HasPrefix(line, "FAIL\t") && len(fields) > 1:
 			r.endPackage(fields[1])
 		case hasAnyPrefix(line, "ok  \t", "?   \t"):
 			r.forgetPackage()
