@@ -39,7 +39,7 @@ func (s Store) now() Stamp {
 // Read returns the state, which is empty if the file is missing or damaged.
 func (s Store) Read() State {
 	data, _ := os.ReadFile(s.Path())
-	f, _ := parse(data)
+	f, _ := readFile(data)
 	return f.state()
 }
 
@@ -76,17 +76,22 @@ type file struct {
 
 // parse returns data as we understand it and as it is, or nil if it is damaged.
 func parse(data []byte) (file, map[string]any) {
-	raw, err := jsonc.Object(data)
-	if err != nil {
+	f, ok := readFile(data)
+	if !ok {
 		return file{}, nil
 	}
-	var f file
+	raw, _ := jsonc.Object(data) // it has just been read as one
+	return f, raw
+}
+
+// readFile returns data as we understand it, unless it is damaged.
+func readFile(data []byte) (f file, ok bool) {
 	_ = jsonc.Unmarshal(data, &f) // a field of the wrong type is left unset
 	legacy := f.Plan != "" && f.PlanName != "" && f.StartedAt != ""
 	if f.Works == nil && !legacy {
-		return file{}, nil
+		return file{}, false
 	}
-	return f, raw
+	return f, true
 }
 
 func (f file) state() State {
