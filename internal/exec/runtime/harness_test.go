@@ -144,7 +144,7 @@ func (a *agent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer a.mu.Unlock()
 	a.events = append(a.events, ev)
 	reply := a.answer(ev)
-	if reply == crash {
+	if reply.Reason == crash.Reason {
 		return
 	}
 	if ev.Kind == runtime.PreToolUse && reply.Decision == "" {
