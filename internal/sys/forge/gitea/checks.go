@@ -3,6 +3,7 @@ package gitea
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,7 +18,7 @@ import (
 
 func (c *client) Checks(ctx context.Context, commit string) (checks []forge.Check, _ error) {
 	statuses, err := all(func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
-		return c.api(ctx).ListStatuses(c.owner, c.name, commit, sdk.ListStatusesOption{ListOptions: page})
+		return c.statuses(ctx, commit, page)
 	})
 	slices.SortFunc(statuses, func(a, b *sdk.Status) int { return cmp.Or(cmp.Compare(a.Context, b.Context), cmp.Compare(b.ID, a.ID)) })
 	for _, status := range slices.CompactFunc(statuses, func(a, b *sdk.Status) bool { return a.Context == b.Context }) {
@@ -39,6 +40,29 @@ func (c *client) Checks(ctx context.Context, commit string) (checks []forge.Chec
 	return checks, err
 }
 
+// statuses returns a page of a commit's statuses. The SDK asks by a path that takes any ref,
+// and so has Gitea run git for each open pull request at each poll.
+func (c *client) statuses(ctx context.Context, commit string, page sdk.ListOptions) (statuses []*sdk.Status, _ *sdk.Response, _ error) {
+	address := c.site.API.JoinPath("api/v1/repos", c.owner, c.name, "statuses", commit)
+	resp, err := c.get(ctx, fmt.Sprintf("%s?page=%d&limit=%d", address, page.Page, page.PageSize))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = resp.Body.Close() }() // it has only been read
+	err = json.NewDecoder(resp.Body).Decode(&statuses)
+	return statuses, &sdk.Response{Response: resp}, err
+}
+
+// get makes a request that the SDK has no call for.
+func (c *client) get(ctx context.Context, address string) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := c.http.Do(req)
+	return resp, forge.Cause(err)
+}
+
 // runs is in the link of each check that Gitea Actions reports.
 const runs = "/actions/runs/"
 
@@ -58,13 +82,9 @@ func (c *client) Log(ctx context.Context, check forge.Check) (string, error) {
 
 // publicLog returns the log that a job's page offers anyone, if the repository is public.
 func (c *client) publicLog(ctx context.Context, check forge.Check) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, check.URL+"/logs", nil)
+	resp, err := c.get(ctx, check.URL+"/logs")
 	if err != nil {
 		return nil, err
-	}
-	resp, err := c.http.Do(req)
-	if err != nil {
-		return nil, forge.Cause(err)
 	}
 	defer func() { _ = resp.Body.Close() }()                               // it has only been read
 	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") { // the page to sign in
