@@ -37,15 +37,15 @@ func (m *dashboard) actions() []action {
 	if m.overview.AsksForFiles(it.request) { // nothing lands by it, so one key is enough
 		accept = func() tea.Cmd { return m.background(func(ctx context.Context) tea.Msg { return grant(ctx) }) }
 	}
-	return []action{
+	return append([]action{
 		{"r", "reply", "answer the message", it.message != "", m.ask("Reply", func(ctx context.Context, text string) outcome {
 			sent, err := p.Messaging.Reply(ctx, p.Caller, it.message, "", text)
 			return outcome{cmp.Or(sent.Warning, "Sent."), err}
 		})},
 		{"a", "accept", "grant the request, which lands finished work", it.request != "", accept},
 		{"x", "reject", "turn the request down, with a reason", it.request != "", m.ask("Reason to reject", func(ctx context.Context, text string) outcome {
-			_, err := p.Review.Reject(ctx, p.Caller, it.request, text)
-			return outcome{"Rejected.", err}
+			d, err := p.Review.Reject(ctx, p.Caller, it.request, text)
+			return outcome{d.Rejection(), err}
 		})},
 		{"m", "merge", "land what waits in the queue", it.landing != nil, m.confirm("Merge", func(ctx context.Context) outcome {
 			results, err := p.Landing.Merge(ctx, p.Caller, *it.landing)
@@ -74,7 +74,7 @@ func (m *dashboard) actions() []action {
 			_, err := p.Team.Resume(ctx, p.Caller, it.agent)
 			return outcome{"Resumed " + it.agent + ".", err}
 		})},
-	}
+	}, m.taskActions(it)...)
 }
 
 func landed(results ...merge.Result) outcome {

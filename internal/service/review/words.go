@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/text"
 )
@@ -12,7 +13,7 @@ func (d Decision) Rejection() string {
 	switch {
 	case d.Request == nil:
 		return fmt.Sprintf("Dismissed %s: %s", task, text.Summary(d.Task.Title))
-	case d.Task.Parked != "":
+	case strings.HasPrefix(d.Task.Parked, "it was rejected"):
 		return fmt.Sprintf("Rejected and parked %s, since a command would only do the same again. Its work is kept. "+
 			"Run it again with: overstory retry %[2]s, or leave it out with: overstory skip %[2]s", task, d.Task.ID)
 	case d.Absent != "":

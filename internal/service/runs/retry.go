@@ -14,6 +14,9 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
+// RetriedFrom are the stages in which a task can be retried.
+var RetriedFrom = []progress.Stage{progress.Parked, progress.Skipped, progress.Stopped}
+
 // Retry has one task go again that is parked, skipped or stopped, with all its tries. Its
 // agent is told note, and so is every later one. A loop is started if none runs.
 func (s *Service) Retry(ctx context.Context, who access.Caller, task, note string) (Decision, error) {
@@ -64,7 +67,7 @@ func (s *Service) RetrySeen(ctx context.Context, who access.Caller, task, note, 
 
 // retry is the transaction of Retry.
 func (s *Service) retry(ctx context.Context, who access.Caller, t standing, note string) error {
-	if err := t.needStage("retry", progress.Parked, progress.Skipped, progress.Stopped); err != nil {
+	if err := t.needStage("retry", RetriedFrom...); err != nil {
 		return err
 	}
 	back, spender := agents.Agent{}, agents.Agent{Run: t.run.ID}

@@ -12,6 +12,9 @@ import (
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
+// SkippedFrom are the stages in which a task can be skipped.
+var SkippedFrom = []progress.Stage{progress.Parked, progress.Stopped, progress.Held, progress.Waiting, progress.Ready}
+
 // Skip leaves a task out of its run until it is retried, as a [~] does. Its row stays open, its
 // work is kept, and the tasks that come after it are held back.
 func (s *Service) Skip(ctx context.Context, who access.Caller, task string) (Decision, error) {
@@ -31,7 +34,7 @@ func (s *Service) SkipSeen(ctx context.Context, who access.Caller, task, seen st
 		if err != nil {
 			return err
 		}
-		if err := t.needStage("skip", progress.Parked, progress.Stopped, progress.Held, progress.Waiting, progress.Ready); err != nil {
+		if err := t.needStage("skip", SkippedFrom...); err != nil {
 			return err
 		}
 		if run := t.run.Epic.Run; run != nil && run.Group != "" {
