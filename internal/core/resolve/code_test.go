@@ -182,6 +182,7 @@ func TestMergeDeclaresNoNameTwice(t *testing.T) {
 		"script case":       {"f.ts", "switch (x) {\n@  default:\n}\n", "  case K.V: a()\n", "  case K.V: b()\n"},
 		"script import":     {"f.ts", "@let x\n", "import { v } from 'a'\n", "import v from 'b'\n"},
 		"script pattern":    {"f.ts", "@let x\n", "const { a: [v], b = c } = d\n", "export const [, ... v] = e\n"},
+		"script variables":  {"f.ts", "@let x\n", "let a = f(1, 2),\n  v = 2\n", "const m: Map<K, V> = n, v = 3\n"},
 		"script shorthand":  {"f.ts", "f({ a: 1@ })\n", ", v: 2", ", v"},
 		"Python pattern":    {"f.py", "@x = 1\n", "a, v = b()\n", "c, v = d()\n"},
 		"Rust function":     {"f.rs", "@mod x;\n", "pub fn f() { a() }\n", "fn f() { b() }\n"},
@@ -215,6 +216,7 @@ func TestMergeDeclaresNoNameTwice(t *testing.T) {
 		"init":           {"f.go", "var x int", "var x int\n\nfunc init() { a() }", "var x int\n\nfunc init() { b() }", "var x int\n\nfunc init() { a() }\n\nfunc init() { b() }"},
 		"overloads":      {"f.ts", "let x", "let x\nfunction f(a: A)\nfunction f(a) {}", "let x\nlet y", "let x\nfunction f(a: A)\nfunction f(a) {}\nlet y"},
 
+		"lists of types":   {"f.ts", "let x", "let x\nlet a: M<K, V>", "let x\nlet b: M<K, V>", "let x\nlet a: M<K, V>\nlet b: M<K, V>"},
 		"keys of patterns": {"f.js", "let x", "let x\nconst { k: a } = b", "let x\nconst { k: c } = d", "let x\nconst { k: a } = b\nconst { k: c } = d"},
 
 		"two default exports":       {"f.js", "let x", "let x\nexport default a", "let x\nexport default b", declined},

@@ -137,7 +137,7 @@ func (s source) declarations() (all []declaration) {
 			}
 			blocks = append(blocks, i)
 		}
-		for _, name := range append(s.imported(tokens, i), s.destructured(tokens, i)...) {
+		for _, name := range slices.Concat(s.imported(tokens, i), s.destructured(tokens, i), s.furtherVariables(tokens, i)) {
 			all = append(all, declaration{scope: scope, name: name})
 		}
 		if d := s.declaredAt(tokens, i, scope); d.name != "" {
@@ -264,6 +264,34 @@ func (s source) destructured(tokens []token, i int) (names []string) {
 		return boundIn(tokens, i+1)
 	}
 	return nil
+}
+
+// furtherVariables returns all but the first name that the statement at i declares, as in
+// let a = 1, b = 2.
+func (s source) furtherVariables(tokens []token, i int) (names []string) {
+	if tokens[i].is("export") {
+		i++
+	}
+	if !s.script || i >= len(tokens) || !tokens[i].is("const", "let", "var") {
+		return nil
+	}
+	generic := false // then a comma may be between types, as in Map<K, V>
+	for j := i + 1; j+1 < len(tokens) && !tokens[j].is(";") && !tokens[j].closes(); j++ {
+		t, next, follows := tokens[j], tokens[j+1], tokens[j-1].is(",")
+		generic = generic || t.is("<")
+		switch {
+		case t.beginsLine() && !follows && !tokens[j-1].is("="):
+			return names
+		case t.opens():
+			if follows && !generic {
+				names = append(names, boundIn(tokens, j)...)
+			}
+			j = t.partner
+		case follows && t.kind == name && (!generic || next.is("=", ":", ";")):
+			names = append(names, t.text)
+		}
+	}
+	return names
 }
 
 // boundIn returns the variables of the pattern in the bracket at open.
