@@ -29,6 +29,8 @@ type Agent struct {
 	Files []string // what it owns while it holds its task
 	Done  bool     // it has finished its task, which may not have landed yet
 	Goals []Goal   // of a coordinator: those that are open, and any reached since the last was given
+	// Refusal is why it could not close its task, until it does or the task is taken from it.
+	Refusal string
 
 	Worktree string
 	Branch   string // "" in a scratch worktree that is not its own

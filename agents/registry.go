@@ -34,7 +34,8 @@ ALTER TABLE agents ADD COLUMN restarts INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE agents ADD COLUMN work_seen TEXT NOT NULL DEFAULT '';`, `
 ALTER TABLE agents ADD COLUMN goals TEXT NOT NULL DEFAULT 'null';`, `
 ALTER TABLE agents ADD COLUMN reasoning TEXT NOT NULL DEFAULT '';
-ALTER TABLE agents ADD COLUMN context_size INTEGER NOT NULL DEFAULT 0;`}}
+ALTER TABLE agents ADD COLUMN context_size INTEGER NOT NULL DEFAULT 0;`, `
+ALTER TABLE agents ADD COLUMN refusal TEXT NOT NULL DEFAULT '';`}}
 
 const running = `phase NOT IN ('finished', 'stopped', 'exited', 'dead', 'suspended', 'inherited')`
 
@@ -42,7 +43,7 @@ const columns = `name, session, role, persistent, read_only, parent, depth, run,
 	worktree, branch, target, cleared, landed, merge_mark, runtime, model, command, yolo, guarded, site, node, tmux, pid, launches,
 	conversation, transcript, endpoint, phase, detail, exit_code,
 	started_at, launched_at, phase_at, active_at, reminders, nudges, nudged_at,
-	ending, last_words, answered_at, failures, restarts, work_seen, goals, reasoning, context_size`
+	ending, last_words, answered_at, failures, restarts, work_seen, goals, reasoning, context_size, refusal`
 
 func (a *Agent) columns() []any {
 	return []any{
@@ -50,7 +51,7 @@ func (a *Agent) columns() []any {
 		&a.Worktree, &a.Branch, &a.Target, &a.Cleared, &a.Landed, &a.MergeMark, &a.Runtime, &a.Model, &a.Command, &a.Yolo, &a.Guarded, &a.On, &a.Node, &a.Tmux, &a.PID, &a.Launches,
 		&a.Conversation, &a.Transcript, &a.Endpoint, &a.Phase, &a.Detail, &a.ExitCode,
 		sqlite.Time(&a.StartedAt), sqlite.Time(&a.LaunchedAt), sqlite.Time(&a.PhaseAt), sqlite.Time(&a.ActiveAt), &a.Reminders, &a.Nudges, sqlite.Time(&a.NudgedAt),
-		&a.Ending, &a.LastWords, sqlite.Time(&a.AnsweredAt), &a.Failures, &a.Restarts, &a.WorkSeen, sqlite.JSON(&a.Goals), &a.Reasoning, &a.ContextSize,
+		&a.Ending, &a.LastWords, sqlite.Time(&a.AnsweredAt), &a.Failures, &a.Restarts, &a.WorkSeen, sqlite.JSON(&a.Goals), &a.Reasoning, &a.ContextSize, &a.Refusal,
 	}
 }
 

@@ -35,6 +35,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/planner"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/pulls"
+	"github.com/overstory-go/overstory/internal/service/recap"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
 	"github.com/overstory-go/overstory/internal/service/revert"
@@ -104,6 +105,7 @@ type App struct {
 	Planner     *planner.Service
 	Progress    *progress.Reader
 	Pulls       *pulls.Service
+	Recaps      *recap.Reader
 	Remote      *remote.Service
 	Reverts     *revert.Service
 	Review      *review.Service

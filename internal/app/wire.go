@@ -3,8 +3,10 @@ package app
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/overstory-go/overstory/internal/compat/legacy"
+	"github.com/overstory-go/overstory/internal/core/flaky"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/delegation"
 	"github.com/overstory-go/overstory/internal/service/doctor"
@@ -24,6 +26,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/planner"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/pulls"
+	"github.com/overstory-go/overstory/internal/service/recap"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
 	"github.com/overstory-go/overstory/internal/service/revert"
@@ -86,10 +89,14 @@ func (c *core) wireTasks(a *App, note func(string, ...any)) {
 		Omitted:         func() []string { return issues.DataFiles(c.tracker()) },
 		GeneratedOnNode: c.cluster.Generated, Changes: c.changes,
 	}
+	a.Recaps = &recap.Reader{
+		Repo: c.repo, TestFiles: c.config.Merge.TestFiles,
+		Agents: c.agents, Board: c.board, Flakes: flaky.Store{DB: c.db}, Pulls: c.pulls(), Queue: c.queue, Slinger: c.slinger,
+	}
 	a.Pulls = &pulls.Service{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
 		DB: c.db, Store: c.pulls(), Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Trees: c.trees,
-		Slinger: c.slinger, Lifecycle: c.lifecycle, Landing: a.Landing, Forge: c.forge,
+		Slinger: c.slinger, Lifecycle: c.lifecycle, Landing: a.Landing, Recaps: a.Recaps, Forge: c.forge,
 	}
 	a.Issues = &issues.Service{
 		Layout: c.layout, Tracker: c.tracker,
@@ -129,8 +136,8 @@ func (c *core) wireMail(a *App, handed func(id string)) {
 
 func (c *core) wireRuns(a *App) {
 	a.Progress = &progress.Reader{
-		Repo: c.repo, DB: c.db, Agents: c.agents, Board: c.board, Queue: c.queue, Spend: c.spend, Slinger: c.slinger,
-		Budget: a.Budget, Checks: c.checks, Pulls: a.Pulls, Review: a.Review, Scopes: a.Scopes,
+		Repo: c.repo, Now: c.now, DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Queue: c.queue, Spend: c.spend, Slinger: c.slinger,
+		Budget: a.Budget, Checks: c.checks, Pulls: a.Pulls, Recaps: a.Recaps, Review: a.Review, Scopes: a.Scopes,
 	}
 	a.Runs = &runs.Service{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Now: c.now,
@@ -179,7 +186,7 @@ func (c *core) wireOversight(a *App) {
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, History: legacy.History{DB: c.db},
 		Mail: c.mail, Queue: c.queue, Spend: c.spend, Works: c.works(), Outages: a.outages, Lifecycle: c.lifecycle,
 		Budget: a.Budget, Team: a.Team, Checks: c.checks, Progress: a.Progress, Pulls: a.Pulls, Scopes: a.Scopes, Changes: c.changes,
-		Delegation: a.Delegation,
+		Delegation: a.Delegation, CheckStillThere: a.relocate.CheckStillThere, Patience: 5 * time.Second,
 	}
 	a.History = &history.Reader{
 		Layout: c.layout, Env: c.env, Now: c.now, Agents: c.agents, Board: c.board, Events: c.events, Groups: c.groups,

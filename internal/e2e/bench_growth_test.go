@@ -30,7 +30,7 @@ func BenchmarkGrowth(b *testing.B) {
 		w.finishTasks(tasks)
 		w.idle(0, 1)
 		w.keepWaiting("w0")
-		contains(b, w.Run("status"), fmt.Sprintf("%d/%[1]d landed", tasks/2))
+		contains(b, w.Run("status", "--all"), fmt.Sprintf("%d/%[1]d landed", tasks/2))
 	}
 	text := func(w *world) func() { return w.process("", "overstory", "status") }
 	b.Run("status", func(b *testing.B) { compare(b, 200, text(old), text(young)) })

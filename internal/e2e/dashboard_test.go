@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -160,4 +161,22 @@ func TestDashboardDirectsAnAgent(t *testing.T) {
 	win.press("1", "m", "y")
 	win.shows("Landed 1 task.")
 	equal(t, w.Read("heard"), "")
+}
+
+func TestViewsSayWhenTheyAreStale(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Run("init", "--gate", "true")
+	views := []window{w.openWindow(100, 24, "overstory dashboard --interval 50"), w.openWindow(100, 24, "overstory status --watch --interval 50")}
+	for _, win := range views {
+		win.shows("Nothing needs you", "as of ")
+	}
+	testkit.Must(t, os.Rename(w.Dir, w.Dir+".moved"))
+	for _, win := range views {
+		win.shows("STALE since ")
+	}
+	testkit.Must(t, os.Rename(w.Dir+".moved", w.Dir))
+	for _, win := range views {
+		equal(t, strings.Contains(win.shows("as of "), "STALE"), false)
+	}
 }

@@ -44,3 +44,11 @@ func Fenced(language, body string) string {
 	}
 	return fence + language + "\n" + strings.TrimSuffix(body, "\n") + "\n" + fence
 }
+
+// Count returns a number with its noun, such as "1 task" or "2 tasks".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -71,6 +71,7 @@ var table = []transition{
 
 	// Its task.
 	{Finished{}, every, nil},
+	{CloseRefused{}, every, nil},
 	{Returned{}, every, nil},
 	{Released{}, every, nil},
 	{Parked{}, every, phases{agents.Stopped}},

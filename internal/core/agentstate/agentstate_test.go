@@ -62,6 +62,7 @@ func TestEveryPhaseAgainstEveryEvent(t *testing.T) {
 		{Nudged{}, ifRunning},
 
 		{Finished{}, always},
+		{CloseRefused{}, always},
 		{Returned{}, always},
 		{Released{}, always},
 		{Parked{}, ". . . . . . . . stopped . . . . ."},

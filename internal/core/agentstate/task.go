@@ -11,7 +11,12 @@ import (
 // Finished is the end of its part of the task, which may have yet to land.
 type Finished struct{}
 
-func (Finished) apply(a *agents.Agent, _ time.Time) { a.Done = true }
+func (Finished) apply(a *agents.Agent, _ time.Time) { a.Done, a.Refusal = true, "" }
+
+// CloseRefused is its word that its task is finished being turned down.
+type CloseRefused struct{ Why string }
+
+func (e CloseRefused) apply(a *agents.Agent, _ time.Time) { a.Refusal = e.Why }
 
 // Returned is its work being sent back to it.
 type Returned struct{}
@@ -21,7 +26,7 @@ func (Returned) apply(a *agents.Agent, _ time.Time) { a.Done, a.Reminders, a.Res
 // Released is its unfinished task being taken from it.
 type Released struct{}
 
-func (Released) apply(a *agents.Agent, _ time.Time) { a.Done = false }
+func (Released) apply(a *agents.Agent, _ time.Time) { a.Done, a.Refusal = false, "" }
 
 // GivenUp starts the Note of an agent whose task was parked.
 const GivenUp = "An earlier attempt was given up: "
@@ -30,7 +35,7 @@ const GivenUp = "An earlier attempt was given up: "
 type Parked struct{ Why string }
 
 func (e Parked) apply(a *agents.Agent, now time.Time) {
-	a.Done, a.Note = false, GivenUp+e.Why
+	a.Done, a.Refusal, a.Note = false, "", GivenUp+e.Why
 	if a.Phase == agents.Finished { // a command whose work was turned away has not completed anything
 		a.Enter(agents.Stopped, "its task is parked", now)
 	}

@@ -35,6 +35,7 @@ const (
 // What becomes of tasks.
 const (
 	Done     Kind = "done"     // its agent has finished, and it waits to land
+	Refused  Kind = "refused"  // its agent said so, and git did not bear that out
 	Gating   Kind = "gating"   // the gate is running on it
 	Landed   Kind = "landed"   // it is on the target, or had nothing to land
 	Returned Kind = "returned" // it did not land, and went back to its agent
@@ -68,6 +69,7 @@ const (
 	Halt    Kind = "halt"          // every loop and run is to end
 	Reset   Kind = "metrics_reset" // metrics count from here
 	Edited  Kind = "edited"        // a run has taken in an edit of its plan, or new settings
+	Paused  Kind = "paused"        // a run was stopped before it was over
 	Budget  Kind = "budget"        // one is low, used up, or blind to something
 )
 

@@ -57,6 +57,21 @@ func Shorten(report string, n int) string {
 	return firstLines(tests, n)
 }
 
+// Listed returns the names of the tests that a Report shows with their messages.
+func Listed(report string) (names []string) {
+	tests, isList := strings.CutPrefix(report, heading)
+	if !isList {
+		return nil
+	}
+	tests, _, _ = strings.Cut(tests, endHeading)
+	for line := range strings.Lines(tests) {
+		if name := strings.TrimSpace(line); name != "" && !hasAnyPrefix(line, " ", "Also: ") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func firstLines(whole string, n int) string {
 	lines := strings.SplitN(strings.TrimRight(whole, "\n"), "\n", n+1)
 	if len(lines) > n {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
@@ -62,6 +63,9 @@ func (f Flake) String() string {
 	}
 	return fmt.Sprintf("%s; the logs are %s and %s", said, f.FailedLog, f.PassedLog)
 }
+
+// IsIn reports whether a warning is the String of a flake of the same tests.
+func (f Flake) IsIn(warning string) bool { return strings.HasPrefix(warning, "flaky: "+f.What+" has ") }
 
 // Store is the record of one project.
 type Store struct{ DB *sqlite.DB }

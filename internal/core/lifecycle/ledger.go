@@ -134,6 +134,9 @@ func (ledger Ledger) landed(ctx context.Context, a agents.Agent, r merge.Result,
 // maxReturns is how often work that does not land goes back to its agent.
 const maxReturns = 2
 
+// GateLogIs begins the line that names the log of a gate that failed.
+const GateLogIs = "The gate's whole log is "
+
 // turnedAway sends work that did not land back to its agent. It parks the task if
 // the work has been back often enough, or its agent is no longer known.
 func (ledger Ledger) turnedAway(ctx context.Context, a agents.Agent, r merge.Result) error {
@@ -158,12 +161,12 @@ func (ledger Ledger) turnedAway(ctx context.Context, a agents.Agent, r merge.Res
 	if attempt.Failures > maxReturns {
 		why := r.Problem
 		if r.Log != "" {
-			why += "\nThe gate's whole log is " + r.Log
+			why += "\n" + GateLogIs + r.Log
 		}
 		return l.Park(ctx, a, text.Paragraphs(why, r.Output))
 	}
 	if r.Log != "" && !a.Remote() { // which could not read it
-		failure.Body = text.Paragraphs(failure.Body, "The gate's whole log is "+r.Log)
+		failure.Body = text.Paragraphs(failure.Body, GateLogIs+r.Log)
 	}
 	failure.Body = text.Paragraphs(failure.Body, fmt.Sprintf(
 		"Your work did not land. Fix it (merge %s into your branch first if that has moved), commit, and close %s again. Tries left: %d.",

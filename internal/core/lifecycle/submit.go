@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -9,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -46,6 +48,26 @@ func (l *Lifecycle) Submit(ctx context.Context, s Submission) (news bool, err er
 		return l.TellSuperior(ctx, a, s.Notice)
 	})
 	return news && err == nil, err
+}
+
+// NoteRefusal shows everyone why an agent's claim was turned down, if err says that it was.
+// It returns err, which is the agent's answer whether or not that could be recorded.
+func (l *Lifecycle) NoteRefusal(ctx context.Context, a agents.Agent, err error) error {
+	if !fault.Refused(err) {
+		return err
+	}
+	reason := err
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		reason = refusal.Err // its hint is for the agent
+	}
+	why := text.Summary(proc.Redact(reason.Error()))
+	l.Events.AddFailure(ctx, "the note of a refusal", l.DB.Write(ctx, func(ctx context.Context) error {
+		if _, err := l.State.Record(ctx, a.Name, agentstate.CloseRefused{Why: why}); err != nil {
+			return err
+		}
+		return l.Log(ctx, a, event.Event{Kind: event.Refused, Level: event.Warn, Text: why})
+	}))
+	return err
 }
 
 func (l *Lifecycle) recordDoneClaim(ctx context.Context, a agents.Agent, s Submission) (news bool, err error) {

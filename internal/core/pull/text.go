@@ -21,8 +21,9 @@ type Work struct {
 	Description string
 	Summary     string // its agent's
 	Issue       int
-	Open        bool // it is not on the branch yet
-	Warnings    []string
+	Open        bool     // it is not on the branch yet
+	Facts       []string // such as its size
+	Notes       []string // what is worth a look
 }
 
 // Request is all that a pull request's text is made of.
@@ -83,7 +84,8 @@ func (w Work) text(listed bool, limit int) string {
 		if w.Open {
 			box = "[ ]"
 		}
-		parts = append(parts, "- "+box+" **"+defuse(text.Summary(w.Title))+"**")
+		item := "- " + box + " **" + Defuse(text.Summary(w.Title)) + "**"
+		parts = append(parts, strings.Join(slices.Insert(slices.Clone(w.Facts), 0, item), " · "))
 	} else if w.Description != "" {
 		parts = append(parts, "The task:", quote(w.Description, limit))
 	}
@@ -93,8 +95,8 @@ func (w Work) text(listed bool, limit int) string {
 		}
 		parts = append(parts, quote(w.Summary, limit))
 	}
-	for _, warning := range w.Warnings {
-		parts = append(parts, "Warning: "+defuse(text.Summary(warning)))
+	for _, note := range w.Notes {
+		parts = append(parts, "Worth a look: "+Defuse(text.Summary(note)))
 	}
 	if w.Issue != 0 && !w.Open {
 		parts = append(parts, fmt.Sprintf("Closes #%d", w.Issue))
@@ -118,7 +120,7 @@ func quote(words string, limit int) string {
 	if len(words) > limit {
 		words = strings.ToValidUTF8(words[:limit], "") + "…"
 	}
-	return "> " + strings.ReplaceAll(defuse(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(words)), "\n", "\n> ")
+	return "> " + strings.ReplaceAll(Defuse(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(words)), "\n", "\n> ")
 }
 
 // triggers matches the first character, and the rest, of what a forge or its bots act on:
@@ -129,10 +131,10 @@ var triggers = sync.OnceValue(func() *regexp.Regexp {
 
 // HarmlessTitle returns an issue's title as its task's. That goes on to be the title of a
 // pull request and of a commit, where words such as "closes #5" would be obeyed.
-func HarmlessTitle(title string) string { return defuse(strings.Join(strings.Fields(title), " ")) }
+func HarmlessTitle(title string) string { return Defuse(strings.Join(strings.Fields(title), " ")) }
 
-// defuse breaks each trigger with a space of no width.
-func defuse(words string) string {
+// Defuse breaks with a space of no width whatever in some words a forge would act on.
+func Defuse(words string) string {
 	return triggers().ReplaceAllStringFunc(words, func(trigger string) string {
 		at := len(trigger) - len(strings.TrimLeft(trigger, " \t")) + 1
 		return trigger[:at] + "\u200b" + trigger[at:]

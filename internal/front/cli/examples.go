@@ -25,6 +25,8 @@ overstory revert plan.md:3 --reason 'It broke the nightly build'
 
 overstory status
 overstory status --watch
+overstory report
+overstory report plan.md --markdown
 overstory dashboard
 overstory serve --addr 127.0.0.1:7321
 overstory attach parser

@@ -97,7 +97,7 @@ func (a *program) follow(ctx context.Context, p *app.App, epic string, seen int6
 		})
 		stopWatching(nil)
 		if !errors.Is(err, loop.ErrLeft) {
-			return a.summarise(p, report, err)
+			return a.summarise(ctx, p, report, err)
 		}
 		a.note("\n%s", inBackground(report))
 		suspension := <-suspensions
@@ -121,15 +121,16 @@ func (a *program) live(ctx context.Context, p *app.App) *tui.Live {
 }
 
 // summarise shows how a run has ended, which failure may have had a part in.
-func (a *program) summarise(p *app.App, report progress.Report, failure error) error {
-	if report.ID == "" {
+func (a *program) summarise(ctx context.Context, p *app.App, summary progress.Report, failure error) error {
+	if summary.ID == "" {
 		return failure
 	}
+	report, unread := p.Status.ReportOn(context.WithoutCancel(ctx), summary)
 	if !a.json {
 		a.note("")
 	}
 	again := proc.Quote(slices.Concat([]string{filepath.Base(a.Args[0])}, a.Args[1:])...)
-	err := errors.Join(failure, a.show(report, func(out *tui.Printer) string { return out.Summary(report, p.Layout.Root, again) }))
+	err := errors.Join(failure, unread, a.show(report, func(out *tui.Printer) string { return out.Summary(report, p.Layout.Root, again) }))
 	if err == nil && !report.Complete() {
 		return errShown
 	}

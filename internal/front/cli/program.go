@@ -106,6 +106,7 @@ func (a *program) commands() []*cli.Command {
 		a.revertCommand(),
 
 		a.statusCommand(),
+		a.reportCommand(),
 		a.dashboardCommand(),
 		a.serveCommand(),
 		a.attachCommand(),

@@ -113,9 +113,9 @@ func (a *program) run(ctx context.Context, c *cli.Command) (err error) {
 		return epic.ID.String(), err
 	}}
 	if c.Bool("detach") {
-		l.detached = func(_ context.Context, r progress.Report) error {
+		l.detached = func(ctx context.Context, r progress.Report) error {
 			if r.Idle() {
-				return a.summarise(p, r, nil)
+				return a.summarise(ctx, p, r, nil)
 			}
 			return a.result(r, "%s", inBackground(r))
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,17 +28,16 @@ func (a *program) statusCommand() *cli.Command {
 			if c.Bool("watch") {
 				return a.watchStatus(ctx, c, p)
 			}
-			s, render, err := readStatus(ctx, c, p)
+			s, err := readStatus(ctx, c, p)
 			if err != nil {
 				return err
 			}
-			return a.show(s, render)
+			return a.show(s, func(out *tui.Printer) string { return drawStatus(out, c, p, s) })
 		}),
 	}
 }
 
-// readStatus returns a snapshot, and how to draw it for the caller.
-func readStatus(ctx context.Context, c *cli.Command, p *app.App) (status.Snapshot, func(*tui.Printer) string, error) {
+func readStatus(ctx context.Context, c *cli.Command, p *app.App) (status.Snapshot, error) {
 	read := p.Status.Outstanding
 	if c.Bool("json") || c.Bool("all") {
 		read = p.Status.Snapshot
@@ -46,37 +46,42 @@ func readStatus(ctx context.Context, c *cli.Command, p *app.App) (status.Snapsho
 	if err == nil && c.Bool("verbose") {
 		err = p.Status.AddDetails(ctx, &s)
 	}
-	return s, func(out *tui.Printer) string {
-		if p.Caller.IsOwner() || c.Bool("all") || c.Bool("verbose") {
-			return out.Status(s, c.Bool("all"))
-		}
-		return tui.Brief(s, p.Caller.Name())
-	}, err
+	return s, err
 }
 
-// watchStatus redraws a terminal. Elsewhere it prints each status that differs
-// from the last.
+// drawStatus draws a snapshot for the caller.
+func drawStatus(out *tui.Printer, c *cli.Command, p *app.App, s status.Snapshot) string {
+	if p.Caller.IsOwner() || c.Bool("all") || c.Bool("verbose") {
+		return out.Status(s, c.Bool("all"))
+	}
+	return tui.Brief(s, p.Caller.Name())
+}
+
+// watchStatus redraws a terminal, and marks what it shows as stale while it cannot look.
+// Elsewhere it prints each status that differs from the last, and ends at a failure.
 func (a *program) watchStatus(ctx context.Context, c *cli.Command, p *app.App) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	last := ""
-	for range p.Status.Looks(ctx, interval(c)) {
-		s, render, err := readStatus(ctx, c, p)
-		if ctx.Err() != nil {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		drawn := render(tui.NewPrinter(a.Stdout, a.Env))
-		if drawn == last {
+	onScreen, last := isTerminal(a.Stdout) && !a.json, ""
+	read := func(ctx context.Context) (status.Snapshot, error) { return readStatus(ctx, c, p) }
+	for sight := range status.Follow(ctx, p.Status, interval(c), read) {
+		if sight.Stale != nil && (!onScreen || sight.At.IsZero()) {
+			if !errors.Is(sight.Stale, status.ErrOverdue) {
+				return sight.Stale
+			}
+			a.warn(sight.Stale.Error())
 			continue
 		}
-		last = drawn
-		if isTerminal(a.Stdout) && !a.json {
-			_, err = fmt.Fprint(a.Stdout, tui.Repaint(a.Stdout, drawn))
-		} else {
-			err = a.show(s, render)
+		out := a.printer(a.Stdout)
+		drawn := drawStatus(out, c, p, sight.Value)
+		var err error
+		switch {
+		case sight.Stale != nil:
+			_, err = fmt.Fprint(a.Stdout, tui.Repaint(a.Stdout, out.Stale(sight.At, sight.Stale)+"\n\n"+drawn))
+		case onScreen:
+			_, err = fmt.Fprint(a.Stdout, tui.Repaint(a.Stdout, out.AsOf(sight.At)+"\n"+drawn))
+		case drawn != last:
+			last, err = drawn, a.show(sight.Value, func(*tui.Printer) string { return drawn })
 		}
 		if err != nil {
 			return err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/failure"
-	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/revert"
 	"github.com/overstory-go/overstory/internal/service/review"
 	"github.com/overstory-go/overstory/internal/service/runs"
@@ -216,16 +215,4 @@ func (p *Printer) Reversal(r revert.Reversal) string {
 		rows = append(rows, []string{"  " + line(t.ID), p.faint.Render(strings.Join(commits, " ")), line(t.Name())})
 	}
 	return p.table(rows)
-}
-
-// suggestions lists the further work that a run's agents have thought of.
-func (p *Printer) suggestions(r progress.Report) string {
-	if len(r.Suggested) == 0 {
-		return ""
-	}
-	var rows [][]string
-	for _, t := range r.Suggested {
-		rows = append(rows, []string{"  " + line(t.ID), line(t.Title)})
-	}
-	return "Its agents suggest more work, which was not started. Read it with: overstory task show ID\n" + p.table(rows)
 }

@@ -72,15 +72,14 @@ func spent(r progress.Report) string {
 }
 
 // overBudget says which budgets have stopped a run, and how to go on.
-func overBudget(r progress.Report, again string) string {
+func overBudget(r progress.Report, again string) []passage {
 	var why []string
 	for _, b := range r.OverBudget {
 		why = append(why, b.String())
 	}
-	b := r.OverBudget[0]
-	how := "Raise the limit with: " + b.Raise + "\nThen go on with: " + again
+	b, stopped := r.OverBudget[0], say("The run was stopped because "+line(strings.Join(why, ", and "))+". All work is kept.")
 	if b.Scope == spend.Run {
-		how = "Go on with a higher limit: " + b.Raise
+		return []passage{stopped, step("Go on with a higher limit", b.Raise)}
 	}
-	return "The run was stopped because " + line(strings.Join(why, ", and ")) + ". All work is kept.\n" + how
+	return []passage{stopped, step("Raise the limit with", b.Raise), step("Then go on with", again)}
 }

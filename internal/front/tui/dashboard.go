@@ -35,12 +35,11 @@ func (d Dashboard) Run(ctx context.Context) error {
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(d.In), tea.WithOutput(d.Out),
 		tea.WithEnvironment(d.Env), tea.WithoutSignalHandler())
 	work.Go(func() {
-		for range d.Project.Status.Looks(ctx, d.Interval) {
-			if o, err := d.Project.Status.Overview(ctx, d.Project.Caller); err != nil {
-				program.Send(outcome{err: err})
-			} else {
-				program.Send(o)
-			}
+		read := func(ctx context.Context) (status.Overview, error) {
+			return d.Project.Status.Overview(ctx, d.Project.Caller)
+		}
+		for sight := range status.Follow(ctx, d.Project.Status, d.Interval, read) {
+			program.Send(sight)
 		}
 	})
 	if _, err := program.Run(); ctx.Err() == nil {
@@ -58,6 +57,7 @@ type dashboard struct {
 
 	width, height int
 	overview      status.Overview
+	stale         error  // why overview may no longer be true
 	items         []item // of all sections, in order
 	cursor        int
 	moved         bool // until then, the cursor stays on whatever is most pressing
@@ -100,10 +100,13 @@ func (m *dashboard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		// A frame that was drawn just as the terminal grew may have left it a
 		// scrolling region of the old height, which would garble every later one.
 		cmd = tea.Sequence(tea.Raw("\x1b[r"), tea.ClearScreen)
-	case status.Overview:
+	case status.Sight[status.Overview]:
+		if m.stale = msg.Stale; m.stale != nil {
+			break
+		}
 		// A diff is dear to make, and changes only while its agent runs.
-		stale := !m.wantsDiff || m.overview.Agent(m.selected().agent).Running()
-		if m.show(msg); stale {
+		outdated := !m.wantsDiff || m.overview.Agent(m.selected().agent).Running()
+		if m.show(msg.Value); outdated {
 			cmd = m.fetch(0)
 		}
 	case fetched:

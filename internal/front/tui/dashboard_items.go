@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/status"
@@ -50,7 +51,7 @@ func (it item) is(other item) bool { return it.section == other.section && it.ke
 // items lists all that an overview holds.
 func (p *Printer) items(o status.Overview, all bool) (items []item) {
 	for _, n := range o.Needs {
-		items = append(items, p.needItem(n))
+		items = append(items, p.needItem(o.Snapshot, n))
 	}
 	for _, t := range twigs(present(o.Snapshot, all)) {
 		title := t.Name + " · " + t.Role + " on " + t.Runtime
@@ -59,16 +60,11 @@ func (p *Printer) items(o status.Overview, all bool) (items []item) {
 		}
 		items = append(items, item{section: agentSection, key: t.Name, cells: p.agentCells(o.Snapshot, t), title: title, agent: t.Name})
 	}
-	for _, r := range o.Runs {
-		for _, task := range r.Tasks {
-			items = append(items, p.taskItem(task))
-		}
-	}
-	for _, task := range o.Tasks {
-		items = append(items, p.taskItem(task))
+	for _, task := range o.TasksInView() {
+		items = append(items, p.taskItem(o.Snapshot, task))
 	}
 	for _, e := range o.Queue {
-		items = append(items, p.entryItem(e, o.Agent(e.Agent).Name))
+		items = append(items, p.entryItem(o.Snapshot, e))
 	}
 	for _, thread := range o.Threads {
 		items = append(items, p.threadItem(o, thread))
@@ -76,9 +72,9 @@ func (p *Printer) items(o status.Overview, all bool) (items []item) {
 	return items
 }
 
-func (p *Printer) needItem(n status.Need) item {
+func (p *Printer) needItem(s status.Snapshot, n status.Need) item {
 	it := item{
-		section: needSection, key: n.Key(), cells: p.needCells(n), title: n.Subject + " · " + string(n.Kind),
+		section: needSection, key: n.Key(), cells: p.needCells(s, n), title: strings.TrimSuffix(n.Subject+" · "+string(n.Kind)+" · "+n.TaskName, " · "),
 		agent: n.Agent, message: n.Message, request: n.Request,
 	}
 	if n.Kind == status.NeedMerge {
@@ -87,13 +83,20 @@ func (p *Printer) needItem(n status.Need) item {
 	if strings.Contains(n.Text, n.Detail) {
 		n.Detail = ""
 	}
+	if n.Failure != nil && n.Failure.Output != "" { // what failed comes before all that was printed
+		n.Detail = text.Paragraphs(n.Failure.Output, n.Failure.Log)
+	}
 	if n.Kind != status.NeedPermission { // its dialog says it best
-		it.body = sections(p.strong.Render(line(n.Text)), Plain(n.Detail), p.faint.Render(line(n.Command)))
+		it.body = sections(p.strong.Render(line(n.Text)), Plain(n.Detail), p.faint.Render(strings.Join(commandsOf(n), "\n")))
 	}
 	return it
 }
 
-func (p *Printer) taskItem(t progress.TaskReport) item {
+func (p *Printer) taskItem(s status.Snapshot, t progress.TaskReport) item {
+	var after []string
+	for _, id := range t.After {
+		after = append(after, s.Tag(id))
+	}
 	style, ok := map[progress.Stage]lipgloss.Style{
 		progress.Landed: p.good, progress.Working: p.active, progress.Landing: p.active,
 		progress.Review: p.warn, progress.Stopped: p.warn, progress.Parked: p.bad,
@@ -105,7 +108,7 @@ func (p *Printer) taskItem(t progress.TaskReport) item {
 		section: boardSection, key: t.ID, title: t.ID + " · " + t.Name(), agent: t.Agent,
 		cells: []string{cut(t.ID, 12), style.Render(string(t.Stage)), line(t.Name())},
 		body: sections(p.fields([][2]string{
-			{"Stage", string(t.Stage)}, {"Agent", t.Agent}, {"After", strings.Join(t.After, ", ")},
+			{"Stage", string(t.Stage)}, {"Agent", t.Agent}, {"After", strings.Join(after, ", ")},
 			{"Files", strings.Join(t.Card.Paths, ", ")}, {"Commit", t.Commit},
 		}), Plain(t.Detail), Plain(t.Card.Desc)),
 	}
@@ -115,12 +118,12 @@ func (p *Printer) taskItem(t progress.TaskReport) item {
 	return it
 }
 
-func (p *Printer) entryItem(e merge.Entry, agent string) item {
+func (p *Printer) entryItem(s status.Snapshot, e merge.Entry) item {
 	return item{
-		section: queueSection, key: strconv.FormatInt(e.ID, 10), cells: p.entryCells(e), title: e.Branch + " → " + e.Target,
-		agent: agent, landing: &landing.Request{Branches: []string{e.Branch}},
+		section: queueSection, key: strconv.FormatInt(e.ID, 10), cells: p.entryCells(s, e), title: e.Branch + " → " + e.Target,
+		agent: s.Agent(e.Agent).Name, landing: &landing.Request{Branches: []string{e.Branch}},
 		body: sections(p.fields([][2]string{
-			{"Status", string(e.Status)}, {"Task", e.Task + " " + e.Title}, {"Files", strings.Join(e.Files, ", ")},
+			{"Status", string(e.Status)}, {"Task", s.Tag(e.Task) + " " + e.Title}, {"Files", strings.Join(e.Files, ", ")},
 			{"Gate", strings.Join(e.Gate, " && ")}, {"Log", e.Log},
 		}), Plain(e.Problem)),
 	}

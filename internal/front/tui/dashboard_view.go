@@ -37,7 +37,9 @@ func (m *dashboard) layout() frame {
 func (m *dashboard) View() tea.View {
 	view := tea.View{AltScreen: true}
 	if m.overview.At.IsZero() || m.width < 30 || m.height < 10 {
-		view.Content = m.footer()
+		if view.Content = m.footer(); m.stale != nil {
+			view.Content = m.out.bad.Render(line(m.stale.Error())) + "\n" + view.Content
+		}
 		return view
 	}
 	f := m.layout()
@@ -62,17 +64,28 @@ func (m *dashboard) View() tea.View {
 
 func (m *dashboard) header() []string {
 	o, progress, spent := m.overview, "", ""
-	if len(o.Runs) > 0 {
-		r := o.Runs[len(o.Runs)-1]
-		progress = m.out.tally(r) + m.out.faint.Render(" · "+line(cmp.Or(r.Plan, r.Title)+" → "+r.Target))
+	dot := m.out.faint.Render(" · ")
+	if starts, shown := newStarts(o.Snapshot), o.RunsInView(); len(starts) > 0 {
+		progress = m.out.starting(o.Snapshot, starts[0])
+	} else if len(shown) > 0 {
+		r := shown[0]
+		parts := []string{m.out.tally(r), m.out.activity(o.Snapshot, r), m.out.faint.Render(line(cmp.Or(r.Plan, r.Title) + " → " + r.Target))}
+		progress = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), dot)
+	}
+	if m.stale != nil {
+		return []string{m.out.Stale(o.At, m.stale), progress}
 	}
 	if o.Spend.Total.Calls > 0 {
-		spent = m.out.faint.Render(" · ") + line(o.Spend.Total.Cost())
+		spent = dot + line(o.Spend.Total.Cost())
 	}
 	if len(o.Waits) > 0 {
-		spent = m.out.faint.Render(" · ") + m.out.warn.Render(line(o.Waits[0].Text)) + spent
+		spent = dot + m.out.warn.Render(line(o.Waits[0].Text)) + spent
 	}
-	return []string{m.out.headline(o.Snapshot) + spent, progress}
+	headline, asOf := m.out.headline(o.Snapshot)+spent, m.out.AsOf(o.At)
+	if room := m.width - ansi.StringWidth(asOf); ansi.StringWidth(headline) < room {
+		headline = pad(headline, room) + asOf
+	}
+	return []string{headline, progress}
 }
 
 // visible returns the sections that are drawn.

@@ -34,17 +34,17 @@ func (l *Live) planNews(r progress.Report) (lines string) {
 }
 
 // planTrouble says how the file of a run that has ended differs from what was run.
-func planTrouble(r progress.Report, again string) (text string) {
+func planTrouble(r progress.Report, again string) (passages []passage) {
 	if len(r.Edits.Pending) > 0 {
-		text = line(r.Plan) + " has edits that have not taken effect:\n" + indent("  ", Plain(status.DescribeEdits(r.Edits.Pending)))
+		passages = append(passages, say(line(r.Plan)+" has edits that have not taken effect:"), passage{kind: output, text: status.DescribeEdits(r.Edits.Pending)})
 	}
 	if r.Edits.Problem != "" {
-		text += fmt.Sprintf("%s was not followed, and may lack ticks: %s\nSee to that with: %s\n", line(r.Plan), line(r.Edits.Problem), line(r.Edits.Remedy))
+		passages = append(passages, say(line(r.Plan+" was not followed, and may lack ticks: "+r.Edits.Problem)), step("See to that with", r.Edits.Remedy))
 	}
 	if r.Edits.Problem != "" && r.Complete() {
-		text += "Then have it ticked with: " + again
+		passages = append(passages, step("Then have it ticked with", again))
 	}
-	return text
+	return passages
 }
 
 // planHeadline introduces the detail of a need of a plan's file.

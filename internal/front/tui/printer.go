@@ -14,6 +14,7 @@ import (
 	"github.com/muesli/termenv"
 	"golang.org/x/term"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -78,12 +79,7 @@ func (p *Printer) tagged(word, taskOrAgent string) string {
 func (p *Printer) tag(taskOrAgent string) string { return p.tagged(taskOrAgent, taskOrAgent) }
 
 // Count returns a number with its noun, such as "1 task" or "2 tasks".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
+func Count(n int, noun string) string { return text.Count(n, noun) }
 
 // Age returns a duration in its largest unit.
 func Age(d time.Duration) string {

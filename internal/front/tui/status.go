@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -32,8 +33,15 @@ func (p *Printer) Status(s status.Snapshot, all bool) string {
 	narrow.Width = cmp.Or(p.Width, 80)
 	p = &narrow
 	parts := []string{p.fit(p.headline(s)) + "\n" + p.needs(s, all) + p.waits(s, all), p.goals(s), p.tree(s, all), p.ownedFiles(s, all)}
-	for _, r := range s.Runs {
-		parts = append(parts, p.progress(r))
+	for _, start := range newStarts(s) {
+		parts = append(parts, p.runTitle(start.Plan, start.Target)+p.fit(p.starting(s, start))+"\n")
+	}
+	shown := s.RunsInView()
+	if all {
+		shown = append(shown, s.SupersededRuns()...)
+	}
+	for _, r := range shown {
+		parts = append(parts, p.progress(r)+p.runStanding(s, r))
 	}
 	for _, w := range s.Works {
 		parts = append(parts, p.fit(p.strong.Render(line(w.PlanName))+" "+line(strings.Join(w.Sessions, ", ")))+"\n"+
@@ -51,33 +59,48 @@ func Brief(s status.Snapshot, caller string) string {
 		if a.Name == caller || a.Cleared || !a.Running() && a.Parent != caller && len(files) == 0 {
 			continue
 		}
-		about := a.Name + " " + a.State() + " " + a.Task
+		state := a.State()
+		if status.OwnState(a) == status.AgentCompleted {
+			state = status.AgentCompleted
+		}
+		about := a.Name + " " + state + " " + a.Task
 		if len(files) > 0 {
 			about += " owns " + strings.Join(files, ",")
 		}
 		fmt.Fprintln(&text, line(about))
 	}
-	return fmt.Sprintf("%d running, %d queued to merge, %d unread\n%s", running(s), s.MergeQueueCount, s.UnreadMailCount, &text)
-}
-
-func running(s status.Snapshot) (n int) {
-	for _, a := range s.Agents {
-		if a.Running() {
-			n++
-		}
-	}
-	return n
+	return fmt.Sprintf("%d running, %d queued to merge, %d unread\n%s", s.AtWork(), s.MergeQueueCount, s.UnreadMailCount, &text)
 }
 
 // headline answers the one question.
 func (p *Printer) headline(s status.Snapshot) string {
 	answer := p.good.Render("Nothing needs you")
-	if n := len(s.Needs); n == 1 {
-		answer = p.warn.Bold(true).Render("1 thing needs you")
-	} else if n > 1 {
-		answer = p.warn.Bold(true).Render(Count(n, "thing") + " need you")
+	if len(s.Needs) > 0 {
+		answer = p.warn.Bold(true).Render(needYou(len(s.Needs)))
 	}
-	return answer + p.faint.Render(" · ") + Count(running(s), "agent") + " running in " + p.strong.Render(line(s.Project))
+	return answer + p.faint.Render(" · ") + going(s) + " in " + p.strong.Render(line(s.Project))
+}
+
+func needYou(things int) string {
+	if things == 1 {
+		return "1 thing needs you"
+	}
+	return Count(things, "thing") + " need you"
+}
+
+// going counts the agents at work or, if there are none, says where the foremost run stands.
+func going(s status.Snapshot) string {
+	shown := s.RunsInView()
+	switch {
+	case s.AtWork() > 0:
+	case len(s.Starting) > 0:
+		return cut(s.Starting[0].Plan, 32) + " is starting"
+	case len(shown) > 0 && shown[0].State == progress.RunRunning:
+		return cut(cmp.Or(shown[0].Plan, shown[0].ID), 32) + " is running"
+	case len(shown) > 0 && shown[0].State == progress.RunFinished:
+		return cut(cmp.Or(shown[0].Plan, shown[0].ID), 32) + " has finished"
+	}
+	return Count(s.AtWork(), "agent") + " running"
 }
 
 func (p *Printer) needs(s status.Snapshot, all bool) string {
@@ -85,16 +108,34 @@ func (p *Printer) needs(s status.Snapshot, all bool) string {
 	var rows [][]string
 	width := 0
 	for _, n := range shown {
-		rows, width = append(rows, p.needCells(n)), max(width, len(n.Kind))
+		rows, width = append(rows, p.needCells(s, n)), max(width, len(n.Kind))
 	}
 	var text strings.Builder
 	for i, row := range strings.SplitAfter(p.table(indented(rows)), "\n")[:len(rows)] {
 		if n := shown[i]; n.Kind == status.NeedEdit { // nobody should agree to a command that is cut short
 			row = "  " + p.warn.Render(fmt.Sprintf("%-*s", width, n.Kind)) + "  " + planHeadline(n) + "\n" + indent(strings.Repeat(" ", width+4), Plain(n.Detail))
 		}
-		text.WriteString(row + strings.Repeat(" ", width+4) + p.active.Render(Plain(strings.ReplaceAll(shown[i].Command, "\n", " "))) + "\n")
+		if n := shown[i]; n.Failure != nil && len(n.Failure.Tests) > 0 && !strings.Contains(row, line(n.Text)) { // the tests' names have left no room for it
+			row += p.fit(strings.Repeat(" ", width+4)+line(n.Failure.Why)) + "\n"
+		}
+		text.WriteString(row)
+		for _, command := range commandsOf(shown[i]) {
+			text.WriteString(strings.Repeat(" ", width+4) + p.active.Render(command) + "\n")
+		}
 	}
 	return text.String() + p.andMore(more, "")
+}
+
+// commandsOf returns the commands that deal with a need.
+func commandsOf(n status.Need) (commands []string) {
+	steps := stepsOf(n.Steps)
+	if len(steps) == 0 {
+		steps = []passage{step("", n.Command)}
+	}
+	for _, s := range steps {
+		commands = append(commands, commandOf(s))
+	}
+	return commands
 }
 
 // waits says what stands still until a known time.
@@ -124,27 +165,68 @@ func (p *Printer) goals(s status.Snapshot) string {
 	return p.table(rows)
 }
 
-func (p *Printer) needCells(n status.Need) []string {
+func (p *Printer) needCells(s status.Snapshot, n status.Need) []string {
 	style := p.warn
 	if slices.Contains([]status.NeedKind{status.NeedEscalation, status.NeedLanding, status.NeedParked, status.NeedDead}, n.Kind) {
 		style = p.bad
 	}
-	return []string{style.Render(string(n.Kind)), p.strong.Render(cut(n.Subject, 24)), line(n.Text)}
+	return []string{style.Render(string(n.Kind)), p.strong.Render(cut(s.Tag(n.Subject), 24)), line(n.Text)}
 }
 
 // progress draws a run's bar and counts.
 func (p *Printer) progress(r progress.Report) string {
-	return p.fit(p.strong.Render(line(cmp.Or(r.Plan, r.Title)))+" → "+line(r.Target)) + "\n" + p.fit(p.tally(r)) + "\n"
+	return p.runTitle(cmp.Or(r.Plan, r.Title), r.Target) + p.fit(p.tally(r)) + "\n"
+}
+
+func (p *Printer) runTitle(name, target string) string {
+	return p.fit(p.strong.Render(line(name))+" → "+line(target)) + "\n"
+}
+
+// runStanding says what a run is doing, a line for each thing, or when it has ended.
+func (p *Printer) runStanding(s status.Snapshot, r progress.Report) (lines string) {
+	if r.State == progress.RunFinished || r.State == progress.RunEnded {
+		return p.activity(s, r) + "; see what happened with: " + p.active.Render(line(status.CommandLine("report", cmp.Or(r.Plan, r.ID)))) + "\n"
+	}
+	if r.State == progress.RunRunning {
+		for activity := range strings.SplitSeq(line(r.Doing), "; ") {
+			lines += p.fit(activity) + "\n"
+		}
+	}
+	return lines
+}
+
+// activity is runStanding in one line.
+func (p *Printer) activity(s status.Snapshot, r progress.Report) string {
+	switch r.State {
+	case progress.RunFinished:
+		return p.good.Render("finished " + ago(s.At, r.EndedAt))
+	case progress.RunEnded:
+		return p.warn.Render("ended " + ago(s.At, r.EndedAt))
+	case progress.RunRunning:
+		return line(r.Doing)
+	}
+	return "" // its tally says that it is paused
+}
+
+// newStarts leaves out the starts of runs that are shown already.
+func newStarts(s status.Snapshot) []runs.Start {
+	return slices.DeleteFunc(slices.Clone(s.Starting), func(start runs.Start) bool {
+		return slices.ContainsFunc(s.Runs, func(r progress.Report) bool { return cmp.Or(r.Plan, r.ID) == start.Plan })
+	})
+}
+
+func (p *Printer) starting(s status.Snapshot, start runs.Start) string {
+	return p.active.Render("starting") + " " + p.faint.Render(Age(s.At.Sub(start.Since))) + "  " + line(start.Doing)
 }
 
 func (p *Printer) tally(r progress.Report) string {
 	counts := []string{fmt.Sprintf("%d/%d landed", r.Count(progress.Landed), r.Total())}
-	for _, stage := range []progress.Stage{progress.Working, progress.Landing, progress.Review, progress.Parked, progress.Stopped, progress.Held} {
+	for _, stage := range []progress.Stage{progress.Working, progress.Landing, progress.Review, progress.Parked, progress.Stopped, progress.Held, progress.Skipped} {
 		if n := r.Count(stage); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, stage))
 		}
 	}
-	if r.Paused {
+	if r.Paused && r.State != progress.RunRunning {
 		counts = append(counts, "paused")
 	}
 	return p.bar(r.Count(progress.Landed), r.Total()) + "  " + strings.Join(counts, ", ")
@@ -178,7 +260,7 @@ func (p *Printer) pulls(s status.Snapshot, all bool) string {
 	}
 	text := p.strong.Render("Pull requests") + "\n"
 	for _, request := range shown {
-		text += p.fit("  "+line(request.Task+" "+request.Text)) + "\n"
+		text += p.fit("  "+line(s.Tag(request.Task)+" "+request.Text)) + "\n"
 		if request.URL != "" {
 			text += "    " + p.faint.Render(line(request.URL)) + "\n"
 		}
@@ -193,17 +275,17 @@ func (p *Printer) queue(s status.Snapshot, all bool) string {
 	shown, more := first(s.Queue, mostQueued, all)
 	var rows [][]string
 	for _, e := range shown {
-		rows = append(rows, p.entryCells(e))
+		rows = append(rows, p.entryCells(s, e))
 	}
 	return p.strong.Render("Merge queue") + "\n" + p.table(indented(rows)) + p.andMore(more, "")
 }
 
-func (p *Printer) entryCells(e merge.Entry) []string {
+func (p *Printer) entryCells(s status.Snapshot, e merge.Entry) []string {
 	about := p.faint.Render(line(e.Title))
 	if e.Problem != "" {
 		about = p.warn.Render(line(e.Problem))
 	}
-	return []string{cut(e.Branch, 32), string(e.Status), about}
+	return []string{cut(cmp.Or(s.Tag(e.Task), e.Branch), 32), cut(e.Agent, 24), s.StateOfEntry(e), about}
 }
 
 func (p *Printer) unread(s status.Snapshot) [][]string {
@@ -235,17 +317,17 @@ func (p *Printer) spent(s status.Snapshot) [][]string {
 
 // details is what --verbose adds.
 func (p *Printer) details(s status.Snapshot, all bool) string {
-	ago := func(at *time.Time) string {
+	when := func(at *time.Time) string {
 		if at == nil {
 			return ""
 		}
-		return Age(s.At.Sub(*at)) + " ago"
+		return ago(s.At, *at)
 	}
 	var parts []string
 	for _, a := range s.Agents {
 		if d, ok := s.Details[a.Name]; ok && (all || !a.Cleared) {
 			parts = append(parts, p.strong.Render(a.Name)+"\n"+indent("  ", p.fields([][2]string{
-				{"Role", d.Role}, {"Worktree", d.Worktree}, {"Logs", d.Logs}, {"Sent", ago(d.Sent)}, {"Received", ago(d.Received)},
+				{"Role", d.Role}, {"Worktree", d.Worktree}, {"Logs", d.Logs}, {"Sent", when(d.Sent)}, {"Received", when(d.Received)},
 			})))
 		}
 	}

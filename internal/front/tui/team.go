@@ -14,8 +14,7 @@ import (
 func (p *Printer) Team(team []agents.Agent) string {
 	var rows [][]string
 	for _, a := range team {
-		state, style := p.state(a)
-		rows = append(rows, []string{a.Name, line(a.Role), style.Render(state), p.tag(a.Task), line(strings.Join(a.Files, ", ")), p.faint.Render(line(a.Detail))})
+		rows = append(rows, []string{a.Name, line(a.Role), p.state(a, status.OwnState(a)), p.tag(a.Task), line(strings.Join(a.Files, ", ")), p.faint.Render(line(a.Detail))})
 	}
 	return cmp.Or(p.table(rows), "No agent is running.")
 }

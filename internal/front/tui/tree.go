@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/lipgloss"
-
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/service/status"
 )
@@ -59,7 +57,7 @@ func (p *Printer) tree(s status.Snapshot, all bool) string {
 	shown, more := first(ranked, mostAgents, all)
 	rest := map[string]int{}
 	for _, a := range ranked[len(shown):] {
-		rest[a.State()]++
+		rest[s.StateOf(a)]++
 		team = slices.DeleteFunc(team, func(other agents.Agent) bool { return other.Name == a.Name })
 	}
 	var rows [][]string
@@ -77,43 +75,44 @@ func rank(a agents.Agent) int {
 	switch state := a.State(); {
 	case a.Persistent && a.Running():
 		return 0
-	case state == "zombie", state == "stalled", a.Phase == agents.Permission, a.Phase == agents.Failing:
+	case state == "zombie", state == "stalled", a.Phase == agents.Permission, a.Phase == agents.Failing, a.Refusal != "":
 		return 1
-	case state != "completed":
+	case status.OwnState(a) != status.AgentCompleted:
 		return 2
 	}
 	return 3
 }
 
 func (p *Printer) agentCells(s status.Snapshot, t twig) []string {
-	word, style := p.state(t.Agent)
 	since := t.StartedAt
 	if !t.Running() {
 		since = t.PhaseAt
 	}
 	doing := line(s.Doing(t.Agent))
+	if t.Refusal != "" && strings.HasSuffix(doing, line(t.Refusal)) {
+		doing = p.warn.Render(doing)
+	}
 	if t.Node != "" && t.Running() {
 		doing = p.faint.Render("@"+cut(t.Node, 16)) + " " + doing
 	}
 	return []string{
-		p.faint.Render(t.lines) + cut(t.Name, 24), style.Render(word), cut(t.Task, 12),
+		p.faint.Render(t.lines) + cut(t.Name, 24), p.state(t.Agent, s.StateOf(t.Agent)), cut(s.Tag(t.Task), 20),
 		p.faint.Render(Age(s.At.Sub(since))), doing,
 	}
 }
 
-// state returns the one word that says most about an agent.
-func (p *Printer) state(a agents.Agent) (string, lipgloss.Style) {
-	switch state := a.State(); {
-	case state == "zombie", a.Phase == agents.Failing:
-		return string(a.Phase), p.bad
-	case a.Phase == agents.Permission, a.Phase == agents.RateLimited, a.Phase == agents.Suspended, a.Phase == agents.Stopped && !a.Done:
-		return string(a.Phase), p.warn
-	case state == "stalled":
-		return state, p.warn
-	case state == "completed":
-		return state, p.good
-	case a.Phase == agents.Busy:
-		return state, p.active
+// state draws the word for an agent's state.
+func (p *Printer) state(a agents.Agent, word string) string {
+	switch word {
+	case status.AgentCompleted:
+		return p.good.Render(word)
+	case "working", status.AgentLanding:
+		return p.active.Render(word)
+	case status.AgentInReview, "stalled", string(agents.Permission), string(agents.RateLimited), string(agents.Suspended), string(agents.Stopped):
+		return p.warn.Render(word)
 	}
-	return string(a.Phase), p.faint
+	if a.State() == "zombie" || a.Phase == agents.Failing {
+		return p.bad.Render(word)
+	}
+	return p.faint.Render(word)
 }

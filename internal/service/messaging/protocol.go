@@ -113,7 +113,7 @@ func (p *Protocol) prepareWorkerDone(ctx context.Context, m message) (effect, er
 	toSuperior := m.To == superior
 	submission, err := p.Landing.Verify(ctx, a, landing.Claim{Reason: cmp.Or(m.Body, m.Subject), Quiet: toSuperior})
 	if err != nil {
-		return nil, err
+		return nil, p.Lifecycle.NoteRefusal(ctx, a, err)
 	}
 	m.Payload = landing.DonePayload(m.payload, a, submission.Entry)
 	return func(ctx context.Context) error {

@@ -120,7 +120,7 @@ func endedRuns(s status.Snapshot) (notices []status.Need) {
 		last := slices.MaxFunc(r.Tasks, func(a, b progress.TaskReport) int { return a.Since.Compare(b.Since) })
 		if s.At.Sub(last.Since) < newsFor {
 			notices = append(notices, status.Need{
-				Kind: RunEnded, Subject: cmp.Or(r.Plan, r.ID), Command: status.CommandLine("status"), Since: last.Since,
+				Kind: RunEnded, Subject: cmp.Or(r.Plan, r.ID), Command: status.CommandLine("report", cmp.Or(r.Plan, r.ID)), Since: last.Since,
 				Text: fmt.Sprintf("%d of %d landed on %s", r.Count(progress.Landed), r.Total(), r.Target),
 			})
 		}

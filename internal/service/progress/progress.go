@@ -3,24 +3,25 @@ package progress
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/plan"
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/pulls"
+	"github.com/overstory-go/overstory/internal/service/recap"
 	"github.com/overstory-go/overstory/internal/service/review"
 	"github.com/overstory-go/overstory/internal/service/scopes"
-	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
@@ -31,30 +32,21 @@ import (
 // Reader reads the runs of one project.
 type Reader struct {
 	Repo git.Repo
+	Now  func() time.Time
 
 	DB      *sqlite.DB
 	Agents  *agents.Registry
 	Board   *board.Store
+	Events  *event.Log
 	Queue   *merge.Queue
 	Spend   *spend.Store
 	Slinger *sling.Slinger
 	Budget  *budget.Service
 	Checks  *checks.Service
 	Pulls   *pulls.Service
+	Recaps  *recap.Reader
 	Review  *review.Service
 	Scopes  *scopes.Service
-}
-
-// Summary is Report, with what the person should know once a run is over: where work is
-// that has not landed, what agents have proposed, and the marks of what is done.
-func (s *Reader) Summary(ctx context.Context, ref string) (Report, error) {
-	r, err := s.Report(ctx, ref)
-	if err != nil {
-		return r, err
-	}
-	// None of these depends on another, and what one finds is shown though another fails.
-	failures := []error{s.addWhereabouts(ctx, &r), s.addSuggestions(ctx, &r), s.addMarks(ctx, &r)}
-	return r, errors.Join(failures...)
 }
 
 // Report returns where an approved epic stands.
@@ -269,31 +261,6 @@ func (s *Reader) holdAtBudget(ctx context.Context, r *Report, members []agents.A
 		b, err = s.Budget.Exhausted(ctx, a)
 		if b != nil {
 			r.OverBudget = append(r.OverBudget, *b)
-		}
-	}
-	return err
-}
-
-// addSuggestions adds the proposals that are under a run or ended with it, and
-// those that its agents made.
-func (s *Reader) addSuggestions(ctx context.Context, r *Report) error {
-	children, err := s.Board.Children(ctx, r.ID)
-	if err != nil {
-		return err
-	}
-	for _, card := range children {
-		if !card.Confirmed() && card.CancelledWith(r.Epic.ID) {
-			r.Suggested = append(r.Suggested, tasks.Of(card))
-		}
-	}
-	in, err := s.Review.Inbox(ctx, nil)
-	if err != nil || len(in.Proposals) == 0 {
-		return err
-	}
-	members, err := s.Agents.List(ctx, agents.Filter{Run: r.ID})
-	for _, proposal := range in.Proposals {
-		if proposal.Run == r.ID || slices.ContainsFunc(members, func(a agents.Agent) bool { return board.AgentAuthor(a.Name) == proposal.Task.CreatedBy }) {
-			r.Suggested = append(r.Suggested, proposal.Task)
 		}
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/core/spend"
+	"github.com/overstory-go/overstory/internal/service/recap"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -34,6 +35,17 @@ const (
 	Skipped   Stage = "skipped" // by the owner, or marked [~]
 )
 
+// RunState sums up where a run stands.
+type RunState string
+
+// The states.
+const (
+	RunRunning  RunState = "running"
+	RunPaused   RunState = "paused"
+	RunEnded    RunState = "ended" // nothing that is left can move without a person
+	RunFinished RunState = "finished"
+)
+
 // Report is where an approved epic stands.
 type Report struct {
 	ID     string `json:"id"`
@@ -54,6 +66,16 @@ type Report struct {
 	Edits board.PlanEdits `json:"edits,omitzero"`
 	// Elsewhere says that it goes on under the command that began it. Only runs.WindUp sets it.
 	Elsewhere bool `json:"elsewhere,omitempty"`
+
+	// Only Summary sets these, and only if the log has a task's start.
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	Time      *Time     `json:"time,omitempty"` // by the clock, however many tasks shared it
+
+	// Package status sets these, since it knows whether a loop runs.
+	State      RunState  `json:"state,omitempty"`
+	Doing      string    `json:"doing,omitempty"`
+	EndedAt    time.Time `json:"endedAt,omitzero"`
+	Superseded bool      `json:"superseded,omitempty"` // it has finished, and later work has begun
 
 	Epic board.Card `json:"-"`
 
@@ -77,10 +99,11 @@ type TaskReport struct {
 	Pull *pull.Standing `json:"pullRequest,omitempty"`
 
 	// Only Summary sets these.
-	Marks
-	Granted   []Grant     `json:"granted,omitempty"`
-	OffBranch string      `json:"offBranch,omitempty"` // where Worktree is, if not on Branch
-	Saved     []SavedWork `json:"saved,omitempty"`
+	recap.Recap
+	Time      *Time        `json:"time,omitempty"`
+	Spend     *spend.Total `json:"spend,omitempty"`
+	OffBranch string       `json:"offBranch,omitempty"` // where Worktree is, if not on Branch
+	Saved     []SavedWork  `json:"saved,omitempty"`
 
 	Card board.Card `json:"-"`
 	// Outsider is an agent that is not of the run, and owns files that it waits for.

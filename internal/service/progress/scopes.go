@@ -8,12 +8,6 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 )
 
-// Grant is files that a task was given beyond those that it began with.
-type Grant struct {
-	Files []string `json:"files"`
-	Why   string   `json:"why"`
-}
-
 // showScopeRequests says what the tasks of a scheduled run wait for that have asked for
 // files. A decision comes before a wait for another task.
 func (s *Reader) showScopeRequests(ctx context.Context, r *Report) error {
@@ -51,23 +45,4 @@ func (s *Reader) claimOf(ctx context.Context, card board.Card) ([]string, error)
 		}
 	}
 	return files, err
-}
-
-// addGrants lists what each task of a run was granted.
-func (s *Reader) addGrants(ctx context.Context, r *Report) error {
-	for i, task := range r.Tasks {
-		if task.Card.WorkedBy == "" {
-			continue
-		}
-		history, err := s.Board.Detail(ctx, task.ID)
-		if err != nil {
-			return err
-		}
-		for _, asked := range history.Requests {
-			if asked.Kind == board.RequestScope && asked.Status == board.RequestAccepted {
-				r.Tasks[i].Granted = append(r.Tasks[i].Granted, Grant{asked.Wanted().Files, asked.Comment})
-			}
-		}
-	}
-	return nil
 }

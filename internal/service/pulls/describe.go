@@ -141,7 +141,9 @@ func (l *look) requestOf(ctx context.Context, p pull.Pull, t task) (r pull.Reque
 		r.Gate = append(slices.Clip(r.Gate), last.Accept)
 	}
 	w, err := l.workOf(ctx, t.card, last)
-	w.Warnings = p.Warnings
+	if t.card.ID == 0 {
+		w.Notes = p.Warnings
+	}
 	r.Title, r.Work = w.Title, []pull.Work{w}
 	return r, err
 }
@@ -168,12 +170,6 @@ func (l *look) sharedRequest(ctx context.Context, p pull.Pull, r pull.Request) (
 		if err != nil {
 			return r, err
 		}
-		results, err := l.Queue.Results(ctx, e.Branch)
-		if i := slices.IndexFunc(results, func(r merge.Result) bool { return r.ID == e.ID }); i >= 0 {
-			w.Warnings = results[i].Warnings
-		} else if err != nil {
-			return r, err
-		}
 		r.Work, r.Title = append(r.Work, w), cmp.Or(r.Title, w.Title)
 	}
 	epics, err := l.runsOf(ctx, p)
@@ -187,10 +183,21 @@ func (l *look) sharedRequest(ctx context.Context, p pull.Pull, r pull.Request) (
 // workOf describes a task or, without one, a person's branch by its last commit.
 func (l *look) workOf(ctx context.Context, card board.Card, e merge.Entry) (pull.Work, error) {
 	if card.ID != 0 {
-		detail, err := l.Board.Detail(ctx, card.TaskID())
-		return pull.Work{Title: card.Title, Description: card.Desc, Summary: detail.Summary(), Issue: card.Job.Issue}, err
+		recap, err := l.Recaps.Of(ctx, card)
+		w := pull.Work{Title: card.Title, Description: card.Desc, Summary: recap.Summary, Facts: recap.Facts(), Issue: card.Job.Issue}
+		for _, note := range recap.Notes {
+			w.Notes = append(w.Notes, note.Text)
+		}
+		return w, err
 	}
 	w := pull.Work{Title: e.Title, Description: e.Description}
+	results, err := l.Queue.Results(ctx, e.Branch)
+	if err != nil {
+		return w, err
+	}
+	if i := slices.IndexFunc(results, func(r merge.Result) bool { return r.ID == e.ID }); i >= 0 {
+		w.Notes = results[i].Warnings
+	}
 	messages, err := l.Repo.Messages(ctx, e.Base, e.Head, 1)
 	if w.Title == "" && len(messages) > 0 {
 		w.Title, w.Description, _ = strings.Cut(messages[0], "\n")

@@ -19,6 +19,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/service/landing"
+	"github.com/overstory-go/overstory/internal/service/recap"
 	"github.com/overstory-go/overstory/internal/sys/config"
 	"github.com/overstory-go/overstory/internal/sys/forge"
 	"github.com/overstory-go/overstory/internal/sys/git"
@@ -47,6 +48,7 @@ type Service struct {
 	Slinger   *sling.Slinger
 	Lifecycle *lifecycle.Lifecycle
 	Landing   *landing.Service
+	Recaps    *recap.Reader
 
 	// Forge returns the forge of a remote.
 	Forge func(ctx context.Context, remote string) (forge.Forge, error)

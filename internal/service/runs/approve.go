@@ -67,7 +67,7 @@ func (s *Service) Approve(ctx context.Context, who access.Caller, a Approval, no
 		return err
 	}
 	a.Target = target
-	if err := s.checkReady(ctx, a.Order, note); err != nil {
+	if err := s.checkReady(ctx, a.Order, a.Tasks[0].ID, note); err != nil {
 		return err
 	}
 	var cards []board.Card

@@ -3,15 +3,23 @@ package runs
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/plan"
+	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/sling"
 )
 
 // checkReady refuses an order whose work could not land, before any is done: commits
-// cannot be signed, the target fails the gate, or a commit hook cannot run.
-func (s *Service) checkReady(ctx context.Context, o Order, note func(string, ...any)) error {
+// cannot be signed, the target fails the gate, or a commit hook cannot run. subject is its
+// plan or its epic, which shows as starting meanwhile.
+func (s *Service) checkReady(ctx context.Context, o Order, subject string, note func(string, ...any)) error {
+	doing := "checking that " + o.Target + " passes the gate: " + strings.Join(o.Gate, " && ")
+	if len(o.Gate) == 0 || o.AllowRed {
+		doing = "checking the repository's hooks"
+	}
+	defer s.announce(Start{Plan: subject, Target: o.Target, Doing: proc.Redact(doing), Since: s.Now().UTC()})()
 	if err := s.Repo.CheckSigning(ctx); err != nil {
 		return err
 	}

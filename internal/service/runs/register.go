@@ -49,7 +49,7 @@ func (s *Service) Register(ctx context.Context, who access.Caller, o Order, note
 	}
 	noteLostTicks(edits, missing, note)
 	if len(missing) > 0 || slices.ContainsFunc(edits, planedit.Edit.IsWork) {
-		if err := s.checkReady(ctx, o, note); err != nil {
+		if err := s.checkReady(ctx, o, o.RunSettings.Plan, note); err != nil {
 			return epic, err
 		}
 	}

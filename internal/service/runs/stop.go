@@ -7,6 +7,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/sys/looplock"
 )
@@ -24,8 +25,10 @@ func (s *Service) pause(ctx context.Context, ref string) error {
 		if _, err := s.Board.SetPlanEdits(ctx, ref, edits); err != nil || !epic.Going() {
 			return err
 		}
-		_, err = s.Board.Edit(ctx, board.Program(), ref, board.Patch{Paused: new(true)})
-		return err
+		if _, err := s.Board.Edit(ctx, board.Program(), ref, board.Patch{Paused: new(true)}); err != nil {
+			return err
+		}
+		return s.Events.Add(ctx, event.Event{Kind: event.Paused, Level: event.Debug, Run: epic.ID.String()})
 	})
 }
 

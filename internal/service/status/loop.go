@@ -93,18 +93,16 @@ func ResumeCommand(r progress.Report) string {
 	return CommandLine("run", r.Plan, "--resume")
 }
 
-// showStoppedRuns shows the runs that have lost their loop as Ctrl-C would have left
-// them, which nobody was there to record.
-func (s *Snapshot) showStoppedRuns() {
-	for i, r := range s.Runs {
-		if !s.loop.missing || !isUnderWay(r) {
-			continue
-		}
-		s.Runs[i].Paused = true
-		for j, task := range r.Tasks {
-			if task.Stage == progress.Working && !s.isRunning(task.Agent) {
-				r.Tasks[j].Stage = progress.Stopped
-			}
+// showIfStopped shows a run that has lost its loop as Ctrl-C would have left it, which
+// nobody was there to record.
+func (s Snapshot) showIfStopped(r *progress.Report) {
+	if !s.loop.missing || !isUnderWay(*r) {
+		return
+	}
+	r.Paused = true
+	for i, task := range r.Tasks {
+		if task.Stage == progress.Working && !s.isRunning(task.Agent) {
+			r.Tasks[i].Stage = progress.Stopped
 		}
 	}
 }

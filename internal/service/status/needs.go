@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/service/recap"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -15,6 +16,14 @@ type Need struct {
 	Text    string   `json:"text"`             // what is the matter, in a line
 	Detail  string   `json:"detail,omitempty"` // the rest, such as a message's body
 	Command string   `json:"command"`          // what deals with it
+	// Steps are the choices, if there are several. People are shown them in place of Command.
+	Steps []recap.Step `json:"steps,omitempty"`
+
+	// These are set if Subject is a task of a run.
+	Label    string `json:"label,omitempty"`
+	TaskName string `json:"taskName,omitempty"` // as its plan lists it
+
+	Failure *recap.Failure `json:"failure,omitempty"` // of a parked task
 
 	Message string    `json:"messageId,omitempty"` // to reply to
 	Request string    `json:"requestId,omitempty"` // to accept or reject
@@ -79,7 +88,12 @@ func (s Snapshot) needs() []Need {
 		needs = append(needs, rule(s)...)
 	}
 	if len(needs) == 0 {
-		return append(needs, standstill(s)...)
+		needs = append(needs, standstill(s)...)
+	}
+	for i, n := range needs {
+		if task, ok := s.tasks[n.Subject]; ok {
+			needs[i].Label, needs[i].TaskName = task.Label, task.Name()
+		}
 	}
 	return needs
 }

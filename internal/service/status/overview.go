@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/board"
@@ -18,25 +17,15 @@ type Overview struct {
 	Snapshot
 	// Tasks are those outside Runs that are open, or whose agent still has its
 	// worktree.
-	Tasks    []progress.TaskReport `json:"tasks"`
-	Timeline map[string][]Span     `json:"timeline"` // by task
-	Threads  [][]mail.Message      `json:"threads"`  // the liveliest first, each in order
+	Tasks    []progress.TaskReport      `json:"tasks"`
+	Timeline map[string][]progress.Span `json:"timeline"` // by task
+	Threads  [][]mail.Message           `json:"threads"`  // the liveliest first, each in order
 }
-
-// Span is a stretch of a task's life.
-type Span struct {
-	Stage progress.Stage `json:"stage"` // Waiting, Working, Landing or Gating
-	From  time.Time      `json:"from"`
-	To    time.Time      `json:"to,omitzero"` // zero while it lasts
-}
-
-// Gating is the part of Landing in which the gate runs. Only a Span is in it.
-const Gating progress.Stage = "gate"
 
 // How far back an Overview looks.
 const (
 	recentMail   = 200
-	recentEvents = 10000
+	recentEvents = 20000
 )
 
 // Overview returns the project as it is now. Unlike Snapshot it reads the whole
@@ -49,9 +38,7 @@ func (v *View) Overview(ctx context.Context, who access.Caller) (o Overview, err
 	if err != nil {
 		return o, err
 	}
-	events, err := v.Events.List(ctx, event.Filter{Limit: recentEvents, Kinds: []event.Kind{
-		event.Spawn, event.SessionEnd, event.Done, event.Gating, event.Returned, event.Landed, event.Parked,
-	}})
+	events, err := v.Events.List(ctx, event.Filter{Limit: recentEvents, Kinds: progress.TimelineKinds()})
 	if err != nil {
 		return o, err
 	}
@@ -59,6 +46,19 @@ func (v *View) Overview(ctx context.Context, who access.Caller) (o Overview, err
 	o.Tasks, o.Threads = o.looseTasks(cards), threads(messages)
 	o.Timeline = o.timeline(events)
 	return o, err
+}
+
+// TasksInView returns all its tasks: first those of RunsInView, and last those of a run
+// that later work has superseded.
+func (o Overview) TasksInView() (tasks []progress.TaskReport) {
+	for _, r := range o.RunsInView() {
+		tasks = append(tasks, r.Tasks...)
+	}
+	tasks = append(tasks, o.Tasks...)
+	for _, r := range o.SupersededRuns() {
+		tasks = append(tasks, r.Tasks...)
+	}
+	return tasks
 }
 
 func (s Snapshot) looseTasks(cards []board.Card) []progress.TaskReport {
@@ -80,62 +80,17 @@ func (s Snapshot) looseTasks(cards []board.Card) []progress.TaskReport {
 }
 
 // timeline returns the spans of each task in view.
-func (o Overview) timeline(events []event.Event) map[string][]Span {
-	byTask := map[string][]event.Event{}
-	for _, e := range events {
-		byTask[e.Task] = append(byTask[e.Task], e)
-	}
-	timeline := map[string][]Span{}
+func (o Overview) timeline(events []event.Event) map[string][]progress.Span {
+	history, timeline := progress.HistoryOf(events), map[string][]progress.Span{}
 	for _, task := range o.Tasks {
-		timeline[task.ID] = spans(task, task.Card.CreatedAt, byTask[task.ID])
+		timeline[task.ID] = history.Spans(task, task.Card.CreatedAt, false)
 	}
 	for _, r := range o.Runs {
 		for _, task := range r.Tasks {
-			timeline[task.ID] = spans(task, r.Epic.Run.ApprovedAt, byTask[task.ID])
+			timeline[task.ID] = history.Spans(task, r.Epic.Run.ApprovedAt, r.Epic.Run.Review)
 		}
 	}
 	return timeline
-}
-
-// spans replays the events of a task that could have begun at start.
-func spans(task progress.TaskReport, start time.Time, events []event.Event) []Span {
-	all := []Span{}
-	var stage progress.Stage
-	enter := func(next progress.Stage, at time.Time) {
-		if next == stage {
-			return
-		}
-		if stage != "" {
-			all[len(all)-1].To = at
-		}
-		stage = next
-		if next != "" {
-			all = append(all, Span{Stage: next, From: at})
-		}
-	}
-	if len(events) == 0 && (task.Stage == progress.Waiting || task.Stage == progress.Ready) || len(events) > 0 && start.Before(events[0].At) {
-		enter(progress.Waiting, start)
-	}
-	for _, e := range events {
-		switch e.Kind {
-		case event.Spawn, event.Returned:
-			enter(progress.Working, e.At)
-		case event.Done:
-			enter(progress.Landing, e.At)
-		case event.Gating:
-			enter(Gating, e.At)
-		case event.SessionEnd:
-			if stage == progress.Working {
-				enter("", e.At)
-			}
-		default:
-			enter("", e.At)
-		}
-	}
-	if task.Card.Status.Finished() {
-		enter("", task.Since)
-	}
-	return all
 }
 
 // threads groups messages, which come newest first.
@@ -149,23 +104,4 @@ func threads(messages []mail.Message) [][]mail.Message {
 		all[place[id]] = slices.Insert(all[place[id]], 0, m)
 	}
 	return all
-}
-
-// Looks is for ranging over. It yields at once, then after each change and at
-// each tick, until ctx ends. However much changes, the loop's body gets no more
-// than a fifth of the time, so that the machine is left to the agents.
-func (v *View) Looks(ctx context.Context, tick time.Duration) func(yield func() bool) {
-	return func(yield func() bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		changes, ticks := v.Changes(ctx), time.Tick(tick)
-		for start := time.Now(); ctx.Err() == nil && yield(); start = time.Now() {
-			time.Sleep(min(4*time.Since(start), time.Second))
-			select {
-			case <-ctx.Done():
-			case <-changes:
-			case <-ticks:
-			}
-		}
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/overstory-go/overstory/internal/service/checks"
 	"github.com/overstory-go/overstory/internal/service/messaging"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/recap"
 	"github.com/overstory-go/overstory/mail"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -147,7 +148,13 @@ func parkedTasks(s Snapshot) (needs []Need) {
 		headline, _, _ := strings.Cut(c.Parked, "\n")
 		n := Need{
 			Kind: NeedParked, Subject: c.TaskID(), Text: text.Summary(headline), Detail: text.Paragraphs(c.Title, c.Parked),
-			Command: CommandLine("task", "show", c.TaskID()), Agent: a.Name, Since: c.MovedAt,
+			Command: CommandLine("task", "show", c.TaskID()), Agent: a.Name, Since: c.MovedAt, Failure: new(recap.FailureOf(c.Parked)),
+		}
+		if tests := text.SomeOf(n.Failure.Tests, 3); tests != "" { // first, since a line may be cut
+			n.Text = text.Summary(tests + " failed: " + strings.TrimSuffix(headline, ", at "+tests))
+		}
+		if _, inRun := s.tasks[n.Subject]; inRun {
+			n.Steps = RetryOrSkip(n.Subject)
 		}
 		if r, ok := s.run(a.Run); ok && r.Plan != "" {
 			n.Command = RunCommand(r.Epic.Run)
@@ -159,12 +166,20 @@ func parkedTasks(s Snapshot) (needs []Need) {
 	return needs
 }
 
+// RetryOrSkip returns the choices for a parked task of a run.
+func RetryOrSkip(task string) []recap.Step {
+	return []recap.Step{
+		{Text: "Try it again, and say what to do differently", Command: CommandLine("retry", task, "--note", "TEXT")},
+		{Text: "Or go on without it", Command: CommandLine("skip", task)},
+	}
+}
+
 func deadAgents(s Snapshot) (needs []Need) {
 	for _, a := range s.Agents {
 		if a.State() != "zombie" && a.Phase != agents.Inherited || a.Done || a.Cleared || s.lookedAfter(a) {
 			continue
 		}
-		holds := slices.ContainsFunc(s.held, func(c board.Card) bool { return c.HeldBy == a.Name })
+		_, holds := s.cardOf(a)
 		if a.Phase == agents.Inherited {
 			a.Detail, holds = "the TypeScript overstory started it, and nothing watches it", true
 		}
@@ -190,7 +205,7 @@ func invalidConfig(s Snapshot) []Need {
 
 func pausedRuns(s Snapshot) (needs []Need) {
 	for _, r := range s.Runs {
-		if !r.Paused || r.Epic.Status.Finished() {
+		if _, restarting := s.startOf(r); !r.Paused || r.Epic.Status.Finished() || restarting {
 			continue
 		}
 		n := Need{

@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/flaky"
 	"github.com/overstory-go/overstory/internal/core/provider"
 	"github.com/overstory-go/overstory/internal/core/pull"
@@ -39,6 +40,10 @@ type Snapshot struct {
 	Queue   []merge.Entry     `json:"queue"`
 	Pulls   []pull.Standing   `json:"pullRequests"`
 	Runs    []progress.Report `json:"runs"` // those that are unfinished, and the latest
+	// Starting are the runs whose targets are being checked.
+	Starting []runs.Start `json:"starting,omitempty"`
+	// AgentStates has StateOf each of Agents, by name.
+	AgentStates map[string]string `json:"agentStates"`
 	// Works are the plans that sessions are on, and that no run shows.
 	Works []boulder.Report `json:"works"`
 	Spend budget.Spending  `json:"spend"`
@@ -69,9 +74,11 @@ type Snapshot struct {
 	owners        scopes.Owners // if there are any of those
 	held, parked  []board.Card
 	failed        []merge.Entry
-	questions     map[int64]checks.Question // by entry
-	heads         map[string]string         // of the branches
-	byName        map[string]int            // places in Agents
+	questions     map[int64]checks.Question       // by entry
+	landings      map[string]event.Kind           // by task, what the queue has last begun with it
+	tasks         map[string]*progress.TaskReport // those of Runs, by id
+	heads         map[string]string               // of the branches
+	byName        map[string]int                  // places in Agents
 }
 
 // Agent returns the named agent, or the zero Agent.
@@ -80,17 +87,6 @@ func (s Snapshot) Agent(name string) agents.Agent {
 		return s.Agents[i]
 	}
 	return agents.Agent{}
-}
-
-// Doing says what an agent is doing now or, between tools, what its task is.
-func (s Snapshot) Doing(a agents.Agent) string {
-	if i := slices.IndexFunc(s.scopeRequests, func(r board.Request) bool { return r.Agent == a.Name }); i >= 0 && a.Phase == agents.Idle {
-		return s.owners.Describe(s.scopeRequests[i])
-	}
-	if i := slices.IndexFunc(s.held, func(c board.Card) bool { return c.HeldBy == a.Name }); i >= 0 && a.Detail == "" {
-		return s.held[i].Title
-	}
-	return a.Detail
 }
 
 // Snapshot returns the project as it is now, with inbox's unread mail counted.
@@ -111,6 +107,7 @@ func (v *View) Outstanding(ctx context.Context, inbox string) (Snapshot, error) 
 func (v *View) snapshot(ctx context.Context, inbox string, whole bool) (Snapshot, error) {
 	s := Snapshot{Project: v.Config.Project.Name, At: v.Now(), Unread: map[string]int{}, Runs: []progress.Report{}, config: v.Config}
 	_, s.misconfigured = config.Of(v.Layout) // as it is now, since a view may stay open all night
+	s.Starting = runs.Starts(v.Layout)       // before the board, where it is next
 	loopWasMissing := looplock.Of(v.Layout).Missing()
 	if err := v.Lifecycle.Reap(ctx); err != nil {
 		return s, err
@@ -160,11 +157,19 @@ func (v *View) snapshot(ctx context.Context, inbox string, whole bool) (Snapshot
 	s.UnreadMailCount, s.MergeQueueCount = s.Unread[inbox], len(s.Queue)
 	s.Works = v.openWorks(s.Runs)
 	s.indexAgents()
+	s.indexTasks()
 	s.Waits = s.waits()
 	v.lookForLoop(ctx, &s, loopWasMissing)
 	s.Needs = s.needs()
-	s.showStoppedRuns()
-	return s, nil
+	for i := range s.Runs {
+		s.showIfStopped(&s.Runs[i])
+	}
+	s.AgentStates = map[string]string{}
+	for _, a := range s.Agents {
+		s.AgentStates[a.Name] = s.StateOf(a)
+	}
+	err = v.describeRuns(ctx, &s)
+	return s, err
 }
 
 // Glance returns, in a Snapshot with little else, what agents wait for, and the needs that
@@ -245,6 +250,9 @@ const flakesShownFor = 72 * time.Hour
 // readLooseEnds reads what may be waiting for a person.
 func (v *View) readLooseEnds(ctx context.Context, s *Snapshot) (err error) {
 	if err := v.readPulls(ctx, s); err != nil {
+		return err
+	}
+	if err := v.readLandings(ctx, s); err != nil {
 		return err
 	}
 	if s.requests, err = v.Board.Inbox(ctx); err != nil {

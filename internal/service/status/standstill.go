@@ -9,7 +9,6 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
-	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/service/outages"
 	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/mail"
@@ -25,7 +24,7 @@ const StandstillAfter = 30 * time.Second
 
 // standstill returns what is left to do, if nothing moves and no other need says why.
 func standstill(s Snapshot) (needs []Need) {
-	if len(s.Waits) > 0 || s.isMoving() {
+	if len(s.Waits)+len(s.Starting) > 0 || s.isMoving() {
 		return nil
 	}
 	for _, m := range s.unanswered {
@@ -78,7 +77,7 @@ func (s Snapshot) isMoving() bool {
 
 // hasWorkLeft reports whether an agent holds a task, or has one of its own or a goal that is open.
 func (s Snapshot) hasWorkLeft(a agents.Agent) bool {
-	holds := slices.ContainsFunc(s.held, func(c board.Card) bool { return c.HeldBy == a.Name })
+	_, holds := s.cardOf(a)
 	return holds || len(a.OpenGoals()) > 0 && !a.Cleared || a.Running() && (a.Task != "" && !a.Done || a.TurnFailed())
 }
 

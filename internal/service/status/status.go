@@ -59,6 +59,10 @@ type View struct {
 
 	// Changes returns a channel that receives when the project may have changed.
 	Changes func(context.Context) <-chan struct{}
+	// CheckStillThere refuses once the project has been moved or removed.
+	CheckStillThere func() error
+	// Patience is how late a look may be before what a view shows counts as stale.
+	Patience time.Duration
 }
 
 // AgentsAsRecorded returns every agent, without a look at whether it still runs.

@@ -132,7 +132,7 @@ func (w *Work) close(ctx context.Context, who access.Caller, card board.Card, c 
 	case isAgents && c.Fail:
 		return w.DB.Write(ctx, func(ctx context.Context) error { return w.fail(ctx, a, ref, c.Reason) })
 	case isAgents:
-		return w.Landing.Finish(ctx, a, landing.Claim{Reason: c.Reason, NoChange: c.NoChange})
+		return w.Lifecycle.NoteRefusal(ctx, a, w.Landing.Finish(ctx, a, landing.Claim{Reason: c.Reason, NoChange: c.NoChange}))
 	case card.Status == board.StatusDone:
 		return w.checkNotMovedOn(ctx, who, card)
 	case !c.Fail && !who.Has(access.Manage) && card.HeldBy == who.Name():

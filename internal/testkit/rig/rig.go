@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -220,7 +221,7 @@ func (r *Rig) Stages(epic string) string {
 // Needs returns what needs the owner, as "kind subject" each.
 func (r *Rig) Needs() (needs []string) {
 	whole, outstanding := Must(r.Status.Snapshot(r.Ctx, mail.Owner)).Needs, Must(r.Status.Outstanding(r.Ctx, mail.Owner)).Needs
-	if !slices.Equal(whole, outstanding) {
+	if !reflect.DeepEqual(whole, outstanding) {
 		r.T.Errorf("status --json has the needs %v, and status has %v", whole, outstanding)
 	}
 	for _, n := range whole {
