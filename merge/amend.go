@@ -48,7 +48,7 @@ func (q *Queue) Amend(ctx context.Context, a Amendment) (string, error) {
 			if err != nil || tree == before {
 				return tip, err
 			}
-			return commitChange(ctx, s, tip, "", tree, a.Message)
+			return q.commitChange(ctx, s, tip, "", tree, a.Message)
 		},
 	})
 }

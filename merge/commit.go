@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -27,33 +26,28 @@ const queueBranch = "overstory/queue/landing"
 func (e Entry) hookBranch() string { return e.Branch + "-landing" }
 
 // commitChange commits tree on parent, for a change that is no entry's.
-func commitChange(ctx context.Context, s *scratch.Tree, parent, second, tree, message string) (string, error) {
-	return s.CommitOn(ctx, parent, git.Proposal{Tree: tree, Second: second, Messages: git.Wordings(message), Branch: queueBranch})
+func (q *Queue) commitChange(ctx context.Context, s *scratch.Tree, parent, second, tree, message string) (string, error) {
+	return s.CommitOn(ctx, parent, git.Proposal{Tree: tree, Second: second, Messages: q.repo.Wordings(ctx, parent, message), Branch: queueBranch})
 }
 
-// commit makes c's commit under its title. If a hook turns that down, the cause may
-// be a rule for messages, which the branch's own last one has already satisfied.
-func (b *batch) commit(ctx context.Context, c candidate, onto, tree string) (string, error) {
-	second := c.Head
-	if b.opts.Strategy == StrategySquash || c.own.apart || c.unfitHistory {
-		second = ""
-	}
-	titled := git.Wordings(c.message(c.subject()))
-	p := git.Proposal{Tree: tree, Second: second, Messages: titled[:1], Branch: c.hookBranch()}
-	commit, err := b.tree.CommitOn(ctx, onto, p)
-	if !errors.Is(err, git.ErrMessageRejected) {
-		return commit, err
-	}
-	p.Messages = titled[1:]
-	if own, _ := b.repo.Messages(ctx, c.Base, c.Head, 1); len(own) > 0 { // without it, there is less to try
-		whole := strings.TrimSpace(own[0])
-		subject, _, _ := strings.Cut(whole, "\n")
-		p.Messages = slices.Compact(slices.Concat([]string{c.message(subject), c.message(whole)}, p.Messages))
-	}
-	if len(p.Messages) == 0 {
+// commit makes c's commit, with the first of its wordings that the hooks accept.
+func (b *batch) commit(ctx context.Context, c *candidate, onto, tree string) (commit string, err error) {
+	work, err := b.workOf(ctx, c)
+	if err != nil {
 		return "", err
 	}
-	return b.tree.CommitOn(ctx, onto, p)
+	p := git.Proposal{Tree: tree, Branch: c.hookBranch()}
+	if !work.Squashed {
+		p.Second = c.Head
+	}
+	for _, wording := range b.wordings(c, work) {
+		p.Messages = wording.messages
+		if commit, err = b.tree.CommitOn(ctx, onto, p); !errors.Is(err, git.ErrMessageRejected) {
+			break
+		}
+		c.warn("%s", wording.missed)
+	}
+	return commit, err
 }
 
 // commitFailed answers for a commit of c that git did not make, directly on the tip.
@@ -116,14 +110,14 @@ func (q *Queue) CheckHooks(ctx context.Context, target string, titles []string) 
 			warnings = append(warnings, fmt.Sprintf("these hooks will not run, since worktrees lack them in core.hooksPath (%s): %s. "+
 				"Commit them, or make that path absolute", wanted.Path, strings.Join(missing, ", ")))
 		}
-		more, err := rehearseHooks(ctx, s, target, tip, titles)
+		more, err := q.rehearseHooks(ctx, s, target, tip, titles)
 		warnings = append(warnings, more...)
 		return err
 	})
 	return warnings, err
 }
 
-func rehearseHooks(ctx context.Context, s *scratch.Tree, target, tip string, titles []string) (warnings []string, err error) {
+func (q *Queue) rehearseHooks(ctx context.Context, s *scratch.Tree, target, tip string, titles []string) (warnings []string, err error) {
 	const (
 		cannotExecute, notFound = 126, 127
 		setUp                   = "If it needs a file or a set-up step, set worktrees.copy or worktrees.setup with: overstory config set KEY VALUE"
@@ -137,7 +131,7 @@ func rehearseHooks(ctx context.Context, s *scratch.Tree, target, tip string, tit
 		return nil, err
 	}
 	for _, title := range titles {
-		err := s.TryMessagesOn(ctx, tip, queueBranch, git.Wordings(title))
+		err := s.TryMessagesOn(ctx, tip, queueBranch, q.repo.Wordings(ctx, tip, title))
 		if errors.Is(err, git.ErrRejected) {
 			return append(warnings, fmt.Sprintf("a commit hook turns down %q as a message:\n%s\n"+
 				"Give each run: task a title that it accepts, or have its command commit.", title, hookOutput(err))), nil

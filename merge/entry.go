@@ -47,7 +47,7 @@ type Entry struct {
 
 	Task        string `json:"taskId"`
 	Agent       string `json:"agentName"`
-	Title       string `json:"title,omitempty"` // the subject of the commit
+	Title       string `json:"title,omitempty"` // what the commit's subject is made of
 	Description string `json:"description,omitempty"`
 	Request     string `json:"request,omitempty"` // the caller's own reference
 	Auto        bool   `json:"auto"`              // for the caller: nobody need ask for this landing
@@ -158,20 +158,8 @@ func (e *Entry) warn(format string, args ...any) {
 // name returns what a person knows the entry by.
 func (e Entry) name() string { return cmp.Or(e.Task, e.Branch) }
 
-// subject returns the first line of the entry's commit message.
+// subject returns the entry's title, on one line.
 func (e Entry) subject() string { return cmp.Or(oneLine(e.Title), "Merge "+e.Branch) }
-
-// message returns the message of the entry's commit under a subject.
-func (e Entry) message(subject string) string {
-	return subject + "\n\n" + trailer("Task", e.Task) + trailer("Agent", e.Agent) + trailer("Tier", string(e.Tier))
-}
-
-func trailer(name, value string) string {
-	if value == "" {
-		return ""
-	}
-	return "Overstory-" + name + ": " + oneLine(value) + "\n"
-}
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 

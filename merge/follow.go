@@ -82,5 +82,5 @@ func (q *Queue) mergeInBase(ctx context.Context, s *scratch.Tree, target, tip, b
 		return "", fault.New(CodeConflict, "%s conflicts with %s in %s", base, target, text.SomeOf(files, namesShown)).
 			Hint("merge it by hand: git switch %s && git merge %s", proc.Quote(target), proc.Quote(base)).About(files...)
 	}
-	return commitChange(ctx, s, tip, head, merged.Tree, fmt.Sprintf("Merge branch '%s' into %s\n", base, target))
+	return q.commitChange(ctx, s, tip, head, merged.Tree, fmt.Sprintf("Merge branch '%s' into %s\n", base, target))
 }

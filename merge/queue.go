@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/base/commitmsg"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/flaky"
 	"github.com/overstory-go/overstory/internal/exec/lineup"
@@ -47,6 +48,10 @@ type Options struct {
 	GateTimeout time.Duration // for each command of a gate, a set-up or a commit; 30 minutes by default
 	Strategy    string        // StrategyMerge by default
 	SharedFiles []string      // globs that every entry may touch
+
+	// Message is a text/template for the message of an entry's commit, as merge.message in
+	// docs/merging.md. The trailers are added to what it gives.
+	Message string
 
 	// ParallelGates, if not nil, returns how many gates may run at once. With more than
 	// one, a call of Land does not wait for the gate of an earlier call, in any process: it
@@ -151,6 +156,9 @@ func Open(ctx context.Context, dir string, opts Options) (*Queue, error) {
 	opts.Strategy = cmp.Or(opts.Strategy, StrategyMerge)
 	if opts.Strategy != StrategyMerge && opts.Strategy != StrategySquash {
 		return nil, fault.New(fault.Invalid, "there is no merge strategy %q", opts.Strategy).Hint("use merge or squash")
+	}
+	if err := commitmsg.Template(opts.Message).Check(); err != nil {
+		return nil, fault.New(fault.Invalid, "the template for messages cannot be used: %w", err).Hint("%s", commitmsg.Help())
 	}
 	opts.GateTimeout = cmp.Or(opts.GateTimeout, 30*time.Minute)
 	opts.ResolveTimeout = cmp.Or(opts.ResolveTimeout, 15*time.Minute)

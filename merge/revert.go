@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/overstory-go/overstory/internal/base/commitmsg"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/base/text"
@@ -125,6 +126,6 @@ func (q *Queue) revert(ctx context.Context, s *scratch.Tree, top string, c Commi
 	if before, err := q.repo.TreeID(ctx, top); err != nil || before == merged.Tree {
 		return top, err
 	}
-	message := fmt.Sprintf("Revert \"%s\"\n\nThis reverts commit %s.\n\n%s", name, c.SHA, trailer("Reverts", c.Task))
-	return commitChange(ctx, s, top, "", merged.Tree, message)
+	message := fmt.Sprintf("Revert \"%s\"\n\nThis reverts commit %s.\n\n%s", name, c.SHA, commitmsg.Trailer("Reverts", c.Task))
+	return q.commitChange(ctx, s, top, "", merged.Tree, message)
 }

@@ -70,7 +70,7 @@ func (b *batch) add(ctx context.Context, c *candidate, onto string) (failureHand
 		if tree, err = b.amended(ctx, c.Entry, tree); err != nil {
 			return nil, err
 		}
-		commit, err = b.commit(ctx, *c, onto, tree)
+		commit, err = b.commit(ctx, c, onto, tree)
 	}
 	if _, byGit := errors.AsType[*proc.Error](err); byGit && ctx.Err() == nil {
 		return func() error { return b.commitFailed(ctx, *c, err) }, nil

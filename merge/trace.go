@@ -203,9 +203,9 @@ func (r *rewrite) findByNotes(ctx context.Context, e Entry) (string, error) {
 	}
 	olds, err := r.repo.Notes(ctx, append(merged.Commits, e.Commit))
 	for _, note := range r.gained {
-		hasTrailer := e.Task != "" && strings.Contains(note.Message+"\n", trailer("Task", e.Task))
+		ofTask := e.Task != "" && hasTrailer(note.Message, "Task", e.Task)
 		if slices.ContainsFunc(olds, func(old git.Note) bool {
-			return old.Author == note.Author && (hasTrailer || old.Message == note.Message)
+			return old.Author == note.Author && (ofTask || old.Message == note.Message)
 		}) &&
 			r.touches(ctx, note.SHA, e) {
 			return note.SHA, err

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/stray"
 )
@@ -85,11 +87,32 @@ func (c checkout) strays(ctx context.Context, branch string, files []string, hol
 func (c checkout) save(ctx context.Context, name string, tips []string, strays stray.Work) (string, error) {
 	extras := strays.Extras()
 	extras.Commits = append(slices.Clip(tips), extras.Commits...)
-	commit, err := c.SnapshotWith(ctx, "Save the work of "+name, extras)
+	commit, err := c.SnapshotWith(ctx, c.describeEdits(ctx, name, extras), extras)
 	if err != nil {
 		return "", fmt.Errorf("cannot save the work of %s: %w", name, err)
 	}
-	return c.Keep(ctx, git.SavedRefs+name, commit)
+	return c.KeepSnapshot(ctx, git.SavedRefs+name, commit)
+}
+
+// describeEdits returns the message of the commit that saves what is uncommitted. If another
+// agent takes the work over, that commit lands with it.
+func (c checkout) describeEdits(ctx context.Context, name string, extras git.Extras) string {
+	files, _ := c.Uncommitted(ctx) // no trouble with its words may keep work from being saved
+	files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(files, extras.Files, extras.Repos))))
+	if len(files) == 0 {
+		return "Keep the commits that " + name + " left aside"
+	}
+	const longest = 64 // which leaves room for a type
+	subject := fmt.Sprintf("Change %d files", len(files))
+	if len(files) == 1 {
+		subject = "Change " + path.Base(files[0])
+	}
+	for shown := 1; shown <= 3; shown++ {
+		if named := "Change " + text.SomeOf(files, shown); len(named) <= longest {
+			subject = named
+		}
+	}
+	return c.Wordings(ctx, "HEAD", subject+"\n\nThis is what "+name+" had not committed when its work was saved.")[0]
 }
 
 // Reset puts the named worktree and its branch at commit, with nothing

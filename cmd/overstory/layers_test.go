@@ -40,7 +40,7 @@ var edges = map[string]string{
 	"front/cli": "hook mcp tui web",
 
 	"service/loop":       "notify status session delegation liveplan runs progress messaging scopes issues pulls landing outages team relocate budget",
-	"service/doctor":     "status remote runs team relocate",
+	"service/doctor":     "status remote runs team relocate disk",
 	"service/history":    "status budget",
 	"service/notify":     "status progress",
 	"service/status":     "delegation runs progress messaging scopes pulls recap checks outages team budget",
@@ -100,6 +100,7 @@ var edges = map[string]string{
 	"sys/forge/gitea":   "sys/forge",
 	"sys/forge/github":  "sys/forge",
 
+	"base/commitmsg": "text",
 	"base/reasoning": "fault",
 	"base/scope":     "fault",
 }

@@ -178,7 +178,7 @@ func (c *core) spendOptions() spend.Options {
 func (c *core) queueOptions() merge.Options {
 	m := c.config.Merge
 	return merge.Options{
-		Env: c.env, Now: c.now, GateTimeout: m.GateTimeout, Strategy: m.Strategy, SharedFiles: m.SharedFiles,
+		Env: c.env, Now: c.now, GateTimeout: m.GateTimeout, Strategy: m.Strategy, Message: string(m.Message), SharedFiles: m.SharedFiles,
 		ParallelGates: c.parallelGates, Retries: m.Retries,
 		AutoResolve: m.AutoResolveEnabled, Regenerate: m.Regenerate,
 		Resolver: c.resolver, ResolveTimeout: math.MaxInt64, RedoTimeout: math.MaxInt64, // it keeps the time, which stops for a provider

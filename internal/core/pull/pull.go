@@ -46,6 +46,7 @@ type Pull struct {
 	Own      string    // the last commit of Source whose work the branch has
 	Touched  bool      // someone else has pushed to the branch
 	Warnings []string  // of the gate and the checks
+	Message  string    // of the commit that Own was gated as
 
 	Staged   string // the commit of Source that is in the queue
 	Updating string // or the head that is, to be gated on the base's tip

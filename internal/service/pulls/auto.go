@@ -65,10 +65,14 @@ func (l *look) merge(ctx context.Context, p pull.Pull) (merged bool, err error) 
 	if err != nil || seen.Base != l.name || !p.IsReadyAs(seen, l.Now()) {
 		return false, err
 	}
+	message, err := l.mergeMessage(ctx, p, seen.Title)
+	if err != nil {
+		return false, err
+	}
 	if p, err = l.Store.Update(ctx, p.ID, func(p *pull.Pull) { p.MergeAsked = l.Now() }); err != nil {
 		return false, err
 	}
-	if failure := l.forge.Merge(ctx, p.Number, p.Tested, l.Config.Merge.Strategy); failure != nil {
+	if failure := l.forge.Merge(ctx, p.Number, p.Tested, l.Config.Merge.Strategy, message); failure != nil {
 		return false, l.notMerged(ctx, p, failure)
 	}
 	if seen, err = l.lookAt(ctx, p); err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/agents"
+	"github.com/overstory-go/overstory/internal/base/commitmsg"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/event"
@@ -27,6 +28,9 @@ func (l *look) describe(ctx context.Context, p pull.Pull, t task) (pull.Pull, er
 	if err != nil {
 		return p, err
 	}
+	if r.Title, err = l.titleOf(ctx, p, r.Title); err != nil {
+		return p, err
+	}
 	for _, card := range left {
 		r.Work = append(r.Work, pull.Work{Title: card.Title, Open: true})
 	}
@@ -37,6 +41,9 @@ func (l *look) describe(ctx context.Context, p pull.Pull, t task) (pull.Pull, er
 	text := forge.Text{Title: seen.Title, Body: r.Refresh(seen.Body), Draft: seen.Draft}
 	if complete != p.Complete {
 		text.Draft = !complete
+		if commitmsg.Retyped(seen.Title, r.Title) { // a later task may have made a fix a feature
+			text.Title = r.Title
+		}
 	}
 	if text != seen.Text {
 		if err := l.forge.EditPull(ctx, p.Number, text); err != nil {

@@ -175,7 +175,11 @@ func (l *look) recordPush(ctx context.Context, p pull.Pull, t task, to pushed) (
 		}
 		answer = pull.Answer(commit, summary)
 	}
-	err := l.DB.Write(ctx, func(ctx context.Context) (err error) {
+	message, err := messageOf(ctx, l.Repo, gated.Commit)
+	if err != nil {
+		return p, err
+	}
+	err = l.DB.Write(ctx, func(ctx context.Context) (err error) {
 		if p.Number != 0 && to.head != p.Head {
 			if err := l.log(ctx, p, event.Proposed, fmt.Sprintf("%.7s to %s", to.head, p.Name())); err != nil {
 				return err
@@ -192,7 +196,7 @@ func (l *look) recordPush(ctx context.Context, p pull.Pull, t task, to pushed) (
 			if gated.Own == "" {
 				return
 			}
-			p.Own = gated.Own
+			p.Own, p.Message = gated.Own, message
 			p.Answered(t.card.HeldBy, answer)
 			for i, n := range p.Notes {
 				if n.Answer == "" { // an agent that was replaced has taken it along

@@ -23,6 +23,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/overstory-go/overstory/internal/base/commitmsg"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
@@ -102,23 +103,24 @@ type Mulch struct {
 
 // Merge sets up the queue and its tiers.
 type Merge struct {
-	Via                string            `key:"via" default:"local" oneof:"local push pr prs"`
-	Auto               bool              `key:"auto"`
-	SharedFiles        scope.Scope       `key:"sharedFiles"`
-	Caches             scope.Scope       `key:"caches"`
-	Strategy           string            `key:"strategy" default:"merge" oneof:"merge squash"`
-	AutoResolveEnabled bool              `key:"autoResolveEnabled" default:"true"`
-	AIResolveEnabled   bool              `key:"aiResolveEnabled" default:"true"`
-	ReimagineEnabled   bool              `key:"reimagineEnabled"`
-	Regenerate         map[string]string `key:"regenerate"` // commands by glob
-	GateTimeout        time.Duration     `key:"gateTimeout" default:"10m" min:"1"`
-	ParallelGates      int               `key:"parallelGates"` // see Config.ParallelGates
-	Retries            int               `key:"retries" default:"1"`
-	ResolveTimeout     time.Duration     `key:"resolveTimeout" default:"10m" min:"1"`
-	ReimagineTimeout   time.Duration     `key:"reimagineTimeout" default:"30m" min:"1"`
-	TestFiles          scope.Scope       `key:"testFiles"`
-	WeakenedTests      string            `key:"weakenedTests" default:"review" oneof:"review hold warn"`
-	ReviewTimeout      time.Duration     `key:"reviewTimeout" default:"10m" min:"1"`
+	Via                string             `key:"via" default:"local" oneof:"local push pr prs"`
+	Auto               bool               `key:"auto"`
+	SharedFiles        scope.Scope        `key:"sharedFiles"`
+	Caches             scope.Scope        `key:"caches"`
+	Strategy           string             `key:"strategy" default:"merge" oneof:"merge squash"`
+	Message            commitmsg.Template `key:"message"`
+	AutoResolveEnabled bool               `key:"autoResolveEnabled" default:"true"`
+	AIResolveEnabled   bool               `key:"aiResolveEnabled" default:"true"`
+	ReimagineEnabled   bool               `key:"reimagineEnabled"`
+	Regenerate         map[string]string  `key:"regenerate"` // commands by glob
+	GateTimeout        time.Duration      `key:"gateTimeout" default:"10m" min:"1"`
+	ParallelGates      int                `key:"parallelGates"` // see Config.ParallelGates
+	Retries            int                `key:"retries" default:"1"`
+	ResolveTimeout     time.Duration      `key:"resolveTimeout" default:"10m" min:"1"`
+	ReimagineTimeout   time.Duration      `key:"reimagineTimeout" default:"30m" min:"1"`
+	TestFiles          scope.Scope        `key:"testFiles"`
+	WeakenedTests      string             `key:"weakenedTests" default:"review" oneof:"review hold warn"`
+	ReviewTimeout      time.Duration      `key:"reviewTimeout" default:"10m" min:"1"`
 }
 
 // Forge says where pull requests and issues are, and whose word counts there.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/overstory-go/overstory/internal/base/commitmsg"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
 )
@@ -69,6 +71,9 @@ func (p decodeSite) decode(node *yaml.Node, v reflect.Value) error {
 	if isNull(node) {
 		return nil
 	}
+	if template, ok := v.Addr().Interface().(*commitmsg.Template); ok {
+		return p.decodeTemplate(node, template)
+	}
 	switch v.Kind() {
 	case reflect.Struct, reflect.Map:
 		return p.decodeSection(node, v)
@@ -80,6 +85,18 @@ func (p decodeSite) decode(node *yaml.Node, v reflect.Value) error {
 			want = "one value"
 		}
 		return p.mustBe(node, want)
+	}
+	return nil
+}
+
+func (p decodeSite) decodeTemplate(node *yaml.Node, template *commitmsg.Template) error {
+	*template = commitmsg.Template(strings.TrimSpace(node.Value))
+	err := template.Check()
+	if node.Kind != yaml.ScalarNode { // as YAML reads braces that are not in quotes
+		err = errors.New("it must be one text")
+	}
+	if err != nil {
+		return p.at(node, fault.New(fault.Invalid, "%s cannot be used: %w", p.key, err).Hint("%s", commitmsg.Help()))
 	}
 	return nil
 }

@@ -115,6 +115,8 @@ func TestErrorsNameFileLineAndKey(t *testing.T) {
 		"budget:\n  maxUsd: 1,5":                    ":2: budget.maxUsd must be a number",
 		"merge:\n  auto: maybe":                     ":2: merge.auto must be true or false",
 		"merge:\n  strategy: rebase":                ":2: merge.strategy must be one of merge, squash",
+		"merge:\n  message: '{{.Titel}}'":           ":2: merge.message cannot be used: in its line 1, there is no field .Titel; write it in quotes",
+		"merge:\n  message: {{.Title}}":             ":2: merge.message cannot be used: it must be one text; write it in quotes",
 		"merge:\n  sharedFiles: [../x]":             `:2: merge.sharedFiles: "../x" is outside`,
 		"worktrees:\n  setup: [a, b]":               ":2: worktrees.setup must be one value, not a list",
 		"run: 3":                                    ":1: run must be a section",

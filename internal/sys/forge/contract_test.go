@@ -315,9 +315,9 @@ func merging(w world) {
 	pull, other := w.open("merged", "merged.txt"), w.open("overtaking", "overtaking.txt")
 	same(t, "before a review", w.pull(pull.Number).Review, forge.ReviewRequired)
 	w.awaitMergeable(pull.Number)
-	wantCode(t, "with nothing", w.f.Merge(ctx, pull.Number, pull.Head, "merge"), forge.Refused)
+	wantCode(t, "with nothing", w.f.Merge(ctx, pull.Number, pull.Head, "merge", forge.Message{}), forge.Refused)
 	w.Report(pull.Head, "ci", forge.Passed, "")
-	wantCode(t, "unapproved, by an administrator", w.ClientOf(forgekit.Colleague).Merge(ctx, pull.Number, pull.Head, "merge"), forge.Refused)
+	wantCode(t, "unapproved, by an administrator", w.ClientOf(forgekit.Colleague).Merge(ctx, pull.Number, pull.Head, "merge", forge.Message{}), forge.Refused)
 	w.Review(forgekit.Stranger, pull.Number, forge.Approved, "")
 	same(t, "after a stranger's review", w.pull(pull.Number).Review, forge.ReviewRequired)
 	w.Review(forgekit.Reviewer, pull.Number, forge.Approved, "Fine")
@@ -339,7 +339,7 @@ func merging(w world) {
 	tip := w.clone.Git("rev-parse", "origin/main")
 	same(t, "the colleague's merge", w.pull(other.Number).MergeCommit, tip)
 	same(t, "the base's tip", w.pull(pull.Number).BaseTip, tip)
-	wantCode(t, "behind, though the forge would allow it", w.f.Merge(ctx, pull.Number, pull.Head, "merge"), forge.Behind)
+	wantCode(t, "behind, though the forge would allow it", w.f.Merge(ctx, pull.Number, pull.Head, "merge", forge.Message{}), forge.Behind)
 
 	w.clone.Git("checkout", "-q", "merged")
 	w.clone.Git("merge", "-q", "--no-edit", "origin/main")
@@ -347,21 +347,22 @@ func merging(w world) {
 	head := w.clone.Git("rev-parse", "HEAD")
 	w.Report(head, "ci", forge.Passed, "")
 	testkit.Eventually(t, "the forge has the new head", func() bool { return w.pull(pull.Number).Head == head })
-	wantCode(t, "an earlier head", w.f.Merge(ctx, pull.Number, pull.Head, "merge"), forge.HeadMoved)
+	wantCode(t, "an earlier head", w.f.Merge(ctx, pull.Number, pull.Head, "merge", forge.Message{}), forge.HeadMoved)
 
 	w.AllowOnly("squash")
 	testkit.Eventually(t, "it is merged", func() bool {
-		err := w.f.Merge(ctx, pull.Number, head, "merge")
+		err := w.f.Merge(ctx, pull.Number, head, "merge", forge.Message{Subject: "fix: it", Body: "Why."})
 		if err != nil && fault.CodeOf(err) != forge.Refused {
 			t.Fatal(err)
 		}
 		return err == nil
 	})
-	testkit.Must(t, w.f.Merge(ctx, pull.Number, head, "merge"))
+	testkit.Must(t, w.f.Merge(ctx, pull.Number, head, "merge", forge.Message{}))
 	w.clone.Git("push", "-q", "origin", ":merged")
 	w.clone.Git("fetch", "-q")
 	merged := must(w.f.FindPull(ctx, "merged", "main"))(t)
 	same(t, "what was merged", []string{string(merged.State), merged.Head, merged.MergeCommit}, []string{"merged", head, w.clone.Git("rev-parse", "origin/main")})
+	same(t, "its message", w.clone.Git("log", "-1", "--format=%B", "origin/main"), "fix: it\n\nWhy.")
 	same(t, "main's tree and parents", w.clone.Git("log", "-1", "--format=%T %P", "origin/main"), w.clone.Git("rev-parse", head+"^{tree}")+" "+tip)
 }
 

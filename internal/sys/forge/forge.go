@@ -32,7 +32,7 @@ type Forge interface {
 	// that commit and has the tip of its base. It never overrides the branch's protection.
 	// The method is "merge" or "squash"; another is taken if the repository forbids it.
 	// But it never rebases, which drops merge commits, and so may make an untested tree.
-	Merge(ctx context.Context, number int, head, method string) error
+	Merge(ctx context.Context, number int, head, method string, message Message) error
 
 	// Checks returns the check runs and statuses of a commit, without those that have
 	// been run again.

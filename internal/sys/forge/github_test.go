@@ -64,11 +64,11 @@ func TestGitHubsRulesetsAndMergeQueue(t *testing.T) {
 	same(t, "what a writer sees", must(w.f.Protection(ctx, "main"))(t), rules)
 
 	pull := w.open("queued", "a.txt")
-	wantCode(t, "before it may be queued", w.f.Merge(ctx, pull.Number, pull.Head, "merge"), forge.Refused)
+	wantCode(t, "before it may be queued", w.f.Merge(ctx, pull.Number, pull.Head, "merge", forge.Message{}), forge.Refused)
 	w.Report(pull.Head, "ci", forge.Passed, "")
 	w.Review(forgekit.Reviewer, pull.Number, forge.Approved, "")
 	for range 2 {
-		testkit.Must(t, w.f.Merge(ctx, pull.Number, pull.Head, "merge"))
+		testkit.Must(t, w.f.Merge(ctx, pull.Number, pull.Head, "merge", forge.Message{}))
 	}
 	if now := w.pull(pull.Number); !now.Queued || now.State != forge.Open {
 		t.Fatalf("it is not waiting in the queue: %+v", now)

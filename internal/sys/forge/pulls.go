@@ -76,3 +76,7 @@ func Overall(checks []Check) CheckState {
 	}
 	return ""
 }
+
+// Message is that of the commit which merges a pull request. The zero Message leaves it to
+// the forge, as does a merge queue.
+type Message struct{ Subject, Body string }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -42,7 +41,7 @@ func (r Repo) CommitAll(ctx context.Context, message string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if err := r.commitIndex(ctx, nil, tree, Wordings(message)); err != nil {
+	if err := r.commitIndex(ctx, nil, tree, r.Wordings(ctx, "HEAD", message)); err != nil {
 		return false, err
 	}
 	return true, r.settleHookEdits(ctx, files)
@@ -175,19 +174,4 @@ func (r Repo) CheckSigning(ctx context.Context) error {
 	}
 	return fault.New(fault.Unavailable, "commit.gpgSign is on, but git cannot sign a commit, so nothing could land: %w", err).
 		Hint("unlock your key for as long as the work takes, in gpg-agent or with ssh-add, and try again")
-}
-
-var conventionalSubject = regexp.MustCompile(`^[a-z]+(\([^)]*\))?!?: `)
-
-// Wordings returns a message and, unless it is one, the same as a Conventional Commit.
-// Its type is chore, which makes no release.
-func Wordings(message string) []string {
-	subject, body, _ := strings.Cut(message, "\n")
-	if conventionalSubject.MatchString(subject) {
-		return []string{message}
-	}
-	const longest = 72
-	first, rest, _ := strings.Cut(subject, " ")
-	subject = strings.TrimRight(fmt.Sprintf("%.*s", longest, "chore: "+strings.ToLower(first)+" "+rest), ". ")
-	return []string{message, subject + "\n" + body}
 }

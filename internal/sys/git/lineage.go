@@ -31,6 +31,16 @@ func (r Repo) Span(ctx context.Context, tips, others []string) (span Span, err e
 	return span, err
 }
 
+// Unshared returns the commits of a branch's head that none of others has, nor any tag,
+// remote's branch or other branch but an agent's.
+func (r Repo) Unshared(ctx context.Context, branch, head string, others []string) ([]string, error) {
+	out, err := r.output(ctx, call{
+		args:  []string{"rev-list", head, "--stdin", "--not", "--tags", "--remotes", "--exclude=overstory/*", "--exclude=" + branch, "--branches"},
+		stdin: strings.NewReader("^" + strings.Join(others, "\n^") + "\n"),
+	})
+	return strings.Fields(string(out)), err
+}
+
 // Newest returns those of commits that are in the history of no other.
 func (r Repo) Newest(ctx context.Context, commits []string) ([]string, error) {
 	if len(commits) < 2 {
@@ -98,28 +108,4 @@ func (r Repo) RefsBetween(ctx context.Context, with, without []string) (map[stri
 		refs[ref] = commit
 	}
 	return refs, err
-}
-
-// Note is what a rebase keeps of a commit, and its new id.
-type Note struct {
-	SHA     string
-	Author  string // with the time of writing
-	Message string
-}
-
-// Notes returns those of commits that still exist, in their order.
-func (r Repo) Notes(ctx context.Context, commits []string) (notes []Note, err error) {
-	if len(commits) == 0 {
-		return nil, nil
-	}
-	out, err := r.output(ctx, call{
-		args:  []string{"rev-list", "--no-walk=unsorted", "--ignore-missing", "--no-commit-header", "--format=%H%n%ae %at%n%B%x00", "--stdin"},
-		stdin: strings.NewReader(strings.Join(commits, "\n") + "\n"),
-	})
-	for record := range strings.SplitSeq(string(out), "\x00\n") {
-		if parts := strings.SplitN(record, "\n", 3); len(parts) == 3 {
-			notes = append(notes, Note{parts[0], parts[1], strings.TrimSpace(parts[2])})
-		}
-	}
-	return notes, err
 }

@@ -1,6 +1,7 @@
 package forgekit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -220,7 +221,7 @@ func (h *hub) mergeState(pull *thread) string {
 }
 
 // merge merges a pull request whatever its protection says. A rebase is taken for a squash.
-func (h *hub) merge(pull *thread, method string) error {
+func (h *hub) merge(pull *thread, method string, message forge.Message) error {
 	base := h.branches()[pull.base]
 	tree := h.mergedTree(pull, base)
 	switch {
@@ -229,7 +230,8 @@ func (h *hub) merge(pull *thread, method string) error {
 	case pull.closed || pull.draft || tree == "":
 		return errors.New("the pull request is not mergeable")
 	}
-	args := []string{"commit-tree", tree, "-m", fmt.Sprintf("%s (#%d)", pull.title, pull.number), "-p", base}
+	subject := cmp.Or(message.Subject, fmt.Sprintf("%s (#%d)", pull.title, pull.number))
+	args := []string{"commit-tree", tree, "-m", strings.TrimSpace(subject + "\n\n" + message.Body), "-p", base}
 	if method == "merge" {
 		args = append(args, "-p", pull.head)
 	}
@@ -353,7 +355,7 @@ func (p *GitHubProject) Merge(number int, method string) error {
 	if state := h.mergeState(h.threads[number-1]); state != "CLEAN" {
 		return fmt.Errorf("pull request #%d is %s", number, state)
 	}
-	return h.merge(h.threads[number-1], method)
+	return h.merge(h.threads[number-1], method, forge.Message{})
 }
 
 func (p *GitHubProject) Close(number int) {

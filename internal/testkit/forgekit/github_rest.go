@@ -247,7 +247,9 @@ func (h *hub) mergePull(c call, pull *thread) (int, any) {
 		return http.StatusMethodNotAllowed, object{"message": "The branch's protection forbids it"}
 	}
 	method, _ := c.body["merge_method"].(string)
-	if err := h.merge(pull, cmp.Or(method, "merge")); err != nil {
+	subject, _ := c.body["commit_title"].(string)
+	body, _ := c.body["commit_message"].(string)
+	if err := h.merge(pull, cmp.Or(method, "merge"), forge.Message{Subject: subject, Body: body}); err != nil {
 		return http.StatusMethodNotAllowed, object{"message": err.Error()}
 	}
 	return http.StatusOK, object{"merged": true, "sha": pull.mergeCommit}

@@ -199,7 +199,7 @@ func (c *client) addProgress(ctx context.Context, pull *forge.Pull, approvals ma
 	return nil
 }
 
-func (c *client) Merge(ctx context.Context, number int, head, method string) error {
+func (c *client) Merge(ctx context.Context, number int, head, method string, message forge.Message) error {
 	api := c.api(ctx)
 	needed := func() (bool, error) {
 		pull, err := forge.PullOf(ctx, c, number)
@@ -218,7 +218,8 @@ func (c *client) Merge(ctx context.Context, number int, head, method string) err
 		return err
 	}
 	refusal := forge.MergeBy([]string{method, "merge", "squash", "fast-forward-only"}, func(method string) error {
-		return failure(api.MergePullRequest(c.owner, c.name, int64(number), sdk.MergePullRequestOption{Style: sdk.MergeStyle(method), HeadCommitId: head}))
+		options := sdk.MergePullRequestOption{Style: sdk.MergeStyle(method), HeadCommitId: head, Title: message.Subject, Message: message.Body}
+		return failure(api.MergePullRequest(c.owner, c.name, int64(number), options))
 	})
 	if fault.CodeOf(refusal) == forge.Refused {
 		if yes, err := needed(); !yes { // someone was quicker

@@ -147,7 +147,7 @@ func (c *client) ClosePull(ctx context.Context, number int) error {
 	return failure(c.api.PullRequests.Edit(ctx, c.owner, c.name, number, &gh.PullRequest{State: new("closed")}))
 }
 
-func (c *client) Merge(ctx context.Context, number int, head, method string) error {
+func (c *client) Merge(ctx context.Context, number int, head, method string, message forge.Message) error {
 	var p pull
 	needed := func() (_ bool, err error) {
 		if p, err = c.pull(ctx, number, "mergeStateStatus isMergeQueueEnabled"); err != nil {
@@ -162,7 +162,7 @@ func (c *client) Merge(ctx context.Context, number int, head, method string) err
 	if yes, err := needed(); !yes {
 		return err
 	}
-	refusal := c.merge(ctx, p, method)
+	refusal := c.merge(ctx, p, method, message)
 	if fault.CodeOf(refusal) == forge.Refused {
 		if yes, err := needed(); !yes { // someone was quicker
 			return err
@@ -171,7 +171,7 @@ func (c *client) Merge(ctx context.Context, number int, head, method string) err
 	return refusal
 }
 
-func (c *client) merge(ctx context.Context, p pull, method string) error {
+func (c *client) merge(ctx context.Context, p pull, method string, message forge.Message) error {
 	if p.IsMergeQueueEnabled {
 		return c.mutate(ctx, "enqueuePullRequest", map[string]any{"pullRequestId": p.ID, "expectedHeadOid": p.HeadRefOid})
 	}
@@ -180,6 +180,7 @@ func (c *client) merge(ctx context.Context, p pull, method string) error {
 		return fault.New(forge.Refused, "%s does not allow pull request #%d to be merged yet: its state is %s", c.site.API.Host, p.Number, strings.ToLower(status))
 	}
 	return forge.MergeBy([]string{method, "merge", "squash"}, func(method string) error {
-		return failure(c.api.PullRequests.Merge(ctx, c.owner, c.name, p.Number, "", &gh.PullRequestOptions{SHA: p.HeadRefOid, MergeMethod: method}))
+		options := &gh.PullRequestOptions{SHA: p.HeadRefOid, MergeMethod: method, CommitTitle: message.Subject}
+		return failure(c.api.PullRequests.Merge(ctx, c.owner, c.name, p.Number, message.Body, options))
 	})
 }
