@@ -18,6 +18,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/site"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/delegation"
+	"github.com/overstory-go/overstory/internal/service/disk"
 	"github.com/overstory-go/overstory/internal/service/doctor"
 	"github.com/overstory-go/overstory/internal/service/groups"
 	"github.com/overstory-go/overstory/internal/service/history"
@@ -88,6 +89,7 @@ type App struct {
 	Budget      *budget.Service
 	Checkpoints *team.Checkpoints
 	Delegation  *delegation.Service
+	Disk        *disk.Service
 	Doctor      *doctor.Project
 	Editor      *tasks.Editor
 	Groups      *groups.Service

@@ -9,6 +9,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/flaky"
 	"github.com/overstory-go/overstory/internal/service/budget"
 	"github.com/overstory-go/overstory/internal/service/delegation"
+	"github.com/overstory-go/overstory/internal/service/disk"
 	"github.com/overstory-go/overstory/internal/service/doctor"
 	"github.com/overstory-go/overstory/internal/service/groups"
 	"github.com/overstory-go/overstory/internal/service/history"
@@ -193,10 +194,11 @@ func (c *core) wireOversight(a *App) {
 		Imported: legacy.History{DB: c.db}, Spend: c.spend, Budget: a.Budget, Status: a.Status,
 	}
 	a.Notifier = &notify.Notifier{Layout: c.layout, Config: c.config, Env: c.env, Events: c.events, Status: a.Status}
+	a.Disk = &disk.Service{Layout: c.layout, Config: c.config, Repo: c.repo, Agents: c.agents, Queue: c.queue, Trees: c.trees, Slinger: c.slinger}
 	a.Doctor = &doctor.Project{
 		Layout: c.layout, Config: c.config, Repo: c.repo, Tmux: c.local.Tmux, Sandbox: c.sandbox(), Cluster: c.cluster, Now: c.now,
 		DB: c.db, Agents: c.agents, Board: c.board, Events: c.events, Mail: c.mail, Queue: c.queue, Spend: c.spend, Trees: c.trees,
-		Slinger: c.slinger, Lifecycle: c.lifecycle, Relocate: a.relocate, Team: a.Team, Runs: a.Runs, Remote: a.Remote,
+		Slinger: c.slinger, Lifecycle: c.lifecycle, Relocate: a.relocate, Disk: a.Disk, Team: a.Team, Runs: a.Runs, Remote: a.Remote,
 		EnsureLoop: c.ensureLoop, HaltLoop: c.haltLoop, Forge: c.targetForge,
 	}
 	a.Loop = &loop.Service{

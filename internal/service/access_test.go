@@ -63,7 +63,12 @@ func TestTheZeroCallerMayChangeNothing(t *testing.T) {
 		"Delegation.SendLetter":   failure(r.Delegation.SendLetter(ctx, nobody, lead, delegation.Letter{To: "ada", Text: "Hello"})),
 		"Delegation.WakeLead":     r.Delegation.WakeLead(ctx, nobody, "claude", runtime.Session{Conversation: "mine"}),
 
-		"Doctor.Reset": failure(r.Doctor.Reset(ctx, nobody, []string{"mail"})),
+		"Disk.Discard":     failure(r.Disk.Discard(ctx, nobody, []string{"saved"})),
+		"Disk.FreeLogs":    failure(r.Disk.FreeLogs(nobody)),
+		"Disk.FreeScratch": failure(r.Disk.FreeScratch(ctx, nobody)),
+		"Disk.PruneLanded": failure(r.Disk.PruneLanded(ctx, nobody)),
+
+		"Doctor.Reset": failure(r.Doctor.Reset(ctx, nobody, []string{"mail"}, nil)),
 
 		"Editor.Cancel":           failure(r.Editor.Cancel(ctx, nobody, free, "why")),
 		"Editor.Check":            failure(r.Editor.Check(ctx, nobody, free, board.ChecklistEdit{})),

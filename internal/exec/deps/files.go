@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/overstory-go/overstory/internal/sys/du"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
@@ -87,11 +88,9 @@ func copyAll(ctx context.Context, from, to string, share bool) error {
 	return err
 }
 
-// hasReflinks reports whether dir is on a kind of disk that may share blocks between files.
+// hasReflinks reports whether cp may be able to share blocks between files in dir.
 func hasReflinks(dir string) bool {
-	const btrfs, xfs, bcachefs, zfs = 0x9123683e, 0x58465342, 0xca451a4e, 0x2fc12fc1
-	var disk unix.Statfs_t
-	return runtime.GOOS == "linux" && unix.Statfs(dir, &disk) == nil && slices.Contains([]uint32{btrfs, xfs, bcachefs, zfs}, uint32(disk.Type))
+	return runtime.GOOS == "linux" && du.SharesBlocks(dir)
 }
 
 func sameDisk(a, b string) bool {

@@ -47,6 +47,16 @@ func shelfOf(project layout.Layout, key string) shelf {
 	return shelf(filepath.Join(string(project.Trees()), "setups", key))
 }
 
+func shelves(project layout.Layout) (all []shelf) {
+	entries, _ := os.ReadDir(string(shelfOf(project, ""))) // there may be none
+	for _, entry := range entries {
+		if entry.IsDir() {
+			all = append(all, shelfOf(project, entry.Name()))
+		}
+	}
+	return all
+}
+
 // lock is held by whoever makes, takes or removes one of its results.
 func (s shelf) lock() string { return string(s) + ".lock" }
 
@@ -77,13 +87,8 @@ func (s shelf) find(fingerprint func(result) string) (result, bool) {
 // reason to install the target's again.
 func prune(project layout.Layout, fresh string) {
 	own := shelf(filepath.Dir(fresh))
-	entries, _ := os.ReadDir(filepath.Dir(string(own))) // the next set-up tries again, here and below
 	var all []result
-	for _, entry := range entries {
-		s := shelfOf(project, entry.Name())
-		if !entry.IsDir() {
-			continue
-		}
+	for _, s := range shelves(project) { // after any failure here, the next set-up tries again
 		if s != own {
 			lock, _ := safefile.TryAcquire(s.lock())
 			if lock == nil {
@@ -98,9 +103,45 @@ func prune(project layout.Layout, fresh string) {
 	slices.SortFunc(all, func(a, b result) int { return b.At.Compare(a.At) })
 	for i, r := range all {
 		if i > 0 || time.Since(r.At) > shelfLife {
-			if err := os.RemoveAll(filepath.Join(r.dir, resultFile)); err == nil {
-				_ = sandbox.RemoveAll(r.dir)
-			}
+			_ = discard(r.dir)
 		}
 	}
+}
+
+// discard removes a result. Its record goes first, so that half of it is never given out.
+func discard(dir string) error {
+	if err := os.RemoveAll(filepath.Join(dir, resultFile)); err != nil {
+		return err
+	}
+	return sandbox.RemoveAll(dir)
+}
+
+// Stored is the folder of a result of set-up.
+type Stored struct {
+	Dir   string
+	InUse bool // a worktree shows it, or is being set up from its shelf
+}
+
+// Results returns the results of set-up that a project keeps.
+func Results(project layout.Layout) (all []Stored) {
+	shown := sandbox.LayersInUse(project)
+	for _, s := range shelves(project) {
+		for _, r := range s.results() {
+			all = append(all, Stored{r.dir, slices.Contains(shown, r.dir) || safefile.Held(s.lock())})
+		}
+	}
+	return all
+}
+
+// Remove removes one of Results, or reports false if it is in use.
+func Remove(project layout.Layout, dir string) (removed bool, err error) {
+	lock, err := safefile.TryAcquire(shelf(filepath.Dir(dir)).lock())
+	if lock == nil {
+		return false, err
+	}
+	defer lock.Release()
+	if slices.Contains(sandbox.LayersInUse(project), dir) {
+		return false, nil
+	}
+	return true, discard(dir)
 }

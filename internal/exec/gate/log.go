@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/overstory-go/overstory/internal/sys/proc"
 )
 
@@ -33,6 +35,9 @@ func NewLog(dir, prefix string) (*Log, error) {
 		_ = os.Remove(filepath.Join(dir, e.Name()))
 	}
 	file, err := os.CreateTemp(dir, prefix+"-*.log")
+	if err == nil {
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_EX) // only so that whoever clears logs away sees that it is in use
+	}
 	return &Log{file: file, tail: proc.NewTail(logTail)}, err
 }
 

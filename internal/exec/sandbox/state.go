@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/overstory-go/overstory/internal/sys/gitview"
 	"github.com/overstory-go/overstory/internal/sys/layout"
@@ -65,11 +66,26 @@ func (s State) SetLayers(l Layers) error {
 	return safefile.Write(s.path("layers.json"), data, 0o600)
 }
 
+// States returns all that a project has.
+func States(project layout.Layout) (states []State) {
+	entries, _ := os.ReadDir(statesOf(project)) // there may be none
+	for _, entry := range entries {
+		states = append(states, State(filepath.Join(statesOf(project), entry.Name())))
+	}
+	return states
+}
+
+// InUse reports whether a command runs with it, or it has commits that wait for Collect.
+func (s State) InUse() bool {
+	runs, _ := os.ReadDir(s.path("runs")) // there may be none
+	return safefile.Exists(s.agentView()) ||
+		slices.ContainsFunc(runs, func(run os.DirEntry) bool { return !run.IsDir() && safefile.Held(s.path("runs", run.Name())) })
+}
+
 // LayersInUse returns the Dir of each worktree's Layers.
 func LayersInUse(project layout.Layout) (dirs []string) {
-	states, _ := os.ReadDir(statesOf(project)) // there may be none
-	for _, state := range states {
-		dirs = append(dirs, State(filepath.Join(statesOf(project), state.Name())).Layers().Dir)
+	for _, state := range States(project) {
+		dirs = append(dirs, state.Layers().Dir)
 	}
 	return dirs
 }

@@ -67,7 +67,7 @@ func (t *Tree) logged(commit string, judge func(log io.Writer) gate.Verdict) (Ru
 
 // logFolder makes the folder of the logs, which never shows in git status.
 func (p *Pool) logFolder() (string, error) {
-	dir := p.Layout.Path("logs", "gate")
+	dir := p.Layout.GateLogs()
 	if _, err := os.Stat(filepath.Join(dir, ".gitignore")); !errors.Is(err, os.ErrNotExist) {
 		return dir, err
 	}

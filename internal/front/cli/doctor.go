@@ -37,14 +37,28 @@ func (a *program) doctorCommand() *cli.Command {
 	}
 }
 
+func (a *program) diskCommand() *cli.Command {
+	return &cli.Command{
+		Name: "disk", Usage: "show what worktrees, caches, logs and saved work take, and how to free it", Category: forSetup,
+		Action: a.opening(lenient, func(ctx context.Context, _ *cli.Command, p *app.App) error {
+			usage, err := p.Disk.Usage(ctx)
+			if err != nil {
+				return err
+			}
+			return a.show(usage, func(out *tui.Printer) string { return out.Disk(usage, p.Now()) })
+		}),
+	}
+}
+
 func (a *program) cleanCommand() *cli.Command {
-	flags := []cli.Flag{toggle("all", "all of the below")}
+	flags := []cli.Flag{toggle("all", "all of the below but --discard")}
 	for _, part := range doctor.Parts() {
 		flags = append(flags, toggle(part.Name, part.Effect))
 	}
+	flags = append(flags, texts("discard", "delete the saved work that overstory disk lists as `REF`, or all in that folder, though it has not landed"))
 	return &cli.Command{
-		Name: "clean", Usage: "reset the project's state, losing no work", Category: forSetup, Flags: flags,
-		Description: "The board and the configuration stay as they are.",
+		Name: "clean", Usage: "free disk space and reset the project's state, losing no work", Category: forSetup, Flags: flags,
+		Description: "The board and the configuration stay as they are. Work that has not landed is deleted only by --discard.",
 		Action:      a.opening(lenient, a.clean),
 	}
 }
@@ -56,10 +70,10 @@ func (a *program) clean(ctx context.Context, c *cli.Command, p *app.App) error {
 			parts = append(parts, part.Name)
 		}
 	}
-	if len(parts) == 0 {
-		return usage(c, "say what to reset, or give --all")
+	if len(parts) == 0 && !c.IsSet("discard") {
+		return usage(c, "say what to reset, or give --all; overstory disk shows what takes space")
 	}
-	reset, err := p.Doctor.Reset(ctx, p.Caller, parts)
+	reset, err := p.Doctor.Reset(ctx, p.Caller, parts, c.StringSlice("discard"))
 	if err == nil || !a.json { // where work was put must be said, even if the rest failed
 		err = cmp.Or(err, a.show(reset, func(out *tui.Printer) string { return out.Reset(reset) }))
 	}

@@ -147,6 +147,9 @@ overstory config get run.parallel
 overstory config set budget.maxUsd 50
 overstory doctor
 overstory doctor --fix
+overstory disk
+overstory clean --scratch --saved
+overstory clean --discard saved/builder-3/1
 overstory clean --logs --mail
 overstory clean --all
 overstory watch --background

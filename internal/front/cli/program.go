@@ -147,6 +147,7 @@ func (a *program) commands() []*cli.Command {
 		a.initCommand(),
 		a.configCommand(),
 		a.doctorCommand(),
+		a.diskCommand(),
 		a.cleanCommand(),
 		a.watchCommand(),
 		a.hookCommand(),

@@ -6,13 +6,14 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/overstory-go/overstory/internal/app"
+	words "github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/front/tui"
 	"github.com/overstory-go/overstory/internal/service/team"
 )
 
 func (a *program) worktreeCommand() *cli.Command {
 	return &cli.Command{Name: "worktree", Usage: "list and remove the agents' worktrees", Category: forTeams, Commands: []*cli.Command{
-		{Name: "list", Usage: "list them", Action: a.inProject(a.worktreeList)},
+		{Name: "list", Usage: "list them, with their sizes", Action: a.inProject(a.worktreeList)},
 		{Name: "clean", Usage: "remove them, losing no work and no mail", Action: a.inProject(a.worktreeClean), Flags: []cli.Flag{
 			toggle("completed", "those of agents that have completed (the default)"),
 			toggle("all", "those of all agents"),
@@ -26,7 +27,9 @@ func (a *program) worktreeList(ctx context.Context, _ *cli.Command, p *app.App) 
 	if err != nil {
 		return err
 	}
-	return a.show(trees, func(out *tui.Printer) string { return out.Worktrees(trees) })
+	return a.show(trees, func(out *tui.Printer) string {
+		return words.Paragraphs(out.Worktrees(trees), out.Scratches(p.Disk.Scratches()))
+	})
 }
 
 func (a *program) worktreeClean(ctx context.Context, c *cli.Command, p *app.App) error {
@@ -46,7 +49,10 @@ func (a *program) worktreeClean(ctx context.Context, c *cli.Command, p *app.App)
 		}
 	}
 	value := map[string]any{"cleaned": cleaned, "failed": failed, "skipped": skipped, "pruned": 0, "mailPurged": 0, "details": results}
-	if err := a.show(value, func(out *tui.Printer) string { return out.Cleaned(results) }); err != nil || len(failed) == 0 {
+	render := func(out *tui.Printer) string {
+		return words.Paragraphs(out.Cleaned(results), out.Freed(team.FreedBy(results), p.Disk.Approximate()))
+	}
+	if err := a.show(value, render); err != nil || len(failed) == 0 {
 		return err
 	}
 	return errShown

@@ -54,5 +54,5 @@ func (p *Printer) Reset(r doctor.Reset) string {
 	if r.Archive != "" {
 		archive = "What was archived is in " + line(r.Archive)
 	}
-	return sections(branches, p.table(rows), archive)
+	return sections(branches, p.table(rows), archive, p.pruned(r.Refs, r.Unreferenced), p.Freed(r.Freed, r.Approximate))
 }

@@ -82,9 +82,9 @@ func groupStatus(g group.Group) string {
 func (p *Printer) Worktrees(trees []team.Worktree) string {
 	var rows [][]string
 	for _, t := range trees {
-		rows = append(rows, []string{p.tag(t.Agent), t.State, line(t.Branch), p.faint.Render(line(t.Path))})
+		rows = append(rows, []string{p.tag(t.Agent), t.State, line(t.Branch), t.Size.String(), p.faint.Render(line(t.Path))})
 	}
-	return cmp.Or(p.table(rows), "No worktrees.")
+	return cmp.Or(p.table(rows), "No agent has a worktree.")
 }
 
 // Cleaned says what became of each worktree.

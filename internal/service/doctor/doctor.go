@@ -20,6 +20,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	nomadsite "github.com/overstory-go/overstory/internal/exec/site/nomad"
+	"github.com/overstory-go/overstory/internal/service/disk"
 	"github.com/overstory-go/overstory/internal/service/relocate"
 	"github.com/overstory-go/overstory/internal/service/remote"
 	"github.com/overstory-go/overstory/internal/service/runs"
@@ -58,6 +59,7 @@ type Project struct {
 	Slinger   *sling.Slinger
 	Lifecycle *lifecycle.Lifecycle
 	Relocate  *relocate.Service
+	Disk      *disk.Service
 	Team      *team.Service
 	Runs      *runs.Service
 	Remote    *remote.Service

@@ -9,12 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/event"
-	"github.com/overstory-go/overstory/internal/exec/pane"
+	"github.com/overstory-go/overstory/internal/service/disk"
 	"github.com/overstory-go/overstory/internal/service/team"
+	"github.com/overstory-go/overstory/internal/sys/du"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -34,9 +36,11 @@ func Parts() []Part {
 	return []Part{
 		{"worktrees", "stop everything, and remove the worktrees; work that has not landed is saved to refs", (*resetting).worktrees},
 		{"branches", "delete the branches that no agent has; commits that have not landed are saved to refs", (*resetting).branches},
+		{"scratch", "remove the merge queue's worktrees and the shared dependencies that are not in use", (*resetting).scratch},
+		{"saved", "delete the refs of saved work that has landed since", (*resetting).saved},
 		{"sessions", "forget the agents whose worktrees are gone", (*resetting).sessions},
 		{"mail", "empty every inbox into an archive", (*resetting).mail},
-		{"logs", "delete the events, the gate logs and the output of agents that have ended", (*resetting).logs},
+		{"logs", "delete the events, and the output of the gates and the agents that have ended", (*resetting).logs},
 		{"metrics", "count sessions and spend, and so budgets, from zero", (*resetting).metrics},
 		{"agents", "archive the checkpoints and overlays of agents whose worktrees are gone", (*resetting).agentFolders},
 		{"specs", "archive the specs that no agent is working from", (*resetting).specs},
@@ -48,6 +52,12 @@ type Reset struct {
 	Parts    map[string]string `json:"parts"`    // what became of each
 	Branches []team.Cleaned    `json:"branches"` // with or without a worktree
 	Archive  string            `json:"archive,omitempty"`
+	InUse    []string          `json:"inUse,omitempty"` // what was to be removed, and was kept for that reason
+
+	Freed        du.Size     `json:"freedBytes"`
+	Approximate  bool        `json:"freedAtMost,omitempty"` // the disk may have freed less
+	Refs         []disk.Item `json:"deletedRefs,omitempty"`
+	Unreferenced du.Size     `json:"unreferencedBytes,omitempty"` // as in disk.Pruned
 }
 
 type resetting struct {
@@ -57,16 +67,23 @@ type resetting struct {
 	archive string
 }
 
-// Reset resets the named parts. Nothing that a person or an agent wrote is
-// destroyed: commits and edits go to refs, and the rest to an archive in git's
-// folder. The board is left alone. The result is valid even with an error.
-func (p *Project) Reset(ctx context.Context, who access.Caller, parts []string) (Reset, error) {
+// Reset deletes the saved work that discard names, and resets the named parts. Nothing
+// else that a person or an agent wrote is destroyed: commits and edits go to refs, and the
+// rest to an archive in git's folder. The board is left alone. The result is valid even
+// with an error.
+func (p *Project) Reset(ctx context.Context, who access.Caller, parts, discard []string) (Reset, error) {
 	r := &resetting{Project: p, who: who, done: Reset{Parts: map[string]string{}, Branches: []team.Cleaned{}}}
-	r.archive = filepath.Join(p.Layout.State, "cleaned", p.Now().Format("20060102-150405.000"))
+	r.archive = filepath.Join(p.Layout.Archives(), p.Now().Format("20060102-150405.000"))
 	if err := who.May(access.Own, "reset the project"); err != nil {
 		return r.done, err
 	}
 	err := p.Relocate.CheckPlace(ctx)
+	if err == nil && len(discard) > 0 { // first, since the person has not seen what the parts may save
+		var pruned disk.Pruned
+		pruned, err = p.Disk.Discard(ctx, who, discard)
+		r.addPruned(pruned)
+	}
+	r.done.Approximate = p.Disk.Approximate()
 	for _, part := range Parts() {
 		if err == nil && slices.Contains(parts, part.Name) {
 			var did string
@@ -88,6 +105,7 @@ func (r *resetting) worktrees(ctx context.Context) (string, error) {
 	}
 	results, err := r.Team.Clean(ctx, r.who, team.Cleaning{All: true, Force: true})
 	r.done.Branches = append(r.done.Branches, results...)
+	r.done.Freed += team.FreedBy(results)
 	removed := slices.DeleteFunc(results, func(c team.Cleaned) bool { return c.Skipped+c.Failed != "" })
 	return fmt.Sprintf("%d removed, %d of their agents stopped", len(removed), len(stopped)), err
 }
@@ -112,6 +130,30 @@ func (r *resetting) branches(ctx context.Context) (string, error) {
 		r.done.Branches = append(r.done.Branches, c)
 	}
 	return fmt.Sprintf("%d deleted", len(strays)), nil
+}
+
+func (r *resetting) scratch(ctx context.Context) (string, error) {
+	freed, err := r.Disk.FreeScratch(ctx, r.who)
+	r.done.Freed += freed.Size
+	r.done.InUse = freed.InUse
+	if len(freed.InUse) > 0 {
+		return fmt.Sprintf("%d removed, and kept since in use: %s", freed.Removed, strings.Join(freed.InUse, ", ")), err
+	}
+	return fmt.Sprintf("%d removed", freed.Removed), err
+}
+
+func (r *resetting) saved(ctx context.Context) (string, error) {
+	pruned, err := r.Disk.PruneLanded(ctx, r.who)
+	r.addPruned(pruned)
+	if pruned.Unlanded > 0 {
+		return fmt.Sprintf("%d deleted, %d kept with work that has not landed; see: overstory disk", len(pruned.Deleted), pruned.Unlanded), err
+	}
+	return fmt.Sprintf("%d deleted", len(pruned.Deleted)), err
+}
+
+func (r *resetting) addPruned(pruned disk.Pruned) {
+	r.done.Refs = append(r.done.Refs, pruned.Deleted...)
+	r.done.Unreferenced += pruned.Unreferenced
 }
 
 func (r *resetting) sessions(ctx context.Context) (string, error) {
@@ -164,14 +206,9 @@ func (r *resetting) mail(ctx context.Context) (said string, err error) {
 
 func (r *resetting) logs(ctx context.Context) (string, error) {
 	events, err := r.Events.Clear(ctx)
-	err = errors.Join(err, os.RemoveAll(r.Layout.Path("logs", "gate")))
-	folders, _ := os.ReadDir(r.Layout.Agent("")) // there may be none
-	for _, folder := range folders {
-		if folder.IsDir() && !r.Slinger.Alive(folder.Name()) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(r.Layout.Agent(folder.Name()), pane.OutputFile)))
-		}
-	}
-	return fmt.Sprintf("deleted, with %d events", events), err
+	freed, failure := r.Disk.FreeLogs(r.who)
+	r.done.Freed += freed.Size
+	return fmt.Sprintf("deleted, with %d events", events), errors.Join(err, failure)
 }
 
 func (r *resetting) metrics(ctx context.Context) (string, error) {

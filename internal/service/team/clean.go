@@ -7,18 +7,21 @@ import (
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/access"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
+	"github.com/overstory-go/overstory/internal/sys/du"
 	"github.com/overstory-go/overstory/worktree"
 )
 
 // Worktree is a worktree with what the registry knows of it.
 type Worktree struct {
-	Path   string `json:"path"`
-	Branch string `json:"branch"`
-	Head   string `json:"head"`
-	Agent  string `json:"agentName"`
-	State  string `json:"state"`
-	TaskID string `json:"taskId"`
-	BeadID string `json:"beadId"`
+	Path   string  `json:"path"`
+	Branch string  `json:"branch"`
+	Head   string  `json:"head"`
+	Agent  string  `json:"agentName"`
+	State  string  `json:"state"`
+	TaskID string  `json:"taskId"`
+	BeadID string  `json:"beadId"`
+	Size   du.Size `json:"bytes"`
 }
 
 // Worktrees lists the agents' worktrees.
@@ -26,7 +29,7 @@ func (s *Service) Worktrees(ctx context.Context) ([]Worktree, error) {
 	trees, err := s.Trees.List(ctx)
 	list := make([]Worktree, len(trees))
 	for i, tree := range trees {
-		list[i] = Worktree{Path: tree.Path, Branch: tree.Branch, Head: tree.Head, Agent: tree.Name, State: "unknown"}
+		list[i] = Worktree{Path: tree.Path, Branch: tree.Branch, Head: tree.Head, Agent: tree.Name, State: "unknown", Size: du.Of(tree.Path)}
 		if a, err := s.Agents.Get(ctx, tree.Name); err == nil {
 			list[i].State, list[i].TaskID, list[i].BeadID = a.State(), a.Task, a.Task
 		}
@@ -50,12 +53,13 @@ func (c Cleaning) wants(a agents.Agent) bool {
 
 // Cleaned is what became of one worktree.
 type Cleaned struct {
-	Agent   string `json:"agentName"`
-	Branch  string `json:"branch"`
-	Head    string `json:"head,omitempty"`
-	Saved   string `json:"savedRef,omitempty"` // the ref that holds its work
-	Skipped string `json:"skipped,omitempty"`  // why it was left
-	Failed  string `json:"failed,omitempty"`   // why it could not be removed
+	Agent   string  `json:"agentName"`
+	Branch  string  `json:"branch"`
+	Head    string  `json:"head,omitempty"`
+	Saved   string  `json:"savedRef,omitempty"` // the ref that holds its work
+	Skipped string  `json:"skipped,omitempty"`  // why it was left
+	Failed  string  `json:"failed,omitempty"`   // why it could not be removed
+	Freed   du.Size `json:"freedBytes,omitempty"`
 }
 
 // Clean removes worktrees and their branches. It never loses work and never
@@ -75,8 +79,7 @@ func (s *Service) Clean(ctx context.Context, who access.Caller, c Cleaning) ([]C
 	results := []Cleaned{}
 	for _, a := range team {
 		if c.wants(a) && a.Name != who.Name() && who.MayDirect(a, "clean") == nil {
-			removed, err := s.cleanAgent(ctx, a, c.Force)
-			results = append(results, cleaned(a.Name, a.Branch, removed, err))
+			results = append(results, s.cleanBy(ctx, a.Name, a.Branch, func() (worktree.Removed, error) { return s.cleanAgent(ctx, a, c.Force) }))
 		}
 	}
 	if !c.All || !who.Has(access.Decide) {
@@ -85,21 +88,43 @@ func (s *Service) Clean(ctx context.Context, who access.Caller, c Cleaning) ([]C
 	trees, err := s.Trees.List(ctx)
 	for _, tree := range trees {
 		if a, err := s.Agents.Get(ctx, tree.Name); fault.CodeOf(err) == fault.NotFound || a.Cleared {
-			removed, err := s.Trees.Remove(ctx, worktree.Removal{Name: tree.Name, Force: c.Force})
-			results = append(results, cleaned(tree.Name, tree.Branch, removed, err))
+			removal := worktree.Removal{Name: tree.Name, Force: c.Force}
+			results = append(results, s.cleanBy(ctx, tree.Name, tree.Branch, func() (worktree.Removed, error) { return s.Trees.Remove(ctx, removal) }))
 		}
 	}
 	return results, err
 }
 
-func cleaned(name, branch string, removed worktree.Removed, err error) Cleaned {
+// cleanBy calls remove, and says what that has done to the named worktree.
+func (s *Service) cleanBy(ctx context.Context, name, branch string, remove func() (worktree.Removed, error)) Cleaned {
+	var removed worktree.Removed
+	dir := s.Trees.Path(name)
+	freed, err := du.Freed(func() (err error) {
+		removed, err = remove()
+		return err
+	}, dir, string(sandbox.StateOf(s.Layout, dir)))
 	c := Cleaned{Agent: name, Branch: cmp.Or(branch, name), Head: removed.Head, Saved: removed.Saved}
-	if fault.CodeOf(err) == worktree.CodeHasWork {
+	switch {
+	case fault.CodeOf(err) == worktree.CodeHasWork:
 		c.Skipped = err.Error()
-	} else if err != nil {
+	case err != nil:
 		c.Failed = err.Error()
+	case c.Saved == "":
+		c.Freed = freed
+	default: // some of it has only moved into git, and if that cannot be told nothing is claimed
+		if saved, err := s.Repo.SizeBeyondBranches(ctx, c.Saved); err == nil {
+			c.Freed = max(0, freed-du.Size(saved))
+		}
 	}
 	return c
+}
+
+// FreedBy returns the space that the removals have freed.
+func FreedBy(results []Cleaned) (size du.Size) {
+	for _, c := range results {
+		size += c.Freed
+	}
+	return size
 }
 
 // Discard removes the worktree of an agent that the program has no more use for.

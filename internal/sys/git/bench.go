@@ -54,7 +54,7 @@ func (b Bench) Reset(ctx context.Context, commit string) error {
 	if err := clearState(gitDir, operationFiles()...); err != nil {
 		return err
 	}
-	if err := b.dropBorrowedBranch(ctx); err != nil {
+	if err := b.DropBorrowedBranch(ctx); err != nil {
 		return err
 	}
 	if err := b.checkCryptKeys(); err != nil {

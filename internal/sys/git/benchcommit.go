@@ -133,7 +133,7 @@ func (b Bench) withHooks(ctx context.Context, branch string, fn func(Hooks) erro
 	if err == nil {
 		err = fn(hooks)
 	}
-	return errors.Join(err, b.dropBorrowedBranch(context.WithoutCancel(ctx)))
+	return errors.Join(err, b.DropBorrowedBranch(context.WithoutCancel(ctx)))
 }
 
 func (b Bench) borrowBranch(ctx context.Context, name string) error {
@@ -160,9 +160,9 @@ func (b Bench) borrowBranch(ctx context.Context, name string) error {
 	return err
 }
 
-// dropBorrowedBranch detaches HEAD and deletes the branch that borrowBranch made, if
+// DropBorrowedBranch detaches HEAD and deletes the branch that borrowBranch made, if
 // there is one.
-func (b Bench) dropBorrowedBranch(ctx context.Context) error {
+func (b Bench) DropBorrowedBranch(ctx context.Context) error {
 	gitDir, err := b.GitDir()
 	if err != nil {
 		return err

@@ -144,3 +144,9 @@ func (l Layout) LoopLock() string { return l.Lock("loop") }
 func (l Layout) MergeMark(job string) string {
 	return "OVERSTORY_MERGE=" + l.ID() + "/" + job
 }
+
+// GateLogs returns the folder with the output of gates.
+func (l Layout) GateLogs() string { return l.Path("logs", "gate") }
+
+// Archives returns the folder with what each reset has put away.
+func (l Layout) Archives() string { return filepath.Join(l.State, "cleaned") }
