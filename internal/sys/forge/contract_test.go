@@ -362,7 +362,9 @@ func merging(w world) {
 	w.clone.Git("fetch", "-q")
 	merged := must(w.f.FindPull(ctx, "merged", "main"))(t)
 	same(t, "what was merged", []string{string(merged.State), merged.Head, merged.MergeCommit}, []string{"merged", head, w.clone.Git("rev-parse", "origin/main")})
-	same(t, "its message", w.clone.Git("log", "-1", "--format=%B", "origin/main"), "fix: it\n\nWhy.")
+	if message := w.clone.Git("log", "-1", "--format=%B", "origin/main"); !strings.HasPrefix(message, "fix: it\n\nWhy.") { // a forge may add trailers
+		t.Errorf("it was merged with the message %q", message)
+	}
 	same(t, "main's tree and parents", w.clone.Git("log", "-1", "--format=%T %P", "origin/main"), w.clone.Git("rev-parse", head+"^{tree}")+" "+tip)
 }
 
