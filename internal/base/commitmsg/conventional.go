@@ -96,8 +96,8 @@ func untyped(subject string) string {
 
 func sameWords(a, b string) bool { return strings.EqualFold(untyped(a), untyped(b)) }
 
-// Retyped reports whether two subjects differ in nothing but their types.
-func Retyped(a, b string) bool { return a != b && sameWords(a, b) }
+// Retyped reports whether now is the subject was, but with a type of its own.
+func Retyped(was, now string) bool { return isTyped(now) && sameWords(was, now) }
 
 // Wordings returns a message of our own as it is and as a Conventional Commit, with the
 // one first that suits a branch whose latest subjects are those given.
