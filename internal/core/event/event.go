@@ -37,6 +37,7 @@ const (
 	Done     Kind = "done"     // its agent has finished, and it waits to land
 	Refused  Kind = "refused"  // its agent said so, and git did not bear that out
 	Gating   Kind = "gating"   // the gate is running on it
+	Tried    Kind = "tried"    // the gate has ended on it, and it still waits for the owner
 	Landed   Kind = "landed"   // it is on the target, or had nothing to land
 	Returned Kind = "returned" // it did not land, and went back to its agent
 	Warning  Kind = "warning"  // it landed, with something that its owner should know

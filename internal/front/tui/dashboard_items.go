@@ -83,8 +83,8 @@ func (p *Printer) needItem(s status.Snapshot, n status.Need) item {
 	if strings.Contains(n.Text, n.Detail) {
 		n.Detail = ""
 	}
-	if n.Failure != nil && n.Failure.Output != "" { // what failed comes before all that was printed
-		n.Detail = text.Paragraphs(n.Failure.Output, n.Failure.Log)
+	if n.Failure != nil && (n.Failure.Output != "" || n.TaskName != "") { // only the lines that say most
+		n.Detail = text.Paragraphs(strings.TrimPrefix(n.Failure.Why, n.Text), n.Failure.Output, n.Failure.Log)
 	}
 	if n.Kind != status.NeedPermission { // its dialog says it best
 		it.body = sections(p.strong.Render(line(n.Text)), Plain(n.Detail), p.faint.Render(strings.Join(commandsOf(n), "\n")))

@@ -142,17 +142,22 @@ func (r report) parked(task progress.TaskReport) entry {
 	if words := cmp.Or(task.LastWords, task.Summary); words != "" {
 		e.passages = append(e.passages, say("The last words of "+task.Agent+":"), passage{kind: quoted, text: words})
 	}
-	var behind []string
-	for _, other := range r.Tasks {
-		if other.Stage == progress.Held && other.Detail == "behind "+task.ID {
-			behind = append(behind, other.Name())
-		}
-	}
-	if len(behind) > 0 {
-		e.passages = append(e.passages, say("It holds back "+line(text.SomeOf(behind, 3))+"."))
+	if behind := r.heldBehind(task); behind != "" {
+		e.passages = append(e.passages, say("It holds back "+behind+"."))
 	}
 	e.passages = slices.Concat(e.passages, r.whereabouts(task), stepsOf(status.RetryOrSkip(task.ID)))
 	return e
+}
+
+// heldBehind names some of the tasks that a task holds back, or is "".
+func (r report) heldBehind(task progress.TaskReport) string {
+	var names []string
+	for _, other := range r.Tasks {
+		if other.Stage == progress.Held && other.Detail == "behind "+task.ID {
+			names = append(names, other.Name())
+		}
+	}
+	return line(text.SomeOf(names, 3))
 }
 
 func stepsOf(steps []recap.Step) (passages []passage) {
@@ -306,8 +311,19 @@ func (r report) nextSteps() []passage {
 	case r.Count(progress.Parked, progress.Stopped) > 0:
 		return append(steps, step("After a change to the plan or the code, try all that is left again with", r.again))
 	}
-	return append(steps, say("What is left is cancelled, or waits for a task that is cancelled or skipped."),
-		step("Edit the plan, or bring a task back with `overstory retry ID` or `overstory task restore ID --reason TEXT`, then", r.again))
+	for _, task := range r.Tasks {
+		switch {
+		case task.Stage == progress.Cancelled:
+			steps = append(steps, step(line(task.Card.Tag())+" is cancelled. Take its row out of the plan, or bring it back with",
+				status.CommandLine("task", "restore", task.ID, "--reason", "TEXT")))
+		case task.Stage != progress.Skipped || r.heldBehind(task) == "":
+		case task.Card.Blocked:
+			steps = append(steps, say(line(task.Card.Tag())+" is marked as blocked in the plan, and holds back "+r.heldBehind(task)+"."))
+		default:
+			steps = append(steps, step(line(task.Card.Tag())+" is skipped, and holds back "+r.heldBehind(task)+". Bring it back with", status.CommandLine("retry", task.ID)))
+		}
+	}
+	return append(steps, step("After a change to the plan, go on with", r.again))
 }
 
 // ago says how long before now something was.

@@ -99,6 +99,8 @@ func TestAReportSaysWhatToDoAboutAParkedTaskAFlakeAndAChangedTest(t *testing.T) 
 	lacks(t, text, "\x1b", "tests: cart_test.go", "flaky: ", "Nothing in this run")
 	inOrder(t, statusOf(r), "parked t-3 (task 2) TestTax (shop) failed", "overstory retry t-3 --note TEXT", "overstory skip t-3", "ended 6h ago", "overstory report plan.md")
 
+	inOrder(t, reportOf(r, "t-4"), "plan.md ended")
+
 	summary := printer().Summary(ended, r.Layout.Root, "overstory run plan.md")
 	inOrder(t, summary, append(look, parked...)...)
 
@@ -108,6 +110,9 @@ func TestAReportSaysWhatToDoAboutAParkedTaskAFlakeAndAChangedTest(t *testing.T) 
 		"> \\# Ask @\u200beveryone, \\<b\\>see\\</b\\> !\\[it\\](")
 	inOrder(t, string(rig.Must(json.Marshal(report))), `"id":"t-2"`, `"change":{"files":2,"added":3,"removed":0},"tries":1`, `"kind":"flake"`, `"untouched":["notes"]`,
 		`"id":"t-3"`, `"tests":["TestTax (shop)"]`, `"lastWords":"The test wants`, `"kind":"tests"`, `"state":"ended"`, `"needs":[{"kind":"parked"`)
+
+	rig.Must(r.Runs.Skip(r.Ctx, r.Caller, "t-3"))
+	inOrder(t, reportOf(r, ""), "Needs you\nt-3 (task 2) is skipped, and holds back 4. Print the invoice. Bring it back with: overstory retry t-3")
 }
 
 func TestATaskThatIsGivenUpShowsTheGateThatItFailed(t *testing.T) {
@@ -187,8 +192,10 @@ func TestTimeGoesToWorkGatesProvidersAndThePerson(t *testing.T) {
 	a.BeginTurn()
 	r.Clock.Advance(5 * time.Minute) // work
 	a.Finish("a", "")
-	r.Clock.Advance(3 * time.Hour) // the review
-	gate.hold(func() { rig.Must(r.Review.Accept(r.Ctx, r.Caller, "t-2", "")) }, func() { r.Clock.Advance(2 * time.Minute) })
+	gate.hold(r.Settle, func() { r.Clock.Advance(2 * time.Minute) }) // the gate's verdict, for the review
+	r.Clock.Advance(3 * time.Hour)                                   // the review
+	lacks(t, statusOf(r), "gating")
+	rig.Must(r.Review.Accept(r.Ctx, r.Caller, "t-2", ""))
 	r.Clock.Advance(8 * time.Hour) // after the end
 
 	report := rig.Must(r.Status.Report(r.Ctx, epic))
@@ -200,7 +207,7 @@ func TestTimeGoesToWorkGatesProvidersAndThePerson(t *testing.T) {
 	for _, span := range rig.Must(r.Status.Overview(r.Ctx, r.Caller)).Timeline["t-2"] {
 		stages = append(stages, span.Stage)
 	}
-	inOrder(t, fmt.Sprint(stages), "working provider working review working review gate]")
+	inOrder(t, fmt.Sprint(stages), "working provider working review working review gate review]")
 }
 
 func TestANightInWhichNothingRanIsNotWork(t *testing.T) {

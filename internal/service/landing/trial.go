@@ -6,6 +6,7 @@ import (
 
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/text"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/merge"
@@ -70,6 +71,10 @@ func (s *Service) Try(ctx context.Context, e merge.Entry) (*merge.GateResult, er
 		if err == nil && !verdict.Passed {
 			_, err = s.Board.Note(ctx, e.Task, text.Paragraphs("the gate failed on "+e.Request+": "+verdict.Command, verdict.Output))
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		a, _ := s.Lifecycle.Author(ctx, e) // a person's branch has none
+		return s.Lifecycle.Log(ctx, a, event.Event{Kind: event.Tried, Level: event.Debug})
 	})
 }

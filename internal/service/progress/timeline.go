@@ -27,7 +27,7 @@ const (
 func TimelineKinds() []event.Kind {
 	return []event.Kind{
 		event.Spawn, event.SessionEnd, event.TurnStart, event.TurnEnd, event.MailSent, event.MailReceived,
-		event.Done, event.Gating, event.Blocked, event.Proposed, event.Returned, event.Landed, event.Parked, event.Retried,
+		event.Done, event.Gating, event.Tried, event.Blocked, event.Proposed, event.Returned, event.Landed, event.Parked, event.Retried,
 		event.Recovered, event.Paused,
 	}
 }
@@ -53,7 +53,7 @@ func HistoryOf(events []event.Event) History {
 }
 
 // Spans replays the events of a task that could have begun at start. reviewed says that
-// the owner accepts its work before that is gated.
+// its work waits for the owner once it is handed in.
 func (h History) Spans(task TaskReport, start time.Time, reviewed bool) []Span {
 	r, events := replay{spans: []Span{}, reviewed: reviewed}, h[task.ID]
 	if len(events) == 0 && (task.Stage == Waiting || task.Stage == Ready) || len(events) > 0 && start.Before(events[0].At) {
@@ -115,7 +115,13 @@ func (r *replay) take(e event.Event) {
 			r.enter(Landing, e.At)
 		}
 	case event.Gating:
-		r.enter(Gating, e.At)
+		if r.handedIn { // else it is the rest of a trial, of work that has gone back
+			r.enter(Gating, e.At)
+		}
+	case event.Tried:
+		if r.stage == Gating {
+			r.enter(Review, e.At)
+		}
 	case event.Blocked, event.Proposed:
 		if r.handedIn {
 			r.enter(Review, e.At)

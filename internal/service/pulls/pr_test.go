@@ -25,7 +25,7 @@ func TestOneRequestIsADraftUntilEveryTaskIsInAndCommentsBecomeATask(t *testing.T
 	equal(t, p.Stages(epic), "landed working")
 	request := p.pull(2)
 	equal(t, fmt.Sprint(request.Title, " ", request.Draft), "Letters true")
-	contains(t, request.Body, "- [x] **Write a**", "It says first.", "- [ ] **Write b**")
+	contains(t, request.Body, "- [x] **Write a** · 1 file +1 -0 · 1 try", "It says first.", "- [ ] **Write b**")
 
 	testkit.Must(t, p.client.EditPull(p.Ctx, 2, forge.Text{Title: "Their title", Body: "Their words\n" + request.Body, Draft: true}))
 	p.changeMain("other", "theirs\n")

@@ -27,7 +27,7 @@ func (v *View) readLandings(ctx context.Context, s *Snapshot) error {
 			continue
 		}
 		last, err := v.Events.List(ctx, event.Filter{Task: e.Task, Limit: 1, Kinds: []event.Kind{
-			event.Done, event.Gating, event.Resolving, event.Redoing, event.Reviewing, event.Blocked,
+			event.Done, event.Gating, event.Tried, event.Resolving, event.Redoing, event.Reviewing, event.Blocked,
 		}})
 		if err != nil {
 			return err

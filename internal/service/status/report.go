@@ -22,8 +22,8 @@ type Report struct {
 	OtherNeeds int `json:"otherNeeds"`
 }
 
-// Report returns the report of a run, which ref names by its id or its plan. Without
-// a ref it is that of the run that was last begun or taken up.
+// Report returns the report of a run, which ref names by its id, its plan or one of its tasks.
+// Without a ref it is that of the run that was last begun or taken up.
 func (v *View) Report(ctx context.Context, ref string) (Report, error) {
 	s, err := v.Outstanding(ctx, mail.Owner) // first, since it brings deaths and landings up to date
 	if err != nil {
@@ -48,11 +48,17 @@ func (v *View) findRun(ctx context.Context, s Snapshot, ref string) (board.Card,
 	if err != nil {
 		return board.Card{}, err
 	}
+	var above board.Card
+	if card, err := v.Board.Card(ctx, ref); err == nil { // else it is no card's
+		if above, err = v.Board.RunOf(ctx, card); err != nil {
+			return above, err
+		}
+	}
 	epics = slices.DeleteFunc(epics, func(epic board.Card) bool {
 		if ref == "" {
 			return epic.Run.FollowUp
 		}
-		return epic.ID.String() != ref && epic.Run.Plan != ref
+		return epic.ID.String() != ref && epic.ID != above.ID && epic.Run.Plan != ref
 	})
 	switch {
 	case len(epics) > 0:
