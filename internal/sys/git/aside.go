@@ -52,7 +52,7 @@ func (r Repo) AnyHas(ctx context.Context, holders []string, commit string) bool 
 // stashedOn returns the entries that were made on a branch: in the stash that all
 // worktrees share, and in the one that an agent's git keeps for its own.
 func (r Repo) stashedOn(ctx context.Context, branch string) (stashed []Aside, err error) {
-	own := "refs/overstory/stash/" + strings.TrimPrefix(branch, "overstory/")
+	own := StashRef(branch)
 	entries, err := r.list(ctx, "log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%H %gD %gs", "--ignore-missing", "refs/stash", own, "--")
 	for _, entry := range entries {
 		commit, rest, _ := strings.Cut(entry, " ")

@@ -29,6 +29,34 @@ func (v *View) Publish(ctx context.Context) error {
 	return v.withFolders(func(f folders) error { return v.publish(ctx, f) })
 }
 
+// Finish is the last Publish, once nothing runs in the view. What was put in git's shared
+// stash there would go with the view, so it is first moved to the worktree's own.
+func (v *View) Finish(ctx context.Context) error {
+	return v.withFolders(func(f folders) error {
+		if err := v.adoptStash(f); err != nil {
+			return err
+		}
+		return v.publish(ctx, f)
+	})
+}
+
+func (v *View) adoptStash(f folders) error {
+	const sharedLog = "logs/refs/stash" // which has only the entries that were made in the view
+	entries, _ := f.inner.ReadFile(sharedLog)
+	latest := readRef(v.inner(), "refs/stash")
+	if v.Stash == "" || len(entries) == 0 || !isID(latest) {
+		return nil
+	}
+	own, _ := f.inner.ReadFile("logs/" + v.Stash) // it may have none
+	if _, err := (file{data: append(own, entries...), mode: 0o644}).write(f.inner, "logs/"+v.Stash); err != nil {
+		return err
+	}
+	if err := writeRef(f.inner, v.Stash, latest); err != nil {
+		return err
+	}
+	return f.inner.Remove(sharedLog)
+}
+
 func (v *View) publish(ctx context.Context, f folders) error {
 	if _, err := f.inner.Stat(v.headFile()); errors.Is(err, fs.ErrNotExist) { // the view was deleted
 		return v.fill(f)
@@ -65,9 +93,11 @@ func isID(text string) bool {
 
 func (v *View) headFile() string { return path.Join(v.ownDir(), "HEAD") }
 
+func (v *View) indexFile() string { return path.Join(v.ownDir(), "index") }
+
 // changedOutside leaves out the index, which a mere git status writes again.
 func (v *View) changedOutside(f folders) bool {
-	now, index := v.ownState(f.outer), path.Join(v.ownDir(), "index")
+	now, index := v.ownState(f.outer), v.indexFile()
 	if last, known := v.Outer[index]; known {
 		now[index] = last
 	}
@@ -108,9 +138,9 @@ func (v *View) push(ctx context.Context, f folders, state stamps, refs, outerRef
 		}
 		files[name] = content
 	}
-	if head, moved := files[v.headFile()]; moved {
-		head.data = v.permittedHead(head.data)
-		files[v.headFile()] = head
+	delete(files, v.headFile())
+	if head := v.permittedHead(); head != v.Head { // on another branch, a commit moves it without writing it
+		files[v.headFile()] = file{data: []byte(head + "\n"), mode: 0o644}
 	}
 	if err := f.importObjects(); err != nil {
 		return err
@@ -129,6 +159,9 @@ func (v *View) push(ctx context.Context, f folders, state stamps, refs, outerRef
 		}
 	}
 	for _, name := range removed {
+		if name == v.headFile() || name == v.indexFile() { // the view is being deleted, and will be filled again
+			continue
+		}
 		delete(v.Outer, name)
 		removeWithFolders(outer, name, v.ownDir())
 	}
@@ -138,17 +171,17 @@ func (v *View) push(ctx context.Context, f folders, state stamps, refs, outerRef
 
 // permittedHead returns the view's HEAD as the repository may have it. On a branch that
 // is not the worktree's own, it is detached: git would take that branch for checked out.
-func (v *View) permittedHead(text []byte) []byte {
-	head := strings.TrimSpace(string(text))
+func (v *View) permittedHead() string {
+	head := readLine(v.inner(), v.headFile())
 	if ref, attached := strings.CutPrefix(head, "ref: "); attached && ref == v.Branch {
-		return text
+		return head
 	} else if attached {
 		head = readRef(v.inner(), ref)
 	}
 	if !isID(head) {
-		head = v.Head
+		return v.Head
 	}
-	return []byte(head + "\n")
+	return head
 }
 
 func (v *View) pushRefs(ctx context.Context, f folders, refs, outerRefs map[string]string) error {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -58,7 +59,7 @@ func Create(dir string, tree git.Checkout, home git.Repo) (*View, error) {
 	}
 	v := &View{dir, record{Home: home, Tree: tree}}
 	if name, err := os.ReadFile(filepath.Join(tree.GitDir, "overstory-branch")); err == nil {
-		v.Branch, v.Stash = git.Branch(string(name)), "refs/overstory/stash/"+strings.TrimPrefix(string(name), "overstory/")
+		v.Branch, v.Stash = git.Branch(string(name)), git.StashRef(string(name))
 	} else if ref, attached := strings.CutPrefix(readLine(tree.GitDir, "HEAD"), "ref: "); attached {
 		v.Branch = ref
 	}
@@ -134,6 +135,13 @@ func (v *View) withFolders(fn func(folders) error) error {
 // that gets signed. No garbage is worth collecting.
 const unsigned = "\n[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n"
 
+// withoutLogins returns git's configuration without the tokens that a clone can have in a
+// remote's address, or in a header.
+func withoutLogins(settings []byte) []byte {
+	settings = regexp.MustCompile(`(https?://)[^/\s"]+@`).ReplaceAll(settings, []byte("$1"))
+	return regexp.MustCompile(`(?im)^[ \t]*extraheader[ \t]*=.*$`).ReplaceAll(settings, nil)
+}
+
 // fill makes the view like the repository.
 func (v *View) fill(f folders) error {
 	for _, dir := range []string{"objects/info", "objects/pack", "refs/heads", borrowed + "/objects", v.ownDir()} {
@@ -150,7 +158,7 @@ func (v *View) fill(f folders) error {
 	if err != nil {
 		return err
 	}
-	if err := f.inner.WriteFile("config", append(settings, unsigned...), 0o644); err != nil {
+	if err := f.inner.WriteFile("config", append(withoutLogins(settings), unsigned...), 0o644); err != nil {
 		return err
 	}
 	if err := f.inner.WriteFile("objects/info/alternates", []byte(filepath.Join(safefile.Resolve(f.outer), borrowed, "objects")+"\n"), 0o644); err != nil {

@@ -112,6 +112,9 @@ func TestAnotherBranchIsNeverCheckedOutOutside(t *testing.T) {
 	s.want(s.home.Git("rev-parse", "keep"), s.home.Git("rev-parse", "main"))
 	s.sync()
 	s.want(s.inside("git branch --show-current"), "keep")
+	tip = s.inside(commit)
+	s.sync()
+	s.want(s.tree.Git("rev-parse", "HEAD"), tip)
 }
 
 func TestABranchThatMovesOnBothSidesLosesNeither(t *testing.T) {
@@ -143,4 +146,32 @@ func TestAViewThatIsWreckedIsMadeAgain(t *testing.T) {
 		s.want(s.home.Git("rev-parse", branch), tip)
 		s.want(s.inside("git rev-parse HEAD; git status --porcelain"), tip)
 	}
+}
+
+func TestAViewThatIsHalfDeletedLeavesTheWorktreeItsIndex(t *testing.T) {
+	s := newScene(t)
+	s.inside(`rm "$GIT_DIR/index"`)
+	s.sync()
+	s.want(s.tree.Git("status", "--porcelain"), "")
+}
+
+func TestWhatWentToTheSharedStashIsKeptInTheWorktreesOwn(t *testing.T) {
+	s := newScene(t)
+	s.inside("for n in 1 2; do echo $n > README.md; git stash -q; done")
+	for range 2 {
+		testkit.Must(t, s.view.Finish(t.Context()))
+	}
+	own := git.StashRef(branch)
+	s.want(s.home.Git("show", own+"@{0}:README.md", own+"@{1}:README.md"), "2\n1")
+	s.want(s.home.Git("rev-list", "--count", "--walk-reflogs", own), "2")
+	s.want(s.home.Git("stash", "list"), "")
+}
+
+func TestAViewHasNoTokenOfTheClones(t *testing.T) {
+	s := newScene(t)
+	s.home.Git("remote", "add", "origin", "https://me:secret@example.com/a@b.git")
+	s.home.Git("config", "http.https://example.com/.extraHeader", "Authorization: secret")
+	s.inside(`rm -r "$VIEW"/*`)
+	s.sync()
+	s.want(s.inside(`git remote get-url origin; ! grep secret "$VIEW/config"`), "https://example.com/a@b.git")
 }
