@@ -76,7 +76,7 @@ func (m *Manager) setUp(ctx context.Context, tree checkout, copied []string) err
 		return nil
 	}
 	scratch := !exists(filepath.Join(tree.GitDir, branchFile))
-	overlays, err := deps.Tree{Project: m.project, Dir: tree.Dir, Command: m.options.Setup, Copied: copied, Watched: scratch}.
+	overlays, err := deps.Tree{Project: m.project, Dir: tree.Dir, Command: m.options.Setup, Copied: copied, Scratch: scratch}.
 		SetUp(ctx, func() error { return m.runSetup(ctx, tree) })
 	if err != nil {
 		return err
@@ -112,7 +112,8 @@ func (m *Manager) runSetup(ctx context.Context, tree checkout) error {
 	output := proc.NewTail(16 << 10)
 	cmd := proc.Shell(tree.Dir, m.options.Setup)
 	cmd.Env = env.With("OVERSTORY_PROJECT_ROOT="+m.project.Root, "OVERSTORY_WORKTREE_PATH="+tree.Dir)
-	switch err := sandbox.Wrap(sandbox.SetUp, cmd).Log(ctx, output); {
+	cmd.Via = sandbox.Via(sandbox.SetUp, tree.Dir)
+	switch err := cmd.Log(ctx, output); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return errors.New(text.Paragraphs(fmt.Sprintf("the set-up command `%s` did not finish", m.options.Setup), proc.LastLines(output.String(), 30)))
 	case proc.ExitCode(err) > 0:

@@ -69,10 +69,11 @@ var edges = map[string]string{
 	"exec/scratch":    "gate",
 	"exec/broker":     "runtime sandbox",
 	"exec/deps":       "fresh sandbox",
-	"exec/pane":       "broker sandbox",
+	"exec/pane":       "broker sandbox treeenv",
 	"exec/sandbox":    "runtime",
 	"exec/site/local": "exec/site",
 	"exec/site/nomad": "exec/site exec/wire",
+	"exec/treeenv":    "sandbox",
 
 	"core/board":      "plan",
 	"core/lifecycle":  "planfile",

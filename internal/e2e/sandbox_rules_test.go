@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -36,6 +37,62 @@ func testPrivatePorts(t *testing.T) {
 		commands = append(commands, fmt.Sprintf("node serve.js 'sh wait.sh' && touch f%d", i))
 	}
 	contains(t, w.runPlan(commands, "--sandbox", "--parallel", fmt.Sprint(tasks)).String(), fmt.Sprintf("%d of %[1]d tasks landed", tasks))
+}
+
+// testGatesRunSideBySide has two gates, under the default settings, that each wait for the other.
+func testGatesRunSideBySide(t *testing.T) {
+	w := newWorld(t)
+	w.Env = w.Env.With("GOMAXPROCS=2")
+	w.Run("init", "--gate", "sh wait.sh")
+	var gates atomic.Int32
+	both := make(chan struct{})
+	barrier := w.hostPort(func(string) {
+		if gates.Add(1) == 2 {
+			close(both)
+		}
+		<-both
+	})
+	w.Write("wait.sh", barrier.Tell("gating"))
+	w.Commit("Wait")
+	for _, name := range []string{"a", "b"} {
+		w.Git("checkout", "-qb", name, "main")
+		w.Write(name, "")
+		w.Commit("Add " + name)
+	}
+	w.Git("checkout", "-q", "main")
+	var merges []running
+	for i, name := range []string{"a", "b"} {
+		merges = append(merges, w.Start("merge", "--branch", name, "--sandbox"))
+		testkit.Eventually(t, "the gate of "+name+" runs", func() bool { return int(gates.Load()) > i })
+	}
+	for _, merge := range merges {
+		equal(t, merge.Finish().Status, 0)
+	}
+	equal(t, w.Git("ls-files", "a", "b"), "a\nb")
+}
+
+// testProgramsOnThePath has a PATH as direnv and fnm make it: with a folder of the project's,
+// and a link in /run.
+func testProgramsOnThePath(t *testing.T) {
+	w := newWorld(t)
+	links, err := os.MkdirTemp("/run/lock", "ov") // which anyone may write
+	if err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(links) })
+	home := w.At(w.Env.Get("HOME"))
+	home.Write("tool/bin/.keep", "")
+	testkit.Must(t, os.WriteFile(home.Dir+"/tool/bin/tool", []byte("#!/bin/sh\n"), 0o755))
+	testkit.Must(t, os.Symlink(home.Dir+"/tool", links+"/current"))
+	realGit, _ := w.Env.LookPath("git")
+	w.Write("bin/.gitignore", "git\n")
+	w.Write("shim", "#!/bin/sh\ntouch ~/stray\nexec "+realGit+` "$@"`)
+	w.Commit("Add a script")
+	w.Env = w.Env.With("PATH=" + w.Dir + "/bin:" + links + "/current/bin:" + w.Env.Get("PATH"))
+	w.Run("init", "--gate", "tool")
+	w.Write("plan.md", "- [ ] Wrap\n  - run: tool && install shim bin/git && touch a && overstory status\n  - accept: test ! -w ~\n")
+	contains(t, w.Run("run", "plan.md", "--sandbox"), "1 of 1 task landed")
+	equal(t, safefile.Exists(home.Dir+"/stray"), false)
 }
 
 // ownAddress returns an address of this machine's that is not on its loopback.

@@ -35,7 +35,8 @@ func TestSandbox(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"accidents": testAccidents, "control": testAccidentsDoHarmOutside,
 		"runtimes": testRuntimesInside, "team": testATeamInside, "projects": testProjectsInside,
-		"ports": testPrivatePorts, "network": testNetwork, "secrets": testSecretsAndSigning, "set-up": testSharedSetUp,
+		"ports": testPrivatePorts, "gates": testGatesRunSideBySide, "path": testProgramsOnThePath,
+		"network": testNetwork, "secrets": testSecretsAndSigning, "set-up": testSharedSetUp,
 		"closed": testItFailsClosed, "stays": testItStaysOnForItsWork, "kills": testKillsInside, "wrapper": testAWrapper,
 	} {
 		t.Run(name, func(t *testing.T) {

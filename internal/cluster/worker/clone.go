@@ -119,7 +119,7 @@ func (w *Worker) RemoveClone(ctx context.Context) error {
 			return fault.New(fault.Unavailable, "%s has work under refs/overstory/saved/ that the hub may lack", w.clone.Root).
 				Hint("take what you need from it, then delete the folder")
 		}
-		return os.RemoveAll(w.clone.Root)
+		return safefile.RemoveAll(w.clone.Root)
 	})
 }
 

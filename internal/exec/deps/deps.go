@@ -32,8 +32,9 @@ type Tree struct {
 	Command string
 	// Copied is the paths of the project's checkout that the worktree has been given.
 	Copied []string
-	// Watched says that the caller finds out by access times which files set-up reads.
-	Watched bool
+	// Scratch says that it is one of the merge queue's. That finds out by access times which
+	// files set-up reads, and keeps caches from one use to the next.
+	Scratch bool
 }
 
 // setUp is one call of SetUp.
@@ -41,6 +42,7 @@ type setUp struct {
 	Tree
 	layered   bool // the view is an overlay
 	manifests scope.Scope
+	caches    scope.Scope // what a scratch worktree keeps of earlier gates
 
 	files, submodules []string // what git tracks
 }
@@ -67,7 +69,7 @@ func (t Tree) SetUp(ctx context.Context, run func() error) (overlays []string, e
 
 	r, found := shelf.find(s.fingerprint)
 	switch {
-	case found && r.Private:
+	case found && r.Private, !found && s.holdsCaches(ctx):
 		lock.Release()
 		return nil, run()
 	case !found:
@@ -100,7 +102,7 @@ func (t Tree) plan(ctx context.Context) (*setUp, error) {
 	if !settings.Sandbox.ShareSetup || !s.layered && t.Command != config.DetectSetup(t.Project.Root) {
 		return nil, nil
 	}
-	s.manifests = settings.Merge.SharedFiles
+	s.manifests, s.caches = settings.Merge.SharedFiles, settings.Merge.Caches
 	s.files, s.submodules, err = s.bench().Tracked(ctx)
 	return s, err
 }
@@ -113,7 +115,7 @@ func (t Tree) bench() git.Bench {
 func Forget(project layout.Layout, dir string) error {
 	state := sandbox.StateOf(project, dir)
 	for _, rel := range state.Layers().Folders {
-		if err := sandbox.RemoveAll(filepath.Join(dir, rel)); err != nil {
+		if err := safefile.RemoveAll(filepath.Join(dir, rel)); err != nil {
 			return err
 		}
 	}
@@ -148,12 +150,15 @@ func (s *setUp) fingerprint(r result) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", s.hashes(r.Inputs), alike)))
 }
 
-// hashes reads files as set-up would, so a Watched caller sees the same.
+// hashes has "" for a file that has gone. It reads the others as set-up would, so the merge queue sees the same.
 func (s *setUp) hashes(files []string) []string {
 	hashes := make([]string, len(files))
 	for i, file := range files {
-		content, _ := os.ReadFile(filepath.Join(s.Dir, file)) // one that has gone is like one that is empty
-		hashes[i] = fmt.Sprintf("%s %x", file, sha256.Sum256(content))
+		content, _ := os.ReadFile(filepath.Join(s.Dir, file))
+		info, err := os.Stat(filepath.Join(s.Dir, file))
+		if err == nil {
+			hashes[i] = fmt.Sprintf("%s %t %x", file, info.Mode()&0o100 != 0, sha256.Sum256(content))
+		}
 	}
 	return hashes
 }
@@ -174,12 +179,12 @@ func (s *setUp) produce(ctx context.Context, shelf shelf, run func() error) (r r
 	}
 	r.Made = s.changed(others, before)
 	// An edit to a tracked file belongs to the worktree that has it.
-	r.Private = len(s.changed(slices.Concat(s.files, s.submodules), tracked)) > 0 || !s.layered && s.mentionsItsPlace(r.Made)
+	r.Private = len(s.changed(slices.Concat(s.files, s.submodules), tracked)) > 0 || s.leadsBack(r.Made)
 	if r.Private {
 		r.Inputs, r.Made = nil, nil
 	}
 	r.Fingerprint = s.fingerprint(r)
-	if !s.Watched { // which would take this for reading
+	if !s.Scratch { // the merge queue would take this for reading
 		if err := s.bench().Refresh(ctx); err != nil {
 			return r, err
 		}
@@ -231,7 +236,7 @@ func (s *setUp) store(ctx context.Context, r *result) error {
 		}
 	}
 	if caches := sandbox.StateOf(s.Project, s.Dir).Caches(); s.layered && !r.Private && safefile.Exists(caches) {
-		return os.Rename(caches, filepath.Join(r.dir, "caches")) // as go mod download fills them
+		return os.Rename(caches, r.layers().Caches()) // as go mod download fills them
 	}
 	return nil
 }
@@ -240,7 +245,7 @@ func (s *setUp) store(ctx context.Context, r *result) error {
 func (s *setUp) apply(ctx context.Context, r result) ([]string, error) {
 	for _, rel := range r.Made {
 		to := filepath.Join(s.Dir, rel)
-		if err := errors.Join(sandbox.RemoveAll(to), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
+		if err := errors.Join(safefile.RemoveAll(to), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
 			return nil, err
 		}
 		var err error
@@ -256,5 +261,5 @@ func (s *setUp) apply(ctx context.Context, r result) ([]string, error) {
 	if !s.layered {
 		return nil, nil
 	}
-	return r.Overlays, sandbox.StateOf(s.Project, s.Dir).SetLayers(sandbox.Layers{Dir: r.dir, Folders: r.Overlays})
+	return r.Overlays, sandbox.StateOf(s.Project, s.Dir).SetLayers(r.layers())
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -54,27 +55,44 @@ func isLarge(path string) bool {
 	return errors.Is(err, enough)
 }
 
-// mentionsItsPlace reports whether a file or a link under paths holds the worktree's path,
-// as a virtual environment's scripts do. A copy would lead back here.
-func (s *setUp) mentionsItsPlace(paths []string) bool {
-	place, found := []byte(safefile.Resolve(s.Dir)), errors.New("found")
-	return slices.ContainsFunc(paths, func(rel string) bool {
-		return filepath.WalkDir(filepath.Join(s.Dir, rel), func(name string, entry fs.DirEntry, err error) error {
-			var content []byte
-			switch {
-			case err != nil:
-			case entry.Type() == fs.ModeSymlink:
-				var target string
-				target, err = os.Readlink(name)
-				content = []byte(target)
-			case entry.Type().IsRegular():
-				content, err = os.ReadFile(name)
-			}
-			if bytes.Contains(content, place) {
-				return found
+// anyUnder reports whether matches is true of an entry at or under one of paths, or one
+// cannot be read. It is given the entry's path from the top of the worktree.
+func (s *setUp) anyUnder(paths []string, matches func(rel string, entry fs.DirEntry) bool) bool {
+	return slices.ContainsFunc(paths, func(top string) bool {
+		return filepath.WalkDir(filepath.Join(s.Dir, top), func(name string, entry fs.DirEntry, err error) error {
+			if rel, _ := filepath.Rel(s.Dir, name); err == nil && matches(rel, entry) {
+				return errors.New("found")
 			}
 			return err
 		}) != nil
+	})
+}
+
+// holdsCaches reports whether earlier gates have left something that set-up may build on.
+// What it then made would be of their commits too, or lack what it found done.
+func (s *setUp) holdsCaches(ctx context.Context) bool {
+	if !s.Scratch {
+		return false
+	}
+	others, err := s.bench().Others(ctx)
+	return err != nil || s.anyUnder(others, func(rel string, _ fs.DirEntry) bool { return s.caches.Covers(rel) })
+}
+
+// leadsBack reports whether a copy of paths would have another worktree use the code of
+// this one, or of the checkout. In the sandbox set-up sees a path that is right for each, so
+// only links are looked at. Without it a file may hold the path, as a virtual environment's do.
+func (s *setUp) leadsBack(paths []string) bool {
+	place := safefile.Resolve(s.Dir)
+	return s.anyUnder(paths, func(rel string, entry fs.DirEntry) bool {
+		if entry.Type() == fs.ModeSymlink {
+			target, _ := os.Readlink(filepath.Join(s.Dir, rel))
+			return safefile.IsUnder(place, target) || strings.Contains(rel, "node_modules/") && safefile.IsUnder(s.Project.Root, target)
+		}
+		if s.layered || !entry.Type().IsRegular() {
+			return false
+		}
+		content, err := os.ReadFile(filepath.Join(s.Dir, rel))
+		return err != nil || bytes.Contains(content, []byte(place))
 	})
 }
 

@@ -31,7 +31,9 @@ const shelfLife = 24 * time.Hour
 
 const resultFile = "result.json"
 
-func (r result) path(rel string) string { return filepath.Join(r.dir, "tree", rel) }
+func (r result) layers() sandbox.Layers { return sandbox.Layers{Dir: r.dir, Folders: r.Overlays} }
+
+func (r result) path(rel string) string { return filepath.Join(r.layers().Tree(), rel) }
 
 // save comes last, so a result that was cut short is never found.
 func (r result) save() error {
@@ -113,7 +115,7 @@ func discard(dir string) error {
 	if err := os.RemoveAll(filepath.Join(dir, resultFile)); err != nil {
 		return err
 	}
-	return sandbox.RemoveAll(dir)
+	return safefile.RemoveAll(dir)
 }
 
 // Stored is the folder of a result of set-up.

@@ -61,9 +61,12 @@ func (v Verdict) Problem() string {
 
 // Run runs commands until one fails, and writes all that they print to log.
 func (r Runner) Run(ctx context.Context, commands []string, log io.Writer) Verdict {
+	via := sandbox.Via(sandbox.Gate, r.Dir)
 	for _, command := range commands {
 		fmt.Fprintf(log, "$ %s\n", command)
-		if v := r.runOne(ctx, command, log); !v.Passed() {
+		cmd := proc.Shell(r.Dir, treeenv.Command(command, r.Env))
+		cmd.Env, cmd.Via = r.Env.With("PWD="+r.Dir), via
+		if v := r.runOne(ctx, command, cmd, log); !v.Passed() {
 			fmt.Fprintf(log, "\n[%s]\n", v.How)
 			return v
 		}
@@ -71,12 +74,11 @@ func (r Runner) Run(ctx context.Context, commands []string, log io.Writer) Verdi
 	return Verdict{}
 }
 
-func (r Runner) runOne(ctx context.Context, command string, log io.Writer) Verdict {
+func (r Runner) runOne(ctx context.Context, command string, cmd proc.Cmd, log io.Writer) Verdict {
 	ctx, cancel := proc.WithAwakeTimeout(ctx, r.Timeout)
 	defer cancel()
-	cmd, output := proc.Shell(r.Dir, treeenv.Command(command, r.Env)), proc.NewTail(searchedBytes)
-	cmd.Env = r.Env.With("PWD=" + r.Dir)
-	err := sandbox.Wrap(sandbox.Gate, cmd).Log(ctx, io.MultiWriter(log, output))
+	output := proc.NewTail(searchedBytes)
+	err := cmd.Log(ctx, io.MultiWriter(log, output))
 
 	v := Verdict{Command: command}
 	switch code := proc.ExitCode(err); {

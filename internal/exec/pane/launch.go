@@ -87,7 +87,7 @@ func Enter(ctx context.Context, path string) (l Launch, alive *safefile.Lock, er
 	// Git and its hooks are to see what the agent sees, not the tmux server's few
 	// variables.
 	l.Env = l.Env.With(proc.Env(os.Environ()).Only("TERM", "TERM_PROGRAM*", "TMUX", "TMUX_PANE")...)
-	l.Env.Adopt()
+	l.PaneEnv().Adopt()
 	alive, err = safefile.Acquire(ctx, l.Lock)
 	if err == nil {
 		alive.Sign()

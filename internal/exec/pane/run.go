@@ -36,7 +36,7 @@ func (l Launch) Run(ctx context.Context) (int, error) {
 
 	cmd := proc.Cmd{Args: l.Args, Dir: l.Dir, Env: l.Env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Foreground: true}
 	if l.Confined != nil {
-		cmd.Via = l.Confined.run
+		cmd.Via = l.runConfined
 	}
 	keepOutput := func() {
 		screen, _ := l.Server.Pane(l.Session).History(ctx) // the server may be gone

@@ -30,8 +30,8 @@ type Home struct {
 func Homes(env proc.Env, dir string) map[string]Home {
 	claude := Home{
 		Dir: filepath.Dir(claudeProjects(env)), Login: ".credentials.json", Lasting: []string{"*.lock"},
-		Settings: []string{"settings.json", "CLAUDE.md", "hooks/", "skills/", "agents/", "commands/"},
-		Scratch:  []string{"sessions", "session-env", "shell-snapshots", "backups"}, Mixed: claudeStateFile(env),
+		Settings: []string{"settings.json", "CLAUDE.md", "hooks/", "skills/", "agents/", "commands/", "rules/"},
+		Scratch:  []string{"sessions", "session-env", "shell-snapshots", "backups", "plugins"}, Mixed: claudeStateFile(env),
 	}
 	const longestName = 200 // of a longer one, Claude Code makes a hash
 	if name := regexp.MustCompile(`[^a-zA-Z0-9]`).ReplaceAllString(dir, "-"); len(name) <= longestName && !regexp.MustCompile(`[^ -~]`).MatchString(dir) {
@@ -42,12 +42,12 @@ func Homes(env proc.Env, dir string) map[string]Home {
 	homes := map[string]Home{"claude": claude, "codex": {
 		Dir: cmp.Or(env.Get("CODEX_HOME"), filepath.Join(env.Get("HOME"), ".codex")), Login: "auth.json",
 		Lasting:  []string{"sessions", "*.sqlite*", "*.jsonl", "*lock*", "installation_id"},
-		Settings: []string{"config.toml", "AGENTS.md", "rules/"}, Scratch: []string{"tmp", "skills"},
+		Settings: []string{"config.toml", "hooks.json", "AGENTS.md", "rules/"}, Scratch: []string{"tmp", "skills"},
 	}}
 	for _, name := range []string{"pi", "senpi"} {
 		homes[name] = Home{
 			Dir: pi{program{traits: Traits{Name: name}}}.stateFile(env, ""), Login: "auth.json", Lasting: []string{"*.lock"},
-			Settings: []string{"settings.json", "extensions/", "skills/"},
+			Settings: []string{"settings.json", "extensions/", "skills/", "prompts/"},
 		}
 	}
 	return homes

@@ -105,8 +105,8 @@ func (r *run) mounts() ([]string, error) {
 	for _, dir := range r.Writable {
 		t.writable(t.mkdir(dir))
 	}
-	for _, entry := range r.Settings.Writable {
-		if path := r.expand(entry); isUnder("/dev", path) {
+	for _, path := range r.alsoWritable() {
+		if safefile.IsUnder("/dev", path) {
 			t.bind("--dev-bind", path)
 		} else if safefile.Exists(path) {
 			t.writable(path)
@@ -124,11 +124,7 @@ func (r *run) mountSystem(t *mountTable) {
 	t.add("/", "--ro-bind", "/")
 	t.add("/dev", "--dev")
 	t.add("/proc", "--proc")
-	t.add("/run", "--tmpfs")
-	t.add(runtimeDir, "--perms", "0700", "--dir")
-	for _, programs := range []string{"/run/current-system", "/run/wrappers"} { // as NixOS has them
-		t.add(programs, "--ro-bind-try", programs)
-	}
+	r.mountRun(t)
 	if settings := safefile.Resolve("/etc/resolv.conf"); safefile.Exists(settings) {
 		t.file("--ro-bind", settings, resolverSettings())
 	}
@@ -154,6 +150,31 @@ func (r *run) mountSystem(t *mountTable) {
 	}
 }
 
+// mountRun shows nothing of /run but programs: NixOS has its own there, and fnm the links
+// to Node that it puts on PATH.
+func (r *run) mountRun(t *mountTable) {
+	t.add("/run", "--tmpfs")
+	t.add(runtimeDir, "--perms", "0700", "--dir")
+	shown := []string{"/run/current-system", "/run/wrappers"}
+	for _, dir := range shown {
+		t.add(dir, "--ro-bind-try", dir)
+	}
+	for _, dir := range filepath.SplitList(r.env.Get("PATH")) {
+		dir = filepath.Clean(dir)
+		if !strings.HasPrefix(dir, "/run/") || slices.ContainsFunc(shown, func(other string) bool { return safefile.IsUnder(other, dir) }) {
+			continue
+		}
+		shown = append(shown, dir)
+		target := safefile.Resolve(dir)
+		if target != dir {
+			t.add(dir, "--symlink", target)
+		}
+		if strings.HasPrefix(target, "/run/") {
+			t.readOnly(target)
+		}
+	}
+}
+
 // mountCaches lets builds read the user's caches, and add to a layer of the worktree's.
 func (r *run) mountCaches(t *mountTable) {
 	var caches []string
@@ -163,16 +184,16 @@ func (r *run) mountCaches(t *mountTable) {
 	slices.Sort(caches)
 	layers, last := r.state.Layers(), r.tree.Top
 	for _, dir := range caches {
-		if isUnder(last, dir) || isUnder(r.tree.Top, dir) {
+		if safefile.IsUnder(last, dir) || safefile.IsUnder(r.tree.Top, dir) {
 			continue
 		}
 		last = dir
 		own, lower := filepath.Join(r.state.Caches(), nameFor(dir)), []string{dir}
 		if layers.Dir != "" {
-			lower = append(lower, filepath.Join(layers.Dir, "caches", nameFor(dir)))
+			lower = append(lower, filepath.Join(layers.Caches(), nameFor(dir)))
 		}
 		switch {
-		case isUnder(dir, string(r.state)): // no layer can lie inside another
+		case safefile.IsUnder(dir, string(r.state)): // no layer can lie inside another
 			t.add(dir, "--bind", t.mkdir(own))
 		case r.lasting:
 			t.overlay(dir, own, lower...)
@@ -227,7 +248,7 @@ func (r *run) mountTree(t *mountTable) {
 	}
 	layers := r.state.Layers()
 	for _, rel := range layers.Folders {
-		dir, made := filepath.Join(top, rel), filepath.Join(layers.Dir, "tree", rel)
+		dir, made := filepath.Join(top, rel), filepath.Join(layers.Tree(), rel)
 		info, err := os.Lstat(dir)
 		switch {
 		case safefile.Resolve(dir) != dir || err == nil && !info.IsDir(): // something else has taken its place

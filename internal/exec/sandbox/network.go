@@ -34,7 +34,7 @@ func (r *run) connect(ctx context.Context, network *os.File) (disconnect func(),
 	if err != nil {
 		return nil, unavailable("%w", errors.Join(err, owner.Close()))
 	}
-	program, _ := r.env.LookPath("slirp4netns")
+	program, _ := r.outside.LookPath("slirp4netns")
 	said := proc.NewTail(4 << 10)
 	helper, err := proc.Cmd{
 		Args: []string{

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -59,8 +58,11 @@ const syncInterval = time.Second
 type run struct {
 	Sandbox
 	Job
-	env  proc.Env
-	tree git.Checkout
+	env proc.Env
+	// outside is our own environment, by which the programs that do the isolating are found.
+	// The command's may lead into the worktree.
+	outside proc.Env
+	tree    git.Checkout
 	// ours says that the tree is a worktree which the project made for the command. Nothing
 	// that is written to any other lasts.
 	ours bool
@@ -76,18 +78,19 @@ type run struct {
 // Run runs cmd in the sandbox, and leaves none of its processes. If the sandbox cannot be
 // had, cmd is not started, and the error has no exit code.
 func (s Sandbox) Run(ctx context.Context, job Job, cmd proc.Cmd) error {
+	outside := proc.Env(os.Environ())
 	if cmd.Env == nil {
-		cmd.Env = os.Environ()
+		cmd.Env = outside
 	}
-	if err := s.CheckInstalled(cmd.Env); err != nil {
+	if err := s.CheckInstalled(outside); err != nil {
 		return err
 	}
 	tree, err := git.Find(cmd.Dir)
 	if err != nil {
 		return unavailable("%w", err)
 	}
-	r := &run{Sandbox: s, Job: job, env: cmd.Env, tree: tree, state: StateOf(s.Project, tree.Top)}
-	r.ours = !job.Guest && tree.GitDir != tree.CommonDir && (layout.Adopted(tree.GitDir) || isUnder(string(s.Project.Trees()), tree.Top))
+	r := &run{Sandbox: s, Job: job, env: cmd.Env, outside: outside, tree: tree, state: StateOf(s.Project, tree.Top)}
+	r.ours = !job.Guest && tree.GitDir != tree.CommonDir && (layout.Adopted(tree.GitDir) || safefile.IsUnder(string(s.Project.Trees()), tree.Top))
 	var remove func()
 	if r.dir, remove, err = r.state.newRun(); remove != nil {
 		defer remove()
@@ -186,7 +189,7 @@ func (r *run) confine(ctx context.Context, cmd proc.Cmd) error {
 	if r.Purpose == SetUp {
 		dir = TreePath
 	}
-	bwrap, _ := r.env.LookPath("bwrap")
+	bwrap, _ := r.outside.LookPath("bwrap")
 	cmd.Args = slices.Concat(
 		[]string{"/bin/sh", "-c", launcher, complaints, bwrap, "--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc"},
 		[]string{"--cap-drop", "ALL", "--die-with-parent"}, mounts, []string{"--chdir", dir, "--", r.Exe, "confined", "enter"}, cmd.Args,
@@ -266,8 +269,4 @@ func (r *run) stopSyncing() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.view = nil
-}
-
-func isUnder(dir, path string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
 }

@@ -1,7 +1,7 @@
 // Package sandbox runs an agent's code where it can change nothing but its own worktree,
 // with a loopback and processes of its own. Bubblewrap and slirp4netns do the isolating.
 //
-// The sandbox is on or off for a whole repository, by a folder in git's own. So every
+// The sandbox is on or off for a whole repository, by a file in git's own. So every
 // process finds the same answer, and no way of starting a command can forget to pass it on.
 package sandbox
 
@@ -41,23 +41,20 @@ const (
 	Hook  Purpose = "hook" // one of git's
 )
 
-// Wrap returns cmd to be run in the sandbox of the repository that cmd.Dir is in, if that
-// is on at the time. It may write the worktree that it starts in.
-func Wrap(purpose Purpose, cmd proc.Cmd) proc.Cmd {
-	cmd.Via = func(ctx context.Context, cmd proc.Cmd) error {
-		s, err := Of(cmd.Dir)
-		if err != nil {
+// Via returns the proc.Cmd.Via for commands in dir. They run in the sandbox of its repository
+// if that is on now, whatever an earlier one does to dir, and may write the worktree there.
+func Via(purpose Purpose, dir string) func(context.Context, proc.Cmd) error {
+	s, err := Of(dir)
+	return func(ctx context.Context, cmd proc.Cmd) error {
+		switch {
+		case err != nil:
 			return err
-		}
-		if s == nil {
+		case s == nil:
 			return cmd.Run(ctx)
 		}
 		return s.Run(ctx, Job{Purpose: purpose}, cmd)
 	}
-	return cmd
 }
-
-const settingsFile = "sandbox.json"
 
 // Of returns the sandbox of the repository that dir is in, or nil if that is off.
 func Of(dir string) (*Sandbox, error) {
@@ -74,7 +71,7 @@ func folderOf(dir string) (string, error) {
 }
 
 func load(folder string) (*Sandbox, error) {
-	data, err := os.ReadFile(filepath.Join(folder, settingsFile))
+	data, err := os.ReadFile(filepath.Join(folder, git.SandboxSettings))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -104,10 +101,24 @@ func (s Sandbox) Wrapped() bool { return len(s.Settings.Command) > 0 }
 // Update turns the sandbox on if the settings say so, and gives one that is on the
 // settings as they are now.
 func (s Sandbox) Update() error {
-	if s.Settings.Enabled || On(s.Project) {
+	if (s.Settings.Enabled || On(s.Project)) && s.OtherHolder() == "" {
 		return s.TurnOn()
 	}
 	return nil
+}
+
+// OtherHolder returns the root of another project that has the repository's sandbox on, or "".
+// Each of a person's linked worktrees can be a project.
+func (s Sandbox) OtherHolder() string {
+	on, _ := Of(s.Project.Root) // a damaged one is nobody's
+	if on == nil || safefile.Same(on.Project.Root, s.Project.Root) {
+		return ""
+	}
+	ours, _ := folderOf(s.Project.Root)
+	if theirs, err := folderOf(on.Project.Root); err != nil || !safefile.Same(ours, theirs) || !on.Project.Initialised() {
+		return "" // this project was moved or copied from there, or that one has gone
+	}
+	return on.Project.Root
 }
 
 // TurnOn has all that starts from now on run in the sandbox, or fail.
@@ -121,19 +132,23 @@ func (s Sandbox) TurnOn() error {
 		s.Exe = cmp.Or(s.Exe, old.Exe)
 	}
 	data, _ := json.Marshal(s) // strings and numbers always marshal
-	if old, _ := os.ReadFile(filepath.Join(folder, settingsFile)); bytes.Equal(old, data) {
+	if old, _ := os.ReadFile(filepath.Join(folder, git.SandboxSettings)); bytes.Equal(old, data) {
 		return nil
 	}
 	if err := s.writeHooks(folder); err != nil {
 		return err
 	}
-	return safefile.Write(filepath.Join(folder, settingsFile), data, 0o600)
+	return safefile.Write(filepath.Join(folder, git.SandboxSettings), data, 0o600)
 }
 
 // TurnOff ends what TurnOn began. What runs in the sandbox stays there.
 func (s Sandbox) TurnOff() error {
 	folder, err := folderOf(s.Project.Root)
 	if err != nil {
+		return err
+	}
+	// The settings go first, since git passes over hooks that are missing.
+	if err := os.RemoveAll(filepath.Join(folder, git.SandboxSettings)); err != nil {
 		return err
 	}
 	return os.RemoveAll(folder)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/gitview"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
@@ -45,9 +46,21 @@ func (s State) agentView() string { return s.path("view") }
 
 // Layers is a result of set-up that shows in a worktree without being there.
 type Layers struct {
-	// Dir holds the Folders under "tree", and what set-up added to the caches under "caches".
 	Dir     string
 	Folders []string // from the top of the worktree, where each has the changes to it
+}
+
+// Tree returns the folder with what set-up made in the worktree, or "" if l is zero.
+func (l Layers) Tree() string { return l.part("tree") }
+
+// Caches returns the folder with what set-up added to the user's caches, or "" if l is zero.
+func (l Layers) Caches() string { return l.part("caches") }
+
+func (l Layers) part(name string) string {
+	if l.Dir == "" {
+		return ""
+	}
+	return filepath.Join(l.Dir, name)
 }
 
 // Layers returns those of the worktree. They are zero if it has none.
@@ -108,10 +121,11 @@ func (s State) collect(ctx context.Context) error {
 	view, err := gitview.Open(s.agentView())
 	if err == nil && safefile.Exists(view.Tree.GitDir) {
 		_ = view.Home.Mend(ctx) // a lock that stays is named by what it hinders
-		err = view.Publish(ctx)
+		err = view.Finish(ctx)
 	}
 	if neverUsed := errors.Is(err, fs.ErrNotExist) && view.Tree.Top == ""; err != nil && !neverUsed {
-		return fmt.Errorf("cannot take the commits in %s into the repository: %w", s.agentView(), err)
+		return fault.New(fault.Unavailable, "cannot take the commits in %s into the repository: %w", s.agentView(), err).AsTrouble().
+			Hint("if that cannot be mended, move the folder away: the worktree keeps its files")
 	}
 	// Half a view would be taken for the agent's work.
 	scrap := s.path("runs", rand.Text())
@@ -121,11 +135,11 @@ func (s State) collect(ctx context.Context) error {
 	if err := os.Rename(s.agentView(), scrap); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return RemoveAll(scrap)
+	return safefile.RemoveAll(scrap)
 }
 
 // Remove removes all of it, for a worktree that has gone.
-func (s State) Remove() error { return RemoveAll(string(s)) }
+func (s State) Remove() error { return safefile.RemoveAll(string(s)) }
 
 // newRun makes a folder for what one command needs only while it runs, and clears away
 // those of commands that were killed.
@@ -136,7 +150,7 @@ func (s State) newRun() (dir string, remove func(), err error) {
 	old, _ := os.ReadDir(s.path("runs"))
 	for _, entry := range old {
 		if dir := s.path("runs", entry.Name()); entry.IsDir() && !safefile.Held(dir+".lock") {
-			_, _ = RemoveAll(dir), os.Remove(dir+".lock") // the next one tries again
+			_, _ = safefile.RemoveAll(dir), os.Remove(dir+".lock") // the next one tries again
 		}
 	}
 	dir = s.path("runs", rand.Text()[:10])
@@ -145,23 +159,8 @@ func (s State) newRun() (dir string, remove func(), err error) {
 		return "", nil, errors.Join(err, fs.ErrExist)
 	}
 	remove = func() {
-		_, _ = RemoveAll(dir), os.Remove(dir+".lock")
+		_, _ = safefile.RemoveAll(dir), os.Remove(dir+".lock")
 		lock.Release()
 	}
 	return dir, remove, os.Mkdir(dir, 0o700)
-}
-
-// RemoveAll is os.RemoveAll for a folder that may hold read-only ones, as Go's module
-// cache and an overlay's work folder do.
-func RemoveAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // removing it says what is wrong
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // The variables that tell sandbox.command what to allow.
@@ -25,7 +26,7 @@ const (
 func (s Sandbox) wrapper(env proc.Env) []string {
 	words := slices.Clone(s.Settings.Command)
 	if strings.Contains(words[0], "/") {
-		words[0] = s.expandIn(env, words[0])
+		words[0] = s.expand(env, words[0])
 	} else if path, found := env.LookPath(words[0]); found {
 		words[0] = path
 	}
@@ -39,7 +40,7 @@ func (r *run) inWrapper(ctx context.Context, cmd proc.Cmd) error {
 	if err != nil {
 		return unavailable("%w", err)
 	}
-	defer func() { _ = RemoveAll(temporary) }() // the system clears its temporary folder too
+	defer func() { _ = safefile.RemoveAll(temporary) }() // the system clears its temporary folder too
 	writable := slices.Concat([]string{temporary}, r.Writable, runtime.BuildCaches(r.env))
 	if r.ours {
 		writable = append(writable, r.tree.Top, r.tree.GitDir)
@@ -53,9 +54,7 @@ func (r *run) inWrapper(ctx context.Context, cmd proc.Cmd) error {
 			writable = append(writable, home.Dir, home.Mixed)
 		}
 	}
-	for _, entry := range r.Settings.Writable {
-		writable = append(writable, r.expand(entry))
-	}
+	writable = append(writable, r.alsoWritable()...)
 	hidden, variables := r.hidden()
 	network := "outbound"
 	if !r.online() {
@@ -64,7 +63,7 @@ func (r *run) inWrapper(ctx context.Context, cmd proc.Cmd) error {
 	lines := func(paths []string) string {
 		return strings.Join(slices.DeleteFunc(paths, func(path string) bool { return path == "" }), "\n")
 	}
-	cmd.Args = append(r.wrapper(r.env), cmd.Args...)
+	cmd.Args = append(r.wrapper(r.outside), cmd.Args...)
 	cmd.Env = r.env.Without(variables...).With("TMPDIR="+temporary,
 		envPurpose+"="+string(r.Purpose), envWritable+"="+lines(writable), envHidden+"="+lines(hidden), envNetwork+"="+network)
 	return cmd.Run(ctx)

@@ -37,7 +37,7 @@ func (t *Tree) Remove(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := sandbox.RemoveAll(dir); err != nil {
+	if err := safefile.RemoveAll(dir); err != nil {
 		return err
 	}
 	if err := t.pool.Repo.ScrapWorktree(dir); err != nil {

@@ -12,8 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/base/scope"
 	"github.com/overstory-go/overstory/internal/exec/fresh"
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
@@ -92,10 +94,11 @@ func (t *Tree) setUp(ctx context.Context, commit string) error {
 func (t *Tree) callPrepare(ctx context.Context) error {
 	limited, cancel := proc.WithAwakeTimeout(ctx, t.pool.Timeout)
 	defer cancel()
-	if err := t.pool.Prepare(limited, t.Dir); err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", errUnprepared, err))
+	err := t.pool.Prepare(limited, t.Dir)
+	if err == nil || fault.CodeOf(err) == sandbox.CodeNoSandbox { // the machine's trouble, and not the work's
+		return err
 	}
-	return nil
+	return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", errUnprepared, err))
 }
 
 // outdated reports whether set-up might make something else of commit than it has made.

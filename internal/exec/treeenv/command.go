@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // fetchers are programs that are given a checkout's path to get something from there.
@@ -34,7 +35,7 @@ func Command(command string, env proc.Env) string {
 		}
 		return true
 	})
-	r := redirect{env.Get(toVariable), filepath.SplitList(env.Get(fromVariable))}
+	r := redirect{to: env.Get(toVariable), from: filepath.SplitList(env.Get(fromVariable)), layer: env.Get(layerVariable)}
 	for _, word := range slices.Backward(words) {
 		value, err := expand.Fields(&expand.Config{Env: expand.ListEnviron(env...), NoUnset: true}, word)
 		if err != nil || len(value) != 1 {
@@ -44,7 +45,7 @@ func Command(command string, env proc.Env) string {
 		if name, rest, found := strings.Cut(path, "="); found && !filepath.IsAbs(path) {
 			option, path = name+"=", rest
 		}
-		if moved := r.moveIfThere(path); !isUnder(r.to, path) && moved != path {
+		if moved := r.moveIfThere(path); !safefile.IsUnder(r.to, path) && moved != path {
 			command = command[:word.Pos().Offset()] + proc.Quote(option+moved) + command[word.End().Offset():]
 		}
 	}

@@ -53,7 +53,7 @@ func (r redirect) relink(link string) error {
 	if own == now || safefile.Resolve(own) == now {
 		return nil
 	}
-	if !isUnder(r.to, safefile.Resolve(filepath.Dir(link))) {
+	if !safefile.IsUnder(r.to, safefile.Resolve(filepath.Dir(link))) {
 		return fault.New(fault.Invalid, "%s is shared with another checkout and leads to %s, so tests would run that code and not this worktree's", link, now).
 			Hint("have each worktree install its own, as with: overstory config set worktrees.setup 'npm ci'")
 	}

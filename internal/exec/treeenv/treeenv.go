@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
@@ -27,23 +28,18 @@ const (
 
 // The variables that tell Command and sitecustomize.py of the redirect.
 const (
-	toVariable   = "OVERSTORY_REDIRECT_TO"
-	fromVariable = "OVERSTORY_REDIRECT_FROM"
+	toVariable    = "OVERSTORY_REDIRECT_TO"
+	fromVariable  = "OVERSTORY_REDIRECT_FROM"
+	layerVariable = "OVERSTORY_REDIRECT_LAYER"
 )
 
 // For returns env for a program that runs in the project's worktree at dir.
 func For(project layout.Layout, dir string, env proc.Env) (proc.Env, error) {
 	r := newRedirect(project, dir)
-	env = git.Repo{Dir: project.Root}.Untrusted(git.Env(env))
-	for name := range strings.FieldsSeq(sourceVariables) {
-		env = mapList(env, name, r.move)
-	}
-	for name := range strings.FieldsSeq(toolVariables) {
-		env = mapList(env, name, r.moveIfThere)
-	}
+	env = r.moveVariables(git.Repo{Dir: project.Root}.Untrusted(git.Env(env)))
 	// Any workspace but the worktree's own uses the modules of some other checkout.
 	env = mapList(env, "GOWORK", r.move)
-	if work := env.Get("GOWORK"); filepath.IsAbs(work) && (!isUnder(r.to, work) || !safefile.Exists(work)) {
+	if work := env.Get("GOWORK"); filepath.IsAbs(work) && (!safefile.IsUnder(r.to, work) || !safefile.Exists(work)) {
 		env = env.Without("GOWORK")
 	}
 	if r.to != project.Root {
@@ -58,21 +54,40 @@ func For(project layout.Layout, dir string, env proc.Env) (proc.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	return forPython(project, env.With(toVariable+"="+r.to, fromVariable+"="+strings.Join(r.from, listSeparator)))
+	return forPython(project, env.With(toVariable+"="+r.to, fromVariable+"="+strings.Join(r.from, listSeparator), layerVariable+"="+r.layer))
+}
+
+// Into is the part of For that has the paths in env lead into the worktree at dir.
+func Into(project layout.Layout, dir string, env proc.Env) proc.Env {
+	return newRedirect(project, dir).moveVariables(env)
+}
+
+// OutOf undoes Into, for a program that must run nothing of the worktree's.
+func OutOf(project layout.Layout, dir string, env proc.Env) proc.Env {
+	back := redirect{to: project.Root, from: []string{safefile.Resolve(dir)}}
+	for name := range strings.FieldsSeq(sourceVariables + " " + toolVariables) {
+		env = mapList(env, name, back.move)
+	}
+	return env
 }
 
 // redirect maps the paths in a repository's other checkouts to those in one.
 type redirect struct {
 	to   string
 	from []string // the innermost first; one that ends in /* stands for each folder there
+	// layer, if not "", holds what set-up has made of to, and shows there only in the sandbox.
+	layer string
 }
 
 func newRedirect(project layout.Layout, dir string) redirect {
 	trees := project.Trees()
-	r := redirect{safefile.Resolve(dir), []string{project.Root, trees.Worktrees() + "/*", trees.Scratch() + "/*"}}
+	r := redirect{
+		to: safefile.Resolve(dir), from: []string{project.Root, trees.Worktrees() + "/*", trees.Scratch() + "/*"},
+		layer: sandbox.StateOf(project, dir).Layers().Tree(),
+	}
 	if home, err := git.Find(project.Root); err == nil {
 		for checkout := range home.Records() {
-			if !isUnder(string(trees), checkout) {
+			if !safefile.IsUnder(string(trees), checkout) {
 				r.from = append(r.from, checkout)
 			}
 		}
@@ -102,13 +117,23 @@ func (r redirect) move(path string) string {
 }
 
 func (r redirect) moveIfThere(path string) string {
-	if moved := r.move(path); safefile.Exists(moved) {
+	moved := r.move(path)
+	rel, inTree := strings.CutPrefix(moved, r.to+"/")
+	if safefile.Exists(moved) || inTree && r.layer != "" && safefile.Exists(filepath.Join(r.layer, rel)) {
 		return moved
 	}
 	return path
 }
 
-func isUnder(dir, path string) bool { return strings.HasPrefix(path+"/", dir+"/") }
+func (r redirect) moveVariables(env proc.Env) proc.Env {
+	for name := range strings.FieldsSeq(sourceVariables) {
+		env = mapList(env, name, r.move)
+	}
+	for name := range strings.FieldsSeq(toolVariables) {
+		env = mapList(env, name, r.moveIfThere)
+	}
+	return env
+}
 
 // mapList changes each path in a variable, if that is set.
 func mapList(env proc.Env, name string, change func(string) string) proc.Env {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/overstory-go/overstory/internal/exec/sandbox"
 	"github.com/overstory-go/overstory/internal/exec/treeenv"
 	"github.com/overstory-go/overstory/internal/sys/git"
 	"github.com/overstory-go/overstory/internal/sys/layout"
@@ -191,4 +192,17 @@ func TestLinksIntoTheCheckoutAreRedirected(t *testing.T) {
 		t.Errorf("a shared node_modules with a link to the checkout's own code gave: %v", err)
 	}
 	equal(t, p.Read("node_modules/lib/index.js"), "theirs")
+}
+
+func TestToolsThatShowOnlyInTheSandboxAreTheWorktreesOwn(t *testing.T) {
+	p := newPlace(t)
+	layers := sandbox.Layers{Dir: t.TempDir(), Folders: []string{".venv"}}
+	p.At(layers.Tree()).Write(".venv/bin/pytest", "")
+	testkit.Must(t, sandbox.StateOf(p.project, p.tree.Dir).SetLayers(layers))
+	fill := strings.NewReplacer("ROOT", p.Dir, "TREE", p.tree.Dir).Replace
+
+	env := p.env(fill("PATH=ROOT/.venv/bin:ROOT/tools:/bin"))
+	equal(t, env.Get("PATH"), fill("ROOT/.git/overstory/bin:TREE/.venv/bin:ROOT/tools:/bin"))
+	equal(t, treeenv.Command(fill("'ROOT/.venv/bin/pytest' -q"), env), fill("'TREE/.venv/bin/pytest' -q"))
+	equal(t, treeenv.OutOf(p.project, p.tree.Dir, env).Get("PATH"), fill("ROOT/.git/overstory/bin:ROOT/.venv/bin:ROOT/tools:/bin"))
 }

@@ -43,14 +43,14 @@ func (a *program) paneCommand() *cli.Command {
 				return err
 			}
 			defer alive.Release()
-			a.Env = launch.Env
+			a.Env = launch.PaneEnv()
 			if launch.Confined != nil {
 				launch.Confined.Hook = hook.ForSandbox(a.options())
 			}
 			if worker.OnNode(a.Env) {
 				return a.asWorker(func(ctx context.Context, _ *cli.Command, w *worker.Worker) error { return w.Host(ctx, launch) })(ctx, c)
 			}
-			p, err := app.Open(ctx, app.Options{Exe: a.options().Exe, Env: launch.Env, Program: true, Lenient: true})
+			p, err := app.Open(ctx, app.Options{Exe: a.options().Exe, Env: a.Env, Program: true, Lenient: true})
 			if err != nil {
 				return err
 			}

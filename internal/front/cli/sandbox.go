@@ -13,6 +13,8 @@ import (
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/exec/broker"
 	"github.com/overstory-go/overstory/internal/exec/sandbox"
+	"github.com/overstory-go/overstory/internal/exec/treeenv"
+	"github.com/overstory-go/overstory/internal/sys/layout"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/mail"
 )
@@ -46,7 +48,11 @@ func (a *program) confinedCommand() *cli.Command {
 			ctx, stop := interruptible(ctx)
 			defer stop()
 			dir, _ := os.Getwd() // the sandbox then finds no worktree, and says so
-			err := sandbox.RunHook(ctx, args[0], proc.Cmd{Args: args[1:], Dir: dir, Env: a.Env, Stdin: a.Stdin, Stdout: a.Stdout, Stderr: a.Stderr})
+			hook := proc.Cmd{Args: args[1:], Dir: dir, Env: a.Env, Stdin: a.Stdin, Stdout: a.Stdout, Stderr: a.Stderr}
+			if project, err := layout.Find(dir); err == nil {
+				hook.Env = treeenv.Into(project, dir, hook.Env)
+			}
+			err := sandbox.RunHook(ctx, args[0], hook)
 			if status := proc.ExitCode(err); status > 0 {
 				return shown(status)
 			}

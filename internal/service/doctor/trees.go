@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/sys/layout"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 )
 
 // abandonedTrees finds what moved and deleted projects have left in the state folder.
@@ -49,5 +50,5 @@ func (d *doctor) abandoned(trees layout.Trees) {
 		return
 	}
 	d.note(Warn, "the project in %s was moved or deleted, and has left %s, which holds no work", owner.Root, trees).
-		mend("removed it", func(context.Context) error { return os.RemoveAll(string(trees)) })
+		mend("removed it", func(context.Context) error { return safefile.RemoveAll(string(trees)) })
 }

@@ -43,6 +43,10 @@ func (s *Service) Choose(ctx context.Context, who access.Caller, wanted *bool) (
 	if err := who.May(access.Work, "choose the sandbox"); err != nil {
 		return false, err
 	}
+	if other := s.Sandbox.OtherHolder(); other != "" {
+		return true, fault.New(fault.Invalid, "the project in %s has the sandbox on, and shares this repository", other).
+			Hint("when its work is over, run there: overstory merge --all --sandbox=false")
+	}
 	enabled, on := s.Sandbox.Settings.Enabled, sandbox.On(s.Sandbox.Project)
 	refused := wanted != nil && !*wanted
 	switch {

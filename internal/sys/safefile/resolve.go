@@ -36,3 +36,8 @@ func Resolve(path string) string {
 	}
 	return resolved
 }
+
+// IsUnder reports whether path is dir or lies in it. It follows no link.
+func IsUnder(dir, path string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+}
