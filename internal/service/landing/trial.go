@@ -60,6 +60,7 @@ func (s *Service) Try(ctx context.Context, e merge.Entry) (*merge.GateResult, er
 	if err != nil || len(e.Gate) == 0 && e.Accept == "" {
 		return nil, err
 	}
+	defer s.logTried(context.WithoutCancel(ctx), e)
 	verdict, err := s.Queue.Try(ctx, e)
 	if fault.Refused(err) { // it cannot be merged as it is, which may change
 		return &merge.GateResult{Output: err.Error()}, nil
@@ -71,10 +72,15 @@ func (s *Service) Try(ctx context.Context, e merge.Entry) (*merge.GateResult, er
 		if err == nil && !verdict.Passed {
 			_, err = s.Board.Note(ctx, e.Task, text.Paragraphs("the gate failed on "+e.Request+": "+verdict.Command, verdict.Output))
 		}
-		if err != nil {
-			return err
-		}
-		a, _ := s.Lifecycle.Author(ctx, e) // a person's branch has none
-		return s.Lifecycle.Log(ctx, a, event.Event{Kind: event.Tried, Level: event.Debug})
+		return err
 	})
+}
+
+// logTried logs the end of a trial's gate, however that has come. If none has begun it writes
+// nothing, because a write wakes those who would try again. No verdict depends on the log.
+func (s *Service) logTried(ctx context.Context, e merge.Entry) {
+	last, _ := s.Events.List(ctx, event.Filter{Task: e.Task, Kinds: []event.Kind{event.Gating, event.Tried}, Limit: 1})
+	if e.Task != "" && len(last) > 0 && last[0].Kind == event.Gating {
+		_ = s.Events.Add(ctx, event.Event{Kind: event.Tried, Level: event.Debug, Agent: last[0].Agent, Task: e.Task, Run: last[0].Run})
+	}
 }
