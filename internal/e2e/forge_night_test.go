@@ -46,6 +46,7 @@ overstory task close "$OVERSTORY_TASK_ID" --reason "It says $(echo $words)."
 // TestANightAtAForge has issues become merged pull requests on a real Gitea's protected main,
 // while checks fail, people review and push, the forge goes down and processes are killed.
 func TestANightAtAForge(t *testing.T) {
+	t.Parallel()
 	c := &chaos{world: newWorld(t), random: rand.New(rand.NewPCG(*nightSeed, 0)), diary: t.TempDir()}
 	n := &forgeNight{chaos: c, tested: map[string]bool{}, theirs: map[string]bool{}, pulls: map[int]*nightPull{}}
 	defer func() {
@@ -237,7 +238,7 @@ func (n *forgeNight) check() {
 		}
 	}
 
-	mail, failing := n.Run("mail", "list", "--limit", "10000", "--json"), 0
+	letters := n.Letters("--limit", "10000")
 	for number, p := range n.pulls {
 		pull, err := forge.PullOf(t.Context(), client, number)
 		testkit.Must(t, err)
@@ -252,21 +253,38 @@ func (n *forgeNight) check() {
 			n.colleague.Git("merge-base", "--is-ancestor", head, pull.Head) // nothing was pushed over
 		}
 		n.checkAnswers(client, number, p)
-		if p.failsAtFirst() {
-			failing++
-		}
+		n.checkLetters(letters, number, p)
 		if p.isPushedTo() {
 			equal(t, n.colleague.Read("colleague-"+p.file()), "mine\n")
 		}
 		equal(t, slices.Contains(strings.Fields(n.colleague.Read("list")), p.file()), p.part%10 == 2)
 	}
-	equal(t, strings.Count(mail, "It does not say-green"), failing)
-	for _, word := range []string{"Have it say-review", "Have it say-line", "Have it say-talk"} {
-		equal(t, strings.Count(mail, word), n.comments/3)
-	}
+	mail := fmt.Sprint(letters)
 	equal(t, strings.Contains(mail, "say-rubbish") || strings.Contains(mail, "say-more") || strings.Contains(mail, n.Env.Get("GITEA_TOKEN")), false)
 	n.awaitNoProcess()
 	equal(t, n.Git("branch", "--list", "overstory*"), "")
+}
+
+// checkLetters sees that a request's agent was told once of each comment and of its red check.
+// If kills have parked its task meanwhile, the agent that took over is told once too.
+func (n *forgeNight) checkLetters(letters []letter, number int, p *nightPull) {
+	told := map[string]string{}
+	for _, l := range letters {
+		if strings.HasPrefix(l.Subject, fmt.Sprintf("Pull request #%d:", number)) {
+			told[l.To] += l.Body
+		}
+	}
+	for words, said := range map[string]bool{
+		"It does not say-green": p.failsAtFirst(), "Have it say-review": p.isReviewed(), "Have it say-line": p.isReviewed(), "Have it say-talk": p.isReviewed(),
+	} {
+		most := 0
+		for _, bodies := range told {
+			most = max(most, strings.Count(bodies, words))
+		}
+		if most > 1 || said != (most == 1) {
+			n.T.Errorf("an agent of #%d was told %q %d times", number, words, most)
+		}
+	}
 }
 
 // checkAnswers sees that what was asked for is on main, and that each comment has one answer.
