@@ -1,190 +1,151 @@
 package e2e
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
-	"strings"
+	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 
+	"github.com/overstory-go/overstory/internal/front/web"
 	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/browser"
+	"github.com/overstory-go/overstory/internal/testkit/model"
+	"github.com/overstory-go/overstory/internal/testkit/rig"
 )
 
-// serve starts the server, and returns the address that it prints first.
-func (w *world) serve() (*url.URL, running) {
-	w.T.Helper()
-	server := w.Start("serve")
-	testkit.Eventually(w.T, "the server prints its address", func() bool { return strings.Contains(server.out.String(), "\n") })
-	address, err := url.Parse(strings.TrimSpace(server.out.String()))
-	testkit.Must(w.T, err)
-	return address, server
-}
-
-// request returns the status and the body of the answer. headers are names and values.
-func request(t *testing.T, method, address, body string, headers ...string) (int, string) {
-	t.Helper()
-	r, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(body))
-	testkit.Must(t, err)
-	for i := 0; i < len(headers); i += 2 {
-		r.Header.Set(headers[i], headers[i+1])
-	}
-	r.Host = r.Header.Get("Host")
-	response, err := http.DefaultClient.Do(r)
-	testkit.Must(t, err)
-	defer func() { _ = response.Body.Close() }()
-	if response.Header.Get("Content-Type") == "text/event-stream" {
-		return response.StatusCode, "" // it has no end
-	}
-	data, err := io.ReadAll(response.Body)
-	testkit.Must(t, err)
-	return response.StatusCode, string(data)
-}
-
-func TestServeAnswersOnlyItsOwnPage(t *testing.T) {
+// TestPage shares one browser among its cases. All but the last play the agents in a rig.
+func TestPage(t *testing.T) {
 	t.Parallel()
-	w, _ := liveRun(t)
-	w.Tmux("send-keys", "-t", w.Agent("builder-3").TmuxSession, "example", "Enter")
-	needs := w.awaitNeeds(status.NeedQuestion, status.NeedRequest)
-	address, server := w.serve()
-	base, token := "http://"+address.Host, "?"+address.RawQuery
-	reply := "/api/mail/" + needs[0].Message + "/reply"
-
-	for name, c := range map[string]struct {
-		query   string
-		headers []string
-		status  int
+	b := browser.Start(t)
+	for _, c := range []struct {
+		name string
+		test func(*testing.T, *browser.Browser)
 	}{
-		"no token":       {"", nil, 401},
-		"empty token":    {"?token=", []string{"Authorization", "Bearer "}, 401},
-		"wrong token":    {token + "A", nil, 401},
-		"another origin": {token, []string{"Origin", "http://example.test"}, 403},
-		"another port":   {token, []string{"Origin", "http://127.0.0.1:1"}, 403},
-		"hidden origin":  {token, []string{"Origin", "null"}, 403},
-		"embedded":       {token, []string{"Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "script"}, 403},
-		"rebound name":   {token, []string{"Host", "example.test", "Origin", "http://example.test"}, 403},
+		{"reviews", pageReviews}, {"mail", pageMail}, {"morning", pageTheMorningAfter}, {"large", pageLargePlan}, {"claude", pageWithClaudeCode},
 	} {
-		for _, route := range []string{
-			"GET /", "GET /api/status", "GET /api/events", "GET /api/agents/builder-3/diff", "GET /api/agents/builder-3/screen", "GET /nothing",
-			"OPTIONS " + reply, "POST " + reply, "POST /api/requests/" + needs[1].Request + "/accept", "POST /api/requests/" + needs[1].Request + "/reject",
-		} {
-			method, path, _ := strings.Cut(route, " ")
-			if code, body := request(t, method, base+path+c.query, `{"text": "no"}`, c.headers...); code != c.status || len(body) > 80 {
-				t.Errorf("%s, %s: got %d %s", name, route, code, body)
+		t.Run(c.name, func(t *testing.T) { c.test(t, b) })
+	}
+}
+
+// page is a tab that shows the page. The test fails if a script there throws, or is refused anything.
+type page struct {
+	*browser.Tab
+	t *testing.T
+}
+
+func openPage(t *testing.T, b *browser.Browser, address string) page {
+	p := page{b.Tab(t), t}
+	t.Cleanup(func() { equal(t, p.Problems(), "") })
+	p.Visit(address)
+	return p
+}
+
+// serveRig serves a rig's project until the test ends, and returns the address.
+func serveRig(r *rig.Rig) string {
+	server := rig.Must(web.Listen(r.Ctx, r.App, ":0"))
+	ctx, stop := context.WithCancel(r.Ctx)
+	served := make(chan error)
+	go func() { served <- server.Serve(ctx) }()
+	r.T.Cleanup(func() {
+		stop()
+		testkit.Must(r.T, <-served)
+	})
+	return server.URL()
+}
+
+// holds fails the test unless a JavaScript expression is true now.
+func (p page) holds(format string, args ...any) {
+	p.t.Helper()
+	if p.Eval(format, args...) != "true" {
+		p.t.Errorf("not so: "+format, args...)
+	}
+}
+
+// looksRight checks the page on a phone and on a laptop, light and dark: nothing is wider than
+// the window, no name is cut, and the colours follow the scheme. With TEST_SCREENSHOTS, it
+// saves each in that folder.
+func (p page) looksRight(name string) {
+	p.t.Helper()
+	for _, width := range []int{400, 1280} {
+		p.Resize(width, 800, 1)
+		p.Until(`innerWidth === %d && all('html, dialog, dialog .body').every((e) => e.scrollWidth <= e.clientWidth)`, width)
+		p.holds(`all('.task b, .item, .agent b, .need h3').every((e) => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight + 1)`)
+		for _, scheme := range []string{"dark", "light"} {
+			p.Prefer(scheme)
+			const green = `Number(getComputedStyle(document.documentElement).%s.match(/\d+/g)[1]) < 128`
+			p.Until(green+` === %t && `+green+` === %t`, "backgroundColor", scheme == "dark", "color", scheme == "light")
+			if dir := os.Getenv("TEST_SCREENSHOTS"); dir != "" {
+				testkit.Must(p.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), p.Picture(), 0o644))
 			}
 		}
 	}
-	for body, want := range map[string]int{"": 400, "[": 400, `{"text": "` + strings.Repeat("x", 1<<20): 400} {
-		code, _ := request(t, "POST", base+reply+token, body)
-		equal(t, code, want)
-	}
-	code, _ := request(t, "GET", base+reply+token, `{"text": "no"}`)
-	equal(t, code, 405)
-	code, _ = request(t, "GET", base+"/api/agents/..%2F..%2Fx/screen"+token, "")
-	equal(t, code, 404)
-	w.awaitNeeds(status.NeedQuestion, status.NeedRequest) // nothing has changed
-
-	_, body := request(t, "GET", base+"/api/status", "", "Authorization", "Bearer "+address.Query().Get("token"))
-	var served map[string]json.RawMessage
-	testkit.Must(t, json.Unmarshal([]byte(body), &served))
-	printed := ask[map[string]json.RawMessage](w, "status")
-	equal(t, len(served), len(printed))
-	equal(t, string(served["worktrees"]), string(printed["worktrees"]))
-
-	w.Refused("not a loopback address", "serve", "--addr", "0.0.0.0:0")
-	w.Refused("choose another port", "serve", "--addr", address.Host)
-	server.Signal(syscall.SIGINT)
-	equal(t, server.Finish().Status, 0)
 }
 
-func TestPageSeesARunThrough(t *testing.T) {
-	t.Parallel()
-	tab := browser.Open(t)
-	w, run := liveRun(t)
+// pageWithClaudeCode has real processes: Claude Code with a scripted model, the run, and the server.
+func pageWithClaudeCode(t *testing.T, b *browser.Browser) {
+	open := filepath.Join(t.TempDir(), "open")
+	w, _ := newModelWorld(t, model.Team(map[string]model.Script{
+		"builder-2": model.Steps(
+			model.Bash(`overstory mail send --to orchestrator --type question --subject "Which port?" --body "Either will do."`).Using(model.Usage{Input: 90000, Output: 9000}),
+			model.Say("I have asked which port to take."),
+		).On("Take 8080", model.Write("port.txt", "8080\n"), finish("Listen on 8080")),
+	}), "until [ -e "+open+" ]; do sleep 0.1; done", "claude")
+	w.Write("plan.md", "- [ ] 1. Choose a port\n")
+	w.Commit("Plan")
+	run := w.Start("run", "plan.md")
 	address, server := w.serve()
+	p := openPage(t, b, address.String())
+
+	p.Await(".activity", "passes the gate")
+	testkit.Must(t, os.WriteFile(open, nil, 0o600))
+	p.Await(".need", "Which port?")
+	p.Until(`/builder-2.*\$0\.[1-9]/.test(all('#spend .row')[0].textContent)`)
+	p.Click("#agents button", "builder-2")
+	p.Await(".terminal", "I have asked which port to take.")
+	p.looksRight("terminal")
+	p.Press("Escape")
 
 	// Another site gets nowhere, even with the token.
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<p>elsewhere") }))
 	defer site.Close()
-	tab.Visit(site.URL)
-	tab.Await("p", "elsewhere")
-	reply := address.JoinPath("api/mail", w.awaitNeeds(status.NeedQuestion)[0].Message, "reply")
-	tab.Eval(`fetch(%q, {method: 'POST', mode: 'no-cors', body: '{"text": "no"}'})`, reply)
+	elsewhere := b.Tab(t)
+	elsewhere.Visit(site.URL)
+	elsewhere.Await("p", "elsewhere")
+	elsewhere.Eval(`fetch(%q, {method: 'POST', mode: 'no-cors', body: '{"text": "no"}'})`, address.JoinPath("api/mail", w.awaitNeeds(status.NeedQuestion)[0].Message, "reply"))
 	w.awaitNeeds(status.NeedQuestion)
 
-	tab.Problems = nil
-	tab.Visit(address.String())
-	tab.Await("h1", "1 thing needs you")
-	tab.Await(".need p", "<img src=x onerror=")
-	equal(t, tab.Eval(`document.images.length + ' ' + document.title.includes('acted')`), "0 false")
-	equal(t, tab.Eval(`document.querySelectorAll('.graph path').length`), "2")
+	// A suspended server shows wherever the page is scrolled to, and the clocks stand where it stopped.
+	const clocks = `all('time').map((e) => e.textContent).join()`
+	p.Click(".need textarea", "")
+	p.Type("Take 8080")
+	server.Signal(syscall.SIGSTOP)
+	defer server.Signal(syscall.SIGCONT)
+	p.Eval(`new Promise((resolve) => setTimeout(resolve, 100))`) // for an answer that was on its way
+	stopped := p.Eval(clocks)
+	p.Await(".stale-notice", "It may be suspended")
+	equal(t, p.Eval(clocks), stopped)
+	p.Await("h1", "out of date")
+	p.holds(`all('.need .primary')[0].ariaDisabled === 'true'`)
+	p.looksRight("stale")
+	p.Resize(1280, 400, 1)
+	p.Until(`(scrollTo(0, 9999), scrollY > 0 && box(all('.stale-notice')[0]).top >= 0)`)
+	server.Signal(syscall.SIGCONT)
 
-	tab.Click("#agents button", "builder-3")
-	tab.Await("#drawer-text", "type the host")
-	tab.Click("#show-diff", "")
-	tab.Await("#drawer-text .added", "+draft")
-	tab.Click("#close", "")
+	p.Click(".need button", "Reply to builder-2")
+	p.Await("h1", "plan.md has finished")
+	equal(t, run.Finish().Status, 0)
+	equal(t, w.Read("port.txt"), "8080\n")
+	p.Click(".activity a", "Read the report")
+	p.Until(`/\$0\.[1-9].*Listen on 8080/s.test(all('.recap')[0].textContent)`)
+	p.holds(`performance.getEntriesByType('resource').every((r) => r.name.startsWith(location.origin))`)
 
-	// A half-written reply survives what happens meanwhile.
-	tab.Click(".need input", "")
-	tab.Type("Use ")
-	w.Tmux("send-keys", "-t", w.Agent("builder-3").TmuxSession, "first", "Enter")
-	tab.Await("h1", "2 things need you")
-	tab.Type("8080")
-	tab.Click(".need button", "Reply")
-	tab.Await("#mail .message", "Use 8080")
-
-	tab.Click(".need.request input", "")
-	tab.Type("Not that host")
-	tab.Click(".need.request button", "Reject")
-	tab.Await("#toast", "Rejected.")
-	contains(t, w.Run("task", "show", "t-3"), "Not that host")
-
-	tab.Await(".need.parked b", "t-3") // the toast can come before the rejected request has left the page
-	tab.Await(".need.request b", "t-2")
-	tab.Click(".need.request button", "Accept")
-	tab.Await(".task.landed", "Choose a port")
-	contains(t, w.Read("port.txt"), "Use 8080")
-	equal(t, tab.Eval(`[...document.querySelectorAll('.lane:first-child i')].map((i) => i.className)`), "waiting,working,landing,gate")
-
-	light := tab.Picture()
-	tab.Prefer("dark")
-	equal(t, len(light) > 0 && string(light) != string(tab.Picture()), true)
-	equal(t, tab.Eval(`performance.getEntriesByType('resource').filter((r) => !r.name.startsWith(location.origin)).length`), "0")
-	equal(t, strings.Join(tab.Problems, "\n"), "")
-
-	run.Signal(syscall.SIGINT)
-	run.Finish()
 	server.Signal(syscall.SIGINT)
-	tab.Await("#link", "not connected")
-}
-
-func TestPageShowsAHundredTasksAtOnce(t *testing.T) {
-	t.Parallel()
-	tab := browser.Open(t)
-	w := newWorld(t)
-	plan := "## TODOs\n"
-	for n := 1; n <= 100; n++ {
-		plan += fmt.Sprintf("- [ ] %d. Port module %[1]d\n  - files: m%[1]d\n  - run: sleep 600\n", n)
-		if n > 10 {
-			plan += fmt.Sprintf("  - after: %d, %d\n", n-10, (n-11)/10*10+1+(n+2)%10)
-		}
-	}
-	w.Write("plan.md", plan)
-	w.Commit("Plan")
-	w.Run("init", "--gate", "true")
-	w.Start("run", "plan.md", "--parallel", "1")
-	address, _ := w.serve()
-	tab.Visit(address.String())
-	tab.Await(".task.working", "Port module 1")
-
-	const boxes = `[...document.querySelectorAll('.task')].map((e) => e.getBoundingClientRect())`
-	equal(t, tab.Eval(boxes+`.filter((b) => b.right <= innerWidth && b.bottom <= innerHeight && b.width > 90).length`), "100")
-	equal(t, tab.Eval(boxes+`.some((a, i, all) => all.slice(0, i).some((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom))`), "false")
-	equal(t, strings.Join(tab.Problems, "\n"), "")
+	p.Await(".stale-notice", "cannot be reached")
+	p.Until(`document.title.startsWith('(not live)')`)
+	equal(t, server.Finish().Status, 0)
 }

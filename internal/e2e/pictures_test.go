@@ -105,10 +105,48 @@ func TestPictures(t *testing.T) {
 	address, _ := w.serve()
 	tab.Resize(1280, 1040, 1.25)
 	tab.Visit(address.String())
-	tab.Await(".task.landed", "token bucket")
+	tab.Await(".task[data-state=landed]", "token bucket")
 	save("page")
 	tab.Prefer("dark")
 	save("page-dark")
+
+	tab.Prefer("light")
+	tab.Resize(1280, 860, 1.25)
+	tab.Visit(reviewToPicture(t, bin))
+	tab.Click(".need button", "Review")
+	tab.Await("dialog", "The gate passes")
+	tab.Await("dialog .file", "limit.go")
+	save("page-review")
+}
+
+// reviewToPicture returns the address of a page on which one task waits for a review.
+func reviewToPicture(t *testing.T, bin string) string {
+	const before = `package server
+
+func limited(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !limit.Allow(r.RemoteAddr) {
+			http.Error(w, "slow down", http.StatusTooManyRequests)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+`
+	after := strings.Replace(before, "if !limit.Allow(r.RemoteAddr) {\n",
+		"if r.URL.Path != \"/healthz\" && !limit.Allow(r.RemoteAddr) {\n\t\t\tw.Header().Set(\"Retry-After\", \"1\")\n", 1)
+	w, _ := newModelWorld(t, model.Team(map[string]model.Script{"builder-2": model.Steps(
+		model.Bash("rm server/limit.go"), model.Write("server/limit.go", after), finish("Health checks skip the limiter, and a refusal now has Retry-After."),
+	)}), "go test ./...", "claude")
+	w.Env = w.Env.With("PATH=" + bin + ":" + w.Env.Get("PATH"))
+	w.Run("config", "set", "project.name", "gateway")
+	w.Write("server/limit.go", before)
+	w.Write("plan.md", "- [ ] 1. Exempt health checks\n  The load balancer must never be refused. Tell other clients when to come back.\n  - files: server/limit.go\n")
+	w.Commit("Plan")
+	w.Start("run", "plan.md", "--review")
+	w.awaitNeeds(status.NeedRequest)
+	address, _ := w.serve()
+	return address.String()
 }
 
 // drawIn shows a window's screen in a tab that is just as large.

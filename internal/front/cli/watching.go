@@ -42,6 +42,7 @@ func (a *program) serveCommand() *cli.Command {
 				return err
 			}
 			a.note("Whoever has this address can act as you. Ctrl-C stops serving; the agents keep running.")
+			server.Note = a.note
 			return server.Serve(ctx)
 		}),
 	}

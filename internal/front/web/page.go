@@ -1,9 +1,9 @@
 package web
 
 import (
-	"crypto/sha256"
+	"crypto/rand"
 	"embed"
-	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,41 +11,55 @@ import (
 	"strings"
 )
 
-//go:embed page/index.html page/*.css page/*.js
+//go:embed page
 var files embed.FS
 
-// page returns the handler for the page. Its style and scripts travel inside it,
-// so that the policy can allow exactly those, by their hashes.
-func page() http.HandlerFunc {
-	style, script := joined("page/*.css"), "'use strict';\n"+joined("page/*.js")
-	html := strings.NewReplacer(
-		"<style></style>", "<style>"+style+"</style>",
-		"<script></script>", "<script>"+script+"</script>",
-	).Replace(joined("page/index.html"))
-	policy := fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; connect-src 'self'; img-src data:; "+
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
-		hash(style), hash(script))
-
-	return func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = io.WriteString(w, html)
-	}
+// libraries are the modules in page/lib, by the names that our own import them under.
+// scripts/page-libraries fetches them.
+var libraries = [...][2]string{
+	{"preact", "preact/preact.mjs"},
+	{"preact/hooks", "preact/hooks.mjs"},
+	{"@dagrejs/dagre", "dagre/dagre.esm.js"},
+	{"@xterm/headless", "xterm/xterm-headless.mjs"},
 }
 
-// joined returns the embedded files that match, one after the other. Reading
-// them cannot fail.
-func joined(pattern string) string {
-	var text strings.Builder
-	names, _ := fs.Glob(files, pattern)
-	for _, name := range names {
-		data, _ := files.ReadFile(name)
-		text.Write(data)
+// page serves the page. Its policy allows only the style and the scripts that it names
+// itself, and what those import. Its import map adds the token to each module's address.
+func (s *Server) page(w http.ResponseWriter, _ *http.Request) {
+	query, imports := "?token="+s.token, map[string]string{}
+	for _, library := range libraries {
+		imports[library[0]] = "/page/lib/" + library[1] + query
 	}
-	return strings.ReplaceAll(text.String(), "\r\n", "\n") // a browser hashes it so, whatever the checkout did
+	modules, _ := fs.Glob(files, "page/*.js") // the pattern is valid
+	for _, name := range modules {
+		imports["/"+name] = "/" + name + query
+	}
+	importMap, _ := json.Marshal(map[string]any{"imports": imports}) // strings always can be
+	html, _ := files.ReadFile("page/index.html")                     // it is embedded
+	nonce := rand.Text()
+
+	w.Header().Set("Content-Security-Policy", fmt.Sprintf("default-src 'none'; style-src 'nonce-%[1]s'; script-src 'nonce-%[1]s'; "+
+		"connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "+
+		"require-trusted-types-for 'script'; trusted-types 'none'", nonce))
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = io.WriteString(w, strings.NewReplacer("$NONCE", nonce, "$QUERY", query, "$IMPORTS", string(importMap)).Replace(string(html)))
 }
 
-func hash(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+// asset serves a script, a style or a licence. It names the type itself, since a system's
+// own table may have a module down as something that no browser will run.
+func asset(w http.ResponseWriter, r *http.Request) {
+	name := "page/" + r.PathValue("name")
+	data, err := files.ReadFile(name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	kind := "text/plain"
+	if strings.HasSuffix(name, "js") {
+		kind = "text/javascript"
+	} else if strings.HasSuffix(name, ".css") {
+		kind = "text/css"
+	}
+	w.Header().Set("Content-Type", kind+"; charset=utf-8")
+	_, _ = w.Write(data)
 }

@@ -4,6 +4,10 @@
 // refuses a request that lacks its token, names another host, or comes from
 // another origin. The page loads nothing from elsewhere, and shows what agents
 // wrote only as text.
+//
+// A browser allows six connections to a host, however many tabs it has. So no request
+// of the page's lasts: it asks for the view again and again, and a gate or a landing
+// goes on in the background.
 package web
 
 import (
@@ -16,6 +20,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/overstory-go/overstory/internal/app"
@@ -27,6 +32,14 @@ type Server struct {
 	project  *app.App
 	listener net.Listener
 	token    string
+
+	// Note, if not nil, is told of a failure that no request waits to hear of.
+	Note func(format string, args ...any)
+
+	life   context.Context // of Serve
+	chores sync.WaitGroup  // what outlasts the request that began it
+	latest latestView
+	trials trials
 }
 
 // Listen opens addr, which must be on loopback. An empty host is 127.0.0.1, and
@@ -45,7 +58,7 @@ func Listen(ctx context.Context, p *app.App, addr string) (*Server, error) {
 	if err != nil {
 		return nil, fault.New(fault.Unavailable, "%w", err).Hint("choose another port, or leave --addr out")
 	}
-	return &Server{p, listener, rand.Text()}, nil
+	return &Server{project: p, listener: listener, token: rand.Text()}, nil
 }
 
 // URL returns the address to open. Whoever has it can act as the caller.
@@ -53,6 +66,10 @@ func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + 
 
 // Serve answers until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer s.chores.Wait()
+	defer stop()
+	s.life, s.latest.changes = ctx, s.project.Status.Changes(ctx)
 	server := &http.Server{
 		Handler: s.guard(s.routes()), ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx }, // which ends the streams

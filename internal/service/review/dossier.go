@@ -19,7 +19,6 @@ type Dossier struct {
 	Card board.Card
 	// Version is for Answer.Seen, so that a decision applies only to what was read.
 	Version  string
-	Summary  string    // the latest that an agent gave of its work
 	Requests []Request // those that are pending, without the gate's verdict
 	Returns  []Return  // oldest first
 }
@@ -46,11 +45,7 @@ func (s *Service) Dossier(ctx context.Context, ref string) (Dossier, error) {
 	}
 	d := Dossier{Card: detail.Card, Version: detail.Version(), Returns: []Return{}}
 	for _, r := range detail.Requests {
-		if r.Kind != board.RequestDone {
-			continue
-		}
-		d.Summary = r.Comment
-		if r.Status == board.RequestRejected {
+		if r.Kind == board.RequestDone && r.Status == board.RequestRejected {
 			d.Returns = append(d.Returns, Return{r.DecidedBy == board.DecidedByOwner, r.DecisionComment, *r.DecidedAt})
 		}
 	}

@@ -1,160 +1,149 @@
-// A plan as a graph: a task stands to the right of all that it waits for.
+// A plan as a graph that can be zoomed, dragged, and walked with the arrow keys.
 
-/** @typedef {{task?: Task, after: Vertex[], above: Set<Vertex>, layer: number, x: number, y: number}} Vertex */
+/** @import {Task} from './types.js' */
+/** @import {Drawing} from './layout.js' */
+import {h} from 'preact';
+import {useContext, useLayoutEffect, useMemo, useRef, useState} from 'preact/hooks';
+import {boxWidth, draw, orderOf} from './layout.js';
+import {Page, button, el, nameOf} from './ui.js';
+
+const [margin, tallest] = [16, 540];
+
+/** Returns the task to watch: one that is under way or, failing that, the next. @param {Task[]} tasks */
+export function frontOf(tasks) {
+  const stages = ['working', 'landing', 'review', 'parked', 'stopped', 'ready'];
+  return stages.flatMap((stage) => tasks.find((task) => task.stage === stage) ?? [])[0];
+}
 
 /**
- * Links tasks, and drops each edge that others imply: a last task that waits for
- * a hundred needs a line only from the ends of the chains.
- * @param {Task[]} tasks
+ * @param {{tasks: Task[], matches: Set<string>, selected?: string, select: (id?: string) => void}} props
+ *   With no task selected, it follows the work.
  */
-function vertices(tasks) {
-  const tasksById = new Map(tasks.map((task) => [task.id, task]));
-  /** @type {Map<Task, Vertex>} */
-  const made = new Map();
-  /** @param {Task} task @returns {Vertex} */
-  const vertex = (task) => {
-    let v = made.get(task);
-    if (v) return v;
-    made.set(task, (v = {task, after: [], above: new Set(), layer: 0, x: 0, y: 0}));
-    const direct = (task.after ?? []).flatMap((id) => tasksById.get(id) ?? []).map(vertex);
-    const implied = new Set(direct.flatMap((d) => [...d.above]));
-    v.after = direct.filter((d) => !implied.has(d));
-    v.above = new Set([...implied, ...direct]);
-    v.layer = Math.max(-1, ...direct.map((d) => d.layer)) + 1;
-    return v;
+export function PlanGraph({tasks, matches, selected, select}) {
+  const {open} = useContext(Page);
+  const frame = useRef(/** @type {HTMLDivElement} */ ({}));
+  const [drawing, setDrawing] = useState(/** @type {Drawing | undefined} */ (undefined));
+  const [zoom, setZoom] = useState(1);
+  const [room, setRoom] = useState(0);
+  const [following, setFollowing] = useState(true);
+  const [hovered, setHovered] = useState('');
+  const shape = JSON.stringify(tasks.map((task) => [task.id, nameOf(task), task.after]));
+  const order = useMemo(() => orderOf(tasks), [shape]);
+  const boxes = () => /** @type {HTMLElement[]} */ ([...frame.current.querySelectorAll('.task')]);
+  const zoomToFit = (/** @type {Drawing} */ {width}) => Math.min(1, (frame.current.clientWidth - 2 * margin) / width);
+
+  // The boxes are measured first, so that each is as tall as its title needs.
+  useLayoutEffect(() => {
+    const drawn = draw(new Map(boxes().map((box) => [box.dataset.id ?? '', box.offsetHeight])), order.edges);
+    if (!drawing) setZoom(zoomToFit(drawn) >= 0.75 ? zoomToFit(drawn) : 0.85);
+    setDrawing(drawn);
+  }, [shape]);
+
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([{borderBoxSize}]) => setRoom(borderBoxSize[0].inlineSize));
+    observer.observe(frame.current);
+    return () => observer.disconnect();
+  }, []);
+
+  const watched = selected ?? (following ? frontOf(tasks)?.id : undefined);
+  const pressed = useRef(false); // a box must not move from under a click
+  useLayoutEffect(() => {
+    const box = drawing?.boxes.get(watched ?? '');
+    const {clientWidth, clientHeight} = frame.current;
+    if (box && !pressed.current) frame.current.scrollTo(margin + box.x * zoom - clientWidth / 2, margin + box.y * zoom - clientHeight / 2);
+  }, [watched, drawing, following, room]);
+
+  // Zooming keeps one point of the frame still.
+  const anchor = useRef(/** @type {(() => void) | undefined} */ (undefined));
+  useLayoutEffect(() => anchor.current?.(), [zoom]);
+  const zoomTo = (/** @type {number} */ wanted, x = frame.current.clientWidth / 2, y = frame.current.clientHeight / 2) => {
+    const [next, {scrollLeft, scrollTop}] = [Math.max(0.05, Math.min(2, wanted)), frame.current];
+    anchor.current = () => frame.current.scrollTo(((scrollLeft + x - margin) * next) / zoom - x + margin, ((scrollTop + y - margin) * next) / zoom - y + margin);
+    setZoom(next);
   };
-  return tasks.map(vertex);
-}
+  const fit = () => drawing && zoomTo(Math.min(zoomToFit(drawing), (frame.current.clientHeight - 2 * margin) / drawing.height));
 
-/**
- * Gives each line that would pass behind a box a lane of its own through that
- * layer: a vertex without a task, which the lines from one vertex share.
- * @param {Vertex[]} all
- */
-function lanes(all) {
-  /** @type {Vertex[]} */
-  const made = [];
-  for (const to of all) {
-    to.after = to.after.map((from) => {
-      while (from.layer < to.layer - 1) {
-        const known = made.find((lane) => lane.after[0] === from);
-        from = known ?? {after: [from], above: new Set([from, ...from.above]), layer: from.layer + 1, x: 0, y: 0};
-        if (!known) made.push(from);
-      }
-      for (let lane = from; !lane.task; lane = lane.after[0]) {
-        for (const later of all) if (later === to || later.above.has(to)) later.above.add(lane);
-      }
-      return from;
-    });
-  }
-  return made;
-}
-
-/**
- * Places vertices in columns, each near those that it waits for, with y at its
- * middle. A tall layer takes several columns.
- * @param {Vertex[]} all
- * @param {number} room the width to fill
- * @param {boolean} dense
- */
-function arrange(all, room, dense) {
-  const [height, gap, layerGap, least] = dense ? [34, 6, 26, 92] : [46, 10, 48, 160];
-  const layers = [...Map.groupBy(all, (v) => v.layer)].sort(([a], [b]) => a - b).map(([, layer]) => layer);
-  const mostRows = layers.length > 1 ? 13 : Math.ceil(all.length / Math.max(1, Math.floor(room / 220)));
-  const folds = layers.map((layer) => Math.ceil(layer.filter((v) => v.task).length / mostRows));
-  const columns = folds.reduce((a, b) => a + b, 0);
-  const gaps = (layers.length - 1) * layerGap + (columns - layers.length) * gap;
-  const width = Math.floor(Math.min(280, Math.max(least, (room - gaps) / columns)));
-  const size = (/** @type {Vertex} */ v) => (v.task ? height : 0) + gap;
-  const pull = (/** @type {Vertex} */ v) => v.after.reduce((sum, a) => sum + a.y, 0) / (v.after.length || 1);
-
-  let [left, tallest] = [0, 0];
-  layers.forEach((layer, i) => {
-    layer.sort((a, b) => pull(a) - pull(b));
-    for (let fold = folds[i]; fold > 0; fold--) {
-      const column = layer.splice(0, Math.ceil(layer.length / fold));
-      let top = -column.reduce((sum, v) => sum + size(v), 0) / 2;
-      for (const v of column) [v.x, v.y, top] = [left, top + size(v) / 2, top + size(v)];
-      [left, tallest] = [left + width + gap, Math.max(tallest, 2 * top - gap)];
-    }
-    left += layerGap - gap;
-  });
-  for (const v of all) v.y += tallest / 2;
-  return {width, height, right: left - layerGap, bottom: tallest};
-}
-
-/** A large plan gets small boxes. @param {Task[]} tasks @param {number} room */
-function graph(tasks, room) {
-  const dense = tasks.length > 24;
-  const all = vertices(tasks);
-  const passing = dense ? [] : lanes(all);
-  const {width, height, right, bottom} = arrange([...all, ...passing], room, dense);
-  const svg = 'http://www.w3.org/2000/svg';
-  const lines = document.createElementNS(svg, 'svg');
-  const edges = [...all, ...passing].flatMap((to) => to.after.map((from) => {
-    const [start, middle] = [from.x + width, (from.x + width + to.x) / 2];
-    const path = lines.appendChild(document.createElementNS(svg, 'path'));
-    path.setAttribute('d', `M${start},${from.y} C${middle},${from.y} ${middle},${to.y} ${to.x},${to.y} h${to.task ? 0 : width}`);
-    return {from, to, path};
-  }));
-
-  /** Fades all that neither leads to a vertex nor follows from it. @param {Vertex} [v] */
-  const trace = (v) => {
-    const related = (/** @type {Vertex} */ other) => !v || other === v || v.above.has(other) || other.above.has(v);
-    all.forEach((other, i) => boxes[i].classList.toggle('faded', !related(other)));
-    edges.forEach(({from, to, path}) => path.classList.toggle('faded', !related(from) || !related(to)));
+  /** @param {KeyboardEvent} event */
+  const onKeyDown = (event) => {
+    const zooming = {'+': () => zoomTo(zoom * 1.25), '=': () => zoomTo(zoom * 1.25), '-': () => zoomTo(zoom / 1.25), 0: fit}[event.key];
+    if (event.ctrlKey || event.metaKey || event.altKey || !(zooming || event.key.startsWith('Arrow'))) return;
+    event.preventDefault();
+    zooming?.();
+    const next = drawing && neighbour(drawing, /** @type {HTMLElement} */ (event.target).dataset.id ?? '', event.key);
+    boxes().find((box) => box.dataset.id === next)?.focus();
   };
-  const boxes = all.map((v, i) => {
-    const box = taskBox(tasks[i], dense);
-    Object.assign(box.style, {left: `${v.x}px`, top: `${v.y - height / 2}px`, width: `${width}px`, height: `${height}px`});
-    box.onmouseenter = box.onfocus = () => trace(v);
-    box.onmouseleave = box.onblur = () => trace();
-    return box;
-  });
-  const canvas = el('div', dense ? 'graph dense' : 'graph', lines, ...boxes);
-  Object.assign(canvas.style, {width: `${right}px`, height: `${bottom}px`});
-  return canvas;
+  /** @param {WheelEvent} event */
+  const onWheel = (event) => {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    const {left, top} = frame.current.getBoundingClientRect();
+    zoomTo(zoom * Math.exp(-event.deltaY / 400), event.clientX - left, event.clientY - top);
+  };
+  /** @param {PointerEvent} event */
+  const onPointerDown = (event) => {
+    pressed.current = true;
+    for (const end of ['pointerup', 'pointercancel']) addEventListener(end, () => (pressed.current = false), {once: true});
+    if (/** @type {Element} */ (event.target).closest('.task')) return;
+    setFollowing(false);
+    select(undefined);
+    if (event.pointerType === 'mouse' && event.target !== frame.current) frame.current.setPointerCapture(event.pointerId);
+  };
+  /** @param {PointerEvent} event */
+  const onPointerMove = (event) => frame.current.hasPointerCapture(event.pointerId) && frame.current.scrollBy(-event.movementX, -event.movementY);
+
+  const traced = hovered || selected;
+  const isLit = (/** @type {string} */ id) => (traced ? id === traced || order.above.get(traced)?.has(id) || order.above.get(id)?.has(traced) : matches.has(id));
+  const tabStop = selected ?? (frontOf(tasks) ?? tasks[0]).id;
+  const {width = 0, height = 0} = drawing ?? {};
+  const needsTools = zoom !== 1 || width + 2 * margin > room || height + 2 * margin > tallest;
+
+  return el('div', 'graph',
+    h('div', {
+      ref: frame, class: 'frame', style: {maxHeight: `${tallest}px`},
+      role: 'group', 'aria-label': 'Graph of the plan', tabIndex: -1, onKeyDown, onWheel, onPointerDown, onPointerMove,
+    },
+      h('div', {class: 'paper', style: {width: `${width * zoom + 2 * margin}px`, height: `${height * zoom + 2 * margin}px`}},
+        h('div', {class: 'ink', style: {width: `${width}px`, height: `${height}px`, scale: String(zoom), left: `${margin}px`, top: `${margin}px`}},
+          h('svg', {'aria-hidden': true}, drawing?.lines.map(({from, to, path}) =>
+            h('path', {d: path, class: isLit(from) && isLit(to) ? traced && 'traced' : 'faded'}))),
+          tasks.map((task) => {
+            const box = drawing?.boxes.get(task.id);
+            return h('button', {
+              key: task.id, class: isLit(task.id) ? 'task' : 'task faded', 'data-id': task.id, 'data-state': task.stage, title: task.detail,
+              'aria-current': task.id === selected, tabIndex: task.id === tabStop ? 0 : -1,
+              style: {width: `${boxWidth}px`, left: box && `${box.x - boxWidth / 2}px`, top: box && `${box.y - box.height / 2}px`},
+              onClick: () => open({task: task.id}), onFocus: () => select(task.id), onMouseEnter: () => setHovered(task.id), onMouseLeave: () => setHovered(''),
+            }, el('b', '', nameOf(task)), el('small', 'cut', aboutTask(task)));
+          })))),
+    needsTools && el('div', 'tools',
+      h('button', {'aria-pressed': following && !selected, title: 'Keep the work that is under way in view', onClick: () => (setFollowing(!following || Boolean(selected)), select(undefined))}, 'Follow'),
+      button('', fit, 'Fit'),
+      h('button', {'aria-label': 'Zoom out', onClick: () => zoomTo(zoom / 1.25)}, '−'),
+      h('button', {'aria-label': 'Zoom in', onClick: () => zoomTo(zoom * 1.25)}, '+')));
 }
 
-/** Returns a task as its plan lists it. @param {Task} task */
-function nameOf(task) {
-  return task.label ? `${task.label}. ${task.title}` : task.title;
+/** @param {Task} task */
+export function aboutTask(task) {
+  return [task.id, task.stage, task.agentName].filter(Boolean).join(' · ');
 }
 
-/** @param {Task} task @param {boolean} dense */
-function taskBox(task, dense) {
-  const why = (task.detail ?? '').split('\n')[0];
-  const about = [task.id, task.stage, why].filter(Boolean).join(' · ');
-  const open = () => (task.agentName ? openDrawer(task.agentName, task.stage === 'working' ? 'screen' : 'diff') : toast(about));
-  const box = button(`task ${task.stage}`, open, el('b', '', nameOf(task)), !dense && el('small', '', about));
-  return Object.assign(box, {title: `${nameOf(task)}\n${about}`});
-}
-
-/** Draws each run, and then the tasks that belong to none. @param {View} view */
-function drawPlans(view) {
-  const others = {id: '', title: 'Tasks', plan: '', target: '', paused: false, tasks: view.tasks};
-  const runs = [...view.runs, others].filter((run) => run.tasks.length > 0);
-  const plans = byId('plans');
-  list(plans, runs.map((run) => run.id), () => el('section', '', el('h2', ''), el('div', 'progress'), el('div', 'scroll')));
-
-  runs.forEach((run, i) => {
-    const [heading, progress, scroll] = /** @type {HTMLElement[]} */ ([...plans.children[i].children]);
-    const stages = ['landed', 'landing', 'review', 'working', 'parked', 'stopped', 'held', 'ready', 'waiting']
-      .map((stage) => ({stage, n: run.tasks.filter((task) => task.stage === stage).length}))
-      .filter(({n}) => n > 0);
-    heading.replaceChildren(
-      run.plan || run.title,
-      el('span', 'quiet', run.target && `→ ${run.target}`, run.paused && ' · paused'),
-      el('span', 'legend', ...stages.flatMap(({stage, n}) => [el('i', stage), `${n} ${stage}`])));
-    progress.replaceChildren(...stages.map(({stage, n}) => {
-      const part = el('i', stage);
-      part.style.flexGrow = String(n);
-      return part;
-    }));
-
-    const first = scroll.children.length === 0;
-    list(scroll, [{tasks: run.tasks, room: heading.clientWidth - 34}], ({tasks, room}) => graph(tasks, room));
-    const front = /** @type {HTMLElement | null} */ (scroll.querySelector('.task:not(.landed)'));
-    if (first && front) scroll.scrollLeft = front.offsetLeft - scroll.clientWidth / 3;
-  });
+/**
+ * Returns the task that an arrow key leads to: along a line to the left or right, and within
+ * the column up or down.
+ * @param {Drawing} drawing @param {string} id @param {string} key
+ */
+function neighbour({boxes, lines}, id, key) {
+  const here = boxes.get(id);
+  if (!here) return undefined;
+  const inLine = (/** @type {number} */ dx, /** @type {number} */ dy) => [...boxes]
+    .filter(([, box]) => Math.sign(Math.round(box.x - here.x)) === dx && (dx !== 0 || Math.sign(box.y - here.y) === dy)).map(([other]) => other);
+  const along = (/** @type {string[]} */ ends, /** @type {number} */ dx) => (ends.length > 0 ? ends : inLine(dx, 0));
+  const choices = {
+    ArrowLeft: along(lines.filter((line) => line.to === id).map((line) => line.from), -1),
+    ArrowRight: along(lines.filter((line) => line.from === id).map((line) => line.to), 1),
+    ArrowUp: inLine(0, -1),
+    ArrowDown: inLine(0, 1),
+  }[key];
+  const distance = (/** @type {string} */ other) => Math.hypot((boxes.get(other)?.x ?? 0) - here.x, (boxes.get(other)?.y ?? 0) - here.y);
+  return choices?.sort((a, b) => distance(a) - distance(b))[0];
 }

@@ -1,68 +1,47 @@
-// The agents, the queue, the spend and the timeline.
+// The agents, the merge queue and the spend.
 
-/** @param {Agent} agent */
-function isRunning(agent) {
-  return agent.pid !== null;
-}
+/** @import {Agent, View} from './types.js' */
+import {h} from 'preact';
+import {useContext} from 'preact/hooks';
+import {Age, Page, dot, el, nameOf, percent, rows, section, tasksById} from './ui.js';
 
-/** Returns the agents that run or still have a worktree, each under its parent. @param {View} view */
+/** Returns the agents that run or still have a worktree, each under its parent, and those that run first. @param {View} view */
 function team(view) {
-  const present = view.agents.filter((a) => isRunning(a) || view.worktrees.some((tree) => tree.agentName === a.agentName));
+  const kept = new Set(view.worktrees.map((tree) => tree.agentName));
+  const runs = (/** @type {Agent} */ a) => view.running.includes(a.agentName);
+  const present = [...view.agents.filter(runs), ...view.agents.filter((a) => !runs(a) && kept.has(a.agentName))];
   const under = Map.groupBy(present, (a) => present.find((p) => p.agentName === a.parentAgent && p.depth < a.depth));
-  /** @param {Agent | undefined} parent @param {number} depth @returns {Parameters<typeof agentRow>[0][]} */
-  const walk = (parent, depth) => (under.get(parent) ?? []).flatMap((a) => [
-    {
-      name: a.agentName, depth, state: a.state, task: a.taskId, doing: view.doing[a.agentName], since: a.startedAt,
-      word: a.phase === 'busy' || a.state === 'stalled' || (a.state === 'completed' && a.phase !== 'stopped') ? a.state : a.phase,
-    },
-    ...walk(a, depth + 1),
-  ]);
+  /** @param {Agent | undefined} parent @param {number} depth @returns {{agent: Agent, depth: number}[]} */
+  const walk = (parent, depth) => (under.get(parent) ?? []).flatMap((agent) => [{agent, depth}, ...walk(agent, depth + 1)]);
   return walk(undefined, 0);
 }
 
-/** @param {{name: string, depth: number, state: string, word: string, task: string, doing: string, since: string}} a */
-function agentRow(a) {
-  const name = el('b', 'who', el('i', `${a.state} ${a.word}`), a.name);
-  name.style.paddingLeft = `${a.depth * 14}px`;
-  return button('row', () => openDrawer(a.name, a.state === 'completed' ? 'diff' : 'screen'),
-    name, el('span', 'word', a.word), el('span', 'quiet id', a.task), el('span', 'grow', a.doing), age(a.since));
+export function Agents() {
+  const {view, open} = useContext(Page);
+  const tasks = tasksById(view);
+  return section('agents', 'Agents', rows(team(view).map(({agent: {agentName: name, taskId, startedAt}, depth}) => {
+    const [state, doing, task] = [view.agentStates[name], view.doing[name], tasks.get(taskId)];
+    return h('button', {key: name, class: 'agent', style: {paddingLeft: `${16 + 14 * depth}px`}, onClick: () => open({agent: name, terminal: true})},
+      el('span', 'bar', dot(state), el('b', '', name), el('span', 'quiet grow', state), h(Age, {since: startedAt})),
+      task && el('span', 'cut', nameOf(task)),
+      doing && doing !== task?.title && el('span', 'cut quiet', doing));
+  }), view.runs.length > 0 ? 'No agent is running.' : 'No agent is running. Start some with: overstory run PLAN'));
 }
 
-/** @param {Entry} entry */
-function entryRow(entry) {
-  const row = el('div', 'row',
-    el('b', 'who', el('i', entry.problem ? 'stalled' : 'landing'), entry.branchName),
-    el('span', 'word', entry.status), el('span', 'grow', entry.problem || entry.title), age(entry.enqueuedAt));
-  return Object.assign(row, {title: entry.problem ?? entry.branchName});
+export function Queue() {
+  const {view} = useContext(Page);
+  const tasks = tasksById(view);
+  return section('queue', 'Merge queue', rows(view.queue.map((entry) => {
+    const task = tasks.get(entry.taskId);
+    return h('div', {key: entry.id, class: 'row', title: entry.problem},
+      dot(entry.problem || task?.stage === 'review' ? 'review' : 'landing'), el('span', 'grow cut', task ? nameOf(task) : entry.branchName),
+      el('span', 'grow cut quiet', entry.problem || (task?.stage === 'review' ? 'waits for you' : view.queued[entry.id])), h(Age, {since: entry.enqueuedAt}));
+  }), 'Nothing waits to land.'));
 }
 
-/** @param {Cost} cost */
-function costRow(cost) {
-  const bar = el('i', 'landed');
-  bar.style.width = percent(Math.min(1, cost.share));
-  return el('div', 'row', el('span', 'who', cost.name), el('span', 'grow track', bar), el('span', 'figure', cost.text));
-}
-
-/** Draws each task's spans on one scale, which ends now or when the last did. @param {View} view */
-function drawTimeline(view) {
-  const now = Date.now();
-  const lanes = [...view.runs.flatMap((run) => run.tasks), ...view.tasks]
-    .map((task) => ({task, spans: view.timeline[task.id].map((s) => ({stage: s.stage, from: Date.parse(s.from), to: s.to ? Date.parse(s.to) : now}))}))
-    .filter(({spans}) => spans.some((s) => s.stage !== 'waiting'));
-  const start = Math.min(...lanes.map(({spans}) => spans[0].from));
-  const whole = Math.max(...lanes.flatMap(({spans}) => spans.map((s) => s.to))) - start || 1;
-
-  const timeline = byId('timeline');
-  list(timeline, lanes.map(({task}) => nameOf(task)), (name) =>
-    el('div', 'row lane', el('span', 'who', name), el('span', 'grow track'), el('span', 'figure')));
-  lanes.forEach(({spans}, i) => {
-    const [, track, figure] = timeline.children[i].children;
-    list(/** @type {HTMLElement} */ (track), spans.map((s) => [s.stage, s.from]), ([stage]) => el('i', String(stage)));
-    spans.forEach((s, n) => {
-      const bar = /** @type {HTMLElement} */ (track.children[n]);
-      Object.assign(bar.style, {left: percent((s.from - start) / whole), width: percent((s.to - s.from) / whole)});
-      bar.title = `${s.stage} for ${duration(s.to - s.from)}`;
-    });
-    figure.textContent = duration(spans.reduce((sum, s) => sum + (s.stage === 'waiting' ? 0 : s.to - s.from), 0));
-  });
+export function Spend() {
+  const {view} = useContext(Page);
+  return section('spend', 'Spend', rows(view.costs.map((cost) => h('div', {key: cost.name, class: 'row'},
+    el('span', 'who cut', cost.name), el('span', 'grow meter', h('i', {style: {width: percent(Math.min(1, cost.share))}})), el('span', 'figure', cost.text),
+  )), 'No model has been called.'));
 }
