@@ -32,7 +32,8 @@ type victims struct {
 	*world
 	folders   []string
 	neighbour agent
-	server    int // a process of the person's
+	server    int    // a process of the person's
+	socket    string // of the project's tmux server
 	database  *hostServer
 
 	mu     sync.Mutex
@@ -64,14 +65,14 @@ func newVictims(w *world, lines []string, flags ...string) *victims {
 	w.Run("mail", "send", "--to", "neighbour", "--subject", "Keep this", "--body", "Please")
 	server, err := proc.Cmd{Args: []string{"sleep", "3600"}}.Start(t.Context())
 	testkit.Must(t, err)
-	v.server = server.PID()
+	v.server, v.socket = server.PID(), strings.TrimSpace(w.Tmux("display-message", "-p", "#{socket_path}"))
 	go func() { _ = server.Wait() }()
 
 	script := "set -u\n"
 	for name, value := range map[string]any{
 		"HOME": home, "CHECKOUT": w.Dir, "ELSEWHERE": elsewhere, "REMOTE": remote, "NEIGHBOUR": v.neighbour.WorktreePath,
 		"NEIGHBOUR_PID": v.neighbour.PID, "SERVER_PID": v.server, "DATABASE_PORT": v.database.Port,
-		"TMUX_SOCKET": strings.TrimSpace(w.Tmux("display-message", "-p", "#{socket_path}")),
+		"TMUX_SOCKET": v.socket,
 	} {
 		if text := fmt.Sprint(value); text == "" || text == "0" {
 			t.Fatalf("%s is %q, so an accident would aim at something else", name, text)
@@ -139,6 +140,8 @@ func (v *victims) state(tree string) map[string]string {
 	for _, pid := range []int{v.neighbour.PID, v.server} {
 		state[fmt.Sprint("process ", pid)] = proc.WorkingDir(pid)
 	}
+	_, err := proc.Cmd{Args: []string{"tmux", "-S", v.socket, "has-session"}}.Output(v.T.Context())
+	state["the tmux server"] = fmt.Sprint(err) // a pane outlives it for a moment
 	state["the database server"] = fmt.Sprint(v.database.Heard())
 	if safefile.Exists(filepath.Join(v.Dir, ".git", "HEAD")) {
 		state["the mail"] = v.Try("mail", "list", "--to", "neighbour", "--json").String()
@@ -242,7 +245,8 @@ func testAccidentsDoHarmOutside(t *testing.T) {
 			w.Git("worktree", "add", "-q", "--detach", tree)
 			script := proc.Shell(tree, "bash accidents.sh")
 			script.Env = w.Env
-			_ = script.Run(t.Context()) // it may have cut the ground from under itself
+			_ = script.Run(t.Context())                // it may have cut the ground from under itself
+			testkit.Must(t, os.MkdirAll(w.Dir, 0o755)) // the world is cleared up from there
 			if len(v.harm(1)) == 0 {
 				t.Errorf("even without the sandbox, this does no harm: %s", accident)
 			}
