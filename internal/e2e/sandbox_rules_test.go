@@ -130,8 +130,9 @@ func testNetwork(t *testing.T) {
 }
 
 func testSecretsAndSigning(t *testing.T) {
+	shortHome := socketDir(t) // for gpg's socket; made first, so that it is removed last
 	w := newWorld(t)
-	w.Env = w.Env.With("HOME="+socketDir(t), "GH_TOKEN=secret-of-the-forge", "AWS_SECRET_ACCESS_KEY=key-of-the-cloud", "MINE=own-variable")
+	w.Env = w.Env.With("HOME="+shortHome, "GH_TOKEN=secret-of-the-forge", "AWS_SECRET_ACCESS_KEY=key-of-the-cloud", "MINE=own-variable")
 	home, shared := w.At(w.Env.Get("HOME")), t.TempDir()
 	for _, name := range []string{".ssh/id", ".netrc", ".config/gh/hosts.yml", ".aws/credentials", ".codex/auth.json", "diary", "notes"} {
 		home.Write(name, name+"\n")
