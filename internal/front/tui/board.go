@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/core/failure"
 	"github.com/overstory-go/overstory/internal/service/revert"
@@ -185,6 +186,9 @@ func (p *Printer) Inbox(in review.Inbox) string {
 // asked says what a request is for, and what speaks for and against it.
 func (p *Printer) asked(r review.Request) string {
 	lines := []string{Plain(r.Says())}
+	if n := len(r.Returns); n > 0 {
+		lines = append(lines, p.warn.Render("It has gone back "+Count(n, "time")+" before, last for: "+line(text.Summary(r.Returns[n-1].Reason))))
+	}
 	if r.Work.Stat != "" {
 		lines = append(lines, Plain(" "+strings.TrimSpace(r.Work.Stat)))
 	}

@@ -106,7 +106,8 @@ func TestACheckThatKeepsFailingParksTheTask(t *testing.T) {
 	equal(t, p.Stages(epic), "parked")
 	contains(t, p.needs(), "#1 has gone back 2 times for a failure, and now the check unit failed")
 
-	p.run("")
+	rig.Must(p.Runs.Retry(p.Ctx, p.Caller, "t-2", ""))
+	p.Settle()
 	p.finish("t-2", "a", "right\n", "")
 	equal(t, p.Stages(epic), "review")
 	equal(t, p.show(p.pull(1).Branch, "a"), "right")

@@ -43,6 +43,8 @@ type Request struct {
 	Gate *merge.GateResult `json:"gate,omitempty"` // nil if none has run on it as it would land now
 	// Question is why a check has left it to the owner, if one has.
 	Question *checks.Question `json:"question,omitempty"`
+	// Returns are the times that its task's work has gone back before. Only Inbox sets them.
+	Returns []Return `json:"returns,omitempty"`
 }
 
 // Proposal is a card that nobody has confirmed, and that is under no other such.
@@ -99,6 +101,11 @@ func (s *Service) Inbox(ctx context.Context, trying func(tasks.Task)) (Inbox, er
 				return in, err
 			}
 		}
+		dossier, err := s.Dossier(ctx, r.ID)
+		if err != nil {
+			return in, err
+		}
+		request.Returns = dossier.Returns
 		in.Requests = append(in.Requests, request)
 	}
 	return in, nil
