@@ -132,6 +132,9 @@ func (r *replay) take(e event.Event) {
 		r.agent, r.handedIn = "", false
 		r.enter("", e.At)
 	case event.Parked:
+		if r.stage == Stopped { // its agent's end and the parking begin one wait
+			r.spans[len(r.spans)-1].Stage, r.stage = Parked, Parked
+		}
 		r.agent, r.handedIn = "", false
 		r.enter(Parked, e.At)
 	case event.Retried:
