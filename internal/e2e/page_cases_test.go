@@ -61,12 +61,17 @@ const graphIsClear = `(() => {
 
 func pageReviews(t *testing.T, b *browser.Browser) {
 	r := rig.New(t)
+	r.Write("limit/old.go", "package limit // which moves\n")
+	r.Write("limit/bench.sh", "true\n")
+	r.Commit("Limits")
 	hold := filepath.Join(t.TempDir(), "hold")
 	r.Register(tenTasks, board.RunSettings{Review: true, Parallel: 5, Gate: []string{"while [ -e " + hold + " ]; do sleep 0.1; done; test ! -e config/unread.go"}})
 	r.Settle()
 	tree := r.Holder("t-2").Tree()
 	tree.Write("README.md", "# Gateway\n\n<img src=x onerror=document.title='acted'>\u202e\n")
 	tree.Write("limit/naïve name.bin", "\x00\x01")
+	tree.Git("mv", "limit/old.go", "limit/new.go")
+	testkit.Must(t, os.Chmod(filepath.Join(tree.Dir, "limit/bench.sh"), 0o755))
 	handIn(r, "t-2", "limit/bucket.go", fmt.Sprintf(picturedCode, "limit"), "Added a bucket that refills on each call.")
 	handIn(r, "t-3", "config/limits.go", "package config\n", "Limits come from limits.yaml.")
 	handIn(r, "t-4", "store/store.go", "package store\n", "One bucket for each address.")
@@ -97,10 +102,12 @@ func pageReviews(t *testing.T, b *browser.Browser) {
 
 	// A review has the task, the summary, the gate and each file, all as text.
 	p.Click("dialog button", "Next: 1. Add a token bucket")
-	for _, text := range []string{"Refill it lazily", "refills on each call", "The gate passes", "limit/naïve name.binnewbinary", "+<img src=x onerror=", "⟨U+202E⟩"} {
+	for _, text := range []string{"Refill it lazily", "refills on each call", "The gate passes", "+<img src=x onerror=", "⟨U+202E⟩"} {
 		p.Await("dialog", text)
 	}
-	p.holds(`all('dialog .file').length === 3 && document.images.length === 0 && !document.title.includes('acted')`)
+	equal(t, p.Eval(`all('.file summary').map((e) => [...e.children].slice(0, -1).map((part) => part.textContent).join(' '))`),
+		"README.md,limit/bench.sh executable,limit/bucket.go new,limit/naïve name.bin new binary,limit/new.go renamed from limit/old.go")
+	p.holds(`document.images.length === 0 && !document.title.includes('acted')`)
 	p.looksRight("review")
 
 	// A double click accepts one task. The answer does not wait for the gate.
@@ -296,6 +303,23 @@ func pageLargePlan(t *testing.T, b *browser.Browser) {
 	p.Until(`all('.item').length === 3 && all('.task:not(.faded)').length === 3`)
 	p.Click(".filters button", "3 working")
 
+	// The mouse drags and zooms the graph. A row shows its task there, and then opens it.
+	const firstBox = `box(all('.task')[0])`
+	left, width := p.Eval(firstBox+".left"), p.Eval(firstBox+".width")
+	var x, y int
+	_, err := fmt.Sscan(p.Eval(`((b) => Math.round(b.left - 20) + ' ' + Math.round(b.top))(box(all('.task[data-id=t-122]')[0]))`), &x, &y)
+	testkit.Must(t, err)
+	p.Drag(x, y, x-100, y)
+	p.Until(`Math.abs(`+firstBox+`.left - (%s - 100)) < 2`, left)
+	p.Pinch(x, y, -100)
+	p.Until(firstBox+`.width > 1.1 * %s`, width)
+	p.Click(".item", "200. Port")
+	p.Until(inSight, ".task[aria-current=true]", "200. Port")
+	p.holds(`all('dialog').length === 0`)
+	p.Click(".item", "200. Port")
+	p.Await("dialog h2", "200. Port")
+	p.Press("Escape")
+
 	// By keyboard alone: search, see it in the graph, follow its lines, zoom, and open it.
 	p.TabTo("input[type=search]", "")
 	p.Type("handlers 287")
@@ -307,9 +331,9 @@ func pageLargePlan(t *testing.T, b *browser.Browser) {
 	p.looksRight("traced")
 	p.Press("0")
 	p.Until(`all('.frame').every((e) => e.scrollWidth <= e.clientWidth + 1 && e.scrollHeight <= e.clientHeight + 1)`)
-	fitted := p.Eval(`box(all('.task')[0]).width`)
+	fitted := p.Eval(firstBox + ".width")
 	p.Press("+")
-	p.Until(`box(all('.task')[0]).width > 1.2 * %s`, fitted)
+	p.Until(firstBox+`.width > 1.2 * %s`, fitted)
 	p.Press("Enter")
 	p.Await("dialog", "Comes after")
 	p.Press("Escape")

@@ -25,7 +25,7 @@ type Tab struct {
 func (b *Browser) Tab(t testing.TB) *Tab {
 	t.Helper()
 	var target struct{ TargetID, SessionID string }
-	b.call(t, "", &target, "Target.createTarget", params{"url": "about:blank", "newWindow": true})
+	b.call(t, "", &target, "Target.createTarget", params{"url": "about:blank"})
 	b.call(t, "", &target, "Target.attachToTarget", params{"targetId": target.TargetID, "flatten": true})
 	t.Cleanup(func() {
 		if b.life.Err() == nil {
@@ -119,6 +119,22 @@ func (b *Tab) clickAt(x, y float64, count int) {
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
 		b.call(nil, "Input.dispatchMouseEvent", params{"type": kind, "x": x, "y": y, "button": "left", "clickCount": count})
 	}
+}
+
+// Drag drags the mouse from one point of the window to another.
+func (b *Tab) Drag(fromX, fromY, toX, toY int) {
+	send := func(kind string, x, y int) {
+		b.call(nil, "Input.dispatchMouseEvent", params{"type": kind, "x": x, "y": y, "button": "left", "buttons": 1})
+	}
+	send("mouseMoved", fromX, fromY)
+	send("mousePressed", fromX, fromY)
+	send("mouseMoved", toX, toY)
+	send("mouseReleased", toX, toY)
+}
+
+// Pinch turns the wheel at a point with Control held, as a pinch on a trackpad does.
+func (b *Tab) Pinch(x, y, delta int) {
+	b.call(nil, "Input.dispatchMouseEvent", params{"type": "mouseWheel", "x": x, "y": y, "deltaX": 0, "deltaY": delta, "modifiers": 2})
 }
 
 // Type types into whatever has the focus.

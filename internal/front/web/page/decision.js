@@ -67,7 +67,9 @@ export function Decision({dossier, request, stage, outdated, unread}) {
       h(Action, {act: () => open({task: dossier.id})}, 'Show it as it is now')),
     state.error && h('p', {class: 'error', role: 'alert'}, state.error),
     el('div', 'composer',
-      prompt && h('textarea', {ref: field, value: text, rows: 1, placeholder: prompt, 'aria-label': prompt, onInput: () => setText(field.current?.value ?? '')}),
+      prompt && h('textarea', {
+        ref: field, value: text, rows: text.split('\n').length, placeholder: prompt, 'aria-label': prompt, onInput: () => setText(field.current?.value ?? ''),
+      }),
       el('div', 'bar', choices.map((choice) => h(Action, {
         key: choice.address, class: choice.primary ? 'primary' : undefined, disabled: state.busy || outdated || (unread && choice.needsReading), act: () => choose(choice),
       }, choice.label)))),

@@ -40,7 +40,7 @@ export function Reply({message, to, thread}) {
   const label = to === program ? 'Mark as answered' : `Reply to ${to}`;
   return el('div', 'composer',
     h('textarea', {
-      ref: field, value: text, rows: 1, readOnly: busy, placeholder: 'Your reply. Ctrl-Enter sends it.', 'aria-label': label,
+      ref: field, value: text, rows: text.split('\n').length, readOnly: busy, placeholder: 'Your reply. Ctrl-Enter sends it.', 'aria-label': label,
       onInput: () => setText(field.current?.value ?? ''),
       onKeyDown: (/** @type {KeyboardEvent} */ event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && send(),
     }),
