@@ -329,7 +329,7 @@ const paths = (name) => process.env["OVERSTORY_SANDBOX_" + name].split("\n").fil
 const online = process.env.OVERSTORY_SANDBOX_NETWORK !== "none";
 console.log(JSON.stringify({
   filesystem: { allowWrite: paths("WRITABLE"), denyRead: paths("HIDDEN"), denyWrite: [] },
-  network: { allowedDomains: online ? ["api.anthropic.com", "registry.npmjs.org"] : [], deniedDomains: [] },
+  network: { allowedDomains: online ? ["api.anthropic.com"] : [], deniedDomains: [] },
 }));' > "$TMPDIR/srt.json" || exit
 exec srt --settings "$TMPDIR/srt.json" -- "$@"
 `
