@@ -28,7 +28,7 @@ func BenchmarkGrowth(b *testing.B) {
 		w.Run("config", "set", "budget.maxUsd", "100000")
 		w.Run("config", "set", "budget.agentMaxUsd", "10")
 		w.finishTasks(tasks)
-		w.idle(0, 1)
+		w.idle(1)
 		w.keepWaiting("w0")
 		contains(b, w.Run("status", "--all"), fmt.Sprintf("%d/%[1]d landed", tasks/2))
 	}

@@ -82,9 +82,9 @@ func (w *world) sql(database, statement string) func() {
 	return w.process("", "sqlite3", "-cmd", ".timeout 30000", ".git/overstory/"+database, statement)
 }
 
-// idle starts agents that only wait.
-func (w *world) idle(from, to int) {
-	for i := from; i < to; i++ {
+// idle starts n agents that only wait.
+func (w *world) idle(n int) {
+	for i := range n {
 		w.Run("sling", w.Task(fmt.Sprint("Wait ", i)), "--name", fmt.Sprint("w", i), "--files", fmt.Sprint("f", i), "--run", "exec sleep 3600")
 	}
 }
@@ -133,7 +133,7 @@ func calls(w *world) map[string][2]func() {
 func BenchmarkCalls(b *testing.B) {
 	small, large := benchWorld(b), benchWorld(b)
 	for w, stored := range map[*world]int{small: 100, large: 1_000_000} {
-		w.idle(0, 1)
+		w.idle(1)
 		w.fill(stored)
 		w.keepWaiting("w0")
 	}
@@ -152,10 +152,10 @@ func BenchmarkCalls(b *testing.B) {
 
 func BenchmarkStatus(b *testing.B) {
 	ten, hundred := benchWorld(b), benchWorld(b)
-	ten.idle(0, 10)
+	ten.idle(10)
 	status := func(w *world) func() { return w.process("", "overstory", "status", "--json") }
 	b.Run("10 agents against sqlite3", func(b *testing.B) { compare(b, 200, status(ten), ten.sql("mail.db", unreadQuery)) })
-	hundred.idle(0, 100)
+	hundred.idle(100)
 	b.Run("100 agents against 10", func(b *testing.B) { compare(b, 200, status(hundred), status(ten)) })
 }
 

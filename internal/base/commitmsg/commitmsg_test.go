@@ -105,7 +105,7 @@ func TestATemplateKeepsTheTrailers(t *testing.T) {
 
 func TestABadTemplateIsRefusedWithTheCause(t *testing.T) {
 	for template, want := range map[commitmsg.Template]string{
-		"{{.Title}}\n{{.Sumary}}":                 "in its line 2, there is no field .Sumary",
+		"{{.Title}}\n{{.Resume}}":                 "in its line 2, there is no field .Resume",
 		"{{if .Issue}}a{{else}}{{.Nope}}{{end}}":  "in its line 1, there is no field .Nope",
 		"{{.Title":                                "in its line 1, unclosed action",
 		"{{title}}":                               `in its line 1, function "title" not defined`,

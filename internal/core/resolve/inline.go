@@ -244,11 +244,13 @@ func (p passages) mayTouch(a, b change) bool {
 		return first < second && second != unclear && (first != suffix || second != prefix || p.base[a.end].beginsLine()) ||
 			first == wholeLines && second == wholeLines && flat(a) && flat(b)
 	case a.inserts():
-		return first == firstItems && !(a.side == theirs && addsItems(p.base[b.start:b.end], b.tokens)) ||
+		beforeOurItems := a.side == theirs && addsItems(p.base[b.start:b.end], b.tokens)
+		return first == firstItems && !beforeOurItems ||
 			first == wholeLines && (len(b.tokens) > 0 || !leadsOn(a.tokens)) ||
 			first == nextItems || first == suffix && boundary
 	case b.inserts():
-		return second == nextItems && !(b.side == ours && addsItems(p.base[a.start:a.end], a.tokens)) ||
+		afterTheirItems := b.side == ours && addsItems(p.base[a.start:a.end], a.tokens)
+		return second == nextItems && !afterTheirItems ||
 			second == wholeLines && boundary && !strands(p.base[a.start:a.end], a.tokens, b.tokens) ||
 			second == prefix && boundary || second == firstItems
 	}

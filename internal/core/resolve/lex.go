@@ -166,7 +166,7 @@ func pairBrackets(tokens []token) bool {
 		case t.closes() && open < 0:
 			ok = false
 		case t.closes():
-			ok = ok && strings.Contains("() [] {}", tokens[open].text+t.text)
+			ok = ok && slices.Contains([]string{"()", "[]", "{}"}, tokens[open].text+t.text)
 			t.partner, tokens[open].partner = open, i
 			open = tokens[open].parent
 		}

@@ -106,11 +106,12 @@ func (r *run) mounts() ([]string, error) {
 		t.writable(t.mkdir(dir))
 	}
 	for _, path := range r.alsoWritable() {
-		if safefile.IsUnder("/dev", path) {
+		switch {
+		case safefile.IsUnder("/dev", path):
 			t.bind("--dev-bind", path)
-		} else if safefile.Exists(path) {
+		case safefile.Exists(path):
 			t.writable(path)
-		} else {
+		default:
 			t.writable(t.mkdir(path))
 		}
 	}

@@ -34,8 +34,9 @@ func newScene() *scene {
 	}}
 }
 
-// work adds an agent of the run, which holds a task.
-func (s *scene) work(name string, phase agents.Phase) {
+// work adds an agent of the run, b, which holds a task.
+func (s *scene) work(phase agents.Phase) {
+	const name = "b"
 	s.Agents = append(s.Agents, agents.Agent{
 		Name: name, Run: "t-1", Task: "task of " + name, Branch: name, Runtime: "claude", Conversation: "c",
 		Phase: phase, PhaseAt: s.now, ActiveAt: s.now, LaunchedAt: s.now,
@@ -206,7 +207,7 @@ func TestWhatIsDoneAboutAnAgent(t *testing.T) {
 		"on a node":                   {agents.Busy, []change{func(s *scene) { s.Agents[0].On = agents.Nomad }}, "EnsureHub"},
 	} {
 		s := newScene()
-		s.work("b", c.phase)
+		s.work(c.phase)
 		for _, change := range c.changes {
 			change(s)
 		}
@@ -284,7 +285,7 @@ func TestOnlyStartsThatFailAreCounted(t *testing.T) {
 func TestWhatIsRepeatedAndWhen(t *testing.T) {
 	t.Run("a landing that something is in the way of", func(t *testing.T) {
 		s := newScene()
-		s.work("b", agents.Idle)
+		s.work(agents.Idle)
 		s.finish(true)
 		s.expect(t, 0, "Land", nil)
 		s.expect(t, 0, "", nil)
@@ -292,7 +293,7 @@ func TestWhatIsRepeatedAndWhen(t *testing.T) {
 	})
 	t.Run("a trial", func(t *testing.T) {
 		s := newScene()
-		s.work("b", agents.Idle)
+		s.work(agents.Idle)
 		s.finish(false)
 		s.expect(t, 0, "Try", nil)
 		s.expect(t, time.Minute, "", nil)
@@ -369,7 +370,7 @@ func TestTheLoopRestsOnlyWhileNothingIsDue(t *testing.T) {
 func TestAnAgentAtRestIsAuditedSeldom(t *testing.T) {
 	for phase, want := range map[agents.Phase]int{agents.Busy: 24, agents.Idle: 4} {
 		s, audits := newScene(), 0
-		s.work("b", phase)
+		s.work(phase)
 		s.Waiting = map[string]bool{"b": true}
 		for range 24 { // two minutes
 			actions, _ := s.decide()

@@ -123,10 +123,10 @@ func (h *hub) issueJSON(th *thread) object {
 
 func (h *hub) remarkJSON(th *thread, r remark) object {
 	fields := object{"id": r.id, "user": object{"login": r.author}, "body": r.body, "html_url": fmt.Sprint(h.link(th), "#", r.id)}
-	switch {
-	case r.state == "":
+	switch r.state {
+	case "":
 		fields["created_at"] = r.at
-	case r.state == "PENDING":
+	case "PENDING":
 		fields["state"] = r.state
 	default:
 		fields["state"], fields["submitted_at"] = r.state, r.at
