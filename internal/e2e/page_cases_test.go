@@ -169,6 +169,7 @@ func pageMail(t *testing.T, b *browser.Browser) {
 	}
 	p := openPage(t, b, address)
 	p.Await(".need", "<img src=x onerror=")
+	p.Await(".need", "on 1. Choose a port")
 	p.holds(`document.images.length === 0 && !document.title.includes('acted')`)
 
 	// A reply of two lines, and the focus, outlast the asker.

@@ -125,15 +125,15 @@ func pageWithClaudeCode(t *testing.T, b *browser.Browser) {
 	p.Type("Take 8080")
 	server.Signal(syscall.SIGSTOP)
 	defer server.Signal(syscall.SIGCONT)
-	p.Eval(`new Promise((resolve) => setTimeout(resolve, 100))`) // for an answer that was on its way
-	stopped := p.Eval(clocks)
 	p.Await(".stale-notice", "It may be suspended")
-	equal(t, p.Eval(clocks), stopped)
+	stopped, aTickLater := p.Eval(clocks), p.Eval(`Date.now() + 1100`)
 	p.Await("h1", "out of date")
 	p.holds(`all('.need .primary')[0].ariaDisabled === 'true'`)
 	p.looksRight("stale")
 	p.Resize(1280, 400, 1)
 	p.Until(`(scrollTo(0, 9999), scrollY > 0 && box(all('.stale-notice')[0]).top >= 0)`)
+	p.Until(`Date.now() > %s`, aTickLater)
+	equal(t, p.Eval(clocks), stopped)
 	server.Signal(syscall.SIGCONT)
 
 	p.Click(".need button", "Reply to builder-2")

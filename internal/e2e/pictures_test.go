@@ -83,6 +83,8 @@ func TestPictures(t *testing.T) {
 	w, _ := newModelWorld(t, model.Team(scripts), "go test ./...", "claude")
 	w.Env = w.Env.With("PATH=" + bin + ":" + w.Env.Get("PATH"))
 	w.Run("config", "set", "project.name", "gateway")
+	w.Run("config", "set", "run.commitTicks", "true")
+	w.Run("config", "set", "models.builder", "claude-sonnet-5-5")
 	w.Write("plan.md", picturedPlan)
 	w.Commit("Plan")
 
@@ -103,7 +105,7 @@ func TestPictures(t *testing.T) {
 		save(name)
 	}
 	address, _ := w.serve()
-	tab.Resize(1280, 1040, 1.25)
+	tab.Resize(1280, 1170, 1.25)
 	tab.Visit(address.String())
 	tab.Await(".task[data-state=landed]", "token bucket")
 	save("page")
@@ -111,7 +113,7 @@ func TestPictures(t *testing.T) {
 	save("page-dark")
 
 	tab.Prefer("light")
-	tab.Resize(1280, 860, 1.25)
+	tab.Resize(1280, 680, 1.25)
 	tab.Visit(reviewToPicture(t, bin))
 	tab.Click(".need button", "Review")
 	tab.Await("dialog", "The gate passes")

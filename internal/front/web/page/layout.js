@@ -3,7 +3,7 @@
 /** @import {Task} from './types.js' */
 import {Graph, layout} from '@dagrejs/dagre';
 
-export const boxWidth = 196;
+export const boxWidth = 224;
 const [columnGap, rowGap] = [48, 10];
 
 /**

@@ -6,7 +6,7 @@ import {h} from 'preact';
 import {useContext, useRef, useState} from 'preact/hooks';
 import {Reply} from './mail.js';
 import {Output} from './terminal.js';
-import {Age, Page, Steps, button, count, draftOf, el} from './ui.js';
+import {Age, Page, Steps, button, count, draftOf, el, nameOf, tasksById} from './ui.js';
 
 const shownAtFirst = 4;
 
@@ -55,6 +55,7 @@ function NeedCard({need, lapsed, dismiss}) {
   const {messageId, agentName} = need;
   const ask = view.asks[need.requestId ?? ''];
   const [name, decision] = [ask?.name ?? need.taskName, decisionOf(need, view)];
+  const askersTask = messageId && tasksById(view).get(view.agents.find((a) => a.agentName === agentName)?.taskId ?? '');
   const isReview = ask?.kind === 'done';
 
   /** @type {import('preact').ComponentChildren} */
@@ -65,6 +66,7 @@ function NeedCard({need, lapsed, dismiss}) {
   return h('article', {class: 'need', 'data-state': lapsed ? 'lapsed' : need.kind},
     el('div', 'bar wrap',
       el('span', 'tag', isReview ? 'review' : need.kind), el('h3', '', name ?? need.subject), name && el('span', 'quiet', need.subject),
+      !name && askersTask && el('span', 'quiet', `on ${nameOf(askersTask)}`),
       ask?.returned > 0 && el('span', 'tag plain', `came back after ${count(ask.returned, 'return')}`),
       need.since && h(Age, {since: need.since})),
     body,
