@@ -186,7 +186,9 @@ func pageMail(t *testing.T, b *browser.Browser) {
 	p.Await("#toast", "Sent to builder-2")
 	equal(t, last("builder-2"), "Use 8080,\nnot 80")
 	p.Until(`all('.need, #mail .unread').length === 0 && document.activeElement !== document.body`)
-	testkit.Eventually(t, "the question is read", func() bool { return len(r.Messages(mail.Filter{To: mail.Owner, Type: mail.Question, Unread: true})) == 0 })
+	testkit.Eventually(t, "the question is read", func() bool {
+		return len(r.Messages(mail.Filter{To: mail.Owner, Type: mail.Question, Unread: true})) == 0
+	})
 
 	// A reply goes to whom its button names, and marks no mail of theirs as read.
 	p.Click("#mail summary", "overstory → ann")
