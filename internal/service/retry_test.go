@@ -1,6 +1,8 @@
 package service_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +13,10 @@ import (
 	"github.com/overstory-go/overstory/internal/app"
 	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/planedit"
+	"github.com/overstory-go/overstory/internal/service/loop"
+	"github.com/overstory-go/overstory/internal/service/progress"
 	"github.com/overstory-go/overstory/internal/service/runs"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/testkit"
@@ -167,4 +172,45 @@ func TestOnlyTheOwnerRetriesATaskOutsideAnyRun(t *testing.T) {
 	free := r.Task("Never begun")
 	r.skip(free)
 	says(t, failure(r.Runs.Retry(r.Ctx, r.Caller, free, "")), "overstory sling "+free)
+}
+
+func TestARetryAsARunEndsHasThatRunGoOn(t *testing.T) {
+	r, _, _ := parkHalfway(t)
+	r.Settle()
+	r.LoseLoop()
+	ctx, leave := context.WithCancelCause(r.Ctx)
+	defer leave(nil)
+	retried := false
+	report, err := r.Loop.Run(ctx, "t-1", 0, func(seen progress.Report, _ []event.Event) {
+		if retried {
+			leave(loop.ErrLeft)
+		} else if retried = seen.Over(); retried {
+			r.retry("t-2", "")
+		}
+	})
+	equal(t, report.Over(), false)
+	equal(t, errors.Is(err, loop.ErrLeft), true)
+}
+
+func TestANoteHasUnchangedWorkReviewedAgain(t *testing.T) {
+	t.Parallel()
+	r := liveRun{newTested(t)}
+	r.Register("- [ ] Round the sum up\n", board.RunSettings{})
+	r.Settle()
+	bend(r.Holder("t-2"), "5")
+	withReviewer(r.Rig, r.Settle, verdict(t, tasks.Closing{Fail: true, Reason: "5 is not round"}))
+	r.Holder("t-2").BeginTurn()
+	r.giveUp(r.Holder("t-2"), "It is")
+
+	r.retry("t-2", "5 is round enough.")
+	r.Settle()
+	author := r.Holder("t-2")
+	author.BeginTurn()
+	testkit.Must(t, author.Close(tasks.Closing{}))
+	author.EndTurn()
+	withReviewer(r.Rig, r.Settle, func(reviewer rig.Agent) {
+		contains(t, overlay(r.Rig, reviewer), "5 is round enough.")
+		verdict(t, tasks.Closing{Reason: "the owner says so"})(reviewer)
+	})
+	equal(t, r.stages(), "landed")
 }

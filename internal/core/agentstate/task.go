@@ -37,7 +37,7 @@ type Parked struct{ Why string }
 func (e Parked) apply(a *agents.Agent, now time.Time) {
 	a.Done, a.Refusal, a.Note = false, "", GivenUp+e.Why
 	if a.Phase == agents.Finished { // a command whose work was turned away has not completed anything
-		a.Enter(agents.Stopped, "its task is parked", now)
+		a.Enter(agents.Stopped, "its task was parked", now)
 	}
 }
 

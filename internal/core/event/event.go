@@ -29,7 +29,10 @@ const (
 	MailSent     Kind = "mail_sent"
 	MailReceived Kind = "mail_received"
 	Nudged       Kind = "nudged"
-	Suspended    Kind = "suspended" // it was stopped at a budget
+	Suspended    Kind = "suspended"    // it was stopped at a budget
+	Prompted     Kind = "prompted"     // its CLI asks the person for a permission
+	PromptEnded  Kind = "prompt_ended" // it is past that prompt
+	AskedOwner   Kind = "asked_owner"  // for files that only they can grant
 )
 
 // What becomes of tasks.

@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/board"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/service/status"
 )
 
 // The scripts speak the library's protocol: the words so far, "--" if a flag has
@@ -143,7 +144,7 @@ func (a *program) offerNames(ctx context.Context, offers map[string]string, p *a
 	if begun || slices.Contains(kinds, "AGENT") {
 		team, _ := p.Status.AgentsAsRecorded(ctx)
 		for _, agent := range team {
-			offers[agent.Name] = agent.Role + ", " + agent.State()
+			offers[agent.Name] = agent.Role + ", " + status.OwnState(agent)
 		}
 	}
 	if begun || slices.ContainsFunc(kinds, isCard) {

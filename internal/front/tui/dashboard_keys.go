@@ -40,7 +40,10 @@ func (m *dashboard) actions() []action {
 	return append([]action{
 		{"r", "reply", "answer the message", it.message != "", m.ask("Reply", func(ctx context.Context, text string) outcome {
 			sent, err := p.Messaging.Reply(ctx, p.Caller, it.message, "", text)
-			return outcome{cmp.Or(sent.Warning, "Sent."), err}
+			if err != nil {
+				return outcome{err: err}
+			}
+			return outcome{text: cmp.Or(sent.Warning, "Sent to "+sent.Messages[0].To+".")}
 		})},
 		{"a", "accept", "grant the request, which lands finished work", it.request != "", accept},
 		{"x", "reject", "turn the request down, with a reason", it.request != "", m.ask("Reason to reject", func(ctx context.Context, text string) outcome {

@@ -28,7 +28,10 @@ func (p *Printer) Inspection(in status.Inspection, timeline *Timeline) string {
 
 func (p *Printer) agentFacts(in status.Inspection) string {
 	a, fields := in.Agent, [][2]string{}
-	state := fmt.Sprintf("%s (%s for %s)", a.State(), a.Phase, Age(in.At.Sub(a.PhaseAt)))
+	state := fmt.Sprintf("%s for %s", a.Phase, Age(in.At.Sub(a.PhaseAt)))
+	if word := status.OwnState(*a); word != string(a.Phase) {
+		state = word + " (" + state + ")"
+	}
 	fields = append(fields, [2]string{"State", strings.TrimSuffix(state+": "+a.Detail, ": ")})
 	if d := in.Task; d != nil {
 		fields = append(fields, [2]string{"Task", fmt.Sprintf("%s %s (%s)", d.ID, d.Card.Name(), d.Stage)})
@@ -69,7 +72,12 @@ func workFacts(in status.Inspection) (fields [][2]string) {
 		if !in.OfTask {
 			fields = append(fields, [2]string{"Needs", n.Text})
 		}
-		fields = append(fields, [2]string{"Next", n.Command})
+		if len(n.Steps) == 0 {
+			fields = append(fields, [2]string{"Next", n.Command})
+		}
+		for i, s := range n.Steps {
+			fields = append(fields, [2]string{[]string{"Next", "Or"}[min(i, 1)], s.Command})
+		}
 	}
 	if len(in.Needs) == 0 && in.Task != nil {
 		fields = append(fields, [2]string{"Next", in.Task.Next})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/group"
+	"github.com/overstory-go/overstory/internal/service/status"
 	"github.com/overstory-go/overstory/internal/service/team"
 	"github.com/overstory-go/overstory/mail"
 )
@@ -82,6 +83,9 @@ func groupStatus(g group.Group) string {
 func (p *Printer) Worktrees(trees []team.Worktree) string {
 	var rows [][]string
 	for _, t := range trees {
+		if t.Record.Name != "" {
+			t.State = status.OwnState(t.Record)
+		}
 		rows = append(rows, []string{p.tag(t.Agent), t.State, line(t.Branch), t.Size.String(), p.faint.Render(line(t.Path))})
 	}
 	return cmp.Or(p.table(rows), "No agent has a worktree.")

@@ -145,7 +145,7 @@ func (r report) parked(task progress.TaskReport) entry {
 	if behind := r.heldBehind(task); behind != "" {
 		e.passages = append(e.passages, say("It holds back "+behind+"."))
 	}
-	e.passages = slices.Concat(e.passages, r.whereabouts(task), stepsOf(status.RetryOrSkip(task.ID)))
+	e.passages = slices.Concat(e.passages, r.whereabouts(task), stepsOf(status.RetryOrSkip(task.Card)))
 	return e
 }
 
@@ -302,6 +302,8 @@ func (r report) nextSteps() []passage {
 		return append(steps, overBudget(r.Report.Report, r.again)...)
 	case r.Paused:
 		return append(steps, step("The run was stopped, and all work is kept. Go on with", r.again))
+	case !r.Idle(): // a task was retried while the run was wound up
+		return append(steps, step("The run goes on in the background. Follow it again with", r.again))
 	case len(r.Edits.Pending) > 0:
 		return append(steps, step("Run the plan as it is now with", r.again))
 	case r.Complete():

@@ -10,14 +10,18 @@ import (
 
 	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/core/board"
+	"github.com/overstory-go/overstory/internal/core/spend"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/front/tui"
+	"github.com/overstory-go/overstory/internal/service/history"
 	"github.com/overstory-go/overstory/internal/service/progress"
+	"github.com/overstory-go/overstory/internal/service/pulls"
 	"github.com/overstory-go/overstory/internal/service/tasks"
 	"github.com/overstory-go/overstory/internal/sys/proc"
 	"github.com/overstory-go/overstory/internal/testkit"
 	"github.com/overstory-go/overstory/internal/testkit/rig"
 	"github.com/overstory-go/overstory/mail"
+	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
 )
 
@@ -229,4 +233,46 @@ func TestANightInWhichNothingRanIsNotWork(t *testing.T) {
 		r.Settle()
 		inOrder(t, name+"\n"+reportOf(r, ""), "Time: 8h01m in all: work 1m", "you 8h00m")
 	}
+}
+
+func TestAPromptAndARequestForFilesTakeThePersonsTime(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, "agents.scopeRequests", "ask")
+	r.Register("- [ ] Write a\n  files: a\n", board.RunSettings{})
+	r.Settle()
+	a := r.Holder("t-2")
+	a.Hook(runtime.Event{Kind: runtime.PermissionRequest, Tool: runtime.Tool{Name: "Bash", Command: "make"}})
+	r.Clock.Advance(time.Hour)
+	a.UseTool()
+	rig.Must(r.Scopes.Request(r.Ctx, a.Caller(), []string{"b"}, "the task needs it"))
+	r.Clock.Advance(5 * time.Minute)
+	a.EndTurn()
+	r.Clock.Advance(2 * time.Hour)
+	inOrder(t, reportOf(r, ""), "work 5m", "you 3h00m")
+}
+
+func TestAParkedCommandReadsTheSameEverywhere(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Register("- [ ] 1. Write a\n  run: touch a\n- [ ] 2. Write b\n  after: 1\n", board.RunSettings{Gate: []string{"test ! -e a"}})
+	r.Settle()
+	inOrder(t, reportOf(r, ""), "The gate's whole log is", "run its command again: overstory retry t-2\n")
+	inOrder(t, printer().Worktrees(rig.Must(r.Team.Worktrees(r.Ctx))), "builder-2 stopped")
+
+	rig.Must(r.Disk.FreeLogs(r.Caller))
+	lacks(t, reportOf(r, ""), "The gate's whole log is")
+	rig.Must(r.Runs.Skip(r.Ctx, r.Caller, "t-2"))
+	r.Settle()
+	inOrder(t, statusOf(r), "plan.md has ended with work left")
+}
+
+func TestCostsAndLandingsHaveLabels(t *testing.T) {
+	t.Parallel()
+	p := printer()
+	p.LabelOf = func(name string) string { return map[string]string{"t-3": "2"}[name] }
+	costs := history.Costs{By: spend.Task, Rows: []spend.Total{{Name: "t-3", Calls: 1}}, Total: spend.Total{Calls: 1}}
+	inOrder(t, p.Costs(costs), "t-3 (task 2)")
+	var landed pulls.Result
+	landed.Outcome, landed.Branch, landed.Task, landed.Target = merge.Landed, "tax", "t-3", "main"
+	inOrder(t, p.Landings([]pulls.Result{landed}), "Landed tax (task 2) on main")
 }

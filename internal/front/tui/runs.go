@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/overstory-go/overstory/internal/service/runs"
+	"github.com/overstory-go/overstory/internal/service/status"
 )
 
 // RunRecords lists runs, a line each.
@@ -22,7 +23,7 @@ func (p *Printer) RunRecords(records ...runs.Record) string {
 func (p *Printer) RunRecord(r runs.Record) string {
 	var rows [][]string
 	for _, a := range r.Agents {
-		rows = append(rows, []string{line(a.Name), line(a.Role), a.State(), p.tag(a.Task)})
+		rows = append(rows, []string{line(a.Name), line(a.Role), status.OwnState(a), p.tag(a.Task)})
 	}
 	return sections(p.RunRecords(r), p.table(rows))
 }

@@ -97,6 +97,8 @@ func going(s status.Snapshot) string {
 		return cut(s.Starting[0].Plan, 32) + " is starting"
 	case len(shown) > 0 && shown[0].State == progress.RunRunning:
 		return cut(cmp.Or(shown[0].Plan, shown[0].ID), 32) + " is running"
+	case len(shown) > 0 && shown[0].State == progress.RunEnded && len(s.Needs) == 0: // as behind a task that is skipped
+		return cut(cmp.Or(shown[0].Plan, shown[0].ID), 32) + " has ended with work left"
 	case len(shown) > 0 && shown[0].State == progress.RunFinished:
 		return cut(cmp.Or(shown[0].Plan, shown[0].ID), 32) + " has finished"
 	}

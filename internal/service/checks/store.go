@@ -2,7 +2,9 @@ package checks
 
 import (
 	"context"
+	"maps"
 
+	"github.com/overstory-go/overstory/internal/base/fault"
 	"github.com/overstory-go/overstory/internal/sys/sqlite"
 	"github.com/overstory-go/overstory/merge"
 )
@@ -19,6 +21,7 @@ type record struct {
 	Version  string           `json:"version"`
 	Weakened *merge.Weakening `json:"weakened,omitempty"`
 	Answers  map[topic]answer `json:"answers"`
+	Notes    string           `json:"notes,omitempty"` // of the task's retries, as its reviewers were told them
 
 	// Open are the topics that wait for an answer: the Reviewer's, or else the owner's,
 	// who was told Asked.
@@ -56,6 +59,18 @@ func (s *Service) load(ctx context.Context, c merge.Change) (record, error) {
 	}
 	if c.Weakened != nil {
 		r.Weakened = c.Weakened
+	}
+	if err != nil || c.Task == "" {
+		return r, err
+	}
+	card, _, err := fault.Found(s.Board.Card(ctx, c.Task))
+	if err != nil {
+		return r, err
+	}
+	notes, err := s.Board.RetryNotes(ctx, card.ID)
+	if notes != r.Notes { // the owner has said more of the task than a reviewer knew
+		maps.DeleteFunc(r.Answers, func(_ topic, a answer) bool { return a.By != byOwner })
+		r.Notes = notes
 	}
 	return r, err
 }

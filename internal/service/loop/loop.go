@@ -166,21 +166,29 @@ func (s *Service) Run(ctx context.Context, epic string, seen int64, show func(pr
 		defer resign() // with the loop halted or broken, there is nothing to wait for
 		led <- s.lead(leading)
 	}()
-	followErr := s.follow(leading, epic, look)
+	over, followErr := s.follow(leading, epic, look)
 	resign()
 	leadErr := <-led
 	if gone := s.Relocate.CheckStillThere(); gone != nil {
 		return progress.Report{}, gone
 	}
 
-	left := errors.Is(context.Cause(ctx), ErrLeft)
+	left, watching := errors.Is(context.Cause(ctx), ErrLeft), ctx
 	ctx = context.WithoutCancel(ctx)
 	if r, _ := s.Progress.Report(ctx, epic); left && !r.Over() {
 		return r, cmp.Or(s.Leave(ctx), ErrLeft)
 	}
 
+	windUp := s.Runs.WindUp
+	if over && leadErr == nil && watching.Err() == nil {
+		windUp = s.Runs.WindUpIfOver
+	}
+	r, windUpErr := windUp(ctx, epic)
+	if errors.Is(windUpErr, runs.ErrGoesOn) {
+		return s.Run(watching, epic, seen, show)
+	}
+
 	// Each of these is due whatever has failed before it.
-	r, windUpErr := s.Runs.WindUp(ctx, epic)
 	notifyErr := s.Notifier.Notify(ctx)
 	lookErr := look(ctx, r)
 	handOverErr := s.handOver(ctx)
@@ -202,7 +210,7 @@ func (s *Service) lead(ctx context.Context) error {
 }
 
 // follow looks at a run after every change, until it is over or ctx ends.
-func (s *Service) follow(ctx context.Context, epic string, look func(context.Context, progress.Report) error) error {
+func (s *Service) follow(ctx context.Context, epic string, look func(context.Context, progress.Report) error) (over bool, err error) {
 	for range s.Status.Looks(ctx, tick) {
 		r, err := s.Progress.Report(ctx, epic)
 		if err == nil {
@@ -212,13 +220,13 @@ func (s *Service) follow(ctx context.Context, epic string, look func(context.Con
 			err = look(ctx, r)
 		}
 		if ctx.Err() != nil {
-			return nil
+			return false, nil
 		}
 		if err != nil || r.Over() {
-			return err
+			return err == nil, err
 		}
 	}
-	return nil
+	return false, nil
 }
 
 // handOver leaves a loop behind if others still need one.

@@ -10,7 +10,7 @@ import (
 )
 
 // Span is a stretch of a task's life. Its Review is any wait for the person's word: a review,
-// an answer, a pull request's merge, or something in the way of the landing.
+// an answer, a permission, a pull request's merge, or something in the way of the landing.
 type Span struct {
 	Stage Stage     `json:"stage"`
 	From  time.Time `json:"from"`
@@ -28,7 +28,7 @@ func TimelineKinds() []event.Kind {
 	return []event.Kind{
 		event.Spawn, event.SessionEnd, event.TurnStart, event.TurnEnd, event.MailSent, event.MailReceived,
 		event.Done, event.Gating, event.Tried, event.Blocked, event.Proposed, event.Returned, event.Landed, event.Parked, event.Retried,
-		event.Recovered, event.Paused,
+		event.Recovered, event.Paused, event.Prompted, event.PromptEnded, event.AskedOwner,
 	}
 }
 
@@ -166,11 +166,13 @@ func (r *replay) afterAgentEvent(e event.Event) Stage {
 		return Stopped
 	case e.Kind == event.TurnEnd && e.Level == event.Error:
 		return Provider
+	case e.Kind == event.Prompted:
+		return Review
 	case e.Kind == event.TurnEnd:
 		r.idle = true
 	case e.Kind == event.TurnStart, e.Kind == event.MailReceived:
 		r.idle, r.awaits = false, ""
-	case strings.HasPrefix(e.Text, outbox.SentEvent(mail.Draft{To: mail.Owner}).Text):
+	case e.Kind == event.AskedOwner, strings.HasPrefix(e.Text, outbox.SentEvent(mail.Draft{To: mail.Owner}).Text):
 		r.awaits = Review
 	}
 	if r.idle && r.awaits != "" {

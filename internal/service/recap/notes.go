@@ -9,6 +9,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/flaky"
 	"github.com/overstory-go/overstory/internal/sys/proc"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/merge"
 )
 
@@ -65,7 +66,11 @@ func (r record) notes(recap Recap, testFiles scope.Scope) []Note {
 		if f.Suspect {
 			said += "; " + f.Onset()
 		}
-		notes = append(notes, Note{Flake, said, []Step{{"To fix the test, start from its failure", proc.Quote("less", f.FailedLog)}}})
+		note := Note{Kind: Flake, Text: said}
+		if safefile.Exists(f.FailedLog) {
+			note.Steps = []Step{{"To fix the test, start from its failure", proc.Quote("less", f.FailedLog)}}
+		}
+		notes = append(notes, note)
 	}
 	return notes
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/overstory-go/overstory/internal/core/pull"
 	"github.com/overstory-go/overstory/internal/service/landing"
 	"github.com/overstory-go/overstory/internal/sys/git"
+	"github.com/overstory-go/overstory/internal/sys/safefile"
 	"github.com/overstory-go/overstory/merge"
 	"github.com/overstory-go/overstory/sling"
 )
@@ -234,6 +235,9 @@ func (r record) recap(testFiles scope.Scope) Recap {
 	}
 	if r.Card.Parked != "" {
 		recap.Failure, recap.LastWords = new(r.failure()), strings.TrimSpace(r.agent.LastWords)
+		if !safefile.Exists(recap.Failure.Log) { // the logs may have been cleaned
+			recap.Failure.Log = ""
+		}
 	}
 	recap.Notes = r.notes(recap, testFiles)
 	return recap

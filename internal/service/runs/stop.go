@@ -37,10 +37,26 @@ func (s *Service) pause(ctx context.Context, ref string) error {
 // its plan is ticked. A run that another process attends, and that is not over, is
 // left to that one.
 func (s *Service) WindUp(ctx context.Context, ref string) (progress.Report, error) {
+	return s.windUp(ctx, ref, true)
+}
+
+// ErrGoesOn says that a run which was seen to be over has work again, as after a retry.
+var ErrGoesOn = errors.New("the run goes on")
+
+// WindUpIfOver is WindUp for a run that nobody has interrupted. If that is no longer over,
+// it stops nothing, and returns ErrGoesOn.
+func (s *Service) WindUpIfOver(ctx context.Context, ref string) (progress.Report, error) {
+	return s.windUp(ctx, ref, false)
+}
+
+func (s *Service) windUp(ctx context.Context, ref string, interrupted bool) (progress.Report, error) {
 	failures := []error{s.Lifecycle.TraceLandings(ctx)} // none of them keeps the person from the report
 	r, err := s.Progress.Report(ctx, ref)
 	if err != nil {
 		return r, err
+	}
+	if !interrupted && !r.Over() {
+		return r, ErrGoesOn
 	}
 	attending, err := s.Attend(r.Epic.ID)
 	if err != nil {

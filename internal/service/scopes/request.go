@@ -214,7 +214,7 @@ func (s *Service) file(ctx context.Context, a agents.Agent, wanted board.FilesWa
 	case wait == board.WaitFiles:
 		return s.Lifecycle.Log(ctx, a, event.Event{Kind: event.Blocked, Text: text.Summary(owners.Describe(r))})
 	case wait == board.WaitOwner || a.Parent == "":
-		return nil // status shows it
+		return s.Lifecycle.Log(ctx, a, event.Event{Kind: event.AskedOwner, Level: event.Debug, Text: text.Summary(list(wanted.Files))}) // status shows it
 	}
 	return s.Outbox.Post(ctx, mail.Draft{
 		From: a.Name, To: a.Parent, Priority: mail.High, Subject: text.Summary(a.Name + " asks for " + list(wanted.Files)),

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"github.com/overstory-go/overstory/agents"
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
 	"github.com/overstory-go/overstory/internal/core/event"
@@ -28,6 +29,19 @@ func eventOf(ev runtime.Event, reply runtime.Reply) event.Event {
 		return event.Event{Kind: event.TurnEnd, Level: event.Debug, Text: text.Summary(ev.LastMessage)}
 	case runtime.StopFailure:
 		return event.Event{Kind: event.TurnEnd, Level: event.Error, Text: text.Summary(text.Paragraphs(ev.Failure, ev.LastMessage))}
+	}
+	return event.Event{}
+}
+
+// promptEvent returns what the log keeps of an agent's coming to a permission prompt, or
+// getting past one, if it has done either.
+func promptEvent(before, after agents.Agent) event.Event {
+	switch {
+	case before.Phase == after.Phase:
+	case after.Phase == agents.Permission:
+		return event.Event{Kind: event.Prompted, Level: event.Debug, Text: after.Detail}
+	case before.Phase == agents.Permission:
+		return event.Event{Kind: event.PromptEnded, Level: event.Debug}
 	}
 	return event.Event{}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/core/access"
 	"github.com/overstory-go/overstory/internal/core/agentstate"
+	"github.com/overstory-go/overstory/internal/core/event"
 	"github.com/overstory-go/overstory/internal/core/lifecycle"
 	"github.com/overstory-go/overstory/internal/exec/runtime"
 	"github.com/overstory-go/overstory/internal/service/budget"
@@ -97,7 +98,7 @@ func (s *Service) Hook(ctx context.Context, who access.Caller, ev runtime.Event,
 
 	// The agent is on record as idle before its mailbox is looked into, so mail that
 	// comes in between is either found here or makes the loop wake it.
-	if a, err = s.record(ctx, a.Name, seen, reply); err != nil {
+	if a, err = s.record(ctx, a, seen, reply); err != nil {
 		return err
 	}
 
@@ -116,13 +117,16 @@ func (s *Service) Hook(ctx context.Context, who access.Caller, ev runtime.Event,
 
 // record stores what a hook call says of an agent. One that is being stopped stays
 // as it is.
-func (s *Service) record(ctx context.Context, name string, seen agentstate.HookSeen, reply runtime.Reply) (a agents.Agent, err error) {
+func (s *Service) record(ctx context.Context, before agents.Agent, seen agentstate.HookSeen, reply runtime.Reply) (a agents.Agent, err error) {
 	err = s.DB.Write(ctx, func(ctx context.Context) error {
 		var applied bool
-		if a, applied, err = s.State.Offer(ctx, name, seen); err != nil {
+		if a, applied, err = s.State.Offer(ctx, before.Name, seen); err != nil {
 			return err
 		}
-		if e := eventOf(seen.Call, reply); e.Kind != "" {
+		for _, e := range []event.Event{promptEvent(before, a), eventOf(seen.Call, reply)} {
+			if e.Kind == "" {
+				continue
+			}
 			if err := s.Lifecycle.Log(ctx, a, e); err != nil {
 				return err
 			}
@@ -152,7 +156,7 @@ func (s *Service) NoticeFailure(ctx context.Context, a agents.Agent) error {
 		if err := s.State.CheckUnchanged(ctx, a); err != nil {
 			return err
 		}
-		_, err := s.record(ctx, a.Name, agentstate.HookSeen{Call: failure}, runtime.Reply{})
+		_, err := s.record(ctx, a, agentstate.HookSeen{Call: failure}, runtime.Reply{})
 		return err
 	})
 }

@@ -154,7 +154,7 @@ func parkedTasks(s Snapshot) (needs []Need) {
 			n.Text = text.Summary(tests + " failed: " + strings.TrimSuffix(headline, ", at "+tests))
 		}
 		if _, inRun := s.tasks[n.Subject]; inRun {
-			n.Steps = RetryOrSkip(n.Subject)
+			n.Steps = RetryOrSkip(c)
 		}
 		if r, ok := s.run(a.Run); ok && r.Plan != "" {
 			n.Command = RunCommand(r.Epic.Run)
@@ -167,11 +167,13 @@ func parkedTasks(s Snapshot) (needs []Need) {
 }
 
 // RetryOrSkip returns the choices for a parked task of a run.
-func RetryOrSkip(task string) []recap.Step {
-	return []recap.Step{
-		{Text: "Try it again, and say what to do differently", Command: CommandLine("retry", task, "--note", "TEXT")},
-		{Text: "Or go on without it", Command: CommandLine("skip", task)},
+func RetryOrSkip(card board.Card) []recap.Step {
+	task := card.TaskID()
+	retry := recap.Step{Text: "Try it again, and say what to do differently", Command: CommandLine("retry", task, "--note", "TEXT")}
+	if card.Job.Command != "" { // which reads no note
+		retry = recap.Step{Text: "Fix the cause, and run its command again", Command: CommandLine("retry", task)}
 	}
+	return []recap.Step{retry, {Text: "Or go on without it", Command: CommandLine("skip", task)}}
 }
 
 func deadAgents(s Snapshot) (needs []Need) {

@@ -22,6 +22,8 @@ type Worktree struct {
 	TaskID string  `json:"taskId"`
 	BeadID string  `json:"beadId"`
 	Size   du.Size `json:"bytes"`
+
+	Record agents.Agent `json:"-"` // of its agent, if that is known
 }
 
 // Worktrees lists the agents' worktrees.
@@ -31,7 +33,7 @@ func (s *Service) Worktrees(ctx context.Context) ([]Worktree, error) {
 	for i, tree := range trees {
 		list[i] = Worktree{Path: tree.Path, Branch: tree.Branch, Head: tree.Head, Agent: tree.Name, State: "unknown", Size: du.Of(tree.Path)}
 		if a, err := s.Agents.Get(ctx, tree.Name); err == nil {
-			list[i].State, list[i].TaskID, list[i].BeadID = a.State(), a.Task, a.Task
+			list[i].State, list[i].TaskID, list[i].BeadID, list[i].Record = a.State(), a.Task, a.Task, a
 		}
 	}
 	return list, err
