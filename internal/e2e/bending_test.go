@@ -137,7 +137,7 @@ func TestSkippingTheRedTestDoesNotMendATarget(t *testing.T) {
 	run := w.Start("run", "plan.md", "--allow-red")
 	testkit.Eventually(t, "the run asks", func() bool { return strings.Contains(run.Output(), "board accept r-1") })
 	contains(t, w.Run("status"), "passes only with its changes to add_test.go", "overstory board accept r-1")
-	contains(t, w.Run("board", "inbox"), "FAIL: TestAdd")
+	contains(t, w.Run("board", "inbox"), "TestAdd (add)")
 	equal(t, w.Git("rev-parse", "main"), before)
 
 	contains(t, w.Try("board", "accept", "r-1").String(), "landed it")
