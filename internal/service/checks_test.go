@@ -120,7 +120,10 @@ func TestWithoutAVerdictTheOwnerIsAsked(t *testing.T) {
 	for why, play := range map[string]func(*rig.Rig, rig.Agent){
 		"ended its turn without one": func(_ *rig.Rig, a rig.Agent) { a.EndTurn() },
 		"failed: invalid_request":    func(_ *rig.Rig, a rig.Agent) { a.FailTurn("invalid_request") },
-		"review-1 dead":              func(r *rig.Rig, a rig.Agent) { r.Site.Kill(a.Name); r.Needs() },
+		"review-1 dead": func(r *rig.Rig, a rig.Agent) {
+			r.Site.Kill(a.Name)
+			rig.Must(r.Status.Snapshot(r.Ctx, mail.Owner)) // which notices the death
+		},
 		"without one": func(_ *rig.Rig, a rig.Agent) {
 			rig.Must(a.Send(draft(mail.Owner, mail.WorkerDone, "Done")))
 		},

@@ -1,7 +1,9 @@
 package board
 
 import (
+	"cmp"
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/core/plan"
@@ -24,9 +26,18 @@ func (c Card) Name() string {
 	return c.Title
 }
 
-// Tag returns the card's id with its label beside it: "t-3 (task 2)".
+// LabelOrPosition returns what names the card in its plan, as in plan.md:2. It is "" if the
+// card is not a row of a plan.
+func (c Card) LabelOrPosition() string {
+	if c.Row == "" {
+		return ""
+	}
+	return cmp.Or(c.Label(), strconv.Itoa(c.Rank+1))
+}
+
+// Tag returns the card's id with its name in its plan beside it: "t-3 (task 2)".
 func (c Card) Tag() string {
-	if label := c.Label(); label != "" {
+	if label := c.LabelOrPosition(); label != "" {
 		return c.TaskID() + " (task " + label + ")"
 	}
 	return c.TaskID()

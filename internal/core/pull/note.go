@@ -163,7 +163,7 @@ func (p *Pull) Answered(by, answer string) {
 // Headline says in a line what notes are of.
 func Headline(notes []Note) string {
 	if len(notes) > 1 {
-		return fmt.Sprintf("%s, and %d more", text.Summary(notes[0].Title), len(notes)-1)
+		return fmt.Sprintf("%s, with %s", text.Summary(notes[0].Title), text.Count(len(notes)-1, "more note"))
 	}
 	return text.Summary(notes[0].Title)
 }

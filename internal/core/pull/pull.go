@@ -59,6 +59,7 @@ type Pull struct {
 	ChecksAt time.Time // when its failed checks were last read
 	Review   forge.Verdict
 	Queued   bool   // in the forge's merge queue
+	Behind   bool   // the base has moved since its head was tested
 	Activity string // up to which its comments have been read
 
 	Notes    []Note   // what has yet to be answered

@@ -83,6 +83,8 @@ func (p Pull) describeAtForge(auto bool, now time.Time) (words string, needsYou 
 		return "waits for approval", true
 	case p.CI == forge.Pending:
 		return "waits for its checks", now.Sub(p.HeadAt) > patience
+	case !auto && p.Behind:
+		return "waits to be merged, but is behind its base: update it at the forge first", true
 	case !auto:
 		return "waits to be merged", true
 	case p.Refusal.Why != "":
@@ -188,4 +190,5 @@ func (p *Pull) See(seen forge.Pull) {
 		p.DropUnsent(Check)
 	}
 	p.CI, p.HadCI, p.Review, p.Queued, p.Draft = seen.CI, p.HadCI || seen.CI != "", seen.Review, seen.Queued, seen.Draft
+	p.Behind = seen.Head == p.Tested && seen.BaseTip != p.TestedOn
 }

@@ -34,7 +34,7 @@ func (p *Printer) Summary(r status.Report, root, again string) string {
 		case task.Stage == progress.Landed && task.Agent != "" && !task.Card.Ticked():
 			list.entries = append(list.entries, entry{
 				mark: markGood, title: fmt.Sprintf("%.7s %s", cmp.Or(task.Commit, "no diff"), task.Name()),
-				aside: strings.Join(append([]string{task.ID}, task.Facts()...), ", "),
+				aside: strings.Join(append([]string{idOf(task)}, task.Facts()...), ", "),
 			})
 		case task.Stage != progress.Landed && task.Stage != progress.Parked:
 			e := d.entryOf(task)
@@ -194,7 +194,15 @@ func (r report) entryOf(task progress.TaskReport) entry {
 	case progress.Waiting, progress.Ready:
 		stage = "not started"
 	}
-	return entry{mark: mark, title: task.Name(), aside: task.ID + ", " + stage}
+	return entry{mark: mark, title: task.Name(), aside: idOf(task) + ", " + stage}
+}
+
+// idOf returns a task's id, with its position in the plan if its name shows no label.
+func idOf(task progress.TaskReport) string {
+	if position := task.Card.LabelOrPosition(); position != task.Label {
+		return "task " + position + ", " + task.ID
+	}
+	return task.ID
 }
 
 // whereabouts says where work is that has not landed.
@@ -329,4 +337,9 @@ func (r report) nextSteps() []passage {
 }
 
 // ago says how long before now something was.
-func ago(now, then time.Time) string { return Age(now.Sub(then)) + " ago" }
+func ago(now, then time.Time) string {
+	if now.Sub(then) < time.Second {
+		return "just now"
+	}
+	return Age(now.Sub(then)) + " ago"
+}

@@ -128,7 +128,7 @@ func TestATaskThatIsGivenUpShowsTheGateThatItFailed(t *testing.T) {
 	tax.Finish("bad", "")
 	r.Settle()
 	testkit.Must(t, tax.Close(tasks.Closing{Fail: true, Reason: "The test is wrong."}))
-	inOrder(t, reportOf(r, ""), "Add the tax (t-2, parked)\n The test is wrong.\n", "│ FAIL: TestTax\n The gate's whole log is")
+	inOrder(t, reportOf(r, ""), "Add the tax (task 1, t-2, parked)\n The test is wrong.\n", "│ FAIL: TestTax\n The gate's whole log is")
 }
 
 func TestAReportNamesWhatAModelResolvedAndFilesBeyondATasksOwn(t *testing.T) {

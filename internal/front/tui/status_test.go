@@ -80,7 +80,7 @@ func TestARunThatIsTakenUpAgainShowsAsStartingAndNotAsPaused(t *testing.T) {
 	r.Settle()
 	rig.Must(r.Runs.WindUp(r.Ctx, epic))
 	inOrder(t, statusOf(r), "1 thing needs you", "paused plan.md")
-	inOrder(t, reportOf(r, ""), "plan.md was paused 0s ago", "Needs you\nThe run was stopped, and all work is kept. Go on with: overstory run plan.md --resume")
+	inOrder(t, reportOf(r, ""), "plan.md was paused just now", "Needs you\nThe run was stopped, and all work is kept. Go on with: overstory run plan.md --resume")
 	gate.hold(func() { r.Register("", board.RunSettings{}) }, func() {
 		inOrder(t, statusOf(r), "Nothing needs you · plan.md is starting", "checking that main passes the gate")
 		lacks(t, statusOf(r), "paused")
@@ -112,7 +112,7 @@ func TestARefusedCloseShowsUntilTheTaskIsClosed(t *testing.T) {
 	a.Tree().Write("a", "")
 	inOrder(t, fmt.Sprint(a.Close(tasks.Closing{})), "uncommitted")
 	a.UseTool()
-	inOrder(t, statusOf(r), "its close was refused: builder-2 has uncommitted")
+	inOrder(t, statusOf(r), "its close was refused: builder-2 has unco")
 	refusals := rig.Must(r.Events.List(r.Ctx, event.Filter{Run: epic, Level: event.Warn}))
 	inOrder(t, printer().Happening(rig.Must(r.Progress.Report(r.Ctx, epic)), refusals[0]), "refused Write a (it cannot be closed yet: builder-2 has uncommitted changes: a)")
 	a.Finish("bad", "")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/overstory-go/overstory/internal/base/fault"
@@ -193,8 +192,5 @@ func (r *Resolver) Rows(ctx context.Context) (map[string]board.Card, error) {
 
 // nameIn returns a row's name in its plan. One without a label goes by its position.
 func nameIn(epic, row board.Card) string {
-	if label := row.Label(); label != "" {
-		return epic.Run.Plan + ":" + label
-	}
-	return epic.Run.Plan + ":" + strconv.Itoa(row.Rank+1)
+	return epic.Run.Plan + ":" + row.LabelOrPosition()
 }

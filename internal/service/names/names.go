@@ -116,7 +116,7 @@ func (r *Resolver) Labels(ctx context.Context) func(taskOrAgent string) string {
 		if _, asked := labels[ref]; !asked {
 			a, _ := r.Agents.Get(ctx, ref) // what cannot be read is shown without a label
 			card, _ := r.Board.Card(ctx, cmp.Or(a.Task, ref))
-			labels[ref] = card.Label()
+			labels[ref] = card.LabelOrPosition()
 		}
 		return labels[ref]
 	}

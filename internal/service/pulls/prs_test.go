@@ -267,6 +267,15 @@ func TestWorkWaitsForAForgeThatIsDown(t *testing.T) {
 	contains(t, p.needs(), "#1 waits to be merged")
 }
 
+func TestARequestThatWaitsForAPersonSaysThatItsBaseHasMoved(t *testing.T) {
+	p, _ := proposed(t, forge.Protection{})
+	p.poll()
+	equal(t, strings.Contains(p.needs(), "behind"), false)
+	p.changeMain("b", "theirs\n")
+	p.poll()
+	contains(t, p.needs(), "#1 waits to be merged, but is behind its base")
+}
+
 const twoCommands = "- [ ] Write a\n  run: touch a\n- [ ] Write b\n  run: touch b\n"
 
 func TestWhatTheForgeFailsAtForOneRequestHoldsUpNoOther(t *testing.T) {

@@ -131,7 +131,7 @@ func (s Snapshot) activityOf(task progress.TaskReport) string {
 	case task.Stage == progress.Working:
 		return "working on"
 	case task.Stage == progress.Review && task.Pull != nil:
-		return "waiting for the pull request of"
+		return "waiting for the merge of"
 	case task.Stage == progress.Review:
 		return "waiting for your word on"
 	case task.Stage == progress.Landing:
