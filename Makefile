@@ -39,10 +39,11 @@ test: tmux
 # These skip a test under -short: it installs gopls or Gitea, or builds a program from outside.
 SHORTENED := ./internal/core/failure ./internal/toolkit/lsp ./internal/toolkit/harness ./internal/released ./internal/sys/forge ./internal/service/pulls
 
-# One package at a time: those that run real agent CLIs fill a machine by themselves.
+# The e2e tests run alone, since they fill a machine by themselves.
 test-all: test
 	@go test ./internal/service ./merge -run '$(LONG)'
-	go test -p 1 -timeout 60m -skip '$(SMOKE)' $(SLOW) $(SHORTENED)
+	go test -timeout 60m -skip '$(SMOKE)' ./internal/e2e
+	go test -timeout 30m $(filter-out ./internal/e2e,$(SLOW)) $(SHORTENED)
 	$(MAKE) test-cluster
 
 # beads has to be compiled, which takes minutes. BD=/path/to/bd tries another instead.
