@@ -83,7 +83,7 @@ func newCluster(t *testing.T, gate string, script model.Script, clis ...string) 
 		c.Nodes[name] = &node{c, name, agentcli.NewHome(t, c.Model, clis...)}
 		c.Nodes[name].start(fmt.Sprint("192.0.2.", 10+i), hidden)
 	}
-	testkit.Eventually(t, "both nodes are ready", func() bool { return strings.Count(c.nomad("node", "status"), " ready") == 2 })
+	c.AwaitNodes()
 
 	c.world = worldIn(t, agentcli.NewHome(t, c.Model).Env.With(c.admin.Only("NOMAD_*")...).With("NOMAD_TOKEN="+token))
 	testkit.Must(t, os.Rename(c.Dir, filepath.Join(hidden, "shop")))
@@ -367,6 +367,12 @@ func (c *cluster) KillHub() {
 		}
 		return len(pids) == 0 && !safefile.Held(c.layout().Lock("hub"))
 	})
+}
+
+// AwaitNodes waits until Nomad would place a job on either node.
+func (c *cluster) AwaitNodes() {
+	c.T.Helper()
+	testkit.Eventually(c.T, "both nodes are ready", func() bool { return strings.Count(c.nomad("node", "status"), " ready") == 2 })
 }
 
 // AwaitTidy waits until nothing is left of the work on the hub, in Nomad or on nodes.

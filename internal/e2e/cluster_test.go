@@ -165,6 +165,7 @@ func TestClusterRefusesTheStaleAttemptOfANodeThatComesBack(t *testing.T) {
 	late.Refused("not that of a running attempt", "mail", "send", "--to", "orchestrator", "--subject", "Stale", "--body", "Hello")
 	late.Refused("not that of a running attempt", "task", "close", "t-2", "--reason", "Stale")
 
+	c.AwaitNodes() // or the one that was cut off is not asked to remove its clone
 	fresh.Open()
 	t.Log(landed(t, run.Finish()))
 	equal(t, c.Read("work"), "fresh\n")
