@@ -92,7 +92,9 @@ func TestWhatTheForgeSaysReachesTheAgentOnceAndIsAnswered(t *testing.T) {
 	agent.EndTurn()
 	p.poll()
 	equal(t, p.pull(1).Head, head)
-	contains(t, p.answers(1)[2].Body, "no change", "It comes after first.")
+	answers = p.answers(1) // in no certain order, since a forge's times are in seconds
+	equal(t, len(answers), 3)
+	contains(t, answers[0].Body+answers[1].Body+answers[2].Body, "no change", "It comes after first.")
 }
 
 func TestACheckThatKeepsFailingParksTheTask(t *testing.T) {
