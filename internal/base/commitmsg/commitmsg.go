@@ -8,10 +8,8 @@ package commitmsg
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/overstory-go/overstory/internal/base/text"
 )
@@ -183,10 +181,10 @@ type commit struct {
 }
 
 var (
-	trailerBlock   = pattern(`\A(?:[\w-]+: .+\n?)+\z`)
-	ourTrailerLine = pattern(`(?m)^Overstory-\w+: .*\n?`)
-	creditLine     = pattern(`(?mi)^[\w-]+-by: .+$`)
-	breakingFooter = pattern(`(?m)^BREAKING[ -]CHANGE: `)
+	trailerBlock   = text.Pattern(`\A(?:[\w-]+: .+\n?)+\z`)
+	ourTrailerLine = text.Pattern(`(?m)^Overstory-\w+: .*\n?`)
+	creditLine     = text.Pattern(`(?mi)^[\w-]+-by: .+$`)
+	breakingFooter = text.Pattern(`(?m)^BREAKING[ -]CHANGE: `)
 )
 
 func (w Work) commits() (own []commit) {
@@ -241,7 +239,7 @@ func wrap(prose string) string {
 	return strings.Join(lines, "\n")
 }
 
-var listMargin = pattern(`^[ \t]*(?:[-*] |\d+\. )?`)
+var listMargin = text.Pattern(`^[ \t]*(?:[-*] |\d+\. )?`)
 
 // distinct returns the items that are not empty, each once.
 func distinct(items []string) (kept []string) {
@@ -251,9 +249,4 @@ func distinct(items []string) (kept []string) {
 		}
 	}
 	return kept
-}
-
-// pattern compiles an expression when it is first used, since most commands need none.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -3,6 +3,8 @@ package commitmsg
 import (
 	"slices"
 	"strings"
+
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // This file knows Conventional Commits, whose subjects read "fix(parser): keep quotes".
@@ -15,8 +17,8 @@ var types = []string{"feat", "fix", "perf", "revert", "refactor", "build", "ci",
 const chore = "chore: "
 
 var (
-	prefixed = pattern(`^([a-z]+)(\([^)]*\))?(!)?: `)
-	byGit    = pattern(`^(?:Revert "|Merge (?:branch|remote-tracking branch|tag|pull request) )`)
+	prefixed = text.Pattern(`^([a-z]+)(\([^)]*\))?(!)?: `)
+	byGit    = text.Pattern(`^(?:Revert "|Merge (?:branch|remote-tracking branch|tag|pull request) )`)
 )
 
 // isGits reports whether a subject is one that git writes, and that linters let pass.

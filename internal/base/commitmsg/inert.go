@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // This file keeps words from acting. Each change is one that a reader can see, since
@@ -15,16 +17,16 @@ import (
 const issueRef = `(?:https?://\S+/(?:issues|pulls?)/|[\w.-]+/[\w.-]+[#!]|[#!]|\bgh-)\d+`
 
 var (
-	reference  = pattern(`(?i)` + issueRef)
-	closing    = pattern(`(?i)\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):?\s*)(` + issueRef + `)`)
-	skipsCI    = pattern(`(?i)\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]`)
-	ourTrailer = pattern(`(?i)\b(Overstory)-((?:Task|Agent|Tier|Reverts)\s*:)`)
-	reverts    = pattern(`This reverts (commit)`)
+	reference  = text.Pattern(`(?i)` + issueRef)
+	closing    = text.Pattern(`(?i)\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):?\s*)(` + issueRef + `)`)
+	skipsCI    = text.Pattern(`(?i)\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]`)
+	ourTrailer = text.Pattern(`(?i)\b(Overstory)-((?:Task|Agent|Tier|Reverts)\s*:)`)
+	reverts    = text.Pattern(`This reverts (commit)`)
 
 	// endOfMessage is a line after which git reads no trailers.
-	endOfMessage = pattern(`(?m)^(?:---(?:\s|$)|\S -+ >8 -+)`)
+	endOfMessage = text.Pattern(`(?m)^(?:---(?:\s|$)|\S -+ >8 -+)`)
 	// footer is a line that credits someone, or steers a release or the checks.
-	footer = pattern(`(?im)^[ \t*|]*(?:[\w-]+-by:|breaking[ -]changes?\b|release-as:|skip-checks:)`)
+	footer = text.Pattern(`(?im)^[ \t*|]*(?:[\w-]+-by:|breaking[ -]changes?\b|release-as:|skip-checks:)`)
 )
 
 // printable returns words with plain line ends, and with nothing that a terminal would obey.
@@ -38,7 +40,7 @@ func printable(words string) string {
 	}, colours().ReplaceAllString(words, "")))
 }
 
-var colours = pattern(`\x1b\[[\d;]*m`)
+var colours = text.Pattern(`\x1b\[[\d;]*m`)
 
 func disarmTrailers(words string) string { return ourTrailer().ReplaceAllString(words, "$1 $2") }
 

@@ -56,7 +56,7 @@ func (t Template) Messages(w Work) (messages []string, err error) {
 	return distinct(messages), nil
 }
 
-var blankLines = pattern(`\n(?:[ \t]*\n)+`)
+var blankLines = text.Pattern(`\n(?:[ \t]*\n)+`)
 
 // fill returns a subject and a body, with one blank line between any two paragraphs.
 func (t Template) fill(f Fields) (string, error) {
@@ -76,8 +76,8 @@ func (t Template) fill(f Fields) (string, error) {
 }
 
 var (
-	templateError = pattern(`^template: :(\d+)(?::\d+)?: (?:executing "" at <.*?>: )?`)
-	unknownField  = pattern(`can't evaluate field (\w+) in type commitmsg.Fields`)
+	templateError = text.Pattern(`^template: :(\d+)(?::\d+)?: (?:executing "" at <.*?>: )?`)
+	unknownField  = text.Pattern(`can't evaluate field (\w+) in type commitmsg.Fields`)
 )
 
 // explain rewords an error of text/template for someone who does not know Go.

@@ -2,11 +2,11 @@ package board
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // Summary is Said or, if nothing was, how the latest attempt was last closed.
@@ -28,7 +28,7 @@ func (d Detail) Said() string {
 }
 
 // standIn matches what the program writes when it closes a task on an agent's behalf.
-var standIn = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:queued by \S+|closed in \S+|shut down)$`) })
+var standIn = text.Pattern(`^(?:queued by \S+|closed in \S+|shut down)$`)
 
 // closings returns the comments of the latest attempt's done requests.
 func (d Detail) closings() (comments []string) {

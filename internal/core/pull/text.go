@@ -2,10 +2,8 @@ package pull
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/overstory-go/overstory/internal/base/text"
 	"github.com/overstory-go/overstory/internal/sys/forge"
@@ -125,9 +123,7 @@ func quote(words string, limit int) string {
 
 // triggers matches the first character, and the rest, of what a forge or its bots act on:
 // a mention, a word that closes an issue, a command, and a comment that would hide what follows.
-var triggers = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)\B@\w|\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):?\s+\S*(?:#|!|gh-|/issues/|/pulls?/)\d|^[ \t]*/\w|<!--`)
-})
+var triggers = text.Pattern(`(?im)\B@\w|\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):?\s+\S*(?:#|!|gh-|/issues/|/pulls?/)\d|^[ \t]*/\w|<!--`)
 
 // HarmlessTitle returns an issue's title as its task's. That goes on to be the title of a
 // pull request and of a commit, where words such as "closes #5" would be obeyed.

@@ -2,11 +2,11 @@ package resolve
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
+
+	basetext "github.com/overstory-go/overstory/internal/base/text"
 )
 
 // language is what it takes to cut a program into tokens. That is enough to find its
@@ -228,14 +228,9 @@ func (l language) scan(text string, previous token) (int, kind) {
 var operators = []string{"===", "!==", "...", "==", "!=", "<=", ">=", ":=", "=>", "->", "::", "&&", "||", "??", "?.", "++", "--", "+=", "-=", "*=", "/=", "|=", "&=", "**"}
 
 var (
-	character         = pattern(`^'(\\.[^'\n]{0,8}|[^'\\\n])'`)
-	regularExpression = pattern(`^/(\\.|\[(\\.|[^\]\\\n])*\]|[^/\\\[\n])+/`)
+	character         = basetext.Pattern(`^'(\\.[^'\n]{0,8}|[^'\\\n])'`)
+	regularExpression = basetext.Pattern(`^/(\\.|\[(\\.|[^\]\\\n])*\]|[^/\\\[\n])+/`)
 )
-
-// pattern compiles on first use, since every hook starts this program.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // scanString returns the size of the string that text begins with, or -1.
 func (l language) scanString(text, quote string) int {

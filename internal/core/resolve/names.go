@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	basetext "github.com/overstory-go/overstory/internal/base/text"
 )
 
 // declaration is a name that a scope may have once.
@@ -339,7 +341,7 @@ func joinTexts(tokens []token) string {
 	return text.String()
 }
 
-var definition = pattern(`^\s*(?:(?:(?:local|export|public|private|protected|static) )*(?:def|function|func|fn|sub|class) ([\w.:?!]+)\s*(?:[({<]|$)|([\w-]+)\(\)\s*\{)`)
+var definition = basetext.Pattern(`^\s*(?:(?:(?:local|export|public|private|protected|static) )*(?:def|function|func|fn|sub|class) ([\w.:?!]+)\s*(?:[({<]|$)|([\w-]+)\(\)\s*\{)`)
 
 // declaredInLines finds the functions and classes of a program that we cannot cut into
 // tokens, such as a shell script. Indentation tells their scope.

@@ -2,9 +2,10 @@ package spend
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // Price is US dollars for a million tokens. Cache tokens that are given no
@@ -46,9 +47,7 @@ func highestPrice(configured map[string]Price) (top Price) {
 	return top
 }
 
-var decoration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^.*(/|anthropic\.)|([-@]\d{4}-?\d\d-?\d\d)?(-v\d+(:\d+)?)?(\[\w+\])?$`)
-})
+var decoration = text.Pattern(`^.*(/|anthropic\.)|([-@]\d{4}-?\d\d-?\d\d)?(-v\d+(:\d+)?)?(\[\w+\])?$`)
 
 // baseName strips what providers put around a model's name: their own, a date,
 // a revision, a context size.

@@ -2,10 +2,8 @@ package tui
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
@@ -162,9 +160,7 @@ func markdownOfPassages(passages []passage) string {
 }
 
 // markup matches a span of code, or else a character that markdown may act on.
-var markup = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(?m)`[^`\n]+`|^[ \t]*[#=]|[\\\\`*_\\[\\]<>&|~]")
-})
+var markup = text.Pattern("(?m)`[^`\n]+`|^[ \t]*[#=]|[\\\\`*_\\[\\]<>&|~]")
 
 // escaped returns words that make no link, picture, tag or heading, and mention nobody. Spans
 // of code stay, since nothing in them acts.

@@ -6,10 +6,10 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/overstory-go/overstory/internal/base/text"
 )
 
 // Secrets are values to keep out of whatever is stored, the longest first.
@@ -47,7 +47,7 @@ func RedactJSON(data []byte) []byte {
 	})
 }
 
-var jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
+var jsonString = text.Pattern(`"(?:[^"\\]|\\.)*"`)
 
 // Secrets returns the values of the variables whose names say that they are
 // secret, and the passwords in any that hold a URL.
